@@ -1,0 +1,52 @@
+"""Runs the built commands and reads what they write."""
+import json
+import os
+import pathlib
+import subprocess
+import tempfile
+from dataclasses import dataclass
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+TESTDATA = ROOT / "testdata"
+BUILD = (ROOT / os.environ.get("PCONV_BUILD", "build")).resolve()
+
+
+def run(*command, status=0, **how):
+    """Runs a command to its end and asserts its exit status. Output is text unless text=False."""
+    how.setdefault("text", True)
+    how.setdefault("timeout", 120)
+    if "input" not in how:
+        how.setdefault("stdin", subprocess.DEVNULL)
+    done = subprocess.run([str(word) for word in command], capture_output=True, **how)
+    assert done.returncode == status, f"{command} exited with {done.returncode}:\n{done.stderr}"
+    return done
+
+
+def pconv(*arguments, **how):
+    return run(BUILD / "bin/pconv", *arguments, **how)
+
+
+@dataclass
+class Conversion:
+    samples: list
+    report: dict
+    stderr: str
+
+    def module(self, name):
+        """The report's entry for the one module with this file name."""
+        (found,) = [m for m in self.report["modules"] if os.path.basename(m["path"]) == name]
+        return found
+
+
+def convert(*arguments, **how):
+    """Converts to JSON Lines, with a report."""
+    with tempfile.TemporaryDirectory() as folder:
+        report = pathlib.Path(folder, "report.json")
+        done = pconv(*arguments, "-t", "jsonl", "--report", report, text=False, **how)
+        samples = [json.loads(line) for line in done.stdout.decode().split("\n") if line]
+        return Conversion(samples, json.loads(report.read_text()), done.stderr.decode())
+
+
+def functions(sample):
+    """The sample's function names, leaf first, with None for an unnamed frame."""
+    return [frame.get("function") for frame in sample["frames"]]
