@@ -87,7 +87,7 @@ class PerfData:
         return self.record(SAMPLE, body, misc or (MISC_KERNEL if kernel else MISC_USER))
 
     def deferred(self, pid, cookie, user, **who):
-        body = words(self.order, cookie, len(user) + 1, IN_USER, *user)
+        body = words(self.order, cookie, len(user), *user)
         return self.kernel_record(CALLCHAIN_DEFERRED, body, pid, MISC_USER, **who)
 
     def mmap(self, pid, start, size, path, offset=0, *, build_id=None, inode=0, device=(0, 0),
