@@ -1,0 +1,119 @@
+# Everything is written under $(BUILD). ./bootstrap installs what this needs.
+BUILD ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+PYTHON ?= /usr/bin/python3
+PKG_CONFIG ?= pkg-config
+OBJCOPY ?= objcopy
+
+VERSION := 0.1.0
+SONAME := libconvert.so.1
+COMMANDS := pconv
+PACKAGES := libprotobuf-c libelf libdw libzstd libisal jansson libxxhash
+
+ifneq ($(filter-out clean,$(or $(MAKECMDGOALS),all)),)
+MISSING := $(strip \
+    $(foreach package,$(PACKAGES),$(shell $(PKG_CONFIG) --exists $(package) || echo $(package))) \
+    $(shell echo | $(CC) $(CPPFLAGS) -E -include libiberty/demangle.h - >/dev/null 2>&1 || echo libiberty) \
+    $(shell command -v protoc-c >/dev/null || echo protoc-c))
+ifneq ($(MISSING),)
+$(error missing: $(MISSING). On Debian and Ubuntu, ./bootstrap demo installs what the build needs)
+endif
+# xxHash is used as a header alone.
+LIBS := $(shell $(PKG_CONFIG) --libs $(filter-out libxxhash,$(PACKAGES))) -liberty -pthread
+PACKAGE_FLAGS := $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
+endif
+
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread \
+    -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
+PUBLIC := -Ilibconvert/include
+PRIVATE := $(PUBLIC) -Ilibconvert -I. -I$(BUILD)/generated $(PACKAGE_FLAGS) -DVERSION='"$(VERSION)"'
+
+find = $(sort $(shell find $1 -name '$2'))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
+
+HEADERS := $(wildcard libconvert/include/libconvert/*.h)
+GENERATED := $(patsubst proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(wildcard proto/*.proto))
+LIBRARY_OBJECTS := $(call objects,$(call find,libconvert formats,*.c)) $(GENERATED:.c=.o)
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*_test.c))
+
+.PHONY: all test lint format install clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+
+all: $(COMMANDS:%=$(BUILD)/bin/%) $(BUILD)/lib/libconvert.a $(BUILD)/lib/libconvert.so
+
+$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: proto/%.proto
+	@mkdir -p $(@D)
+	protoc-c --proto_path=proto --c_out=$(@D) $<
+
+COMPILE = $(CC) $(LANGUAGE) -fPIC -fvisibility=hidden $1 $(CPPFLAGS) $(CFLAGS) -fno-lto -MMD -MP -c -o $@ $<
+
+$(BUILD)/generated/%.o: $(BUILD)/generated/%.c
+	$(call COMPILE,$(PRIVATE))
+
+# The commands see the public headers alone.
+$(BUILD)/obj/cmd/%.o: cmd/%.c Makefile
+	@mkdir -p $(@D)
+	$(call COMPILE,$(PUBLIC) -Icmd)
+
+$(BUILD)/obj/%.o: %.c Makefile | $(GENERATED)
+	@mkdir -p $(@D)
+	$(call COMPILE,$(PRIVATE))
+
+# One object with its hidden symbols made local, so that they cannot clash with a program's.
+$(BUILD)/lib/libconvert.a: $(LIBRARY_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) -r -nostdlib -o $(BUILD)/obj/libconvert.o $^
+	$(OBJCOPY) --localize-hidden $(BUILD)/obj/libconvert.o
+	rm -f $@
+	$(AR) rcs $@ $(BUILD)/obj/libconvert.o
+
+$(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS) libconvert/libconvert.map
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
+	    -Wl,--version-script=libconvert/libconvert.map -o $@ $(LIBRARY_OBJECTS) $(LIBS)
+
+$(BUILD)/lib/libconvert.so: $(BUILD)/lib/$(SONAME)
+	ln -sf $(SONAME) $@
+
+$(BUILD)/bin/%: $$(call objects,$$(wildcard cmd/$$*/*.c cmd/common/*.c)) $(BUILD)/lib/libconvert.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+test: all $(UNIT_TESTS)
+	PCONV_BUILD=$(BUILD) $(PYTHON) -m pytest $(or $(TESTS),tests)
+
+LINTED_C = $(call find,libconvert formats cmd tests testdata,*.c)
+FORMATTED = $(LINTED_C) $(call find,libconvert formats cmd tests,*.h) $(call find,tests,*.cc)
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(call find,libconvert formats cmd,*.h) | $(GENERATED)
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(LANGUAGE) $(PRIVATE) -Icmd 2>$@.log || { cat $@.log; false; }
+	@touch $@
+
+lint: $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(LINTED_C))
+	clang-format --dry-run --Werror $(FORMATTED)
+	shellcheck bootstrap .ci/run testdata/record
+	flake8 tests
+	mandoc -Tlint -Wwarning man/*.[0-9]
+
+format:
+	clang-format -i $(FORMATTED)
+
+install: all
+	install -D -t $(DESTDIR)$(PREFIX)/bin $(COMMANDS:%=$(BUILD)/bin/%)
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib $(BUILD)/lib/libconvert.a $(BUILD)/lib/$(SONAME)
+	ln -sf $(SONAME) $(DESTDIR)$(PREFIX)/lib/libconvert.so
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/libconvert $(HEADERS)
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man1 man/*.1
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD)/obj $(BUILD)/generated -name '*.d' 2>/dev/null)

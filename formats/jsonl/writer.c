@@ -1,0 +1,145 @@
+#include "formats/format.h"
+
+#include "base/parallel.h"
+
+#define LINES_PER_PIECE 128
+
+/* The profile's strings are escaped once, not at every use. */
+struct writer {
+    const struct profile *profile;
+    struct text quoted;
+    size_t *starts; /* string n is quoted[starts[n]] to quoted[starts[n + 1]] */
+};
+
+static void writer_deinit(struct writer *writer)
+{
+    free(writer->quoted.data);
+    free(writer->starts);
+}
+
+static void add_string(struct text *text, const struct writer *writer, const char *key, uint32_t id)
+{
+    text_add(text, key);
+    text_add_bytes(text, writer->quoted.data + writer->starts[id],
+                   writer->starts[id + 1] - writer->starts[id]);
+}
+
+static void add_string_if_known(struct text *text, const struct writer *writer, const char *key,
+                                uint32_t id)
+{
+    if (id)
+        add_string(text, writer, key, id);
+}
+
+static void add_number_if(struct text *text, bool known, const char *key, int64_t number)
+{
+    if (!known)
+        return;
+    text_add(text, key);
+    text_add_signed(text, number);
+}
+
+static void add_address(struct text *text, const char *key, uint64_t address)
+{
+    text_add(text, key);
+    text_add(text, "\"0x");
+    text_add_hex(text, address);
+    text_add(text, "\",");
+}
+
+static void add_source(struct text *text, const struct writer *writer, const struct line *line)
+{
+    const struct function *function = &writer->profile->functions.items[line->function];
+    add_string(text, writer, "\"function\":", function->name);
+    add_string_if_known(text, writer, ",\"file\":", function->file);
+    add_number_if(text, line->number, ",\"line\":", line->number);
+    text_add(text, line->caller == NO_ID ? "," : ",\"inlined\":true,");
+}
+
+static void add_place(struct text *text, const struct writer *writer, const struct frame *frame)
+{
+    const struct location *location = &writer->profile->locations.items[frame->location];
+    const struct module *module = profile_module_of(writer->profile, location);
+    add_address(text, "\"address\":", frame->address);
+    if (module) {
+        add_string(text, writer, "\"module\":", module->path);
+        add_string_if_known(text, writer, ",\"build_id\":", module->build_id);
+        add_address(text, ",\"offset\":", location->offset + frame->is_return);
+    }
+    text_add(text, "\"kind\":\"");
+    text_add(text, frame_kind_name(location->kind));
+    text_add(text, "\"}");
+}
+
+static void add_frames(struct text *text, const struct writer *writer, const struct stack *stack)
+{
+    const struct profile *profile = writer->profile;
+    const char *opening = "{";
+    for (uint32_t depth = 0; depth < stack->depth; depth++) {
+        const struct frame *frame = &profile->frames.items[stack->frames[depth]];
+        const struct line *line =
+            profile_first_line(profile, &profile->locations.items[frame->location]);
+        do {
+            text_add(text, opening);
+            opening = ",{";
+            if (line)
+                add_source(text, writer, line);
+            add_place(text, writer, frame);
+        } while (line && (line = profile_next_line(profile, line)));
+    }
+}
+
+static void add_moment(struct text *text, const struct writer *writer, const struct moment *moment)
+{
+    const struct profile *profile = writer->profile;
+    const struct sample *sample = &profile->samples.items[moment->sample];
+    const struct event *event = &profile->events.items[sample->event];
+    const struct thread *thread = &profile->threads.items[sample->thread];
+    add_string(text, writer, "{\"event\":", event->name);
+    text_add(text, ",\"count\":1,\"weight\":");
+    text_add_signed(text, moment->weight);
+    add_string_if_known(text, writer, ",\"unit\":", event->unit);
+    if (moment->time != NO_TIME) {
+        text_add(text, ",\"time\":");
+        text_add_unsigned(text, moment->time);
+    }
+    add_number_if(text, thread->pid != UNKNOWN, ",\"pid\":", thread->pid);
+    add_number_if(text, thread->tid != UNKNOWN, ",\"tid\":", thread->tid);
+    add_number_if(text, moment->cpu != UNKNOWN, ",\"cpu\":", moment->cpu);
+    add_string_if_known(text, writer, ",\"comm\":", thread->comm);
+    text_add(text, ",\"frames\":[");
+    add_frames(text, writer, &profile->stacks.items[sample->stack]);
+    text_add(text, "]}\n");
+}
+
+static pconv_error *render_lines(const void *context, size_t piece, struct text *text)
+{
+    const struct writer *writer = context;
+    size_t end = MIN((piece + 1) * LINES_PER_PIECE, writer->profile->timeline.count);
+    for (size_t i = piece * LINES_PER_PIECE; i < end; i++)
+        add_moment(text, writer, &writer->profile->timeline.items[i]);
+    return NULL;
+}
+
+static pconv_error *write_jsonl(const struct view *view, struct sink *sink)
+{
+    const struct profile *profile = view->profile;
+    size_t strings = pool_count(&profile->strings);
+    SCOPED(writer_deinit) struct writer writer = {.profile = profile};
+    TRY_ALLOC(writer.starts = calloc(strings + 1, sizeof *writer.starts));
+    for (uint32_t id = 0; id < strings; id++) {
+        text_add_json(&writer.quoted, profile_text(profile, id));
+        writer.starts[id + 1] = writer.quoted.size;
+    }
+    TRY(text_error(&writer.quoted));
+    return sink_render(sink, tasks_for(profile->timeline.count, LINES_PER_PIECE), render_lines,
+                       &writer);
+}
+
+const struct format jsonl_format = {
+    .name = "jsonl",
+    .description = "JSON Lines: a line for each sample, in time order",
+    .write = write_jsonl,
+    .suffixes = {{".jsonl"}},
+    .needs_timeline = true,
+};

@@ -1,0 +1,132 @@
+/* The second pass: each chunk's samples go into a batch. */
+#include "base/file.h"
+#include "formats/perf/stacks.h"
+
+struct decoder {
+    struct recording *recording;
+    struct text buffer;
+    struct stack_reader stacks;
+    TABLE(struct counter_reading) readings;
+    struct fault malformed, orphaned;
+} __attribute__((aligned(64)));
+
+static pconv_error *remember_reading(struct decoder *decoder, const struct counter_reading *reading,
+                                     uint64_t *previous)
+{
+    struct counter_reading fresh = {reading->id, reading->tid, 0};
+    uint32_t at;
+    TRY(table_intern(&decoder->readings, &fresh, COUNTER_KEY, &at));
+    *previous = decoder->readings.items[at].value;
+    decoder->readings.items[at].value = reading->value;
+    return NULL;
+}
+
+/* Each event of a group weighs what it has counted since the group was last read. */
+static pconv_error *add_counted(struct decoder *decoder, const struct record *record,
+                                const struct attr *attr, struct perf_sample *sample,
+                                struct batch *batch)
+{
+    struct counter_reading reading;
+    while (perf_sample_next_counter(sample, attr, &reading)) {
+        uint64_t previous;
+        TRY(remember_reading(decoder, &reading, &previous));
+        /* A total that fell belongs to a new thread with the id of an old one. */
+        uint64_t delta = reading.value - (reading.value < previous ? 0 : previous);
+        const struct attr *member = attrs_find(&decoder->recording->attrs, reading.id);
+        if (!member)
+            fault_note(&decoder->orphaned, record);
+        else if (delta > INT64_MAX)
+            fault_note(&decoder->malformed, record);
+        else if (delta && member->event != NO_ID)
+            TRY(batch_add_sample(batch, member->event, (int64_t)delta));
+    }
+    return NULL;
+}
+
+static pconv_error *decode_sample(struct decoder *decoder, const struct record *record,
+                                  struct batch *batch)
+{
+    const struct attr *attr = attrs_of_sample(&decoder->recording->attrs, record->body);
+    struct perf_sample sample;
+    if (UNLIKELY(!attr || attr->event == NO_ID)) {
+        fault_note(&decoder->orphaned, record);
+        return NULL;
+    }
+    if (UNLIKELY(!perf_sample_parse(&sample, attr, record->body) || sample.period > INT64_MAX)) {
+        fault_note(&decoder->malformed, record);
+        return NULL;
+    }
+    struct occasion occasion = {recording_when(decoder->recording, record, sample.time),
+                                sample.time, sample.pid, sample.tid, sample.cpu};
+    TRY(batch_begin_stack(batch, &occasion));
+    TRY(stack_read(&decoder->stacks, attr, record->misc, &sample, batch));
+    if (sample.counters.left && (attr->read_format & PERF_FORMAT_ID))
+        return add_counted(decoder, record, attr, &sample, batch);
+    return batch_add_sample(batch, attr->event, (int64_t)sample.period);
+}
+
+static pconv_error *decode_chunk(void *context, unsigned worker, size_t number, struct batch *batch)
+{
+    struct decoder *decoder = (struct decoder *)context + worker;
+    const struct recording *recording = decoder->recording;
+    const struct chunk *chunk = &recording->chunks.items[number];
+    const struct stream *stream = &recording->streams.items[chunk->stream];
+    table_clear(&decoder->readings);
+    for (size_t i = 0; i < chunk->readings; i++) {
+        uint64_t previous;
+        TRY(remember_reading(decoder, &recording->earlier_readings.items[chunk->first_reading + i],
+                             &previous));
+    }
+    size_t size = chunk->end - chunk->start;
+    TRY_ALLOC(text_room(&decoder->buffer, size));
+    TRY(file_read_at(stream->fd, stream->name, chunk->start, decoder->buffer.data, size));
+    for (struct cursor rest = cursor_over(decoder->buffer.data, size, recording->swap);
+         rest.left;) {
+        struct record record = {.stream = chunk->stream, .offset = chunk->end - rest.left};
+        record.type = cursor_u32(&rest);
+        record.misc = cursor_u16(&rest);
+        record.body = cursor_split(&rest, (uint64_t)cursor_u16(&rest) - RECORD_HEADER_SIZE);
+        if (UNLIKELY(rest.overrun))
+            return error_new(PCONV_ERROR_INPUT, "%s: the file changed while it was read",
+                             stream->name);
+        if (record.type == PERF_RECORD_SAMPLE)
+            TRY(decode_sample(decoder, &record, batch));
+    }
+    return NULL;
+}
+
+static void move_faults(struct fault *to, struct fault *from)
+{
+    uint64_t count = to->count + from->count;
+    if (!to->count)
+        *to = *from;
+    to->count = count;
+    from->count = 0;
+}
+
+static pconv_error *collect_faults(void *context, unsigned worker, size_t chunk)
+{
+    (void)chunk;
+    struct decoder *decoder = (struct decoder *)context + worker;
+    move_faults(&decoder->recording->malformed, &decoder->malformed);
+    move_faults(&decoder->recording->orphaned, &decoder->orphaned);
+    return NULL;
+}
+
+pconv_error *decode_samples(struct recording *recording)
+{
+    unsigned threads = settings_threads(recording->builder->options);
+    AUTO_FREE struct decoder *decoders =
+        aligned_alloc(_Alignof(struct decoder), threads * sizeof *decoders);
+    TRY_ALLOC(decoders);
+    for (unsigned i = 0; i < threads; i++)
+        decoders[i] = (struct decoder){.recording = recording, .stacks.recording = recording};
+    struct decoding decoding = {recording->chunks.count, decoders, decode_chunk, collect_faults};
+    pconv_error *error = builder_decode(recording->builder, &decoding);
+    for (unsigned i = 0; i < threads; i++) {
+        free(decoders[i].buffer.data);
+        free(decoders[i].stacks.scratch.items);
+        table_deinit(&decoders[i].readings);
+    }
+    return error;
+}

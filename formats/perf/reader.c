@@ -1,0 +1,124 @@
+#include "formats/format.h"
+#include "formats/perf/recording.h"
+
+#include "base/file.h"
+
+#include <inttypes.h>
+
+pconv_error *recording_add_stream(struct recording *recording, const char *name, const char *suffix,
+                                  int fd, uint64_t start, uint64_t end)
+{
+    struct text full_name = {0};
+    text_format(&full_name, "%s%s", name, suffix);
+    pconv_error *error = text_error(&full_name);
+    if (!error)
+        error = vec_push(&recording->streams, (struct stream){full_name.data, fd, start, end});
+    if (error) {
+        free(full_name.data);
+        file_close(&fd);
+    }
+    return error;
+}
+
+static void recording_deinit(struct recording *recording)
+{
+    attrs_deinit(&recording->attrs);
+    VEC_EACH (stream, &recording->streams) {
+        free(stream->name);
+        file_close(&stream->fd);
+    }
+    free(recording->streams.items);
+    free(recording->chunks.items);
+    table_deinit(&recording->latest_readings);
+    free(recording->earlier_readings.items);
+    table_deinit(&recording->deferred);
+    pool_deinit(&recording->chains);
+}
+
+static pconv_error *add_event(struct builder *builder, struct attr *attr)
+{
+    if (event_kind_is_dummy(&attr->kind) && !attr->has_samples)
+        return NULL;
+    AUTO_FREE struct text derived = {0};
+    event_kind_add_name(&attr->kind, &derived);
+    TRY(text_error(&derived));
+    bool is_cpu_time = event_kind_is_cpu_time(&attr->kind);
+    struct event_spec spec = {
+        .name = attr->name ? attr->name : text_string(&derived),
+        .unit = is_cpu_time ? "nanoseconds" : "count",
+        .is_cpu_time = is_cpu_time,
+        .period = attr_fixed_period(attr),
+    };
+    return builder_add_event(builder, &spec, &attr->event);
+}
+
+static pconv_error *add_events(struct recording *recording)
+{
+    struct attrs *attrs = &recording->attrs;
+    if (!attrs->list.count)
+        return error_new(PCONV_ERROR_INPUT, "%s: the recording describes no events",
+                         recording->input->name);
+    if (attrs->list.count > 1 && attrs->sample_id_at < 0)
+        TRY(feedback_damage(recording->builder->feedback,
+                            "%s: the samples do not say which event they belong to, so all count "
+                            "for the first",
+                            recording->input->name));
+    VEC_EACH (attr, &attrs->list)
+        TRY(add_event(recording->builder, attr));
+    return NULL;
+}
+
+static pconv_error *report_fault(struct recording *recording, const struct fault *fault,
+                                 bool is_damage, const char *what)
+{
+    if (!fault->count)
+        return NULL;
+    return (is_damage ? feedback_damage : feedback_warn)(
+        recording->builder->feedback,
+        "%s: skipped %" PRIu64 " record%s %s; the first is of type %" PRIu32 ", at byte %" PRIu64,
+        recording->streams.items[fault->stream].name, fault->count, fault->count == 1 ? "" : "s",
+        what, fault->type, fault->offset);
+}
+
+/* LOST counts records of all kinds. Where LOST_SAMPLES is there too, it describes the same loss. */
+static pconv_error *report_losses(struct recording *recording)
+{
+    struct profile *profile = recording->builder->profile;
+    uint64_t lost = recording->lost_samples ? recording->lost_samples : recording->lost_records;
+    profile->samples_lost = saturating_add(profile->samples_lost, lost);
+    if (!lost)
+        return NULL;
+    return feedback_warn(recording->builder->feedback,
+                         "%s: the kernel lost %" PRIu64
+                         " samples while recording; a larger buffer (perf record -m) or a lower "
+                         "rate (-F) helps",
+                         recording->input->name, lost);
+}
+
+static pconv_error *read_perf(struct builder *builder, const struct input *input)
+{
+    SCOPED(recording_deinit) struct recording recording = {.builder = builder, .input = input};
+    TRY(read_header(&recording));
+    TRY(scan_streams(&recording));
+    TRY(add_events(&recording));
+    builder->origin.has_times = recording.attrs.all_timed;
+    builder->origin.written = input->modified;
+    TRY(builder_seal(builder));
+    TRY(decode_samples(&recording));
+    TRY(report_fault(&recording, &recording.malformed, true, "whose content overruns its size"));
+    TRY(report_fault(&recording, &recording.orphaned, true, "of no event that the file describes"));
+    TRY(report_fault(&recording, &recording.unknown, false, "of unknown type"));
+    return report_losses(&recording);
+}
+
+static bool recognize_perf(const uint8_t *head, size_t size)
+{
+    return size >= 8 && (!memcmp(head, PERF_MAGIC, 8) || !memcmp(head, PERF_MAGIC_BIG_ENDIAN, 8));
+}
+
+const struct format perf_format = {
+    .name = "perf",
+    .description = "perf.data: a file, a pipe or a --threads directory",
+    .recognize = recognize_perf,
+    .read = read_perf,
+};

@@ -1,0 +1,37 @@
+/* The fields of a SAMPLE record. */
+#pragma once
+
+#include "formats/perf/attrs.h"
+
+/* Its cursors point into the record, and are empty where a field is absent. */
+struct perf_sample {
+    uint64_t id, ip, time, period;
+    int32_t pid, tid, cpu;
+    struct cursor counters; /* entries of counter_size bytes: a value, then perhaps an id */
+    size_t counter_size, counter_id_at;
+    struct cursor callchain;
+    struct cursor raw;
+    struct cursor branches; /* entries of BRANCH_SIZE bytes, which start with the source */
+    uint64_t regs_abi;
+    struct cursor regs;
+    struct cursor stack; /* the bytes that are valid */
+};
+
+#define BRANCH_SIZE 24
+
+/* False if a length in it overruns the record. */
+bool perf_sample_parse(struct perf_sample *sample, const struct attr *attr, struct cursor body);
+
+/* The running total of one event, read when the sample was taken. */
+struct counter_reading {
+    uint64_t id;
+    uint64_t tid; /* 0 unless each thread counts by itself */
+
+    uint64_t value;
+};
+
+#define COUNTER_KEY KEY_THROUGH(struct counter_reading, tid)
+
+/* False after the last. */
+bool perf_sample_next_counter(struct perf_sample *sample, const struct attr *attr,
+                              struct counter_reading *reading);

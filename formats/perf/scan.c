@@ -1,0 +1,199 @@
+/* The first pass: finds the records, unpacks compressed ones, and cuts the samples into chunks. */
+#include "formats/perf/recording.h"
+
+#include "base/decompress.h"
+#include "base/file.h"
+
+#include <inttypes.h>
+
+#define WINDOW_SIZE ((size_t)256 << 10)
+#define CHUNK_SIZE ((uint64_t)256 << 10)
+#define LARGEST_RECORD 0x10000
+
+struct scanner {
+    struct recording *recording;
+    uint32_t number;
+    struct stream stream;
+    bool may_unpack;
+    bool stopped;
+
+    uint8_t *window;
+    uint64_t window_start, window_end;
+
+    struct decompressor *decompressor;
+    int unpacked;
+    uint64_t unpacked_size;
+};
+
+static void scanner_deinit(struct scanner *scanner)
+{
+    free(scanner->window);
+    decompressor_destroy(scanner->decompressor);
+    file_close(&scanner->unpacked);
+}
+
+static pconv_error *stop(struct scanner *scanner, uint64_t offset, const char *fault)
+{
+    scanner->stopped = true;
+    return feedback_damage(scanner->recording->builder->feedback,
+                           "%s: the record at byte %" PRIu64 " %s; the samples before it are kept",
+                           scanner->stream.name, offset, fault);
+}
+
+/* Afterwards the window holds all of the record at `offset` that the stream has. */
+static pconv_error *slide_window(struct scanner *scanner, uint64_t offset)
+{
+    const struct stream *stream = &scanner->stream;
+    size_t kept = offset < scanner->window_end ? scanner->window_end - offset : 0;
+    if (kept)
+        memmove(scanner->window, scanner->window + (offset - scanner->window_start), kept);
+    size_t size = (size_t)MIN(WINDOW_SIZE, stream->end - offset);
+    scanner->window_start = offset;
+    scanner->window_end = offset + size;
+    TRY(file_read_at(stream->fd, stream->name, offset + kept, scanner->window + kept, size - kept));
+    return feedback_progress(scanner->recording->builder->feedback, "scanning", offset,
+                             stream->end);
+}
+
+static pconv_error *spool_unpacked(void *context, const uint8_t *bytes, size_t size)
+{
+    struct scanner *scanner = context;
+    scanner->unpacked_size += size;
+    return file_write(scanner->unpacked, SPOOL_NAME, bytes, size);
+}
+
+/* All of a stream's compressed records form one zstd stream, and records straddle them. */
+static pconv_error *unpack(struct scanner *scanner, struct record *record)
+{
+    struct cursor data = record->body;
+    if (record->type == RECORD_COMPRESSED2)
+        data = cursor_split(&record->body, cursor_u64(&record->body));
+    if (data.overrun || !scanner->may_unpack)
+        return stop(scanner, record->offset, "is a malformed compressed record");
+    if (!scanner->decompressor) {
+        TRY(decompressor_create(COMPRESSION_ZSTD, &scanner->decompressor));
+        TRY(file_create_spool(&scanner->unpacked));
+    }
+    TRY(decompressor_feed(scanner->decompressor, data.at, data.left, spool_unpacked, scanner));
+    if (decompressor_fault(scanner->decompressor))
+        return stop(scanner, record->offset, "holds damaged compressed data");
+    return NULL;
+}
+
+static pconv_error *note_readings(struct recording *recording, const struct attr *attr,
+                                  const struct record *record)
+{
+    struct perf_sample sample;
+    struct counter_reading reading;
+    if (!perf_sample_parse(&sample, attr, record->body))
+        return NULL;
+    while (perf_sample_next_counter(&sample, attr, &reading)) {
+        struct latest_reading fresh = {{reading.id, reading.tid, 0}, 0};
+        uint32_t at;
+        TRY(table_intern(&recording->latest_readings, &fresh, COUNTER_KEY, &at));
+        struct latest_reading *latest = &recording->latest_readings.items[at];
+        if (latest->chunk != recording->chunks.count) {
+            TRY(vec_push(&recording->earlier_readings, latest->reading));
+            vec_last(&recording->chunks)->readings++;
+        }
+        *latest = (struct latest_reading){reading, recording->chunks.count};
+    }
+    return NULL;
+}
+
+static pconv_error *note_sample(struct recording *recording, const struct record *record)
+{
+    uint64_t end = record->offset + RECORD_HEADER_SIZE + record->body.left;
+    if (!recording->chunk_is_open || end - vec_last(&recording->chunks)->start > CHUNK_SIZE)
+        TRY(vec_push(&recording->chunks, (struct chunk){record->stream, record->offset, end,
+                                                        recording->earlier_readings.count, 0}));
+    recording->chunk_is_open = true;
+    vec_last(&recording->chunks)->end = end;
+    struct attr *attr = attrs_of_sample(&recording->attrs, record->body);
+    if (!attr)
+        return NULL;
+    attr->has_samples = true;
+    return attr->sample_type & PERF_SAMPLE_READ ? note_readings(recording, attr, record) : NULL;
+}
+
+/* Bytes that follow a record without counting towards its size. */
+static uint64_t payload_size(struct record record)
+{
+    if (record.type == RECORD_TRACING_DATA)
+        return ((uint64_t)cursor_u32(&record.body) + 7) & ~(uint64_t)7;
+    return record.type == RECORD_AUXTRACE ? cursor_u64(&record.body) : 0;
+}
+
+/* Some versions of perf pad a full COMPRESSED2 record to 65536 bytes, which wraps to 0. */
+static size_t unwrapped_size(const struct record *record, struct cursor rest)
+{
+    uint64_t data_size = cursor_u64(&rest);
+    bool is_full = data_size > LARGEST_RECORD - 24 && data_size <= LARGEST_RECORD - 16;
+    return record->type == RECORD_COMPRESSED2 && is_full ? LARGEST_RECORD : 0;
+}
+
+/* Takes in the record at *offset, and moves past it. */
+static pconv_error *scan_record(struct scanner *scanner, uint64_t *offset)
+{
+    struct recording *recording = scanner->recording;
+    struct cursor rest = cursor_over(scanner->window + (*offset - scanner->window_start),
+                                     scanner->window_end - *offset, recording->swap);
+    struct record record = {.stream = scanner->number, .offset = *offset};
+    record.type = cursor_u32(&rest);
+    record.misc = cursor_u16(&rest);
+    size_t size = cursor_u16(&rest);
+    if (UNLIKELY(!size))
+        size = unwrapped_size(&record, rest);
+    if (UNLIKELY(size < RECORD_HEADER_SIZE && !rest.overrun))
+        return stop(scanner, *offset, "has an impossible size, so the rest cannot be found");
+    record.body = cursor_split(&rest, size - RECORD_HEADER_SIZE);
+    if (UNLIKELY(rest.overrun))
+        return stop(scanner, *offset, "is cut short");
+    *offset += size;
+    if (LIKELY(record.type == PERF_RECORD_SAMPLE))
+        return note_sample(recording, &record);
+
+    uint64_t payload = payload_size(record);
+    if (payload > scanner->stream.end - *offset)
+        return stop(scanner, record.offset, "is cut short");
+    *offset += payload;
+    bool is_compressed = record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED2;
+    if (payload || is_compressed)
+        recording->chunk_is_open = false;
+    return is_compressed ? unpack(scanner, &record) : read_sideband(recording, &record);
+}
+
+static pconv_error *scan_stream(struct recording *recording, uint32_t number, bool may_unpack)
+{
+    SCOPED(scanner_deinit)
+    struct scanner scanner = {
+        .recording = recording,
+        .number = number,
+        .stream = recording->streams.items[number],
+        .may_unpack = may_unpack,
+        .window = malloc(WINDOW_SIZE),
+        .unpacked = -1,
+    };
+    TRY_ALLOC(scanner.window);
+    recording->chunk_is_open = false;
+    uint64_t end = scanner.stream.end;
+    for (uint64_t offset = scanner.stream.start; offset < end && !scanner.stopped;) {
+        if (offset + LARGEST_RECORD > scanner.window_end && scanner.window_end < end)
+            TRY(slide_window(&scanner, offset));
+        TRY(scan_record(&scanner, &offset));
+    }
+    if (scanner.unpacked < 0)
+        return NULL;
+    int unpacked = scanner.unpacked;
+    scanner.unpacked = -1;
+    return recording_add_stream(recording, scanner.stream.name, " (once decompressed)", unpacked, 0,
+                                scanner.unpacked_size);
+}
+
+pconv_error *scan_streams(struct recording *recording)
+{
+    size_t stored = recording->streams.count;
+    for (uint32_t number = 0; number < recording->streams.count; number++)
+        TRY(scan_stream(recording, number, number < stored));
+    return NULL;
+}

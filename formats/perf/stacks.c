@@ -1,0 +1,109 @@
+#include "formats/perf/stacks.h"
+
+/* A callchain, taken apart. Its parts run from the leaf to the root. */
+struct parts {
+    struct cursor foreign, kernel, user;
+};
+
+static enum side side_of_sample(uint16_t misc, uint64_t ip)
+{
+    switch (misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+    case PERF_RECORD_MISC_KERNEL:
+        return SIDE_KERNEL;
+    case PERF_RECORD_MISC_USER:
+        return SIDE_USER;
+    case PERF_RECORD_MISC_CPUMODE_UNKNOWN:
+        return ip >> 63 ? SIDE_KERNEL : SIDE_USER;
+    default:
+        return SIDE_FOREIGN;
+    }
+}
+
+static struct cursor *part_on(struct parts *parts, enum side side)
+{
+    return side == SIDE_USER     ? &parts->user
+           : side == SIDE_KERNEL ? &parts->kernel
+                                 : &parts->foreign;
+}
+
+/* Takes the addresses up to the next marker. */
+static struct cursor take_addresses(struct cursor *chain)
+{
+    size_t size = 0;
+    while (size < chain->left && load_u64(chain->at + size, chain->swap) < PERF_CONTEXT_MAX)
+        size += 8;
+    return cursor_split(chain, size);
+}
+
+static struct cursor deferred_addresses(const struct recording *recording, int32_t tid,
+                                        uint64_t cookie)
+{
+    struct deferred_chain key = {cookie, tid};
+    uint32_t at = table_find(&recording->deferred, &key, DEFERRED_KEY);
+    uint32_t pooled = at == NO_ID ? 0 : recording->deferred.items[at].addresses;
+    struct cursor chain = cursor_over(pool_text(&recording->chains, pooled),
+                                      pool_length(&recording->chains, pooled), recording->swap);
+    if (chain.left && load_u64(chain.at, chain.swap) == PERF_CONTEXT_USER)
+        cursor_u64(&chain);
+    return take_addresses(&chain);
+}
+
+static struct parts split_callchain(const struct recording *recording,
+                                    const struct perf_sample *sample, enum side side)
+{
+    struct parts parts = {0};
+    for (struct cursor chain = sample->callchain; chain.left;) {
+        struct cursor addresses = take_addresses(&chain);
+        if (!part_on(&parts, side)->left)
+            *part_on(&parts, side) = addresses;
+        uint64_t marker = chain.left ? cursor_u64(&chain) : 0;
+        if (marker == CONTEXT_USER_DEFERRED)
+            parts.user = deferred_addresses(recording, sample->tid, cursor_u64(&chain));
+        side = marker == PERF_CONTEXT_KERNEL ? SIDE_KERNEL
+               : marker == PERF_CONTEXT_USER ? SIDE_USER
+                                             : SIDE_FOREIGN;
+    }
+    return parts;
+}
+
+/* The first address is the one that was interrupted, and the others are return addresses. */
+static pconv_error *add_part(struct stack_reader *reader, struct batch *batch, enum side side,
+                             struct cursor part)
+{
+    size_t count = part.left / 8;
+    if (LIKELY(!part.swap))
+        return batch_add_addresses(batch, side, part.at, count, 1);
+    reader->scratch.count = 0;
+    while (part.left)
+        TRY(vec_push(&reader->scratch, cursor_u64(&part)));
+    return batch_add_addresses(batch, side, reader->scratch.items, count, 1);
+}
+
+/* Each branch is a call that has not returned, and its source is the call instruction itself. */
+static pconv_error *add_recorded_calls(struct stack_reader *reader, struct batch *batch,
+                                       struct cursor user, struct cursor branches)
+{
+    reader->scratch.count = 0;
+    if (user.left)
+        TRY(vec_push(&reader->scratch, cursor_u64(&user)));
+    while (branches.left) {
+        TRY(vec_push(&reader->scratch, cursor_u64(&branches)));
+        cursor_take(&branches, BRANCH_SIZE - 8);
+    }
+    size_t count = reader->scratch.count;
+    return batch_add_addresses(batch, SIDE_USER, reader->scratch.items, count, count);
+}
+
+pconv_error *stack_read(struct stack_reader *reader, const struct attr *attr, uint16_t misc,
+                        const struct perf_sample *sample, struct batch *batch)
+{
+    enum side side = side_of_sample(misc, sample->ip);
+    struct parts parts = split_callchain(reader->recording, sample, side);
+    if (!part_on(&parts, side)->left && (attr->sample_type & PERF_SAMPLE_IP))
+        *part_on(&parts, side) = cursor_over(&sample->ip, sizeof sample->ip, false);
+    TRY(add_part(reader, batch, SIDE_FOREIGN, parts.foreign));
+    TRY(add_part(reader, batch, SIDE_KERNEL, parts.kernel));
+    if (sample->branches.left && (attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK))
+        return add_recorded_calls(reader, batch, parts.user, sample->branches);
+    return add_part(reader, batch, SIDE_USER, parts.user);
+}

@@ -1,0 +1,16 @@
+/* From a sample's callchain, branch stack and instruction pointer to its frames. */
+#pragma once
+
+#include "formats/perf/recording.h"
+#include "ingest/batch.h"
+
+/* One for each thread. A zeroed one with its recording set is ready. */
+struct stack_reader {
+    const struct recording *recording;
+    VEC(uint64_t) scratch;
+};
+
+/* Adds the frames to the stack that the batch has begun. */
+MUST_CHECK pconv_error *stack_read(struct stack_reader *reader, const struct attr *attr,
+                                   uint16_t misc, const struct perf_sample *sample,
+                                   struct batch *batch);

@@ -1,0 +1,133 @@
+#include "formats/pprof/plan.h"
+
+#include "base/sort.h"
+
+struct ranked {
+    uint64_t rank;
+    uint32_t item;
+};
+
+typedef VEC(struct ranked) ranked_list;
+
+static pconv_error *numbering_init(struct numbering *numbering, size_t items)
+{
+    TRY_ALLOC(numbering->id_of = calloc(items + 1, sizeof *numbering->id_of));
+    return NULL;
+}
+
+static pconv_error *number(struct numbering *numbering, uint32_t item)
+{
+    if (numbering->id_of[item])
+        return NULL;
+    numbering->id_of[item] = (uint32_t)numbering->items.count + 1;
+    return vec_push(&numbering->items, item);
+}
+
+static pconv_error *number_by_rank(struct numbering *numbering, ranked_list *list)
+{
+    TRY(vec_sort_by_key(list));
+    VEC_EACH (entry, list)
+        TRY(number(numbering, entry->item));
+    return NULL;
+}
+
+/* The busiest locations get the ids that take one or two bytes. */
+static pconv_error *number_locations(struct plan *plan)
+{
+    AUTO_FREE ranked_list list = {0};
+    for (uint32_t id = 0; id < plan->profile->locations.count; id++) {
+        uint64_t uses = plan->profile->locations.items[id].uses;
+        if (uses)
+            TRY(vec_push(&list, (struct ranked){(uint64_t)__builtin_clzll(uses), id}));
+    }
+    return number_by_rank(&plan->locations, &list);
+}
+
+static bool is_program(const struct profile *profile, const struct module *module)
+{
+    const char *path = profile_text(profile, module->path);
+    return module->kind == FRAME_NATIVE && path[0] != '[' && !ends_with(path, ".so") &&
+           !strstr(path, ".so.");
+}
+
+/* pprof takes the first mapping for the program, so the busiest program leads. */
+static pconv_error *number_mappings(struct plan *plan, const bool *used)
+{
+    const struct profile *profile = plan->profile;
+    AUTO_FREE ranked_list list = {0};
+    for (uint32_t id = 0; id < profile->mappings.count; id++) {
+        const struct module *module = &profile->modules.items[profile->mappings.items[id].module];
+        uint64_t rank = is_program(profile, module) ? INT64_MAX : UINT64_MAX;
+        if (used[id])
+            TRY(vec_push(&list, (struct ranked){rank - module->named - module->unnamed, id}));
+    }
+    return number_by_rank(&plan->mappings, &list);
+}
+
+static pconv_error *survey_locations(struct plan *plan)
+{
+    const struct profile *profile = plan->profile;
+    AUTO_FREE bool *used = calloc(profile->mappings.count + 1, sizeof *used);
+    TRY_ALLOC(used);
+    VEC_EACH (id, &plan->locations.items) {
+        const struct location *location = &profile->locations.items[*id];
+        size_t mapping = MIN(location->mapping, profile->mappings.count);
+        struct mapping_flags *flags = &plan->mapping_flags[mapping];
+        used[mapping] = true;
+        for (const struct line *line = profile_first_line(profile, location); line;
+             line = profile_next_line(profile, line)) {
+            TRY(number(&plan->functions, line->function));
+            flags->has_functions = true;
+            flags->has_filenames |= profile->functions.items[line->function].file != 0;
+            flags->has_line_numbers |= line->number != 0;
+            flags->has_inline_frames |= line->caller != NO_ID;
+        }
+    }
+    return number_mappings(plan, used);
+}
+
+pconv_error *plan_init(struct plan *plan, const struct profile *profile)
+{
+    *plan = (struct plan){.profile = profile};
+    TRY(numbering_init(&plan->mappings, profile->mappings.count));
+    TRY(numbering_init(&plan->locations, profile->locations.count));
+    TRY(numbering_init(&plan->functions, profile->functions.count));
+    TRY_ALLOC(plan->mapping_flags =
+                  calloc(profile->mappings.count + 1, sizeof(struct mapping_flags)));
+    TRY_ALLOC(plan->index_of_string = calloc(pool_count(&profile->strings), sizeof(uint32_t)));
+    TRY(vec_push(&plan->strings, ""));
+    TRY(number_locations(plan));
+    return survey_locations(plan);
+}
+
+void plan_deinit(struct plan *plan)
+{
+    struct numbering *numberings[] = {&plan->mappings, &plan->locations, &plan->functions};
+    for (size_t i = 0; i < COUNT_OF(numberings); i++) {
+        free(numberings[i]->id_of);
+        free(numberings[i]->items.items);
+    }
+    free(plan->mapping_flags);
+    free(plan->strings.items);
+    free(plan->index_of_string);
+    arena_deinit(&plan->composed);
+}
+
+pconv_error *plan_use_string(struct plan *plan, uint32_t string, int64_t *index)
+{
+    if (string && !plan->index_of_string[string]) {
+        plan->index_of_string[string] = (uint32_t)plan->strings.count;
+        TRY(vec_push(&plan->strings, profile_text(plan->profile, string)));
+    }
+    *index = plan->index_of_string[string];
+    return NULL;
+}
+
+pconv_error *plan_compose(struct plan *plan, const char *first, const char *second, int64_t *index)
+{
+    char *joined = arena_allocate(&plan->composed, strlen(first) + strlen(second) + 1);
+    TRY_ALLOC(joined);
+    stpcpy(stpcpy(joined, first), second);
+    *index = (int64_t)plan->strings.count;
+    return vec_push(&plan->strings, joined);
+}

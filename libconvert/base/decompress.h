@@ -1,0 +1,37 @@
+/* Decompression of gzip and zstd streams, and of blocks whose size is known. */
+#pragma once
+
+#include "base/error.h"
+
+enum compression {
+    COMPRESSION_NONE,
+    COMPRESSION_GZIP,
+    COMPRESSION_ZLIB,
+    COMPRESSION_ZSTD,
+};
+
+/* Tells gzip and zstd by their first four bytes. */
+enum compression compression_detect(const uint8_t *head, size_t size);
+
+/* Takes a stream in pieces of any size. Members or frames may follow each other. */
+struct decompressor;
+
+typedef pconv_error *bytes_fn(void *context, const uint8_t *bytes, size_t size);
+
+MUST_CHECK pconv_error *decompressor_create(enum compression compression,
+                                            struct decompressor **decompressor);
+void decompressor_destroy(struct decompressor *decompressor);
+
+/* Passes on all that the bytes yield. Bad data is no error: it ends the stream, with a fault. */
+MUST_CHECK pconv_error *decompressor_feed(struct decompressor *decompressor, const uint8_t *bytes,
+                                          size_t size, bytes_fn *deliver, void *context);
+
+/* What was wrong with the data, or NULL. */
+const char *decompressor_fault(const struct decompressor *decompressor);
+
+/* Whether the stream may end here. */
+bool decompressor_is_whole(const struct decompressor *decompressor);
+
+/* Whether the zlib or zstd data filled the output exactly. */
+bool decompress_block(enum compression compression, const void *input, size_t input_size,
+                      void *output, size_t output_size);

@@ -1,0 +1,31 @@
+/* Making and passing on errors. */
+#pragma once
+
+#include "base/common.h"
+
+#include <libconvert/error.h>
+
+/* Returns from the calling function if the call fails. */
+#define TRY(...)                                 \
+    do {                                         \
+        pconv_error *try_error_ = (__VA_ARGS__); \
+        if (UNLIKELY(try_error_))                \
+            return try_error_;                   \
+    } while (0)
+
+/* Returns from the calling function if an allocation gave NULL. */
+#define TRY_ALLOC(...)                \
+    do {                              \
+        if (UNLIKELY(!(__VA_ARGS__))) \
+            return error_no_memory(); \
+    } while (0)
+
+#define NEVER_NULL __attribute__((returns_nonnull, cold))
+
+MUST_CHECK NEVER_NULL pconv_error *error_no_memory(void);
+
+MUST_CHECK NEVER_NULL PRINTF_LIKE(2, 3) pconv_error *error_new(pconv_error_code code,
+                                                               const char *format, ...);
+
+/* The message is followed by ": " and what errno says. */
+MUST_CHECK NEVER_NULL PRINTF_LIKE(1, 2) pconv_error *error_from_errno(const char *format, ...);

@@ -1,0 +1,38 @@
+/* Reading and writing descriptors. `name` is only for messages. */
+#pragma once
+
+#include "base/text.h"
+
+#include <sys/stat.h>
+
+/* For an int that holds a descriptor or -1. */
+#define AUTO_CLOSE SCOPED(file_close)
+
+void file_close(int *fd);
+
+/* Opens only a regular file, so that a FIFO or a device is never touched. -1 and errno if not. */
+int file_open_regular(const char *path, struct stat *status);
+
+/* Reads until `size` bytes or the end of the file, and sets *got. */
+MUST_CHECK pconv_error *file_read_some(int fd, const char *name, uint64_t offset, void *buffer,
+                                       size_t size, size_t *got);
+
+/* Reads bytes that are known to have been there. */
+MUST_CHECK pconv_error *file_read_at(int fd, const char *name, uint64_t offset, void *buffer,
+                                     size_t size);
+
+/* Appends everything from the descriptor's position on. */
+MUST_CHECK pconv_error *file_read_rest(int fd, const char *name, struct text *content);
+
+MUST_CHECK pconv_error *file_write(int fd, const char *name, const void *bytes, size_t size);
+
+/* An empty file under TMPDIR that has no name, and so cannot be left behind. */
+MUST_CHECK pconv_error *file_create_spool(int *fd);
+
+#define SPOOL_NAME "a temporary file (TMPDIR sets its folder)"
+
+static inline int64_t nanoseconds_of(struct timespec time)
+{
+    const int64_t billion = 1000000000, limit = INT64_MAX / billion - 1;
+    return MAX(MIN((int64_t)time.tv_sec, limit), -limit) * billion + time.tv_nsec;
+}

@@ -1,0 +1,156 @@
+#include "base/input.h"
+
+#include "base/decompress.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <unistd.h>
+
+#define MAGIC_SIZE 4
+#define COPY_SIZE (256 << 10)
+
+struct spooling {
+    struct input *input;
+    struct feedback *feedback;
+    int source;
+    uint64_t source_size; /* 0 when unknown */
+    uint64_t consumed;
+    struct decompressor *decompressor;
+    uint8_t *buffer;
+};
+
+static void spooling_deinit(struct spooling *spooling)
+{
+    file_close(&spooling->source);
+    decompressor_destroy(spooling->decompressor);
+    free(spooling->buffer);
+}
+
+static pconv_error *append_to_spool(void *context, const uint8_t *bytes, size_t size)
+{
+    struct input *input = context;
+    input->size += size;
+    return file_write(input->fd, SPOOL_NAME, bytes, size);
+}
+
+/* Reads at least enough to tell a compression by, unless the input ends. */
+static pconv_error *read_piece(struct spooling *spooling, size_t *size)
+{
+    for (*size = 0; *size < MAGIC_SIZE;) {
+        TRY(feedback_progress(spooling->feedback, "receiving", spooling->consumed,
+                              spooling->source_size));
+        ssize_t count = read(spooling->source, spooling->buffer + *size, COPY_SIZE - *size);
+        if (count == 0)
+            break;
+        if (count > 0)
+            *size += (size_t)count;
+        else if (errno != EINTR)
+            return error_from_errno("%s: cannot read", spooling->input->name);
+    }
+    spooling->consumed += *size;
+    return NULL;
+}
+
+static pconv_error *spool_compressed(struct spooling *spooling, size_t size)
+{
+    struct input *input = spooling->input;
+    while (size) {
+        TRY(decompressor_feed(spooling->decompressor, spooling->buffer, size, append_to_spool,
+                              input));
+        const char *fault = decompressor_fault(spooling->decompressor);
+        if (fault)
+            return feedback_damage(spooling->feedback,
+                                   "%s: the compressed data is damaged before byte %" PRIu64
+                                   " (%s); the rest is lost",
+                                   input->name, spooling->consumed, fault);
+        TRY(read_piece(spooling, &size));
+    }
+    if (decompressor_is_whole(spooling->decompressor))
+        return NULL;
+    return feedback_damage(spooling->feedback,
+                           "%s: the compressed data is cut short at byte %" PRIu64, input->name,
+                           spooling->consumed);
+}
+
+static pconv_error *spool(struct input *input, struct feedback *feedback)
+{
+    SCOPED(spooling_deinit)
+    struct spooling spooling = {
+        .input = input,
+        .feedback = feedback,
+        .source = input->fd,
+        .source_size = input->size,
+        .buffer = malloc(COPY_SIZE),
+    };
+    input->fd = -1;
+    input->size = 0;
+    TRY_ALLOC(spooling.buffer);
+    TRY(file_create_spool(&input->fd));
+    size_t size;
+    TRY(read_piece(&spooling, &size));
+    enum compression compression = compression_detect(spooling.buffer, size);
+    if (compression != COMPRESSION_NONE) {
+        TRY(decompressor_create(compression, &spooling.decompressor));
+        return spool_compressed(&spooling, size);
+    }
+    while (size) {
+        TRY(append_to_spool(input, spooling.buffer, size));
+        TRY(read_piece(&spooling, &size));
+    }
+    return NULL;
+}
+
+/* A directory stands for its file "data", where `perf record --threads` keeps the header. */
+static pconv_error *locate(struct input *input, const char *path)
+{
+    struct stat status;
+    bool is_directory = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    struct text name = {0};
+    text_format(&name, "%s%s", path, !is_directory ? "" : ends_with(path, "/") ? "data" : "/data");
+    input->name = input->path = name.data;
+    TRY(text_error(&name));
+    if (is_directory && access(input->path, F_OK) != 0)
+        return error_new(PCONV_ERROR_INPUT,
+                         "%s: this directory holds no recording of perf record --threads", path);
+    AUTO_FREE char *copy = strdup(path);
+    TRY_ALLOC(copy && (input->folder = strdup(dirname(copy))));
+    return NULL;
+}
+
+pconv_error *input_open(struct input *input, const char *path, struct feedback *feedback)
+{
+    *input = (struct input){.fd = -1};
+    if (same_text(path, "-"))
+        TRY_ALLOC(input->name = strdup("standard input"));
+    else
+        TRY(locate(input, path));
+    input->fd = input->path ? open(input->path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
+                            : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    struct stat status;
+    if (input->fd < 0 || fstat(input->fd, &status) != 0)
+        return error_from_errno("%s: cannot open", input->name);
+    if (!S_ISREG(status.st_mode))
+        return spool(input, feedback);
+
+    input->size = (uint64_t)status.st_size;
+    input->modified = nanoseconds_of(status.st_mtim);
+    uint8_t head[MAGIC_SIZE];
+    size_t got;
+    TRY(file_read_some(input->fd, input->name, 0, head, sizeof head, &got));
+    bool at_start = lseek(input->fd, 0, SEEK_CUR) == 0;
+    if (input->size && at_start && compression_detect(head, got) == COMPRESSION_NONE)
+        return NULL;
+    return spool(input, feedback);
+}
+
+void input_close(struct input *input)
+{
+    if (input->name)
+        file_close(&input->fd);
+    free(input->name);
+    free(input->folder);
+    *input = (struct input){0};
+}

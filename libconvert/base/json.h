@@ -1,0 +1,16 @@
+/* Small documents, through jansson. Its builders take a NULL value for a failure, and pass it on.
+ */
+#pragma once
+
+#include "base/text.h"
+
+#include <jansson.h>
+
+/* A string of any bytes; those that are not UTF-8 become U+FFFD. */
+json_t *json_text(const char *string);
+
+/* The same, but null for a string that is empty or NULL. */
+json_t *json_text_or_null(const char *string);
+
+/* Appends the document and a line end. A NULL document counts as memory having run out. */
+MUST_CHECK pconv_error *text_add_document(struct text *text, const json_t *document, size_t flags);

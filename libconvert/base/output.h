@@ -1,0 +1,27 @@
+/*
+ * An output file that appears under its name only when it is whole. Until then it has no name,
+ * where the file system allows that, so even a killed process leaves nothing behind. Pipes,
+ * devices and standard output ("-") are written in place.
+ */
+#pragma once
+
+#include "base/error.h"
+
+struct output {
+    char *name;      /* for messages */
+    char *target;    /* the final path, links followed; NULL when written in place */
+    char *temporary; /* the path that is renamed to the target, once there is one */
+    int fd;
+};
+
+/* Call output_close whether or not this succeeds. */
+MUST_CHECK pconv_error *output_open(struct output *output, const char *path);
+
+/* Does all that can still fail, short of the rename. */
+MUST_CHECK pconv_error *output_finish(struct output *output);
+
+/* Puts a finished output under its name. */
+MUST_CHECK pconv_error *output_publish(struct output *output);
+
+/* Discards whatever was not published. Accepts a zeroed output. */
+void output_close(struct output *output);

@@ -1,0 +1,196 @@
+#include "base/sink.h"
+
+#include "base/file.h"
+#include "base/parallel.h"
+
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
+#include <zstd.h>
+
+/* Deflate's counters are 32 bits wide. */
+#define LARGEST_DEFLATE ((size_t)64 << 20)
+
+struct deflater {
+    struct isal_zstream stream;
+    uint8_t level_buffer[ISAL_DEF_LVL1_DEFAULT];
+};
+
+struct lane {
+    struct text plain, packed;
+    struct deflater *deflater;
+} __attribute__((aligned(64)));
+
+struct sink {
+    const struct output *output;
+    struct feedback *feedback;
+    enum compression compression;
+    ZSTD_CStream *zstd;
+    bool started;
+    uint32_t gzip_checksum, gzip_size;
+
+    size_t pieces;
+    render_fn *render;
+    const void *context;
+    unsigned threads;
+    struct lane lanes[];
+};
+
+pconv_error *sink_create(const struct output *output, enum compression compression,
+                         unsigned threads, struct feedback *feedback, struct sink **sink)
+{
+    size_t size = sizeof(struct sink) + threads * sizeof(struct lane);
+    struct sink *made = aligned_alloc(_Alignof(struct sink), size);
+    TRY_ALLOC(made);
+    memset(made, 0, size);
+    made->output = output;
+    made->feedback = feedback;
+    made->compression = compression;
+    made->threads = threads;
+    if (compression == COMPRESSION_ZSTD && !(made->zstd = ZSTD_createCStream())) {
+        free(made);
+        return error_no_memory();
+    }
+    if (made->zstd)
+        ZSTD_CCtx_setParameter(made->zstd, ZSTD_c_checksumFlag, 1);
+    *sink = made;
+    return NULL;
+}
+
+void sink_destroy(struct sink *sink)
+{
+    if (!sink)
+        return;
+    for (unsigned i = 0; i < sink->threads; i++) {
+        free(sink->lanes[i].plain.data);
+        free(sink->lanes[i].packed.data);
+        free(sink->lanes[i].deflater);
+    }
+    ZSTD_freeCStream(sink->zstd);
+    free(sink);
+}
+
+static pconv_error *put(struct sink *sink, const void *bytes, size_t size)
+{
+    return file_write(sink->output->fd, sink->output->name, bytes, size);
+}
+
+/* Makes byte-aligned deflate blocks with no history, which can follow any others. */
+static pconv_error *deflate_piece(struct lane *lane, const struct text *plain)
+{
+    lane->packed.size = 0;
+    if (!lane->deflater)
+        TRY_ALLOC(lane->deflater = calloc(1, sizeof *lane->deflater));
+    for (size_t done = 0; done < plain->size; done += LARGEST_DEFLATE) {
+        size_t size = MIN(plain->size - done, LARGEST_DEFLATE), bound = size + size / 8 + 1024;
+        struct isal_zstream *stream = &lane->deflater->stream;
+        isal_deflate_stateless_init(stream);
+        stream->level = 1;
+        stream->level_buf = lane->deflater->level_buffer;
+        stream->level_buf_size = sizeof lane->deflater->level_buffer;
+        stream->flush = FULL_FLUSH;
+        stream->next_in = (uint8_t *)plain->data + done;
+        stream->avail_in = (uint32_t)size;
+        TRY_ALLOC(stream->next_out = (uint8_t *)text_room(&lane->packed, bound));
+        stream->avail_out = (uint32_t)bound;
+        int result = isal_deflate_stateless(stream);
+        if (result != COMP_OK)
+            return error_new(PCONV_ERROR_SYSTEM, "gzip compression failed with code %d", result);
+        lane->packed.size += bound - stream->avail_out;
+    }
+    return NULL;
+}
+
+static pconv_error *start_gzip(struct sink *sink)
+{
+    static const uint8_t header[] = {0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3};
+    bool started = sink->started;
+    sink->started = true;
+    return started ? NULL : put(sink, header, sizeof header);
+}
+
+static pconv_error *put_zstd(struct sink *sink, struct text *packed, const struct text *plain,
+                             ZSTD_EndDirective directive)
+{
+    ZSTD_inBuffer input = {plain->data, plain->size, 0};
+    size_t pending;
+    packed->size = 0;
+    do {
+        ZSTD_outBuffer output = {text_room(packed, ZSTD_CStreamOutSize()), ZSTD_CStreamOutSize(),
+                                 0};
+        TRY_ALLOC(output.dst);
+        pending = ZSTD_compressStream2(sink->zstd, &output, &input, directive);
+        if (ZSTD_isError(pending))
+            return error_new(PCONV_ERROR_SYSTEM, "zstd compression failed: %s",
+                             ZSTD_getErrorName(pending));
+        TRY(put(sink, output.dst, output.pos));
+    } while (directive == ZSTD_e_end ? pending != 0 : input.pos < input.size);
+    return NULL;
+}
+
+static pconv_error *prepare_piece(struct sink *sink, struct lane *lane, const struct text *plain)
+{
+    TRY(text_error(plain));
+    return sink->compression == COMPRESSION_GZIP ? deflate_piece(lane, plain) : NULL;
+}
+
+static pconv_error *put_piece(struct sink *sink, struct lane *lane, const struct text *plain)
+{
+    if (!plain->size)
+        return NULL;
+    if (sink->compression == COMPRESSION_NONE)
+        return put(sink, plain->data, plain->size);
+    if (sink->compression == COMPRESSION_ZSTD)
+        return put_zstd(sink, &lane->packed, plain, ZSTD_e_continue);
+    TRY(start_gzip(sink));
+    sink->gzip_checksum = crc32_gzip_refl(sink->gzip_checksum, (uint8_t *)plain->data, plain->size);
+    sink->gzip_size += (uint32_t)plain->size;
+    return put(sink, lane->packed.data, lane->packed.size);
+}
+
+static pconv_error *render_piece(void *context, unsigned worker, size_t piece)
+{
+    struct sink *sink = context;
+    struct lane *lane = &sink->lanes[worker];
+    lane->plain.size = 0;
+    TRY(sink->render(sink->context, piece, &lane->plain));
+    return prepare_piece(sink, lane, &lane->plain);
+}
+
+static pconv_error *commit_piece(void *context, unsigned worker, size_t piece)
+{
+    struct sink *sink = context;
+    TRY(put_piece(sink, &sink->lanes[worker], &sink->lanes[worker].plain));
+    return feedback_progress(sink->feedback, "writing", piece + 1, sink->pieces);
+}
+
+pconv_error *sink_render(struct sink *sink, size_t pieces, render_fn *render, const void *context)
+{
+    sink->pieces = pieces;
+    sink->render = render;
+    sink->context = context;
+    return parallel_run(
+        &(struct parallel_job){pieces, sink->threads, sink, render_piece, commit_piece});
+}
+
+pconv_error *sink_drain(struct sink *sink, struct text *text)
+{
+    TRY(prepare_piece(sink, &sink->lanes[0], text));
+    TRY(put_piece(sink, &sink->lanes[0], text));
+    text->size = 0;
+    return feedback_progress(sink->feedback, "writing", 0, 0);
+}
+
+pconv_error *sink_finish(struct sink *sink)
+{
+    if (sink->compression == COMPRESSION_ZSTD)
+        return put_zstd(sink, &sink->lanes[0].packed, &(struct text){0}, ZSTD_e_end);
+    if (sink->compression != COMPRESSION_GZIP)
+        return NULL;
+    uint8_t trailer[10] = {0x03, 0x00}; /* an empty final block */
+    for (int i = 0; i < 4; i++) {
+        trailer[2 + i] = (uint8_t)(sink->gzip_checksum >> 8 * i);
+        trailer[6 + i] = (uint8_t)(sink->gzip_size >> 8 * i);
+    }
+    TRY(start_gzip(sink));
+    return put(sink, trailer, sizeof trailer);
+}

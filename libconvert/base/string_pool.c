@@ -1,0 +1,26 @@
+#include "base/string_pool.h"
+
+pconv_error *pool_intern_bytes(struct string_pool *pool, const char *text, size_t length,
+                               uint32_t *id)
+{
+    *id = 0;
+    if (!length)
+        return NULL;
+    uint32_t hash = hash_bytes(text, length);
+    struct index_probe probe = index_probe(&pool->index, hash);
+    while ((*id = index_next(&probe)) != NO_ID)
+        if (pool_length(pool, *id) == length && memcmp(pool_text(pool, *id), text, length) == 0)
+            return NULL;
+    struct pooled_string string = {arena_copy(&pool->arena, text, length), length};
+    TRY_ALLOC(string.text);
+    TRY(vec_push(&pool->strings, string));
+    *id = (uint32_t)pool->strings.count;
+    return index_add(&pool->index, hash, *id);
+}
+
+void pool_deinit(struct string_pool *pool)
+{
+    free(pool->strings.items);
+    index_deinit(&pool->index);
+    arena_deinit(&pool->arena);
+}

@@ -1,0 +1,48 @@
+/* The protobuf wire format, for the parts that are too many to go through protobuf-c one by one. */
+#pragma once
+
+#include "base/text.h"
+
+#include <protobuf-c/protobuf-c.h>
+
+#define MAX_VARINT 10
+
+static inline size_t varint_size(uint64_t number)
+{
+    return (size_t)(70 - __builtin_clzll(number | 1)) / 7;
+}
+
+/* Returns the end of what it wrote. */
+static inline uint8_t *put_varint(uint8_t *at, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        *at++ = (uint8_t)(number | 0x80);
+    *at++ = (uint8_t)number;
+    return at;
+}
+
+/* The tag and the length that start a nested message, a string or a packed list. */
+static inline uint8_t *put_field_head(uint8_t *at, unsigned field, size_t size)
+{
+    return put_varint(put_varint(at, field << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED), size);
+}
+
+/* Appends a field's head and `size` bytes for the caller to fill. NULL when out of memory. */
+static inline uint8_t *text_add_field(struct text *text, unsigned field, size_t size)
+{
+    uint8_t *at = (uint8_t *)text_room(text, (size_t)2 * MAX_VARINT + size);
+    if (!at)
+        return NULL;
+    at = put_field_head(at, field, size);
+    text->size = (size_t)(at - (uint8_t *)text->data) + size;
+    return at;
+}
+
+/* Appends a message as one entry of its parent's repeated field. */
+static inline void text_add_message(struct text *text, unsigned field,
+                                    const ProtobufCMessage *message)
+{
+    uint8_t *at = text_add_field(text, field, protobuf_c_message_get_packed_size(message));
+    if (at)
+        protobuf_c_message_pack(message, at);
+}

@@ -1,0 +1,66 @@
+/*
+ * Numbers from the kernel's perf ABI and from perf's file format. Those that <linux/perf_event.h>
+ * has had since Linux 5.15 come from there.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+#define PERF_MAGIC "PERFILE2"
+#define PERF_MAGIC_BIG_ENDIAN "2ELIFREP"
+#define PIPE_HEADER_SIZE 16
+#define FILE_HEADER_SIZE 104
+#define RECORD_HEADER_SIZE 8
+
+enum {
+    RECORD_CALLCHAIN_DEFERRED = 22,
+    LAST_KERNEL_RECORD = RECORD_CALLCHAIN_DEFERRED,
+
+    /* Written by perf itself, and without the sample id fields at their end. */
+    RECORD_ATTR = 64,
+    RECORD_EVENT_TYPE = 65,
+    RECORD_TRACING_DATA = 66,
+    RECORD_BUILD_ID = 67,
+    RECORD_FINISHED_ROUND = 68,
+    RECORD_AUXTRACE = 71,
+    RECORD_EVENT_UPDATE = 78,
+    RECORD_TIME_CONV = 79,
+    RECORD_FEATURE = 80,
+    RECORD_COMPRESSED = 81,
+    RECORD_COMPRESSED2 = 83,
+    LAST_TOOL_RECORD = 84,
+};
+
+enum {
+    FEATURE_TRACING_DATA = 1,
+    FEATURE_BUILD_ID = 2,
+    FEATURE_HOSTNAME = 3,
+    FEATURE_OSRELEASE = 4,
+    FEATURE_ARCH = 6,
+    FEATURE_EVENT_DESC = 12,
+    FEATURE_DIR_FORMAT = 24,
+    FEATURE_CLOCK_DATA = 29,
+    FEATURE_BITS = 256,
+};
+
+/* Bit numbers among an attr's flags. */
+enum {
+    ATTR_INHERIT = 1,
+    ATTR_EXCLUDE_USER = 4,
+    ATTR_EXCLUDE_KERNEL = 5,
+    ATTR_EXCLUDE_HV = 6,
+    ATTR_FREQ = 10,
+    ATTR_PRECISE_IP = 15, /* two bits */
+    ATTR_SAMPLE_ID_ALL = 18,
+    ATTR_EXCLUDE_HOST = 19,
+    ATTR_EXCLUDE_GUEST = 20,
+    ATTR_USE_CLOCKID = 25,
+};
+
+#define READ_FORMAT_LOST (1 << 4)
+#define BRANCH_COUNTERS (1 << 19)
+#define MISC_BUILD_ID_SIZE (1 << 15)
+#define MISC_FILTERED_BY_BPF (1 << 15)
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+#define EVENT_UPDATE_NAME 2

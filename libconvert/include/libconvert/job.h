@@ -1,0 +1,49 @@
+/*
+ * A conversion: some inputs, merged into one profile, written to some outputs.
+ *
+ * A job belongs to one thread at a time; different jobs may run at once. While it runs, a job
+ * starts threads of its own (the option "jobs" bounds them), and none outlives the call.
+ */
+#ifndef LIBCONVERT_JOB_H
+#define LIBCONVERT_JOB_H
+
+#include <libconvert/error.h>
+#include <libconvert/options.h>
+#include <libconvert/report.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct pconv_job pconv_job;
+
+/* The options are borrowed until the job is freed, and read when it runs. NULL means defaults. */
+PCONV_API pconv_error *pconv_job_new(const pconv_options *options, pconv_job **job);
+
+/* Accepts NULL. */
+PCONV_API void pconv_job_free(pconv_job *job);
+
+/* A file, a `perf record --threads` directory, or "-" for standard input. The path is copied. */
+PCONV_API pconv_error *pconv_job_add_input(pconv_job *job, const char *path);
+
+/*
+ * A file, or "-" for standard output. With a NULL format, the ending of the path selects one.
+ * A further ".gz" or ".zst" compresses. Both strings are copied.
+ */
+PCONV_API pconv_error *pconv_job_add_output(pconv_job *job, const char *path, const char *format);
+
+/*
+ * Told how far the current phase ("reading", "naming", ...) has come; total is 0 when unknown.
+ * It may be called on any of the job's threads, but never on two at once. Returning false stops
+ * the job with PCONV_ERROR_CANCELLED.
+ */
+typedef bool pconv_progress_fn(void *context, const char *phase, uint64_t done, uint64_t total);
+
+PCONV_API void pconv_job_on_progress(pconv_job *job, pconv_progress_fn *callback, void *context);
+
+/*
+ * Converts. Regular files appear under their names only once every output is whole, so a failure
+ * creates and replaces none. On success *report is the caller's to free; report may be NULL.
+ * A job can be run again.
+ */
+PCONV_API pconv_error *pconv_job_run(pconv_job *job, pconv_report **report);
+
+#endif

@@ -1,0 +1,14 @@
+/* libconvert turns raw profiles into ones that people can read. This header includes the rest. */
+#ifndef LIBCONVERT_LIBCONVERT_H
+#define LIBCONVERT_LIBCONVERT_H
+
+#include <libconvert/error.h>
+#include <libconvert/formats.h>
+#include <libconvert/job.h>
+#include <libconvert/options.h>
+#include <libconvert/report.h>
+
+/* The version of the library that is running, as "MAJOR.MINOR.PATCH". Static. */
+PCONV_API const char *pconv_version(void);
+
+#endif

@@ -1,0 +1,174 @@
+#include "ingest/batch.h"
+
+#include "base/cursor.h"
+#include "ingest/resolver.h"
+#include "profile/samples.h"
+
+#define RECENT_TASKS 256
+
+/* A task as it was at some time. */
+struct recent_task {
+    struct task_ids ids;
+    uint32_t space;
+    uint32_t thread; /* in the batch's threads */
+    struct validity validity;
+    bool known;
+};
+
+struct local_thread {
+    struct thread thread;
+
+    uint32_t in_profile; /* NO_ID until a batch with it has joined */
+};
+
+struct batch {
+    struct builder *builder;
+    struct resolver resolver;
+    TABLE(struct local_thread) threads;
+    struct recent_task recent[RECENT_TASKS];
+
+    VEC(uint32_t) frames;
+    VEC(struct new_sample) samples; /* with local threads, and without their frames' address */
+    VEC(size_t) stack_starts;       /* of each sample, in `frames` */
+
+    struct occasion occasion;
+    const struct recent_task *task;
+    size_t stack_start;
+    bool below_kernel;
+} __attribute__((aligned(64)));
+
+static pconv_error *look_up_task(struct batch *batch, const struct occasion *occasion,
+                                 struct recent_task *task)
+{
+    const struct history *history = &batch->builder->history;
+    *task = (struct recent_task){{occasion->pid, occasion->tid}, .validity = ALWAYS, .known = true};
+    task->space =
+        id_timeline_find(&history->space_of_pid, occasion->pid, occasion->when, &task->validity);
+    uint32_t comm =
+        id_timeline_find(&history->comm_of_tid, occasion->tid, occasion->when, &task->validity);
+    if (comm == NO_ID)
+        comm = occasion->pid == 0 ? batch->builder->idle_comm : 0;
+    struct local_thread thread = {{occasion->pid, occasion->tid, comm}, NO_ID};
+    return table_intern(&batch->threads, &thread, sizeof thread.thread, &task->thread);
+}
+
+pconv_error *batch_begin_stack(struct batch *batch, const struct occasion *occasion)
+{
+    struct recent_task *task = &batch->recent[(uint32_t)occasion->tid % RECENT_TASKS];
+    if (UNLIKELY(!task->known || task->ids.tid != occasion->tid || task->ids.pid != occasion->pid ||
+                 occasion->when < task->validity.first || occasion->when > task->validity.last))
+        TRY(look_up_task(batch, occasion, task));
+    batch->occasion = *occasion;
+    batch->task = task;
+    batch->stack_start = batch->frames.count;
+    batch->below_kernel = false;
+    return NULL;
+}
+
+pconv_error *batch_add_addresses(struct batch *batch, enum side side, const void *addresses,
+                                 size_t count, size_t exact)
+{
+    if (!count)
+        return NULL;
+    struct sighting sighting = {side, KERNEL_SPACE, batch->occasion.when};
+    if (side == SIDE_USER)
+        sighting.space = batch->task->space;
+    if (side == SIDE_USER && batch->below_kernel)
+        sighting.space = history_calling_space(&batch->builder->history, sighting.space,
+                                               load_u64(addresses, false), sighting.when);
+    batch->below_kernel = side == SIDE_KERNEL;
+
+    TRY(vec_reserve(&batch->frames, count));
+    uint32_t *frames = batch->frames.items + batch->frames.count;
+    batch->frames.count += count;
+    exact = MIN(exact, count);
+    TRY(resolver_find(&batch->resolver, &sighting, addresses, exact, true, frames));
+    return resolver_find(&batch->resolver, &sighting, (const uint8_t *)addresses + 8 * exact,
+                         count - exact, false, frames + exact);
+}
+
+pconv_error *batch_add_sample(struct batch *batch, uint32_t event, int64_t weight)
+{
+    TRY(vec_reserve(&batch->frames, 1));
+    size_t depth = batch->frames.count - batch->stack_start;
+    struct new_sample sample = {
+        .depth = (uint32_t)depth,
+        .stack_hash = hash_stack(batch->frames.items + batch->stack_start, depth),
+        .thread = batch->task->thread,
+        .event = event,
+        .cpu = batch->occasion.cpu,
+        .time = batch->occasion.time,
+        .weight = weight,
+    };
+    TRY(vec_push(&batch->stack_starts, batch->stack_start));
+    return vec_push(&batch->samples, sample);
+}
+
+static pconv_error *join_profile(struct batch *batch)
+{
+    struct builder *builder = batch->builder;
+    for (size_t i = 0; i < batch->samples.count; i++) {
+        struct new_sample *sample = &batch->samples.items[i];
+        struct local_thread *local = &batch->threads.items[sample->thread];
+        if (local->in_profile == NO_ID)
+            TRY(profile_add_thread(builder->profile, &local->thread, &local->in_profile));
+        sample->thread = local->in_profile;
+        sample->frames = batch->frames.items + batch->stack_starts.items[i];
+        if (sample->time != NO_TIME) {
+            builder->first_time = MIN(builder->first_time, sample->time);
+            builder->last_time = MAX(builder->last_time, sample->time);
+        }
+    }
+    return profile_add_samples(builder->profile, batch->samples.items, batch->samples.count);
+}
+
+static void batch_deinit(struct batch *batch)
+{
+    resolver_deinit(&batch->resolver);
+    table_deinit(&batch->threads);
+    free(batch->frames.items);
+    free(batch->samples.items);
+    free(batch->stack_starts.items);
+}
+
+struct run {
+    const struct decoding *decoding;
+    struct batch *batches; /* one for each worker */
+};
+
+static pconv_error *decode_chunk(void *context, unsigned worker, size_t chunk)
+{
+    const struct run *run = context;
+    struct batch *batch = &run->batches[worker];
+    batch->frames.count = batch->samples.count = batch->stack_starts.count = 0;
+    return run->decoding->decode(run->decoding->context, worker, chunk, batch);
+}
+
+static pconv_error *commit_chunk(void *context, unsigned worker, size_t chunk)
+{
+    const struct run *run = context;
+    const struct decoding *decoding = run->decoding;
+    TRY(join_profile(&run->batches[worker]));
+    if (decoding->after)
+        TRY(decoding->after(decoding->context, worker, chunk));
+    return feedback_progress(run->batches[worker].builder->feedback, "reading", chunk + 1,
+                             decoding->chunks);
+}
+
+pconv_error *builder_decode(struct builder *builder, const struct decoding *decoding)
+{
+    unsigned threads = (unsigned)MIN(settings_threads(builder->options), decoding->chunks);
+    if (!threads)
+        return NULL;
+    AUTO_FREE struct batch *batches =
+        aligned_alloc(_Alignof(struct batch), threads * sizeof *batches);
+    TRY_ALLOC(batches);
+    for (unsigned i = 0; i < threads; i++)
+        batches[i] = (struct batch){.builder = builder, .resolver.builder = builder};
+    struct run run = {decoding, batches};
+    pconv_error *error = parallel_run(
+        &(struct parallel_job){decoding->chunks, threads, &run, decode_chunk, commit_chunk});
+    for (unsigned i = 0; i < threads; i++)
+        batch_deinit(&batches[i]);
+    return error;
+}

@@ -1,0 +1,40 @@
+/*
+ * Samples on their way into a builder. A reader cuts its input into chunks, and decodes each into
+ * a batch, on many threads at once. Batches join the profile in the order of their chunks.
+ *
+ * For each stack: batch_begin_stack, then its frames leaf first, then batch_add_sample once for
+ * each event that it counts for.
+ */
+#pragma once
+
+#include "base/parallel.h"
+#include "ingest/builder.h"
+
+struct batch;
+
+struct decoding {
+    size_t chunks;
+    void *context;
+    pconv_error *(*decode)(void *context, unsigned worker, size_t chunk, struct batch *batch);
+    task_fn *after; /* may be NULL; runs for one chunk at a time, in order, on the same worker */
+};
+
+/* Workers are numbered below settings_threads(builder->options). */
+MUST_CHECK pconv_error *builder_decode(struct builder *builder, const struct decoding *decoding);
+
+struct occasion {
+    uint64_t when; /* on the history's scale */
+    uint64_t time; /* or NO_TIME */
+    int32_t pid, tid, cpu;
+};
+
+MUST_CHECK pconv_error *batch_begin_stack(struct batch *batch, const struct occasion *occasion);
+
+/*
+ * Adds 64-bit addresses in the host's byte order, aligned or not. The first `exact` of them are
+ * instructions that were running; the rest are return addresses.
+ */
+MUST_CHECK pconv_error *batch_add_addresses(struct batch *batch, enum side side,
+                                            const void *addresses, size_t count, size_t exact);
+
+MUST_CHECK pconv_error *batch_add_sample(struct batch *batch, uint32_t event, int64_t weight);

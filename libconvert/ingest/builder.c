@@ -1,0 +1,114 @@
+#include "ingest/builder.h"
+
+#include "base/text.h"
+#include "ingest/naming.h"
+
+void builder_init(struct builder *builder, struct profile *profile, const pconv_options *options,
+                  struct feedback *feedback, struct cache *cache, const char *folder)
+{
+    *builder = (struct builder){
+        .profile = profile,
+        .options = options,
+        .feedback = feedback,
+        .symbolizer = {options, cache, &builder->origin, .input_folder = folder},
+        .first_time = NO_TIME,
+        .frames_lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+}
+
+void builder_deinit(struct builder *builder)
+{
+    history_deinit(&builder->history);
+    table_deinit(&builder->raw_frames);
+    free(builder->events.items);
+    pthread_mutex_destroy(&builder->frames_lock);
+}
+
+static bool has_event_named(const struct builder *builder, uint32_t name)
+{
+    VEC_EACH (id, &builder->events)
+        if (builder->profile->events.items[*id].name == name)
+            return true;
+    return false;
+}
+
+pconv_error *builder_add_event(struct builder *builder, const struct event_spec *spec,
+                               uint32_t *event)
+{
+    struct string_pool *strings = &builder->profile->strings;
+    struct event added = {.is_cpu_time = spec->is_cpu_time, .period = spec->period};
+    TRY(pool_intern(strings, spec->unit, &added.unit));
+    TRY(pool_intern(strings, spec->name, &added.name));
+    for (size_t number = builder->events.count + 1; has_event_named(builder, added.name);
+         number++) {
+        AUTO_FREE struct text numbered = {0};
+        text_format(&numbered, "%s#%zu", spec->name, number);
+        TRY(text_error(&numbered));
+        TRY(pool_intern(strings, numbered.data, &added.name));
+    }
+    TRY(profile_add_event(builder->profile, &added, event));
+    return vec_push(&builder->events, *event);
+}
+
+pconv_error *builder_rename(struct builder *builder, uint64_t time, struct task_ids task,
+                            const char *comm, bool by_exec)
+{
+    uint32_t name;
+    TRY(pool_intern(&builder->profile->strings, comm, &name));
+    return history_rename(&builder->history, time, task, name, by_exec);
+}
+
+pconv_error *builder_seal(struct builder *builder)
+{
+    TRY(pool_intern(&builder->profile->strings, "swapper", &builder->idle_comm));
+    TRY(history_seal(&builder->history));
+    builder->symbolizer.kernel = file_table_kernel(&builder->history.files);
+    host_init(&builder->symbolizer.host);
+    return NULL;
+}
+
+static pconv_error *intern_frame(struct builder *builder, struct raw_frame raw, uint32_t hash,
+                                 uint32_t *frame)
+{
+    struct profile *profile = builder->profile;
+    uint32_t id;
+    raw.frame = (uint32_t)profile->frames.count;
+    TRY(table_intern_hashed(&builder->raw_frames, &raw, KEY_THROUGH(struct raw_frame, is_return),
+                            hash, &id));
+    *frame = builder->raw_frames.items[id].frame;
+    if (*frame != raw.frame)
+        return NULL;
+    return vec_push(&profile->frames, (struct frame){raw.address, NO_ID, raw.is_return});
+}
+
+pconv_error *builder_intern_frame(struct builder *builder, struct raw_frame raw, uint32_t *frame)
+{
+    uint32_t hash = hash_bytes(&raw, KEY_THROUGH(struct raw_frame, is_return));
+    pthread_mutex_lock(&builder->frames_lock);
+    pconv_error *error = intern_frame(builder, raw, hash, frame);
+    pthread_mutex_unlock(&builder->frames_lock);
+    return error;
+}
+
+/* Merged inputs start with the earliest and last as long as all together, as in pprof. */
+static void add_time_span(const struct builder *builder)
+{
+    struct profile *profile = builder->profile;
+    if (builder->first_time == NO_TIME)
+        return;
+    uint64_t total =
+        saturating_add((uint64_t)profile->duration, builder->last_time - builder->first_time);
+    profile->duration = (int64_t)MIN(total, INT64_MAX);
+    int64_t start;
+    if (builder->origin.has_wall_clock &&
+        !__builtin_add_overflow(builder->first_time, builder->origin.wall_minus_clock, &start) &&
+        (!profile->start_time || start < profile->start_time))
+        profile->start_time = start;
+}
+
+pconv_error *builder_finish(struct builder *builder)
+{
+    add_time_span(builder);
+    index_deinit(&builder->raw_frames.index);
+    return name_frames(builder);
+}

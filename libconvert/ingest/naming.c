@@ -1,0 +1,180 @@
+#include "ingest/naming.h"
+
+#include "base/parallel.h"
+#include "ingest/sites.h"
+#include "symbols/source.h"
+
+#define SLICE 2048
+
+/* Some of one group's sites, which one thread looks up. */
+struct slice {
+    size_t group, first, count;
+};
+
+struct worker {
+    struct answers answers;
+    VEC(uint32_t) functions; /* the profile's, for each of the answers' */
+    uint64_t offsets[SLICE];
+};
+
+struct naming {
+    struct builder *builder;
+    struct sites sites;
+    struct symbol_source *sources; /* one for each group */
+    VEC(struct slice) slices;
+    struct worker *workers;
+    unsigned threads;
+    uint32_t module; /* of the group that is joining the profile */
+};
+
+static void naming_deinit(struct naming *naming)
+{
+    for (unsigned i = 0; naming->workers && i < naming->threads; i++) {
+        answers_deinit(&naming->workers[i].answers);
+        free(naming->workers[i].functions.items);
+    }
+    for (size_t i = 0; naming->sources && i < naming->sites.groups.count; i++)
+        source_close(&naming->sources[i]);
+    free(naming->workers);
+    free(naming->sources);
+    free(naming->slices.items);
+    sites_deinit(&naming->sites);
+}
+
+static pconv_error *open_group(void *context, unsigned worker, size_t number)
+{
+    (void)worker;
+    struct naming *naming = context;
+    struct site_group *group = &naming->sites.groups.items[number];
+    TRY(site_group_sort(group));
+    if (!group->file)
+        return NULL;
+    return source_open(&naming->sources[number], &naming->builder->symbolizer, group->file);
+}
+
+static pconv_error *look_up_slice(void *context, unsigned number, size_t task)
+{
+    struct naming *naming = context;
+    struct worker *worker = &naming->workers[number];
+    const struct slice *slice = &naming->slices.items[task];
+    const struct site_group *group = &naming->sites.groups.items[slice->group];
+    for (size_t i = 0; i < slice->count; i++)
+        worker->offsets[i] = group->members.items[slice->first + i].offset;
+    worker->answers.options = naming->builder->options;
+    answers_deinit(&worker->answers);
+    return source_look_up(&naming->sources[slice->group], worker->offsets, slice->count,
+                          &worker->answers);
+}
+
+static enum frame_kind kind_of(const struct site_group *group)
+{
+    if (group->side == SIDE_KERNEL)
+        return FRAME_KERNEL;
+    return group->file && group->file->kind == CODE_ANONYMOUS ? FRAME_JIT : FRAME_NATIVE;
+}
+
+static pconv_error *add_module(struct naming *naming, const struct site_group *group,
+                               struct symbol_source *source)
+{
+    struct string_pool *strings = &naming->builder->profile->strings;
+    const struct mapped_file *file = group->file;
+    struct module module = {.verified = source->verified && source->kind, .kind = kind_of(group)};
+    TRY(pool_intern(strings, file->path, &module.path));
+    TRY(pool_intern(strings, build_id_text(&source->build_id).hex, &module.build_id));
+    TRY(pool_intern(strings, file->kind == CODE_KERNEL ? file->symbol : "", &module.anchor));
+    TRY(pool_intern(strings, source->kind, &module.source));
+    TRY(pool_intern(strings, text_string(&source->file), &module.symbol_file));
+    TRY(pool_intern(strings, text_string(&source->reason), &module.reason));
+    if (source->warning.size)
+        TRY(feedback_warn(naming->builder->feedback, "%s", text_string(&source->warning)));
+    return profile_add_module(naming->builder->profile, &module, &naming->module);
+}
+
+static pconv_error *add_functions(struct profile *profile, struct worker *worker)
+{
+    worker->functions.count = 0;
+    VEC_EACH (found, &worker->answers.functions) {
+        struct function function = {.start_line = found->origin.start_line};
+        uint32_t id;
+        TRY(pool_intern(&profile->strings, found->name, &function.name));
+        TRY(pool_intern(&profile->strings, found->system_name, &function.system_name));
+        TRY(pool_intern(&profile->strings, found->origin.file, &function.file));
+        TRY(profile_add_function(profile, &function, &id));
+        TRY(vec_push(&worker->functions, id));
+    }
+    return NULL;
+}
+
+/* Sets *line to the innermost line of one answer, or NO_ID. */
+static pconv_error *add_chain(struct profile *profile, const struct worker *worker, size_t answer,
+                              uint32_t *line)
+{
+    const struct answers *answers = &worker->answers;
+    size_t first = answer ? answers->ends.items[answer - 1] : 0;
+    *line = NO_ID;
+    for (size_t i = answers->ends.items[answer]; i-- > first;) {
+        const struct answer_line *found = &answers->lines.items[i];
+        struct line added = {worker->functions.items[found->function], found->number,
+                             found->discriminator, *line};
+        TRY(profile_add_line(profile, &added, line));
+    }
+    return NULL;
+}
+
+static pconv_error *add_mapping(struct naming *naming, uint32_t region_id, uint32_t *mapping)
+{
+    const struct region *region = &naming->builder->history.regions.items[region_id];
+    struct mapping added = {region->offset, region->end - region->start, naming->module,
+                            region->start};
+    return profile_add_mapping(naming->builder->profile, &added, mapping);
+}
+
+static pconv_error *commit_slice(void *context, unsigned number, size_t task)
+{
+    struct naming *naming = context;
+    struct profile *profile = naming->builder->profile;
+    struct worker *worker = &naming->workers[number];
+    const struct slice *slice = &naming->slices.items[task];
+    const struct site_group *group = &naming->sites.groups.items[slice->group];
+    if (slice->first == 0 && group->file)
+        TRY(add_module(naming, group, &naming->sources[slice->group]));
+    TRY(add_functions(profile, worker));
+
+    struct location location = {.mapping = NO_ID, .kind = kind_of(group)};
+    uint32_t region = NO_ID;
+    for (size_t i = 0; i < slice->count; i++) {
+        const struct site_order *member = &group->members.items[slice->first + i];
+        if (member->region != region)
+            TRY(add_mapping(naming, member->region, &location.mapping));
+        region = member->region;
+        location.offset = member->offset;
+        TRY(add_chain(profile, worker, i, &location.line));
+        TRY(profile_add_location(profile, &location,
+                                 &naming->sites.all.items[member->site].location));
+    }
+    return feedback_progress(naming->builder->feedback, "naming", task + 1, naming->slices.count);
+}
+
+pconv_error *name_frames(struct builder *builder)
+{
+    SCOPED(naming_deinit)
+    struct naming naming = {.builder = builder, .threads = settings_threads(builder->options)};
+    TRY(sites_init(&naming.sites, builder));
+    size_t groups = naming.sites.groups.count;
+    TRY_ALLOC(naming.sources = calloc(groups + 1, sizeof *naming.sources));
+    TRY_ALLOC(naming.workers = calloc(naming.threads, sizeof *naming.workers));
+    for (size_t group = 0; group < groups; group++) {
+        size_t members = naming.sites.groups.items[group].members.count;
+        for (size_t first = 0; first < members; first += SLICE)
+            TRY(vec_push(&naming.slices,
+                         (struct slice){group, first, MIN(SLICE, members - first)}));
+    }
+    TRY(feedback_progress(builder->feedback, "loading symbols", 0, 0));
+    TRY(parallel_run(&(struct parallel_job){groups, naming.threads, &naming, open_group, NULL}));
+    TRY(parallel_run(&(struct parallel_job){naming.slices.count, naming.threads, &naming,
+                                            look_up_slice, commit_slice}));
+    for (size_t i = 0; i < builder->raw_frames.count; i++)
+        builder->profile->frames.items[builder->raw_frames.items[i].frame].location =
+            naming.sites.all.items[naming.sites.of_raw_frame[i]].location;
+    return NULL;
+}

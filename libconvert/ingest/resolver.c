@@ -1,0 +1,90 @@
+#include "ingest/resolver.h"
+
+#include "base/cursor.h"
+#include "base/pages.h"
+
+#define FEWEST_SLOTS ((size_t)1 << 10)
+/* Beyond this, most entries belong to processes that have ended, and forgetting is cheaper. */
+#define MOST_SLOTS ((size_t)1 << 18)
+
+static uint32_t scope_of(const struct sighting *sighting, bool exact)
+{
+    uint32_t owner = sighting->side == SIDE_FOREIGN ? 1 : sighting->space + 3; /* NO_ID gives 2 */
+    return owner << 1 | exact;
+}
+
+static size_t home_of(uint64_t address, uint32_t scope)
+{
+    return (size_t)((address ^ (uint64_t)scope << 40) * UINT64_C(0x9e3779b97f4a7c15) >> 44);
+}
+
+static struct resolved *slot_for(const struct resolver *resolver, uint64_t address, uint32_t scope)
+{
+    for (size_t position = home_of(address, scope);; position++) {
+        struct resolved *slot = &resolver->slots[position & (resolver->capacity - 1)];
+        if (LIKELY(slot->address == address && slot->scope == scope) || !slot->scope)
+            return slot;
+    }
+}
+
+static pconv_error *make_room(struct resolver *resolver)
+{
+    if (resolver->capacity == MOST_SLOTS) {
+        memset(resolver->slots, 0, MOST_SLOTS * sizeof *resolver->slots);
+        resolver->count = 0;
+        return NULL;
+    }
+    struct resolver larger = *resolver;
+    larger.capacity = MAX(resolver->capacity * 4, FEWEST_SLOTS);
+    TRY_ALLOC(larger.slots = pages_allocate(larger.capacity * sizeof *larger.slots));
+    for (size_t i = 0; i < resolver->capacity; i++) {
+        const struct resolved *old = &resolver->slots[i];
+        if (old->scope)
+            *slot_for(&larger, old->address, old->scope) = *old;
+    }
+    resolver_deinit(resolver);
+    *resolver = larger;
+    return NULL;
+}
+
+__attribute__((noinline)) static pconv_error *resolve(struct resolver *resolver,
+                                                      const struct sighting *sighting,
+                                                      uint64_t address, bool exact, uint32_t *frame)
+{
+    struct resolved found = {address, scope_of(sighting, exact), .validity = ALWAYS};
+    struct raw_frame raw = {address, NO_ID, sighting->side, !exact && address};
+    if (sighting->side != SIDE_FOREIGN)
+        raw.region = history_find_region(&resolver->builder->history, sighting->space,
+                                         raw_frame_target(&raw), sighting->when, &found.validity);
+    TRY(builder_intern_frame(resolver->builder, raw, &found.frame));
+    *frame = found.frame;
+    if (resolver->count * 3 >= resolver->capacity)
+        TRY(make_room(resolver));
+    struct resolved *slot = slot_for(resolver, address, found.scope);
+    resolver->count += !slot->scope;
+    *slot = found;
+    return NULL;
+}
+
+pconv_error *resolver_find(struct resolver *resolver, const struct sighting *sighting,
+                           const void *addresses, size_t count, bool exact, uint32_t *frames)
+{
+    if (UNLIKELY(!resolver->slots))
+        TRY(make_room(resolver));
+    uint32_t scope = scope_of(sighting, exact);
+    uint64_t when = sighting->when;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = load_u64((const uint8_t *)addresses + 8 * i, false);
+        const struct resolved *slot = slot_for(resolver, address, scope);
+        if (LIKELY(slot->scope && slot->validity.first <= when && when <= slot->validity.last))
+            frames[i] = slot->frame;
+        else
+            TRY(resolve(resolver, sighting, address, exact, &frames[i]));
+    }
+    return NULL;
+}
+
+void resolver_deinit(struct resolver *resolver)
+{
+    pages_free(resolver->slots, resolver->capacity * sizeof *resolver->slots);
+}

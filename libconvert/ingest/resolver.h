@@ -1,0 +1,35 @@
+/*
+ * One thread's memory of which frame an address is, so that most addresses cost one probe.
+ * An entry holds for as long as the mapping under its address does.
+ */
+#pragma once
+
+#include "ingest/builder.h"
+
+struct resolved {
+    uint64_t address;
+    uint32_t scope; /* the address space, and whether it is exact; 0 in a free slot */
+    uint32_t frame;
+    struct validity validity;
+};
+
+/* Zeroed, with its builder set, it is empty. */
+struct resolver {
+    struct builder *builder;
+    struct resolved *slots;
+    size_t capacity, count;
+};
+
+/* Where and when a run of addresses was seen. */
+struct sighting {
+    enum side side;
+    uint32_t space; /* or NO_ID */
+    uint64_t when;
+};
+
+/* Writes a frame for each address. All are return addresses, unless `exact` says that none is. */
+MUST_CHECK pconv_error *resolver_find(struct resolver *resolver, const struct sighting *sighting,
+                                      const void *addresses, size_t count, bool exact,
+                                      uint32_t *frames);
+
+void resolver_deinit(struct resolver *resolver);

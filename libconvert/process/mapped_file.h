@@ -1,0 +1,35 @@
+/* Something that held code, as a recording identifies it. */
+#pragma once
+
+#include "base/build_id.h"
+
+enum code_kind {
+    CODE_ELF,
+    CODE_ANONYMOUS, /* memory with no file: JIT code */
+    CODE_VDSO,
+    CODE_KERNEL,
+    CODE_KERNEL_MODULE,
+    CODE_KERNEL_SYMBOL, /* one function that the recording names itself, such as a BPF program */
+    CODE_OPAQUE,        /* has no symbols anywhere: [vsyscall], a guest */
+};
+
+/*
+ * Offsets into it are file offsets for ELF files and the vDSO, distances from the anchor for the
+ * kernel and from the start for a module, and plain addresses otherwise.
+ */
+struct mapped_file {
+    const char *path;    /* without " (deleted)" */
+    const char *symbol;  /* the kernel's anchor, or the name of a kernel symbol; else "" */
+    uint64_t address;    /* of the anchor or of the module's start; 0 if hidden */
+    uint64_t inode;      /* 0 if unknown */
+    uint64_t generation; /* of the inode; 0 if unknown */
+    uint64_t device;
+    struct build_id build_id;
+    uint32_t kind;              /* enum code_kind */
+    uint32_t low_address_space; /* a vDSO below 4 GB, so perhaps that of a 32-bit process */
+
+    uint64_t map_offset, map_size; /* of its largest mapping */
+    uint64_t first_mapped;         /* on the recording's clock */
+    int32_t pid;                   /* a process that mapped it */
+    bool deleted;
+};

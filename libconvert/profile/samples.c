@@ -1,0 +1,108 @@
+#include "profile/samples.h"
+
+/*
+ * The tables are far larger than the processor's caches, and each look-up is a chain of dependent
+ * loads. So samples go through in groups, a link of the chain at a time, prefetching the next.
+ */
+#define GROUP 32
+#define SAMPLE_KEY KEY_THROUGH(struct sample, event)
+
+static uint32_t first_candidate(const struct index *index, uint32_t hash)
+{
+    struct index_probe probe = index_probe(index, hash);
+    return index_next(&probe);
+}
+
+static void prefetch_stacks(const struct profile *profile, const struct new_sample *samples,
+                            size_t count)
+{
+    uint32_t candidates[GROUP];
+    for (size_t i = 0; i < count; i++)
+        index_prefetch(&profile->stacks.index, samples[i].stack_hash);
+    for (size_t i = 0; i < count; i++) {
+        candidates[i] = first_candidate(&profile->stacks.index, samples[i].stack_hash);
+        if (candidates[i] != NO_ID)
+            __builtin_prefetch(&profile->stacks.items[candidates[i]]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (candidates[i] == NO_ID)
+            continue;
+        const struct stack *stack = &profile->stacks.items[candidates[i]];
+        __builtin_prefetch(stack->frames);
+        __builtin_prefetch(stack->frames + stack->depth / 2);
+        __builtin_prefetch(stack->frames + stack->depth);
+    }
+}
+
+static pconv_error *intern_stack(struct profile *profile, const struct new_sample *sample,
+                                 uint32_t *id)
+{
+    size_t size = sample->depth * sizeof *sample->frames;
+    struct index_probe probe = index_probe(&profile->stacks.index, sample->stack_hash);
+    while ((*id = index_next(&probe)) != NO_ID) {
+        const struct stack *stack = &profile->stacks.items[*id];
+        if (stack->depth == sample->depth && memcmp(stack->frames, sample->frames, size) == 0)
+            return NULL;
+    }
+    uint32_t *frames = arena_allocate(&profile->stack_frames, size);
+    TRY_ALLOC(frames);
+    memcpy(frames, sample->frames, size);
+    *id = (uint32_t)profile->stacks.count;
+    TRY(vec_push(&profile->stacks, (struct stack){frames, sample->depth}));
+    return index_add(&profile->stacks.index, sample->stack_hash, *id);
+}
+
+static pconv_error *add_weight(struct profile *profile, const struct new_sample *sample,
+                               uint32_t id)
+{
+    struct event *event = &profile->events.items[sample->event];
+    uint64_t magnitude = sample->weight < 0 ? -(uint64_t)sample->weight : (uint64_t)sample->weight;
+    if (UNLIKELY(magnitude > INT64_MAX - event->weight_extent))
+        return error_new(PCONV_ERROR_INPUT, "the weights of %s add up to more than 63 bits hold",
+                         profile_text(profile, event->name));
+    event->weight_extent += magnitude;
+    event->count++;
+    event->weight += sample->weight;
+    profile->samples.items[id].count++;
+    profile->samples.items[id].weight += sample->weight;
+    if (!profile->keeps_timeline)
+        return NULL;
+    return vec_push(&profile->timeline,
+                    (struct moment){sample->time, sample->weight, id, sample->cpu});
+}
+
+static pconv_error *add_group(struct profile *profile, const struct new_sample *samples,
+                              size_t count)
+{
+    struct sample keys[GROUP];
+    uint32_t hashes[GROUP];
+    prefetch_stacks(profile, samples, count);
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = (struct sample){.thread = samples[i].thread, .event = samples[i].event};
+        TRY(intern_stack(profile, &samples[i], &keys[i].stack));
+    }
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_bytes(&keys[i], SAMPLE_KEY);
+        index_prefetch(&profile->samples.index, hashes[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t candidate = first_candidate(&profile->samples.index, hashes[i]);
+        if (candidate != NO_ID)
+            __builtin_prefetch(&profile->samples.items[candidate]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t id;
+        TRY(table_intern_hashed(&profile->samples, &keys[i], SAMPLE_KEY, hashes[i], &id));
+        TRY(add_weight(profile, &samples[i], id));
+    }
+    return NULL;
+}
+
+pconv_error *profile_add_samples(struct profile *profile, const struct new_sample *samples,
+                                 size_t count)
+{
+    for (size_t first = 0; first < count; first += GROUP)
+        TRY(add_group(profile, samples + first, MIN(GROUP, count - first)));
+    profile->samples_read += count;
+    return NULL;
+}

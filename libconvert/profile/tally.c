@@ -1,0 +1,50 @@
+#include "profile/tally.h"
+
+#include "base/parallel.h"
+
+#define SAMPLES_PER_THREAD 50000
+
+struct tally {
+    const struct profile *profile;
+    size_t shares;
+    uint64_t *uses; /* for each share of the samples, a count for each frame */
+};
+
+static pconv_error *count_share(void *context, unsigned worker, size_t share)
+{
+    (void)worker;
+    const struct tally *tally = context;
+    const struct profile *profile = tally->profile;
+    uint64_t *uses = tally->uses + share * profile->frames.count;
+    size_t end = profile->samples.count * (share + 1) / tally->shares;
+    for (size_t id = profile->samples.count * share / tally->shares; id < end; id++) {
+        struct stack stack = profile->stacks.items[profile->samples.items[id].stack];
+        uint64_t count = (uint64_t)profile->samples.items[id].count;
+        for (uint32_t depth = 0; depth < stack.depth; depth++)
+            uses[stack.frames[depth]] += count;
+    }
+    return NULL;
+}
+
+pconv_error *profile_tally(struct profile *profile, unsigned threads)
+{
+    size_t frames = profile->frames.count;
+    size_t shares = MIN(threads, tasks_for(profile->samples.count, SAMPLES_PER_THREAD));
+    AUTO_FREE uint64_t *uses = calloc(shares * frames + 1, sizeof *uses);
+    TRY_ALLOC(uses);
+    struct tally tally = {profile, shares, uses};
+    TRY(parallel_run(&(struct parallel_job){shares, threads, &tally, count_share, NULL}));
+
+    for (size_t share = 0; share < shares; share++)
+        for (size_t frame = 0; frame < frames; frame++)
+            profile->locations.items[profile->frames.items[frame].location].uses +=
+                uses[share * frames + frame];
+    VEC_EACH (location, &profile->locations) {
+        if (location->mapping == NO_ID)
+            continue;
+        uint32_t id = profile->mappings.items[location->mapping].module;
+        struct module *module = &profile->modules.items[id];
+        *(location->line == NO_ID ? &module->unnamed : &module->named) += location->uses;
+    }
+    return NULL;
+}

@@ -1,0 +1,15 @@
+/* From addresses to inline chains. */
+#pragma once
+
+#include "symbols/dwarf/units.h"
+
+/*
+ * Given each address in turn, innermost frame first. The chain is never empty: where DWARF knows
+ * nothing, its one frame is blank. The callee may change it.
+ */
+typedef pconv_error *chain_fn(void *context, uint64_t address, struct source_frame *chain,
+                              size_t depth);
+
+/* The addresses must ascend. Each function's tree is walked once for all of its addresses. */
+MUST_CHECK pconv_error *dwarf_find_chains(struct dwarf_units *units, const uint64_t *addresses,
+                                          size_t count, chain_fn *deliver, void *context);

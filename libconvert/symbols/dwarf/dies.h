@@ -1,0 +1,52 @@
+/* Walking libdw's trees, and reading the attributes that naming needs. */
+#pragma once
+
+#include "base/vec.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+/* Visits a DIE's descendants in order, without recursion. A zeroed walk can be started. */
+struct die_walk {
+    VEC(Dwarf_Die) path; /* from the root to the current DIE; 1 long before the first step */
+    bool enter;          /* whether the next step goes into the current DIE; each step clears it */
+};
+
+MUST_CHECK pconv_error *die_walk_start(struct die_walk *walk, const Dwarf_Die *root);
+
+/* Sets *die to NULL at the end. */
+MUST_CHECK pconv_error *die_walk_next(struct die_walk *walk, Dwarf_Die **die);
+
+/* The address ranges of a DIE, one at a time. */
+struct die_ranges {
+    Dwarf_Die *die;
+    ptrdiff_t position;
+    Dwarf_Addr base, start, end;
+};
+
+static inline bool die_ranges_next(struct die_ranges *ranges)
+{
+    ranges->position =
+        dwarf_ranges(ranges->die, ranges->position, &ranges->base, &ranges->start, &ranges->end);
+    return ranges->position > 0;
+}
+
+/* 0 if the attribute is NULL or no number. */
+static inline uint64_t attribute_number(Dwarf_Attribute *attribute)
+{
+    Dwarf_Word number = 0;
+    return attribute && dwarf_formudata(attribute, &number) == 0 ? number : 0;
+}
+
+static inline uint64_t die_number(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return attribute_number(dwarf_attr(die, name, &attribute));
+}
+
+/* Looks in the DIE's abstract origin and its declaration too. NULL if it is nowhere. */
+static inline const char *die_inherited_text(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}

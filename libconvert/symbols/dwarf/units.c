@@ -1,0 +1,206 @@
+#include "symbols/dwarf/units.h"
+
+static void reader_destroy(struct dwarf_reader *reader)
+{
+    function_names_deinit(&reader->names);
+    free(reader->walk.path.items);
+    dwarf_image_close(reader->dwarf);
+    dwarf_image_close(reader->shared);
+    free(reader);
+}
+
+pconv_error *dwarf_reader_borrow(struct dwarf_units *units, struct dwarf_reader **borrowed)
+{
+    pthread_mutex_lock(&units->lock);
+    struct dwarf_reader *reader = units->idle_readers;
+    if (reader)
+        units->idle_readers = reader->next;
+    pthread_mutex_unlock(&units->lock);
+    if (!reader) {
+        TRY_ALLOC(reader = calloc(1, sizeof *reader));
+        reader->dwarf = dwarf_image_open(&units->image);
+        if (!reader->dwarf) {
+            reader_destroy(reader);
+            return error_new(PCONV_ERROR_INPUT, "its DWARF cannot be read: %s", dwarf_errmsg(-1));
+        }
+        reader->shared = dwarf_image_open(&units->shared_image);
+        if (reader->shared)
+            dwarf_setalt(reader->dwarf, reader->shared);
+    }
+    *borrowed = reader;
+    return NULL;
+}
+
+void dwarf_reader_return(struct dwarf_units *units, struct dwarf_reader *reader)
+{
+    pthread_mutex_lock(&units->lock);
+    reader->next = units->idle_readers;
+    units->idle_readers = reader;
+    pthread_mutex_unlock(&units->lock);
+}
+
+/* Linkers leave the ranges of discarded code at or near address 0, outside all real code. */
+static pconv_error *add_live_ranges(const struct dwarf_units *units, Dwarf_Die *die,
+                                    struct range_map *map, size_t value)
+{
+    for (struct die_ranges ranges = {.die = die}; die_ranges_next(&ranges);)
+        if (range_map_find(&units->code, ranges.start) != NO_ID)
+            TRY(range_map_add(map, ranges.start, ranges.end, (uint32_t)value));
+    return NULL;
+}
+
+static void function_index_deinit(struct function_index *index)
+{
+    range_map_deinit(&index->ranges);
+    free(index->dies.items);
+    *index = (struct function_index){0};
+}
+
+static pconv_error *index_functions(const struct dwarf_units *units, struct dwarf_reader *reader,
+                                    const struct unit *unit, bool deep,
+                                    struct function_index *index)
+{
+    Dwarf_Die root, *die;
+    function_index_deinit(index); /* an earlier try may have run out of memory */
+    if (dwarf_offdie(reader->dwarf, unit->die, &root)) {
+        TRY(die_walk_start(&reader->walk, &root));
+        for (;;) {
+            TRY(die_walk_next(&reader->walk, &die));
+            if (!die)
+                break;
+            int tag = dwarf_tag(die);
+            reader->walk.enter = deep || tag == DW_TAG_namespace || tag == DW_TAG_module;
+            size_t before = index->ranges.ranges.count;
+            if (tag == DW_TAG_subprogram)
+                TRY(add_live_ranges(units, die, &index->ranges, index->dies.count));
+            if (index->ranges.ranges.count > before)
+                TRY(vec_push(&index->dies, dwarf_dieoffset(die)));
+        }
+    }
+    TRY(range_map_seal(&index->ranges));
+    index->ready = true;
+    return NULL;
+}
+
+static pconv_error *read_lines(const struct dwarf_units *units, struct dwarf_reader *reader,
+                               struct unit *unit)
+{
+    Dwarf_Die root;
+    line_table_deinit(&unit->lines);
+    if (dwarf_offdie(reader->dwarf, unit->die, &root) && dwarf_hasattr(&root, DW_AT_stmt_list)) {
+        struct line_program program = {
+            .image = &units->image,
+            .code = &units->code,
+            .offset = die_number(&root, DW_AT_stmt_list),
+            .unit_folder = die_inherited_text(&root, DW_AT_comp_dir),
+        };
+        TRY(line_table_read(&unit->lines, &program));
+    }
+    unit->lines_ready = true;
+    return NULL;
+}
+
+pconv_error *unit_prepare(struct dwarf_units *units, struct dwarf_reader *reader, struct unit *unit)
+{
+    pthread_mutex_lock(&unit->lock);
+    pconv_error *error = unit->lines_ready ? NULL : read_lines(units, reader, unit);
+    if (!error && !unit->top_functions.ready)
+        error = index_functions(units, reader, unit, false, &unit->top_functions);
+    pthread_mutex_unlock(&unit->lock);
+    return error;
+}
+
+static Dwarf_Off function_at(const struct function_index *index, uint64_t address)
+{
+    uint32_t id = range_map_find(&index->ranges, address);
+    return id == NO_ID ? 0 : index->dies.items[id];
+}
+
+pconv_error *unit_find_function(struct dwarf_units *units, struct dwarf_reader *reader,
+                                struct unit *unit, uint64_t address, Dwarf_Off *function)
+{
+    *function = function_at(&unit->top_functions, address);
+    if (*function)
+        return NULL;
+    /* Types make up most of a unit, so they are searched only once an address calls for it. */
+    pthread_mutex_lock(&unit->lock);
+    pconv_error *error = unit->all_functions.ready
+                             ? NULL
+                             : index_functions(units, reader, unit, true, &unit->all_functions);
+    pthread_mutex_unlock(&unit->lock);
+    if (!error)
+        *function = function_at(&unit->all_functions, address);
+    return error;
+}
+
+/* For a unit that does not state its ranges. */
+static pconv_error *add_ranges_of_lines(struct dwarf_units *units, struct dwarf_reader *reader,
+                                        size_t id)
+{
+    struct unit *unit = &units->units.items[id];
+    TRY(read_lines(units, reader, unit));
+    VEC_EACH (range, &unit->lines.sequence_at.ranges)
+        TRY(range_map_add(&units->unit_at, range->start, range->end, (uint32_t)id));
+    if (!unit->lines.sequences.count)
+        line_table_deinit(&unit->lines); /* it holds only data */
+    return NULL;
+}
+
+/* .debug_aranges is often absent or partial, so the units themselves are asked. */
+static pconv_error *index_units(struct dwarf_units *units, struct dwarf_reader *reader)
+{
+    Dwarf_CU *handle = NULL;
+    Dwarf_Die root;
+    uint8_t type;
+    while (dwarf_get_units(reader->dwarf, handle, &handle, NULL, &type, &root, NULL) == 0) {
+        if (type != DW_UT_compile && type != DW_UT_skeleton)
+            continue;
+        size_t id = units->units.count;
+        TRY(vec_push(&units->units, (struct unit){.die = dwarf_dieoffset(&root),
+                                                  .lock = PTHREAD_MUTEX_INITIALIZER}));
+        if (dwarf_hasattr(&root, DW_AT_high_pc) || dwarf_hasattr(&root, DW_AT_ranges))
+            TRY(add_live_ranges(units, &root, &units->unit_at, id));
+        else
+            TRY(add_ranges_of_lines(units, reader, id));
+    }
+    return range_map_seal(&units->unit_at);
+}
+
+pconv_error *dwarf_units_create(const struct elf_file *file, const struct elf_file *shared,
+                                struct dwarf_units **created)
+{
+    struct dwarf_units *units = *created = malloc(sizeof *units);
+    TRY_ALLOC(units);
+    *units = (struct dwarf_units){.lock = PTHREAD_MUTEX_INITIALIZER};
+    TRY(elf_file_code_ranges(file, &units->code));
+    TRY(dwarf_image_init(&units->image, file));
+    if (shared)
+        TRY(dwarf_image_init(&units->shared_image, shared));
+    struct dwarf_reader *reader = NULL;
+    TRY(dwarf_reader_borrow(units, &reader));
+    pconv_error *error = index_units(units, reader);
+    dwarf_reader_return(units, reader);
+    return error;
+}
+
+void dwarf_units_destroy(struct dwarf_units *units)
+{
+    if (!units)
+        return;
+    while (units->idle_readers) {
+        struct dwarf_reader *reader = units->idle_readers;
+        units->idle_readers = reader->next;
+        reader_destroy(reader);
+    }
+    VEC_EACH (unit, &units->units) {
+        line_table_deinit(&unit->lines);
+        function_index_deinit(&unit->top_functions);
+        function_index_deinit(&unit->all_functions);
+    }
+    free(units->units.items);
+    range_map_deinit(&units->unit_at);
+    range_map_deinit(&units->code);
+    dwarf_image_deinit(&units->image);
+    dwarf_image_deinit(&units->shared_image);
+    free(units);
+}

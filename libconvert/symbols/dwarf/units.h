@@ -1,0 +1,62 @@
+/*
+ * The compilation units of one file's DWARF, indexed by address and read on first use.
+ * Any number of threads may use it at once, each through a reader of its own.
+ */
+#pragma once
+
+#include "symbols/dwarf/function_names.h"
+#include "symbols/dwarf/lines.h"
+
+#include <pthread.h>
+
+struct function_index {
+    struct range_map ranges;
+    VEC(Dwarf_Off) dies;
+    bool ready;
+};
+
+struct unit {
+    Dwarf_Off die;
+    pthread_mutex_t lock; /* held while a part is read; parts never change afterwards */
+    bool lines_ready;
+    struct line_table lines;
+    struct function_index top_functions; /* those in no class or other function */
+    struct function_index all_functions;
+};
+
+struct dwarf_reader {
+    struct dwarf_reader *next;
+    Dwarf *dwarf, *shared;
+    struct function_names names;
+    struct die_walk walk;
+};
+
+struct dwarf_units {
+    struct dwarf_image image;
+    struct dwarf_image shared_image; /* what dwz moved to a file of its own */
+    struct range_map code;
+    struct range_map unit_at;
+    VEC(struct unit) units;
+    pthread_mutex_t lock;
+    struct dwarf_reader *idle_readers;
+};
+
+/* `shared` may be NULL. Destroy *units whether or not this succeeds. */
+MUST_CHECK pconv_error *dwarf_units_create(const struct elf_file *file,
+                                           const struct elf_file *shared,
+                                           struct dwarf_units **units);
+void dwarf_units_destroy(struct dwarf_units *units);
+
+/* Names that a reader finds live as long as the units. */
+MUST_CHECK pconv_error *dwarf_reader_borrow(struct dwarf_units *units,
+                                            struct dwarf_reader **reader);
+void dwarf_reader_return(struct dwarf_units *units, struct dwarf_reader *reader);
+
+/* Reads the unit's line table and its top functions, unless that was done. */
+MUST_CHECK pconv_error *unit_prepare(struct dwarf_units *units, struct dwarf_reader *reader,
+                                     struct unit *unit);
+
+/* The offset of the subprogram that holds the address, or 0. The unit must be prepared. */
+MUST_CHECK pconv_error *unit_find_function(struct dwarf_units *units, struct dwarf_reader *reader,
+                                           struct unit *unit, uint64_t address,
+                                           Dwarf_Off *function);

@@ -1,0 +1,122 @@
+#include "symbols/elf/binary.h"
+
+#include "symbols/elf/locate.h"
+#include "symbols/elf/symtab.h"
+
+static pconv_error *load_symbol_table(const void *context, void **object)
+{
+    const struct elf_file *file = context;
+    struct symbol_table *table = *object = calloc(1, sizeof *table);
+    TRY_ALLOC(table);
+    bool has_symtab = elf_file_section_of_type(file, SHT_SYMTAB) != NULL;
+    TRY(symtab_add_functions(file, has_symtab ? SHT_SYMTAB : SHT_DYNSYM, table));
+    return symbol_table_seal(table);
+}
+
+static void destroy_symbol_table(void *table)
+{
+    symbol_table_deinit(table);
+    free(table);
+}
+
+static const struct cache_kind symbol_table_kind = {load_symbol_table, destroy_symbol_table};
+
+struct dwarf_files {
+    const struct elf_file *main, *shared;
+};
+
+static pconv_error *load_dwarf(const void *context, void **object)
+{
+    const struct dwarf_files *files = context;
+    struct dwarf_units *units = NULL;
+    pconv_error *error = dwarf_units_create(files->main, files->shared, &units);
+    *object = units;
+    return error;
+}
+
+static void destroy_dwarf(void *units)
+{
+    dwarf_units_destroy(units);
+}
+
+static const struct cache_kind dwarf_kind = {load_dwarf, destroy_dwarf};
+
+static void credit(struct symbol_source *source, const char *kind, const struct elf_file *file)
+{
+    source->kind = kind;
+    source->file.size = 0;
+    text_add(&source->file, file->path);
+}
+
+static pconv_error *use_symbol_table(struct symbol_source *source,
+                                     const struct symbolizer *symbolizer,
+                                     const struct elf_file *file)
+{
+    struct cache_key key = cache_key_of_file(&symbol_table_kind, &file->status, &file->build_id);
+    void *table;
+    TRY(source_hold(source, symbolizer->cache, &key, file, &table));
+    source->symbols = table;
+    if (source->symbols->symbols.count)
+        credit(source, elf_file_section_of_type(file, SHT_SYMTAB) ? "symtab" : "dynsym", file);
+    return NULL;
+}
+
+static pconv_error *use_dwarf(struct symbol_source *source, const struct symbolizer *symbolizer,
+                              const struct elf_file *file)
+{
+    SCOPED(elf_file_close) struct elf_file *shared = NULL;
+    TRY(locate_shared_dwarf(symbolizer, file, source, &shared));
+    struct cache_key key = cache_key_of_file(&dwarf_kind, &file->status, &file->build_id);
+    key.variant = shared != NULL;
+    void *units;
+    TRY(source_hold(source, symbolizer->cache, &key, &(struct dwarf_files){file, shared}, &units));
+    source->dwarf = units;
+    credit(source, "dwarf", file);
+    return NULL;
+}
+
+pconv_error *binary_load_symbols(struct symbol_source *source, const struct symbolizer *symbolizer,
+                                 const char *path, const struct elf_file *binary)
+{
+    if (binary->build_id.size)
+        source->build_id = binary->build_id;
+    SCOPED(elf_file_close) struct elf_file *debug = NULL;
+    TRY(source_absorb(source, locate_debug_file(symbolizer, path, binary, source, &debug)));
+
+    if (debug && elf_file_section_of_type(debug, SHT_SYMTAB))
+        TRY(source_absorb(source, use_symbol_table(source, symbolizer, debug)));
+    if (!source->symbols)
+        TRY(source_absorb(source, use_symbol_table(source, symbolizer, binary)));
+    const struct elf_file *richest = debug ? debug : binary;
+    if (elf_file_debug_section(richest, "info"))
+        TRY(source_absorb(source, use_dwarf(source, symbolizer, richest)));
+    if (!source->dwarf && !elf_file_section_of_type(richest, SHT_SYMTAB))
+        source_explain(source,
+                       "the file is stripped; install its debug package, or name the folder "
+                       "of its debug file with --debug-dir");
+    return NULL;
+}
+
+pconv_error *binary_place_segments(struct symbol_source *source, const struct elf_file *binary)
+{
+    VEC_EACH (segment, &binary->loads) {
+        uint64_t size = MIN(segment->p_filesz, UINT64_MAX - segment->p_vaddr);
+        struct placement placement = {segment->p_offset, saturating_add(segment->p_offset, size),
+                                      segment->p_vaddr};
+        if (segment->p_flags & PF_X)
+            TRY(vec_push(&source->placements, placement));
+    }
+    return NULL;
+}
+
+pconv_error *binary_open(struct symbol_source *source, const struct symbolizer *symbolizer,
+                         const struct mapped_file *mapped)
+{
+    SCOPED(elf_file_close) struct elf_file *binary = NULL;
+    TRY(locate_binary(symbolizer, mapped, source, &binary));
+    if (!binary)
+        return NULL;
+    source->verified = mapped->build_id.size > 0;
+    TRY(binary_place_segments(source, binary));
+    return binary_load_symbols(source, symbolizer, mapped->path, binary);
+}

@@ -1,0 +1,18 @@
+/* Symbols from an ELF file and the debug files that belong to it. */
+#pragma once
+
+#include "symbols/source.h"
+
+/* Finds the file that was mapped, and opens the source on it. */
+MUST_CHECK pconv_error *binary_open(struct symbol_source *source,
+                                    const struct symbolizer *symbolizer,
+                                    const struct mapped_file *mapped);
+
+/* Makes the source's offsets those of the binary's file. */
+MUST_CHECK pconv_error *binary_place_segments(struct symbol_source *source,
+                                              const struct elf_file *binary);
+
+/* Loads the best symbols that the binary has or leads to. `path` is where it ran from. */
+MUST_CHECK pconv_error *binary_load_symbols(struct symbol_source *source,
+                                            const struct symbolizer *symbolizer, const char *path,
+                                            const struct elf_file *binary);

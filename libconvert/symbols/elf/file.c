@@ -1,0 +1,262 @@
+#include "symbols/elf/file.h"
+
+#include "base/cursor.h"
+#include "base/decompress.h"
+#include "base/file.h"
+#include "base/pages.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#define COMPRESSED_WITH_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
+
+/* Deflate cannot do better than about 1000 to 1, and real debug sections reach about 10. */
+#define MAX_EXPANSION 4096
+
+static void start_libelf(void)
+{
+    elf_version(EV_CURRENT);
+}
+
+static pconv_error *read_tables(struct elf_file *file)
+{
+    size_t names = 0, segments = 0;
+    elf_getshdrstrndx(file->elf, &names);
+    TRY(vec_push(&file->sections, (struct elf_section){.name = ""}));
+    for (Elf_Scn *handle = NULL; (handle = elf_nextscn(file->elf, handle));) {
+        struct elf_section section = {.handle = handle};
+        if (!gelf_getshdr(handle, &section.header))
+            break;
+        const char *name = elf_strptr(file->elf, names, section.header.sh_name);
+        section.name = name ? name : "";
+        TRY(vec_push(&file->sections, section));
+    }
+    elf_getphdrnum(file->elf, &segments);
+    GElf_Phdr segment;
+    for (size_t i = 0; i < segments && gelf_getphdr(file->elf, (int)i, &segment); i++)
+        if (segment.p_type == PT_LOAD)
+            TRY(vec_push(&file->loads, segment));
+    const void *id;
+    ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
+    if (id_size > 0)
+        file->build_id = build_id_from(id, (size_t)id_size);
+    return NULL;
+}
+
+/* Takes over the descriptor. */
+static pconv_error *adopt(const char *path, int *fd, const struct stat *status,
+                          struct elf_file **adopted)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_libelf);
+    struct elf_file *file = calloc(1, sizeof *file);
+    TRY_ALLOC(file);
+    file->fd = *fd;
+    *fd = -1;
+    file->status = *status;
+    file->path = strdup(path);
+    file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+    bool is_elf = file->elf && gelf_getehdr(file->elf, &file->header);
+    file->swap = (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
+    pconv_error *error = !file->path ? error_no_memory() : is_elf ? read_tables(file) : NULL;
+    if (error || !is_elf) {
+        elf_file_close(&file);
+        errno = ENOEXEC;
+    }
+    *adopted = file;
+    return error;
+}
+
+pconv_error *elf_file_open(const char *path, struct elf_file **file)
+{
+    *file = NULL;
+    struct stat status;
+    AUTO_CLOSE int fd = file_open_regular(path, &status);
+    return fd < 0 ? NULL : adopt(path, &fd, &status, file);
+}
+
+pconv_error *elf_file_from_memory(const char *name, const void *bytes, size_t size,
+                                  struct elf_file **file)
+{
+    *file = NULL;
+    struct stat status;
+    AUTO_CLOSE int fd = memfd_create("pconv", MFD_CLOEXEC);
+    if (fd < 0)
+        return error_from_errno("%s: cannot make a copy", name);
+    TRY(file_write(fd, name, bytes, size));
+    if (fstat(fd, &status) != 0)
+        return error_from_errno("%s: cannot make a copy", name);
+    status.st_mtim = (struct timespec){0}; /* so that copies share a cache key */
+    return adopt(name, &fd, &status, file);
+}
+
+void elf_file_close(struct elf_file **file)
+{
+    if (!*file)
+        return;
+    elf_end((*file)->elf);
+    file_close(&(*file)->fd);
+    free((*file)->sections.items);
+    free((*file)->loads.items);
+    free((*file)->path);
+    free(*file);
+    *file = NULL;
+}
+
+static bool has_content(const struct elf_section *section)
+{
+    return section->header.sh_type != SHT_NOBITS && section->header.sh_size;
+}
+
+const struct elf_section *elf_file_section(const struct elf_file *file, const char *name)
+{
+    VEC_EACH (section, &file->sections)
+        if (has_content(section) && same_text(section->name, name))
+            return section;
+    return NULL;
+}
+
+const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type)
+{
+    VEC_EACH (section, &file->sections)
+        if (has_content(section) && section->header.sh_type == type)
+            return section;
+    return NULL;
+}
+
+const struct elf_section *elf_file_debug_section(const struct elf_file *file, const char *name)
+{
+    VEC_EACH (section, &file->sections) {
+        bool is_debug =
+            starts_with(section->name, ".debug_") || starts_with(section->name, ".zdebug_");
+        if (is_debug && has_content(section) && same_text(strchr(section->name, '_') + 1, name))
+            return section;
+    }
+    return NULL;
+}
+
+static bool is_code(const struct elf_section *section)
+{
+    return (section->header.sh_flags & SHF_EXECINSTR) && (section->header.sh_flags & SHF_ALLOC);
+}
+
+bool elf_file_has_code(const struct elf_file *file)
+{
+    bool lost_code = false;
+    VEC_EACH (section, &file->sections) {
+        if (is_code(section) && has_content(section))
+            return true;
+        lost_code |= is_code(section) && section->header.sh_size;
+    }
+    return !lost_code;
+}
+
+pconv_error *elf_file_code_ranges(const struct elf_file *file, struct range_map *code)
+{
+    VEC_EACH (section, &file->sections)
+        if (is_code(section))
+            TRY(range_map_add(code, section->header.sh_addr,
+                              saturating_add(section->header.sh_addr, section->header.sh_size), 0));
+    return range_map_seal(code);
+}
+
+struct packing {
+    enum compression compression;
+    uint64_t offset, size; /* in the file */
+    uint64_t unpacked_size;
+};
+
+static pconv_error *damaged(const struct elf_file *file, const struct elf_section *section,
+                            const char *how)
+{
+    return error_new(PCONV_ERROR_INPUT, "%s: section %s %s", file->path, section->name, how);
+}
+
+static pconv_error *read_packing(const struct elf_file *file, const struct elf_section *section,
+                                 struct packing *packing)
+{
+    uint64_t offset = section->header.sh_offset, size = section->header.sh_size;
+    *packing = (struct packing){COMPRESSION_NONE, offset, size, size};
+    if (saturating_add(offset, size) > (uint64_t)file->status.st_size)
+        return damaged(file, section, "lies past the end of the file");
+    bool gnu_style = starts_with(section->name, ".zdebug_");
+    if (!gnu_style && !(section->header.sh_flags & SHF_COMPRESSED))
+        return NULL;
+
+    uint8_t head[sizeof(Elf64_Chdr)];
+    size_t head_size = MIN(size, sizeof head);
+    TRY(file_read_at(file->fd, file->path, offset, head, head_size));
+    struct cursor cursor =
+        cursor_over(head, head_size, gnu_style ? !HOST_IS_BIG_ENDIAN : file->swap);
+    uint32_t type = cursor_u32(&cursor);
+    if (gnu_style) { /* "ZLIB", then a big-endian size */
+        type = ELFCOMPRESS_ZLIB;
+        packing->unpacked_size = cursor_u64(&cursor);
+    } else {
+        size_t word = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+        cursor_take(&cursor, word - 4);
+        packing->unpacked_size = cursor_word(&cursor, word);
+        cursor_take(&cursor, word);
+    }
+    if (cursor.overrun || packing->unpacked_size / MAX_EXPANSION > size)
+        return damaged(file, section, "has a damaged compression header");
+    if (type != ELFCOMPRESS_ZLIB && type != COMPRESSED_WITH_ZSTD)
+        return damaged(file, section, "is compressed in an unknown way");
+    packing->compression = type == ELFCOMPRESS_ZLIB ? COMPRESSION_ZLIB : COMPRESSION_ZSTD;
+    packing->offset += head_size - cursor.left;
+    packing->size -= head_size - cursor.left;
+    return NULL;
+}
+
+pconv_error *elf_section_size(const struct elf_file *file, const struct elf_section *section,
+                              size_t *size)
+{
+    struct packing packing;
+    TRY(read_packing(file, section, &packing));
+    *size = packing.unpacked_size;
+    return NULL;
+}
+
+pconv_error *elf_section_read(const struct elf_file *file, const struct elf_section *section,
+                              void *content, size_t size)
+{
+    struct packing packing;
+    TRY(read_packing(file, section, &packing));
+    if (packing.unpacked_size != size)
+        return damaged(file, section, "changed while it was read");
+    if (packing.compression == COMPRESSION_NONE)
+        return file_read_at(file->fd, file->path, packing.offset, content, size);
+    void *packed = pages_allocate(packing.size);
+    TRY_ALLOC(packed);
+    pconv_error *error = file_read_at(file->fd, file->path, packing.offset, packed, packing.size);
+    if (!error && !decompress_block(packing.compression, packed, packing.size, content, size))
+        error = damaged(file, section, "cannot be decompressed");
+    pages_free(packed, packing.size);
+    return error;
+}
+
+pconv_error *elf_section_load(const struct elf_file *file, const struct elf_section *section,
+                              char **content, size_t *size)
+{
+    TRY(elf_section_size(file, section, size));
+    TRY_ALLOC(*content = malloc(*size + 1));
+    (*content)[*size] = '\0';
+    return elf_section_read(file, section, *content, *size);
+}
+
+struct build_id elf_notes_build_id(const void *notes, size_t size)
+{
+    struct cursor cursor = cursor_over(notes, size, false);
+    while (cursor.left) {
+        uint64_t name_size = cursor_u32(&cursor), content_size = cursor_u32(&cursor);
+        uint32_t type = cursor_u32(&cursor);
+        const uint8_t *name = cursor_take(&cursor, (name_size + 3) & ~(uint64_t)3);
+        const uint8_t *content = cursor_take(&cursor, (content_size + 3) & ~(uint64_t)3);
+        if (!cursor.overrun && type == NT_GNU_BUILD_ID && name_size == 4 &&
+            memcmp(name, "GNU", 4) == 0)
+            return build_id_from(content, content_size);
+    }
+    return (struct build_id){0};
+}

@@ -1,0 +1,69 @@
+/*
+ * An open ELF file, for one thread. It is read and never mapped, so a file that shrinks gives an
+ * error and not SIGBUS.
+ */
+#pragma once
+
+#include "base/build_id.h"
+#include "base/range_map.h"
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+struct elf_section {
+    const char *name;
+    Elf_Scn *handle;
+    GElf_Shdr header;
+};
+
+struct elf_file {
+    char *path;
+    int fd;
+    struct stat status;
+    Elf *elf;
+    GElf_Ehdr header;
+    bool swap; /* it is in the other byte order */
+    struct build_id build_id;
+    VEC(struct elf_section) sections; /* by section number */
+    VEC(GElf_Phdr) loads;
+};
+
+/* Sets *file to NULL, and errno to the cause, if the path holds no readable ELF file. */
+MUST_CHECK pconv_error *elf_file_open(const char *path, struct elf_file **file);
+
+/* The same for a copy of bytes in memory; `name` stands in for the path. */
+MUST_CHECK pconv_error *elf_file_from_memory(const char *name, const void *bytes, size_t size,
+                                             struct elf_file **file);
+
+/* Sets *file to NULL, which it also accepts. */
+void elf_file_close(struct elf_file **file);
+
+/* These find only sections that have content in this file; else NULL. */
+const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
+const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
+
+/* The section .debug_NAME, or .zdebug_NAME. */
+const struct elf_section *elf_file_debug_section(const struct elf_file *file, const char *name);
+
+/* False for a debug-only file, whose segments have lost their file offsets. */
+bool elf_file_has_code(const struct elf_file *file);
+
+/* Adds the addresses that hold code to a map, and seals it. */
+MUST_CHECK pconv_error *elf_file_code_ranges(const struct elf_file *file, struct range_map *code);
+
+/* The size of a section's content, once decompressed. */
+MUST_CHECK pconv_error *elf_section_size(const struct elf_file *file,
+                                         const struct elf_section *section, size_t *size);
+
+/* Reads that many bytes, decompressing zlib and zstd. */
+MUST_CHECK pconv_error *elf_section_read(const struct elf_file *file,
+                                         const struct elf_section *section, void *content,
+                                         size_t size);
+
+/* The same into new memory, with a zero byte after the end. Free it even after a failure. */
+MUST_CHECK pconv_error *elf_section_load(const struct elf_file *file,
+                                         const struct elf_section *section, char **content,
+                                         size_t *size);
+
+/* Notes as they lie in a PT_NOTE segment, or in /sys/kernel/notes. */
+struct build_id elf_notes_build_id(const void *notes, size_t size);

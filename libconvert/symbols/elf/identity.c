@@ -1,0 +1,70 @@
+#include "symbols/elf/identity.h"
+
+#include "base/file.h"
+
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+
+#define ADVICE "supply the file that ran with --debug-dir or --symfs"
+
+bool identity_has_build_id(const struct elf_file *file, const struct build_id *expected,
+                           struct symbol_source *source)
+{
+    if (build_id_equal(&file->build_id, expected))
+        return true;
+    struct build_id_text found = build_id_text(&file->build_id), wanted = build_id_text(expected);
+    source_refuse(source, "%s is not used: its build id is %s, and the recording's is %s; " ADVICE,
+                  file->path, file->build_id.size ? found.hex : "missing", wanted.hex);
+    return false;
+}
+
+/* A rebuilt file often gets its old inode number back, but never the old generation. */
+static bool has_other_generation(const struct elf_file *file, uint64_t recorded)
+{
+    union {
+        uint32_t number;
+        long room; /* the request is declared with a long, and file systems fill an int */
+    } generation = {.room = 0};
+    return recorded && ioctl(file->fd, FS_IOC_GETVERSION, &generation) == 0 &&
+           generation.number != (uint32_t)recorded;
+}
+
+static const char *find_change(const struct symbolizer *symbolizer,
+                               const struct mapped_file *mapped, const struct elf_file *file)
+{
+    const struct origin *origin = symbolizer->origin;
+    if (!mapped->inode && !host_is_origin(&symbolizer->host, origin))
+        return "nothing shows that it was made on this machine";
+    if (mapped->inode
+            ? file->status.st_ino != mapped->inode || has_other_generation(file, mapped->generation)
+            : mapped->deleted)
+        return "this is not the inode that was mapped";
+    if (nanoseconds_of(file->status.st_mtim) >
+        host_latest_wall_time(&symbolizer->host, origin, mapped->first_mapped))
+        return "the file is newer than the recording";
+    return NULL;
+}
+
+bool identity_is_unchanged(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
+                           const struct elf_file *file, struct symbol_source *source)
+{
+    const char *change = find_change(symbolizer, mapped, file);
+    if (change)
+        source_refuse(source,
+                      "%s is not used: the recording has no build id for it, and %s; " ADVICE,
+                      file->path, change);
+    return !change;
+}
+
+bool identity_fits_mapping(const struct mapped_file *mapped, const struct elf_file *file,
+                           struct symbol_source *source)
+{
+    uint64_t end = saturating_add(mapped->map_offset, mapped->map_size);
+    VEC_EACH (segment, &file->loads)
+        if ((segment->p_flags & PF_X) && segment->p_offset < end &&
+            mapped->map_offset < saturating_add(segment->p_offset, segment->p_filesz))
+            return true;
+    source_refuse(source, "%s is not used: it has no code where the recording mapped some; " ADVICE,
+                  file->path);
+    return false;
+}

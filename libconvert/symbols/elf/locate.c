@@ -1,0 +1,293 @@
+#include "symbols/elf/locate.h"
+
+#include "base/file.h"
+#include "symbols/elf/identity.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <isa-l/crc.h>
+
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
+/* Why a path is worth trying, which also says how much a wrong file there matters. */
+enum place {
+    PLACE_RECORDED, /* the path that was mapped, on this machine */
+    PLACE_GIVEN,    /* under a folder that the user named */
+    PLACE_LINKED,   /* named by .gnu_debuglink */
+    PLACE_GUESSED,  /* of use only if the build id matches */
+};
+
+struct candidate {
+    char *path;
+    enum place place;
+};
+
+struct candidates {
+    VEC(struct candidate) list;
+    bool failed;
+};
+
+static void candidates_deinit(struct candidates *candidates)
+{
+    VEC_EACH (candidate, &candidates->list)
+        free(candidate->path);
+    free(candidates->list.items);
+}
+
+static void propose_text(struct candidates *candidates, enum place place, struct text path)
+{
+    pconv_error *error = text_error(&path);
+    if (!error && path.size)
+        error = vec_push(&candidates->list, (struct candidate){path.data, place});
+    if (error || !path.size)
+        free(path.data);
+    candidates->failed |= error != NULL;
+    pconv_error_free(error);
+}
+
+static PRINTF_LIKE(3, 4) void propose(struct candidates *candidates, enum place place,
+                                      const char *format, ...)
+{
+    struct text path = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(&path, format, arguments);
+    va_end(arguments);
+    propose_text(candidates, place, path);
+}
+
+void locate_in_perf_cache(struct text *path, const struct build_id *id, const char *item)
+{
+    const char *cache = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+    struct build_id_text name = build_id_text(id);
+    if (id->size && (cache || home))
+        text_format(path, "%s%s/.build-id/%.2s/%s%s%s", cache ? cache : home,
+                    cache ? "" : "/.debug", name.hex, name.hex + 2, *item ? "/" : "", item);
+}
+
+static void propose_perf_cache(struct candidates *candidates, const struct build_id *id,
+                               const char *item)
+{
+    struct text path = {0};
+    locate_in_perf_cache(&path, id, item);
+    propose_text(candidates, PLACE_GUESSED, path);
+}
+
+static void propose_by_build_id(struct candidates *candidates, const pconv_options *options,
+                                const struct build_id *id, const char *suffix)
+{
+    if (!id->size)
+        return;
+    struct build_id_text name = build_id_text(id);
+    const char *rest = name.hex + 2;
+    VEC_EACH (folder, &options->debug_dirs)
+        propose(candidates, PLACE_GUESSED, "%s/.build-id/%.2s/%s%s", *folder, name.hex, rest,
+                suffix);
+    if (options->symfs)
+        propose(candidates, PLACE_GUESSED, "%s" SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s%s",
+                options->symfs, name.hex, rest, suffix);
+    propose(candidates, PLACE_GUESSED, SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s%s", name.hex, rest,
+            suffix);
+}
+
+static void propose_in_debug_dirs(struct candidates *candidates, const pconv_options *options,
+                                  enum place place, const char *path, const char *suffix)
+{
+    VEC_EACH (folder, &options->debug_dirs) {
+        propose(candidates, place, "%s%s%s", *folder, path, suffix);
+        propose(candidates, place, "%s/%s%s", *folder, file_name_of(path), suffix);
+    }
+}
+
+static void propose_binaries(struct candidates *candidates, const struct symbolizer *symbolizer,
+                             const struct mapped_file *mapped)
+{
+    const pconv_options *options = symbolizer->options;
+    const char *path = mapped->path;
+    if (options->symfs)
+        propose(candidates, PLACE_GIVEN, "%s%s", options->symfs, path);
+    else
+        propose(candidates, PLACE_RECORDED, "%s", path);
+    propose_in_debug_dirs(candidates, options, PLACE_GIVEN, path, "");
+    if (!mapped->build_id.size)
+        return;
+    propose_by_build_id(candidates, options, &mapped->build_id, "");
+    propose_perf_cache(candidates, &mapped->build_id, "elf");
+    propose_perf_cache(candidates, &mapped->build_id, ""); /* as perf kept it before 4.8 */
+    if (symbolizer->input_folder)
+        propose(candidates, PLACE_GUESSED, "%s/%s", symbolizer->input_folder, file_name_of(path));
+    if (options->symfs)
+        propose(candidates, PLACE_GUESSED, "%s", path);
+}
+
+static bool accept_binary(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
+                          const struct candidate *candidate, const struct elf_file *file,
+                          struct symbol_source *source)
+{
+    if (!elf_file_has_code(file))
+        return false;
+    if (candidate->place == PLACE_GUESSED)
+        return build_id_equal(&file->build_id, &mapped->build_id);
+    if (mapped->build_id.size)
+        return identity_has_build_id(file, &mapped->build_id, source);
+    if (candidate->place == PLACE_RECORDED &&
+        !identity_is_unchanged(symbolizer, mapped, file, source))
+        return false;
+    return identity_fits_mapping(mapped, file, source);
+}
+
+pconv_error *locate_binary(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
+                           struct symbol_source *source, struct elf_file **binary)
+{
+    SCOPED(candidates_deinit) struct candidates candidates = {0};
+    propose_binaries(&candidates, symbolizer, mapped);
+    TRY_ALLOC(!candidates.failed);
+    VEC_EACH (candidate, &candidates.list) {
+        TRY(elf_file_open(candidate->path, binary));
+        char cause[128];
+        if (!*binary && candidate->place != PLACE_GUESSED && errno != ENOENT && errno != ENOTDIR)
+            source_explain(
+                source, "%s cannot be read (%s); supply a copy with --debug-dir", candidate->path,
+                errno == ENOEXEC || errno == EINVAL ? "not an ELF file"
+                                                    : strerror_r(errno, cause, sizeof cause));
+        if (*binary && accept_binary(symbolizer, mapped, candidate, *binary, source)) {
+            source_forgive(source);
+            return NULL;
+        }
+        elf_file_close(binary);
+    }
+    source_explain(source, "the file was not found; name its folder with --debug-dir, or the root "
+                           "of its file system with --symfs");
+    return NULL;
+}
+
+static void propose_linked(struct candidates *candidates, const pconv_options *options,
+                           const char *path, const struct elf_file *binary, const char *link)
+{
+    int beside = folder_length(binary->path), recorded = folder_length(path);
+    propose(candidates, PLACE_LINKED, "%.*s%s", beside, binary->path, link);
+    propose(candidates, PLACE_LINKED, "%.*s.debug/%s", beside, binary->path, link);
+    VEC_EACH (folder, &options->debug_dirs) {
+        propose(candidates, PLACE_LINKED, "%s/%s", *folder, link);
+        propose(candidates, PLACE_LINKED, "%s/%.*s%s", *folder, recorded, path, link);
+    }
+    propose(candidates, PLACE_LINKED, "%s" SYSTEM_DEBUG_FOLDER "/%.*s%s",
+            options->symfs ? options->symfs : "", recorded, path, link);
+}
+
+static pconv_error *checksum_of(const struct elf_file *file, uint32_t *checksum)
+{
+    const size_t step = 256 << 10;
+    AUTO_FREE uint8_t *buffer = malloc(step);
+    TRY_ALLOC(buffer);
+    *checksum = 0;
+    size_t got = step;
+    for (uint64_t offset = 0; got == step; offset += got) {
+        TRY(file_read_some(file->fd, file->path, offset, buffer, step, &got));
+        *checksum = crc32_gzip_refl(*checksum, buffer, got);
+    }
+    return NULL;
+}
+
+static pconv_error *accept_debug_file(const struct candidate *candidate,
+                                      const struct elf_file *file, uint32_t linked_checksum,
+                                      struct symbol_source *source, bool *accepted)
+{
+    *accepted = build_id_equal(&file->build_id, &source->build_id);
+    if (*accepted || candidate->place != PLACE_LINKED)
+        return NULL;
+    if (file->build_id.size && source->build_id.size) {
+        *accepted = identity_has_build_id(file, &source->build_id, source);
+        return NULL;
+    }
+    uint32_t checksum;
+    TRY(checksum_of(file, &checksum));
+    *accepted = checksum == linked_checksum;
+    if (!*accepted)
+        source_refuse(source, "%s is not used: its checksum differs from the one in the debuglink",
+                      file->path);
+    return NULL;
+}
+
+static int richness(const struct elf_file *file)
+{
+    if (file && elf_file_debug_section(file, "info"))
+        return 2;
+    return file && elf_file_section_of_type(file, SHT_SYMTAB) ? 1 : 0;
+}
+
+pconv_error *locate_debug_file(const struct symbolizer *symbolizer, const char *path,
+                               const struct elf_file *binary, struct symbol_source *source,
+                               struct elf_file **debug)
+{
+    const pconv_options *options = symbolizer->options;
+    SCOPED(candidates_deinit) struct candidates candidates = {0};
+    propose_by_build_id(&candidates, options, &source->build_id, ".debug");
+    GElf_Word checksum = 0;
+    const char *link = binary ? dwelf_elf_gnu_debuglink(binary->elf, &checksum) : NULL;
+    if (link)
+        propose_linked(&candidates, options, path, binary, link);
+    propose_in_debug_dirs(&candidates, options, PLACE_GUESSED, path, ".debug");
+    propose_in_debug_dirs(&candidates, options, PLACE_GUESSED, path, "");
+    propose_perf_cache(&candidates, &source->build_id, "debug");
+    propose_perf_cache(&candidates, &source->build_id, "elf");
+    TRY_ALLOC(!candidates.failed);
+
+    int best = richness(binary);
+    for (size_t i = 0; i < candidates.list.count && best < 2; i++) {
+        SCOPED(elf_file_close) struct elf_file *file = NULL;
+        bool accepted = false;
+        TRY(elf_file_open(candidates.list.items[i].path, &file));
+        if (file && richness(file) > best)
+            TRY(accept_debug_file(&candidates.list.items[i], file, checksum, source, &accepted));
+        if (accepted) {
+            struct elf_file *poorer = *debug;
+            *debug = file;
+            file = poorer;
+            best = richness(*debug);
+            source_forgive(source);
+        }
+    }
+    return NULL;
+}
+
+pconv_error *locate_shared_dwarf(const struct symbolizer *symbolizer, const struct elf_file *debug,
+                                 struct symbol_source *source, struct elf_file **shared)
+{
+    const pconv_options *options = symbolizer->options;
+    const struct elf_section *section = elf_file_section(debug, ".gnu_debugaltlink");
+    if (!section)
+        return NULL;
+    AUTO_FREE char *link = NULL; /* a path, then a build id */
+    size_t size;
+    TRY(elf_section_load(debug, section, &link, &size));
+    size_t id_at = MIN(strlen(link) + 1, size);
+    struct build_id id = build_id_from(link + id_at, size - id_at);
+
+    SCOPED(candidates_deinit) struct candidates candidates = {0};
+    AUTO_FREE char *real = realpath(debug->path, NULL); /* relative links start from there */
+    const char *beside = real ? real : debug->path;
+    if (link[0] != '/')
+        propose(&candidates, PLACE_GUESSED, "%.*s%s", folder_length(beside), beside, link);
+    else if (options->symfs)
+        propose(&candidates, PLACE_GUESSED, "%s%s", options->symfs, link);
+    propose(&candidates, PLACE_GUESSED, "%s", link);
+    propose_by_build_id(&candidates, options, &id, ".debug");
+    propose_in_debug_dirs(&candidates, options, PLACE_GUESSED, link, "");
+    if (strstr(link, "/.dwz/"))
+        propose_in_debug_dirs(&candidates, options, PLACE_GUESSED, strstr(link, "/.dwz/"), "");
+    propose(&candidates, PLACE_GUESSED, "%.*s%s", folder_length(beside), beside,
+            file_name_of(link));
+    TRY_ALLOC(!candidates.failed);
+    VEC_EACH (candidate, &candidates.list) {
+        TRY(elf_file_open(candidate->path, shared));
+        if (*shared && build_id_equal(&(*shared)->build_id, &id))
+            return NULL;
+        elf_file_close(shared);
+    }
+    source_refuse(source,
+                  "%s keeps part of its DWARF in %s, which was not found, so inlined "
+                  "functions may be missing; name its folder with --debug-dir",
+                  debug->path, link);
+    return NULL;
+}

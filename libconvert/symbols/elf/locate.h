@@ -1,0 +1,23 @@
+/* Finding the binary that a recording mapped, and its debug files. Each sets NULL if it finds none.
+ */
+#pragma once
+
+#include "symbols/source.h"
+
+/* The file that ran. What was tried and refused is explained to the source. */
+MUST_CHECK pconv_error *locate_binary(const struct symbolizer *symbolizer,
+                                      const struct mapped_file *mapped,
+                                      struct symbol_source *source, struct elf_file **binary);
+
+/* A file with more symbols than `binary`, which may be NULL; source->build_id says whose. */
+MUST_CHECK pconv_error *locate_debug_file(const struct symbolizer *symbolizer, const char *path,
+                                          const struct elf_file *binary,
+                                          struct symbol_source *source, struct elf_file **debug);
+
+/* The file that dwz moved shared DWARF to, if `debug` refers to one. */
+MUST_CHECK pconv_error *locate_shared_dwarf(const struct symbolizer *symbolizer,
+                                            const struct elf_file *debug,
+                                            struct symbol_source *source, struct elf_file **shared);
+
+/* Appends the path of an item ("elf", "kallsyms", ...) in perf's build-id cache. */
+void locate_in_perf_cache(struct text *path, const struct build_id *id, const char *item);

@@ -1,0 +1,59 @@
+#include "symbols/host.h"
+
+#include "base/file.h"
+#include "symbols/elf/file.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#define SECOND INT64_C(1000000000)
+
+struct build_id host_read_build_id(const char *path)
+{
+    uint8_t notes[4096];
+    struct stat status;
+    AUTO_CLOSE int fd = file_open_regular(path, &status);
+    ssize_t size = fd < 0 ? -1 : read(fd, notes, sizeof notes);
+    return elf_notes_build_id(notes, size < 0 ? 0 : (size_t)size);
+}
+
+void host_init(struct host *host)
+{
+    *host = (struct host){.kernel_id = host_read_build_id("/sys/kernel/notes")};
+    uname(&host->names);
+}
+
+bool host_has_release(const struct host *host, const struct origin *origin)
+{
+    return *origin->release && same_text(origin->release, host->names.release) &&
+           (!*origin->machine || same_text(origin->machine, host->names.machine));
+}
+
+bool host_is_origin(const struct host *host, const struct origin *origin)
+{
+    return host_has_release(host, origin) && same_text(origin->hostname, host->names.nodename);
+}
+
+static int64_t now(clockid_t clock)
+{
+    struct timespec time = {0};
+    clock_gettime(clock, &time);
+    return nanoseconds_of(time);
+}
+
+int64_t host_latest_wall_time(const struct host *host, const struct origin *origin, uint64_t time)
+{
+    int64_t latest = origin->written ? origin->written : INT64_MAX, estimate;
+    if (!origin->has_times || !time || time > INT64_MAX / 2)
+        return latest;
+    int64_t offset = origin->wall_minus_clock, slack = SECOND;
+    if (!origin->has_wall_clock) {
+        if (origin->written || !host_is_origin(host, origin))
+            return latest;
+        /* perf's clock counts from boot, and NTP lets it drift from ours by up to 500 ppm. */
+        offset = now(CLOCK_REALTIME) - now(CLOCK_MONOTONIC);
+        slack += SECOND + now(CLOCK_MONOTONIC) / 2000;
+    }
+    return __builtin_add_overflow((int64_t)time + slack, offset, &estimate) ? latest
+                                                                            : MIN(latest, estimate);
+}

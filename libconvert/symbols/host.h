@@ -1,0 +1,26 @@
+/* The machine that we run on, and whether a recording can have come from it. */
+#pragma once
+
+#include "base/build_id.h"
+#include "process/origin.h"
+
+#include <sys/utsname.h>
+
+struct host {
+    struct utsname names;
+    struct build_id kernel_id;
+};
+
+void host_init(struct host *host);
+
+/* The build id in a file of ELF notes under /sys; empty if it cannot be read. */
+struct build_id host_read_build_id(const char *path);
+
+/* The recording names the kernel release and the architecture that run here. */
+bool host_has_release(const struct host *host, const struct origin *origin);
+
+/* It also names this machine. */
+bool host_is_origin(const struct host *host, const struct origin *origin);
+
+/* A wall-clock time by which `time` on the recording's clock had passed; INT64_MAX if unknown. */
+int64_t host_latest_wall_time(const struct host *host, const struct origin *origin, uint64_t time);

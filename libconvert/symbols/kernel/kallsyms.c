@@ -1,0 +1,126 @@
+#include "symbols/kernel/kallsyms.h"
+
+#include "base/file.h"
+#include "base/scan.h"
+
+#define PAGE_MASK UINT64_C(0xfff)
+
+static bool is_bound(const char *name)
+{
+    static const char *const bounds[] = {"_text",      "_stext",     "_etext", "_edata",
+                                         "_sinittext", "_einittext", "_end"};
+    for (size_t i = 0; i < COUNT_OF(bounds); i++)
+        if (same_text(name, bounds[i]))
+            return true;
+    return false;
+}
+
+static pconv_error *note_module(struct kallsyms *kallsyms, struct symbol *symbol, const char *tag)
+{
+    TRY(pool_intern_bytes(&kallsyms->modules, tag, strcspn(tag, "]"), &symbol->group));
+    while (kallsyms->module_starts.count <= symbol->group)
+        TRY(vec_push(&kallsyms->module_starts, UINT64_MAX));
+    uint64_t *start = &kallsyms->module_starts.items[symbol->group];
+    if (symbol->name)
+        *start = MIN(*start, symbol->start);
+    return NULL;
+}
+
+/* ADDRESS TYPE NAME, then perhaps [MODULE]. */
+static pconv_error *parse_line(struct kallsyms *kallsyms, char *line)
+{
+    struct symbol symbol = {.end = UINT64_MAX, .open_ended = true};
+    line = scan_blanks(line);
+    if (!scan_hex(&line, &symbol.start) || !is_blank(*line))
+        return NULL;
+    line = scan_blanks(line);
+    char type = *line;
+    if (!type || !is_blank(line[1]))
+        return NULL;
+    char *name = scan_blanks(line + 1), *name_end = name + strcspn(name, " \t");
+    char *tag = scan_blanks(name_end);
+    bool in_module = *tag == '[';
+    *name_end = '\0';
+    kallsyms->lines++;
+    /* Absolute symbols lie nowhere, and Arm's $x and $d are no names. */
+    if (!symbol.start || !*name || type == 'a' || type == 'A' || *name == '$')
+        return NULL;
+
+    if (strchr("tTwW", type))
+        symbol.name = name;
+    symbol.rank = type == 'T' ? ALIAS_GLOBAL : type == 't' ? ALIAS_LOCAL : ALIAS_WEAK;
+    if (*name == '_' && !in_module && is_bound(name)) {
+        TRY(vec_push(&kallsyms->landmarks, (struct landmark){name, symbol.start}));
+        symbol.name = NULL;
+    } else if (*name == '_' && (ends_with(name, "_text_start") || ends_with(name, "_text_end"))) {
+        symbol.name = NULL;
+    }
+    if (in_module)
+        TRY(note_module(kallsyms, &symbol, tag + 1));
+    return vec_push(&kallsyms->table.symbols, symbol);
+}
+
+/* Nothing says where the kernel's last function ends, so it gets only the rest of its page. */
+static void bound_last_function(struct kallsyms *kallsyms)
+{
+    struct symbol *last = NULL;
+    VEC_EACH (symbol, &kallsyms->table.symbols)
+        if (!symbol->group && (!last || symbol->start > last->start))
+            last = symbol;
+    VEC_EACH (symbol, &kallsyms->table.symbols)
+        if (last && symbol->start == last->start)
+            symbol->end = saturating_add(last->start | PAGE_MASK, 1);
+}
+
+static pconv_error *load(const void *context, void **object)
+{
+    const struct kallsyms_file *file = context;
+    struct kallsyms *kallsyms = *object = calloc(1, sizeof *kallsyms);
+    TRY_ALLOC(kallsyms);
+    TRY(file_read_rest(file->fd, file->path, &kallsyms->content));
+    struct line_scanner scanner;
+    TRY(line_scanner_init(&scanner, &kallsyms->content));
+    for (char *line; (line = line_scanner_next(&scanner));)
+        TRY(parse_line(kallsyms, line));
+    bound_last_function(kallsyms);
+    return symbol_table_seal(&kallsyms->table);
+}
+
+static void destroy(void *object)
+{
+    struct kallsyms *kallsyms = object;
+    symbol_table_deinit(&kallsyms->table);
+    pool_deinit(&kallsyms->modules);
+    free(kallsyms->module_starts.items);
+    free(kallsyms->landmarks.items);
+    free(kallsyms->content.data);
+    free(kallsyms);
+}
+
+const struct cache_kind kallsyms_kind = {load, destroy};
+
+uint64_t kallsyms_address_of(const struct kallsyms *kallsyms, const char *name)
+{
+    VEC_EACH (landmark, &kallsyms->landmarks)
+        if (same_text(landmark->name, name))
+            return landmark->address;
+    VEC_EACH (symbol, &kallsyms->table.symbols)
+        if (!symbol->group && same_text(symbol->name, name))
+            return symbol->start;
+    return 0;
+}
+
+uint32_t kallsyms_find_module(const struct kallsyms *kallsyms, const char *path)
+{
+    const char *name = path[0] == '[' ? path + 1 : file_name_of(path);
+    size_t length = strcspn(name, ".]");
+    for (uint32_t id = 1; id < pool_count(&kallsyms->modules); id++) {
+        const char *module = pool_text(&kallsyms->modules, id);
+        size_t same = 0;
+        while (same < length && module[same] == (name[same] == '-' ? '_' : name[same]))
+            same++;
+        if (same == length && !module[same])
+            return id;
+    }
+    return 0;
+}

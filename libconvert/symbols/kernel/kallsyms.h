@@ -1,0 +1,38 @@
+/* The text of /proc/kallsyms. */
+#pragma once
+
+#include "base/string_pool.h"
+#include "base/text.h"
+#include "symbols/cache.h"
+#include "symbols/symbol_table.h"
+
+#define HOST_KALLSYMS "/proc/kallsyms"
+
+/* Symbols that mark the kernel's bounds, and so are no use as names. */
+struct landmark {
+    const char *name;
+    uint64_t address;
+};
+
+struct kallsyms {
+    struct symbol_table table; /* a symbol's group is its module's number, and 0 for the kernel */
+    struct string_pool modules;
+    VEC(uint64_t) module_starts; /* by module number: its lowest function */
+    VEC(struct landmark) landmarks;
+    size_t lines; /* that were understood, hidden addresses included */
+    struct text content;
+};
+
+struct kallsyms_file {
+    const char *path;
+    int fd;
+};
+
+/* Loads a `struct kallsyms` from a `struct kallsyms_file`. */
+extern const struct cache_kind kallsyms_kind;
+
+/* 0 if there is no such symbol in the kernel itself. */
+uint64_t kallsyms_address_of(const struct kallsyms *kallsyms, const char *name);
+
+/* The number of the module in a file such as /lib/snd-pcm.ko.xz or "[snd_pcm]", or 0. */
+uint32_t kallsyms_find_module(const struct kallsyms *kallsyms, const char *path);

@@ -1,0 +1,253 @@
+#include "symbols/kernel/kernel.h"
+
+#include "base/file.h"
+#include "symbols/elf/binary.h"
+#include "symbols/elf/identity.h"
+#include "symbols/elf/locate.h"
+#include "symbols/elf/symtab.h"
+#include "symbols/kernel/kallsyms.h"
+
+#include <fcntl.h>
+
+#define ADVICE "supply its symbols with --kallsyms or --vmlinux"
+#define PAGE_MASK UINT64_C(0xfff)
+
+static pconv_error *hold_kallsyms(struct symbol_source *source, const struct symbolizer *symbolizer,
+                                  const char *path, const struct kallsyms **kallsyms)
+{
+    struct stat status;
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return error_from_errno("%s: cannot open", path);
+    if (same_text(path, HOST_KALLSYMS) || !S_ISREG(status.st_mode))
+        status.st_mtim = status.st_ctim =
+            (struct timespec){0}; /* these say nothing of the content */
+    struct cache_key key = cache_key_of_file(&kallsyms_kind, &status, NULL);
+    void *object;
+    TRY(source_hold(source, symbolizer->cache, &key, &(struct kallsyms_file){path, fd}, &object));
+    *kallsyms = object;
+    return NULL;
+}
+
+static bool has_build_ids(const struct symbolizer *symbolizer)
+{
+    return symbolizer->kernel && symbolizer->kernel->build_id.size &&
+           symbolizer->host.kernel_id.size;
+}
+
+/* perf maps the kernel up to one of these symbols, so the size is a fingerprint of the build. */
+static bool has_same_extent(const struct mapped_file *kernel, const struct kallsyms *kallsyms)
+{
+    uint64_t anchor = kallsyms_address_of(kallsyms, kernel->symbol);
+    uint64_t end = anchor + kernel->map_offset + kernel->map_size;
+    return anchor && (end == kallsyms_address_of(kallsyms, "_etext") ||
+                      end == kallsyms_address_of(kallsyms, "_edata"));
+}
+
+static bool has_same_anchor(const struct mapped_file *kernel, const struct kallsyms *kallsyms)
+{
+    return kernel && kernel->address &&
+           kernel->address == kallsyms_address_of(kallsyms, kernel->symbol);
+}
+
+pconv_error *kernel_runs_here(struct symbol_source *source, const struct symbolizer *symbolizer,
+                              bool *runs_here)
+{
+    const struct mapped_file *kernel = symbolizer->kernel;
+    if (has_build_ids(symbolizer)) {
+        *runs_here = build_id_equal(&kernel->build_id, &symbolizer->host.kernel_id);
+        return NULL;
+    }
+    *runs_here = host_is_origin(&symbolizer->host, symbolizer->origin);
+    if (!host_has_release(&symbolizer->host, symbolizer->origin) || !kernel || !kernel->address)
+        return NULL;
+    const struct kallsyms *kallsyms = NULL;
+    TRY(hold_kallsyms(source, symbolizer, HOST_KALLSYMS, &kallsyms));
+    if (!kallsyms->table.symbols.count)
+        return NULL;
+    /* Where the mapping runs on past the kernel, only its start can be compared. */
+    const uint64_t largest_kernel = UINT64_C(256) << 20;
+    *runs_here =
+        has_same_extent(kernel, kallsyms) ||
+        (*runs_here && kernel->map_size > largest_kernel && has_same_anchor(kernel, kallsyms));
+    return NULL;
+}
+
+static void refuse_host(struct symbol_source *source, const struct symbolizer *symbolizer)
+{
+    const char *release = symbolizer->origin->release;
+    if (has_build_ids(symbolizer)) {
+        struct build_id_text here = build_id_text(&symbolizer->host.kernel_id);
+        struct build_id_text recorded = build_id_text(&symbolizer->kernel->build_id);
+        source_refuse(source,
+                      HOST_KALLSYMS " is not used: this kernel's build id is %s, and the "
+                                    "recording's is %s; " ADVICE,
+                      here.hex, recorded.hex);
+    } else {
+        source_refuse(source,
+                      HOST_KALLSYMS " is not used: nothing shows that the recorded kernel "
+                                    "(%s) is the one that runs here; " ADVICE,
+                      *release ? release : "of unknown release");
+    }
+}
+
+/* Leaves *kallsyms NULL if the file has no use. */
+static pconv_error *try_kallsyms(struct symbol_source *source, const struct symbolizer *symbolizer,
+                                 const char *path, const struct kallsyms **kallsyms)
+{
+    const struct kallsyms *loaded = NULL;
+    TRY(source_absorb(source, hold_kallsyms(source, symbolizer, path, &loaded)));
+    if (loaded && loaded->table.symbols.count) {
+        *kallsyms = loaded;
+        source_forgive(source);
+        text_add(&source->file, path);
+    } else if (loaded && loaded->lines) {
+        source_refuse(source,
+                      "every address in %s is zero, because the kernel hid them from its "
+                      "reader; read it as root, or with kernel.kptr_restrict=0 and "
+                      "kernel.perf_event_paranoid=1, and pass the copy to --kallsyms",
+                      path);
+    } else if (loaded) {
+        source_refuse(source, "%s has no lines of the form ADDRESS TYPE NAME", path);
+    }
+    return NULL;
+}
+
+/* The user's, else this machine's, else the copy that perf made when it recorded. */
+static pconv_error *choose_kallsyms(struct symbol_source *source,
+                                    const struct symbolizer *symbolizer,
+                                    const struct kallsyms **kallsyms)
+{
+    const char *given = symbolizer->options->kallsyms;
+    if (given && !(same_text(given, HOST_KALLSYMS) && has_build_ids(symbolizer)))
+        return try_kallsyms(source, symbolizer, given, kallsyms);
+
+    bool runs_here = false;
+    TRY(source_absorb(source, kernel_runs_here(source, symbolizer, &runs_here)));
+    if (runs_here)
+        TRY(try_kallsyms(source, symbolizer, HOST_KALLSYMS, kallsyms));
+    else
+        refuse_host(source, symbolizer);
+    source->verified = *kallsyms && has_build_ids(symbolizer);
+
+    AUTO_FREE struct text copy = {0};
+    struct stat status;
+    if (!*kallsyms && symbolizer->kernel)
+        locate_in_perf_cache(&copy, &symbolizer->kernel->build_id, "kallsyms");
+    if (copy.size && stat(text_string(&copy), &status) == 0 && S_ISREG(status.st_mode)) {
+        TRY(try_kallsyms(source, symbolizer, text_string(&copy), kallsyms));
+        source->verified = *kallsyms != NULL;
+    }
+    return text_error(&copy);
+}
+
+static pconv_error *use_kallsyms(struct symbol_source *source, const struct kallsyms *kallsyms,
+                                 uint32_t module, uint64_t start)
+{
+    source->kind = "kallsyms";
+    source->symbols = &kallsyms->table;
+    source->group = module;
+    return source_place_at(source, start);
+}
+
+static pconv_error *use_vmlinux(struct symbol_source *source, const struct symbolizer *symbolizer,
+                                const struct mapped_file *kernel, const struct elf_file *vmlinux)
+{
+    uint64_t anchor = 0;
+    if (kernel->build_id.size && !identity_has_build_id(vmlinux, &kernel->build_id, source))
+        return NULL;
+    if (!kernel->address || !symtab_address_of(vmlinux, kernel->symbol, &anchor)) {
+        source_refuse(source, "%s is not used: %s, so its addresses cannot be lined up",
+                      vmlinux->path,
+                      kernel->address ? "it lacks the symbol that the recording counts from"
+                                      : "the recording does not say where the kernel was");
+        return NULL;
+    }
+    source_forgive(source);
+    source->verified = kernel->build_id.size > 0;
+    TRY(source_place_at(source, anchor));
+    return binary_load_symbols(source, symbolizer, "/boot/vmlinux", vmlinux);
+}
+
+static pconv_error *open_kallsyms(struct symbol_source *source, const struct symbolizer *symbolizer,
+                                  const struct mapped_file *kernel)
+{
+    const struct kallsyms *kallsyms = NULL;
+    TRY(choose_kallsyms(source, symbolizer, &kallsyms));
+    if (!kallsyms)
+        return NULL;
+    uint64_t anchor = kernel->address ? kallsyms_address_of(kallsyms, kernel->symbol) : 0;
+    if (anchor || symbolizer->options->kallsyms) {
+        /* With nothing to line up by, the user's file is taken to be from the same boot. */
+        source->verified &= anchor != 0;
+        return use_kallsyms(source, kallsyms, 0, anchor ? anchor : kernel->address);
+    }
+    source->verified = false;
+    source->file.size = 0;
+    source_refuse(source, "the recording does not say where the kernel was, as happens under "
+                          "kernel.kptr_restrict; pass a kallsyms of the same boot to --kallsyms");
+    return NULL;
+}
+
+pconv_error *kernel_open(struct symbol_source *source, const struct symbolizer *symbolizer,
+                         const struct mapped_file *kernel)
+{
+    const char *given = symbolizer->options->vmlinux;
+    SCOPED(elf_file_close) struct elf_file *vmlinux = NULL;
+    if (given) {
+        TRY(elf_file_open(given, &vmlinux));
+        if (vmlinux)
+            return use_vmlinux(source, symbolizer, kernel, vmlinux);
+        source_refuse(source, "%s is not an ELF file; a compressed vmlinuz will not do", given);
+        return NULL;
+    }
+    TRY(open_kallsyms(source, symbolizer, kernel));
+    /* A vmlinux takes seconds to read, so it is looked for only when there is nothing else. */
+    if (!source->kind)
+        TRY(locate_debug_file(symbolizer, "/boot/vmlinux", NULL, source, &vmlinux));
+    return vmlinux ? use_vmlinux(source, symbolizer, kernel, vmlinux) : NULL;
+}
+
+static struct build_id loaded_module_id(const char *name)
+{
+    AUTO_FREE struct text path = {0};
+    text_format(&path, "/sys/module/%s/notes/.note.gnu.build-id", name);
+    return host_read_build_id(text_string(&path));
+}
+
+pconv_error *kernel_module_open(struct symbol_source *source, const struct symbolizer *symbolizer,
+                                const struct mapped_file *module)
+{
+    const struct kallsyms *kallsyms = NULL;
+    TRY(choose_kallsyms(source, symbolizer, &kallsyms));
+    source->verified = false;
+    if (!kallsyms)
+        return NULL;
+    uint32_t number = kallsyms_find_module(kallsyms, module->path);
+    if (!number) {
+        source_explain(source, "%s does not list this module; pass one that does to --kallsyms",
+                       text_string(&source->file));
+        return NULL;
+    }
+    struct build_id loaded = {0};
+    if (same_text(text_string(&source->file), HOST_KALLSYMS))
+        loaded = loaded_module_id(pool_text(&kallsyms->modules, number));
+    source->verified = build_id_equal(&loaded, &module->build_id);
+    /* Modules do not follow the kernel's slide. Each starts on a page, with its code. */
+    uint64_t start = kallsyms->module_starts.items[number] & ~PAGE_MASK;
+    if (source->verified)
+        return use_kallsyms(source, kallsyms, number, start);
+    if (loaded.size && module->build_id.size)
+        source_refuse(source,
+                      "the module that is loaded now has another build id than %s had; "
+                      "pass a kallsyms of the recording's boot to --kallsyms",
+                      module->path);
+    else if (start != (module->address & ~PAGE_MASK))
+        source_refuse(source,
+                      "%s lists %s at another address than the recording; pass a kallsyms "
+                      "of the recording's boot to --kallsyms",
+                      text_string(&source->file), module->path);
+    else
+        return use_kallsyms(source, kallsyms, number, module->address);
+    return NULL;
+}

@@ -1,0 +1,29 @@
+/* From the names in symbol tables to the one name that a function has across builds. */
+#pragma once
+
+#include "base/text.h"
+
+enum name_style {
+    NAME_LINKER,   /* may be mangled, and carry a version or a compiler's suffixes */
+    NAME_GO,       /* where main.cold is a function of its own */
+    NAME_VERBATIM, /* already as it should be shown */
+};
+
+/* The length of the name without its symbol version and suffixes such as .cold or .isra.0. */
+size_t name_stem_length(const char *name, enum name_style style);
+
+/* Appends a C++ or Rust name demangled, and any other name as it is. */
+void name_add_demangled(struct text *text, const char *name);
+
+/* Better candidates for the name of an address come first. */
+enum alias_rank {
+    ALIAS_GLOBAL,
+    ALIAS_WEAK,
+    ALIAS_OLD_VERSION,
+    ALIAS_LOCAL,
+    ALIAS_LABEL, /* has no size, or marks a section */
+};
+
+/* Whether `a` is the more public of two names for one address. The order is total. */
+bool name_is_better_alias(const char *a, enum alias_rank a_rank, const char *b,
+                          enum alias_rank b_rank);

@@ -1,0 +1,159 @@
+#include "symbols/source.h"
+
+#include "symbols/dwarf/chains.h"
+#include "symbols/elf/binary.h"
+#include "symbols/kernel/kernel.h"
+#include "symbols/kernel/vdso.h"
+
+pconv_error *source_hold(struct symbol_source *source, struct cache *cache,
+                         const struct cache_key *key, const void *context, void **object)
+{
+    struct cache_entry *entry;
+    TRY(vec_reserve(&source->held, 1));
+    TRY(cache_get(cache, key, context, &entry, object));
+    return vec_push(&source->held, entry);
+}
+
+pconv_error *source_place_at(struct symbol_source *source, uint64_t address)
+{
+    return vec_push(&source->placements, (struct placement){0, UINT64_MAX - address, address});
+}
+
+void source_explain(struct symbol_source *source, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!source->reason.size)
+        text_vformat(&source->reason, format, arguments);
+    va_end(arguments);
+}
+
+void source_refuse(struct symbol_source *source, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!source->warning.size) {
+        text_vformat(&source->warning, format, arguments);
+        source->reason.size = 0;
+        text_add(&source->reason, text_string(&source->warning));
+    }
+    va_end(arguments);
+}
+
+void source_forgive(struct symbol_source *source)
+{
+    source->reason.size = source->warning.size = 0;
+}
+
+pconv_error *source_absorb(struct symbol_source *source, pconv_error *error)
+{
+    if (!error || pconv_error_get_code(error) == PCONV_ERROR_MEMORY)
+        return error;
+    source_refuse(source, "%s", pconv_error_get_message(error));
+    pconv_error_free(error);
+    return NULL;
+}
+
+static pconv_error *open_by_kind(struct symbol_source *source, const struct symbolizer *symbolizer,
+                                 const struct mapped_file *file)
+{
+    switch ((enum code_kind)file->kind) {
+    case CODE_ELF:
+        return binary_open(source, symbolizer, file);
+    case CODE_VDSO:
+        return vdso_open(source, symbolizer, file);
+    case CODE_KERNEL:
+        return kernel_open(source, symbolizer, file);
+    case CODE_KERNEL_MODULE:
+        return kernel_module_open(source, symbolizer, file);
+    case CODE_KERNEL_SYMBOL:
+        source->kind = "ksymbol";
+        source->only_name = file->symbol;
+        source->verified = true;
+        break;
+    case CODE_ANONYMOUS:
+        source_explain(source, "code in memory that has no file, such as a JIT compiler's");
+        break;
+    case CODE_OPAQUE:
+        source_explain(source, "there are no symbols for this kind of code");
+        break;
+    }
+    return NULL;
+}
+
+pconv_error *source_open(struct symbol_source *source, const struct symbolizer *symbolizer,
+                         const struct mapped_file *file)
+{
+    *source = (struct symbol_source){.build_id = file->build_id};
+    if (symbolizer->options->no_symbolize)
+        source_explain(source, "not looked up, as --no-symbolize asks");
+    else
+        TRY(source_absorb(source, open_by_kind(source, symbolizer, file)));
+    TRY(text_error(&source->file));
+    TRY(text_error(&source->reason));
+    TRY(text_error(&source->warning));
+    return vec_sort_by_key(&source->placements);
+}
+
+void source_close(struct symbol_source *source)
+{
+    VEC_EACH (entry, &source->held)
+        cache_release(*entry);
+    free(source->held.items);
+    free(source->placements.items);
+    free(source->file.data);
+    free(source->reason.data);
+    free(source->warning.data);
+    *source = (struct symbol_source){0};
+}
+
+struct look_up {
+    const struct symbol_source *source;
+    struct answers *answers;
+};
+
+/* The function that holds the code takes its public name from the symbol table. */
+static pconv_error *answer(void *context, uint64_t address, struct source_frame *chain,
+                           size_t depth)
+{
+    const struct look_up *look_up = context;
+    const struct symbol_source *source = look_up->source;
+    const struct symbol *symbol =
+        source->symbols ? symbol_table_find(source->symbols, address) : NULL;
+    struct source_frame *holder = &chain[depth - 1];
+    if (symbol && symbol->group == source->group && !(symbol->open_ended && holder->name)) {
+        holder->name = symbol->name;
+        holder->style = symbol->style;
+    }
+    return answers_add(look_up->answers, chain, depth);
+}
+
+static pconv_error *look_up_addresses(struct look_up *look_up, const uint64_t *addresses,
+                                      size_t count)
+{
+    if (look_up->source->dwarf)
+        return dwarf_find_chains(look_up->source->dwarf, addresses, count, answer, look_up);
+    for (size_t i = 0; i < count; i++)
+        TRY(answer(look_up, addresses[i], &(struct source_frame){0}, 1));
+    return NULL;
+}
+
+pconv_error *source_look_up(const struct symbol_source *source, const uint64_t *offsets,
+                            size_t count, struct answers *answers)
+{
+    struct look_up look_up = {source, answers};
+    AUTO_FREE uint64_t *addresses = calloc(count + 1, sizeof *addresses);
+    TRY_ALLOC(addresses);
+    size_t next = 0;
+    VEC_EACH (placement, &source->placements) {
+        for (; next < count && offsets[next] < placement->offset; next++)
+            TRY(answers_add(answers, NULL, 0));
+        size_t placed = 0;
+        for (; next < count && offsets[next] < placement->end; next++)
+            addresses[placed++] = offsets[next] - placement->offset + placement->address;
+        TRY(look_up_addresses(&look_up, addresses, placed));
+    }
+    for (; next < count; next++)
+        TRY(answers_add_name(answers, source->only_name, NAME_VERBATIM));
+    return NULL;
+}

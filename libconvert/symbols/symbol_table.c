@@ -1,0 +1,60 @@
+#include "symbols/symbol_table.h"
+
+static bool is_better(const struct symbol *a, const struct symbol *b)
+{
+    if (!a->name || !b->name)
+        return a->name != NULL;
+    if (a->open_ended != b->open_ended)
+        return b->open_ended;
+    /* Of two sizes at one address, the shorter symbol is the inner one. */
+    if (!a->open_ended && a->end != b->end)
+        return a->end < b->end;
+    return name_is_better_alias(a->name, a->rank, b->name, b->rank);
+}
+
+static bool is_wider(const struct symbol *a, const struct symbol *b)
+{
+    return a->end != b->end ? a->end > b->end : is_better(a, b);
+}
+
+static pconv_error *keep(struct symbol_table *table, size_t *kept, struct symbol symbol)
+{
+    table->symbols.items[*kept] = symbol;
+    return range_map_add(&table->ranges, symbol.start, symbol.end, (uint32_t)(*kept)++);
+}
+
+pconv_error *symbol_table_seal(struct symbol_table *table)
+{
+    TRY(vec_sort_by_key(&table->symbols));
+    const struct symbol *symbols = table->symbols.items;
+    size_t count = table->symbols.count, kept = 0;
+    uint64_t covered_to = 0;
+    TRY(vec_reserve(&table->ranges.ranges, count));
+    for (size_t first = 0, next; first < count; first = next) {
+        struct symbol best = symbols[first], widest = {0};
+        for (next = first; next < count && symbols[next].start == best.start; next++) {
+            if (next > first && is_better(&symbols[next], &best))
+                best = symbols[next];
+            if (!symbols[next].open_ended && is_wider(&symbols[next], &widest))
+                widest = symbols[next];
+        }
+        /* A label inside a function is a place in it, not another function. */
+        if (!best.name || (best.open_ended && best.start < covered_to))
+            continue;
+        if (best.open_ended && next < count)
+            best.end = MIN(best.end, symbols[next].start);
+        TRY(keep(table, &kept, best));
+        if (widest.name && widest.end > best.end)
+            TRY(keep(table, &kept, widest));
+        covered_to = MAX(covered_to, widest.end);
+    }
+    table->symbols.count = kept;
+    return range_map_seal(&table->ranges);
+}
+
+void symbol_table_deinit(struct symbol_table *table)
+{
+    free(table->symbols.items);
+    range_map_deinit(&table->ranges);
+    arena_deinit(&table->names);
+}

@@ -1,0 +1,35 @@
+/* Named ranges of code. Add symbols, seal, then look up from any thread. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/range_map.h"
+#include "symbols/names.h"
+
+struct symbol {
+    uint64_t start;
+    uint64_t end;     /* for one that is open-ended, the furthest that it could reach */
+    const char *name; /* NULL for one that only ends the symbol before it */
+    uint8_t rank;     /* enum alias_rank */
+    uint8_t style;    /* enum name_style */
+    bool open_ended;  /* it has no size, and ends where the next begins */
+    uint32_t group;   /* for the owner's use */
+};
+
+/* A zeroed table is empty. */
+struct symbol_table {
+    VEC(struct symbol) symbols; /* once sealed: by address, one name each, true ends */
+    struct range_map ranges;
+    struct arena names; /* for the owner's use */
+};
+
+MUST_CHECK pconv_error *symbol_table_seal(struct symbol_table *table);
+
+/* NULL if no symbol covers the address. */
+static inline const struct symbol *symbol_table_find(const struct symbol_table *table,
+                                                     uint64_t address)
+{
+    uint32_t id = range_map_find(&table->ranges, address);
+    return id == NO_ID ? NULL : &table->symbols.items[id];
+}
+
+void symbol_table_deinit(struct symbol_table *table);

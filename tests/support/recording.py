@@ -1,0 +1,77 @@
+"""Makes real recordings of a command, and reads them with perf script."""
+import functools
+import os
+import re
+import subprocess
+import tempfile
+from collections import namedtuple
+
+import pytest
+
+from .commands import run
+
+PERIOD = 500000
+
+ScriptSample = namedtuple("ScriptSample", "comm pid tid time period frames")
+ScriptFrame = namedtuple("ScriptFrame", "function offset module")
+
+RECORD = ["perf", "record", "--no-buildid-cache", "--no-bpf-event"]
+FORBIDDEN = re.compile("perf_event_paranoid|permission|not permitted|not implemented", re.I)
+
+
+@functools.cache
+def _refusal(event):
+    """Why the kernel forbids sampling this event, if it does. Other failures are failures."""
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run([*RECORD, "-e", event, "-o", f"{folder}/perf.data", "true"],
+                              stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode and FORBIDDEN.search(done.stderr):
+        return " ".join(done.stderr.split())[:120]
+    return None
+
+
+def record(path, command, *options, pipe=False, kernel=False):
+    """Samples one command with call chains. Skips the test where that cannot be done."""
+    refusal = _refusal("cpu-clock:k" if kernel else "cpu-clock:u")
+    if refusal:
+        pytest.skip(f"the kernel forbids recording: {refusal}")
+    for option in options:
+        # Ubuntu 22.04's perf has neither -z nor --threads. The committed recordings cover both.
+        if option not in subprocess.getoutput("perf record --list-opts").split():
+            pytest.skip(f"this perf has no {option}")
+    done = run(*RECORD, "-g", "-e", "cpu-clock" if kernel else "cpu-clock:u", "-c", PERIOD,
+               *options, "-o", "-" if pipe else path, "--", *command, text=False)
+    if pipe:
+        path.write_bytes(done.stdout)
+    return path
+
+
+def perf_script(path):
+    """The samples, with frames leaf first, neither demangled nor expanded into inline chains."""
+    text = run("perf", "script", "-i", path, "--ns", "--no-inline", "--no-demangle",
+               "-F", "comm,pid,tid,time,period,ip,sym,symoff,dso").stdout
+    samples = []
+    for line in filter(None, text.splitlines()):
+        if line.startswith("\t"):
+            name, offset, module = re.fullmatch(
+                r"\s*\w+ (.*?)(?:\+0x(\w+))? \(([^()]*)\)", line).groups()
+            samples[-1].frames.append(ScriptFrame(name, int(offset or "0", 16), module))
+        else:
+            comm, pid, tid, seconds, nanoseconds, period = re.fullmatch(
+                r"\s*(.*?) +(\d+)/(\d+) +(\d+)\.(\d+): +(\d+) *", line).groups()
+            samples.append(ScriptSample(comm, int(pid), int(tid), int(seconds + nanoseconds),
+                                        int(period), []))
+    return samples
+
+
+def host_kallsyms():
+    """Maps this kernel's function names to their addresses. Skips the test if those are hidden."""
+    addresses = {}
+    if os.access("/proc/kallsyms", os.R_OK):
+        with open("/proc/kallsyms") as lines:
+            for address, kind, name, *_ in map(str.split, lines):
+                if kind in "tTwW" and int(address, 16):
+                    addresses.setdefault(name, set()).add(int(address, 16))
+    if "_stext" not in addresses:
+        pytest.skip("the kernel hides its addresses from this user")
+    return addresses
