@@ -20,11 +20,15 @@ def find_perf():
         os.environ["PATH"] = os.path.dirname(builds[-1]) + os.pathsep + os.environ["PATH"]
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
+    if hasattr(config, "workerinput"):
+        return  # A worker inherits all of this through its environment.
     (BUILD / "tmp").mkdir(parents=True, exist_ok=True)
     scratch = pathlib.Path(tempfile.mkdtemp(prefix="tests-", dir=BUILD / "tmp"))
     (scratch / "home").mkdir()
     config.scratch = scratch
+    config.option.basetemp = scratch / "cases"
     tempfile.tempdir = str(scratch)
 
     # perf and pconv both use ~/.debug, so HOME moves. rustup has to keep its toolchains.
@@ -38,6 +42,8 @@ def pytest_configure(config):
 
 
 def pytest_unconfigure(config):
+    if hasattr(config, "workerinput"):
+        return
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     passed, failed, errors, skipped = (len(reporter.stats.get(outcome, ()))
                                        for outcome in ("passed", "failed", "error", "skipped"))

@@ -92,7 +92,7 @@ pconv_error *range_history_seal(struct range_history *history)
     TRY_ALLOC(tree && bound_of);
     TRY(number_bounds(history, bound_of));
     size_t nodes = 2 * tree->leaves;
-    TRY_ALLOC(tree->list_starts = calloc(nodes + 1, sizeof *tree->list_starts));
+    TRY_ALLOC(tree->list_starts = calloc(tree->leaves + 1, 2 * sizeof *tree->list_starts));
     list_ranges(tree, bound_of, count);
     for (size_t node = 1; node <= nodes; node++)
         tree->list_starts[node] += tree->list_starts[node - 1];

@@ -109,13 +109,58 @@ pconv_error *binary_place_segments(struct symbol_source *source, const struct el
     return NULL;
 }
 
+/* Whether the mapping is all of the segment, or the loader's first, which spans the whole file. */
+static bool maps_segment(const struct mapped_file *mapped, const GElf_Phdr *segment, bool is_first,
+                         uint64_t *first_page)
+{
+    for (uint64_t page = 4 << 10; page <= 64 << 10; page *= 4) {
+        *first_page = segment->p_vaddr & -page;
+        uint64_t end = (segment->p_vaddr + segment->p_memsz + page - 1) & -page;
+        if (end - *first_page == mapped->map_size || (is_first && !mapped->map_offset))
+            return true;
+    }
+    return false;
+}
+
+/* A debug file's segments have kept their addresses and sizes, but not their file offsets. */
+static pconv_error *open_debug_file_alone(struct symbol_source *source,
+                                          const struct symbolizer *symbolizer,
+                                          const struct mapped_file *mapped)
+{
+    SCOPED(elf_file_close) struct elf_file *debug = NULL;
+    TRY(locate_debug_file(symbolizer, mapped->path, NULL, source, &debug));
+    if (!debug)
+        return NULL;
+    struct placement placement = {mapped->map_offset,
+                                  saturating_add(mapped->map_offset, mapped->map_size)};
+    size_t matches = 0;
+    VEC_EACH (segment, &debug->loads) {
+        uint64_t first_page;
+        if ((segment->p_flags & PF_X) &&
+            maps_segment(mapped, segment, segment == debug->loads.items, &first_page)) {
+            placement.address = first_page;
+            matches++;
+        }
+    }
+    if (matches != 1) {
+        source_refuse(source,
+                      "%s is not used: it holds no code, and the recording does not show which "
+                      "part of it was mapped; supply the binary too, with --debug-dir",
+                      debug->path);
+        return NULL;
+    }
+    source->verified = true;
+    TRY(vec_push(&source->placements, placement));
+    return binary_load_symbols(source, symbolizer, mapped->path, debug);
+}
+
 pconv_error *binary_open(struct symbol_source *source, const struct symbolizer *symbolizer,
                          const struct mapped_file *mapped)
 {
     SCOPED(elf_file_close) struct elf_file *binary = NULL;
     TRY(locate_binary(symbolizer, mapped, source, &binary));
     if (!binary)
-        return NULL;
+        return open_debug_file_alone(source, symbolizer, mapped);
     source->verified = mapped->build_id.size > 0;
     TRY(binary_place_segments(source, binary));
     return binary_load_symbols(source, symbolizer, mapped->path, binary);

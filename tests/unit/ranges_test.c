@@ -1,0 +1,93 @@
+/* The range structures, against plain scans of what was put in. */
+#include "base/range_history.h"
+#include "base/range_map.h"
+#include "tests/unit/support.h"
+
+#define ADDRESSES 300
+#define TIMES 40
+
+static uint32_t scan_history(const struct range_history *history, uint64_t address, uint64_t time)
+{
+    uint32_t found = NO_ID;
+    VEC_EACH (range, &history->ranges)
+        if (range->start <= address && address < range->end && range->since <= time)
+            found = range->value;
+    return found;
+}
+
+static void check_history(const struct range_history *history)
+{
+    for (uint64_t address = 0; address < ADDRESSES; address++)
+        for (uint64_t time = 0; time < TIMES; time++) {
+            struct validity validity = ALWAYS;
+            const struct timed_range *range = range_history_find(history, address, time, &validity);
+            uint32_t value = range ? range->value : NO_ID;
+            assert_int_equal(value, scan_history(history, address, time));
+            assert_true(validity.first <= time && time <= validity.last);
+            assert_int_equal(value, scan_history(history, address, validity.first));
+            assert_int_equal(value, scan_history(history, address, validity.last));
+        }
+}
+
+static void history_answers_as_a_scan_would(void **unused)
+{
+    (void)unused;
+    uint64_t state = 1;
+    for (uint32_t count = 0; count < 300; count = 2 * count + 1) {
+        struct range_history history = {0};
+        for (uint32_t i = 0; i < count; i++) {
+            uint64_t start = random_below(&state, ADDRESSES);
+            uint64_t size = random_below(&state, i % 9 ? 12 : ADDRESSES);
+            struct timed_range range = {start, start + size, (uint64_t)i * TIMES / count, i};
+            assert_succeeds(range_history_add(&history, range));
+        }
+        assert_succeeds(range_history_seal(&history));
+        check_history(&history);
+        range_history_deinit(&history);
+    }
+}
+
+static void inner_ranges_win_and_outer_ones_resume(void **unused)
+{
+    (void)unused;
+    struct range_map map = {0};
+    assert_succeeds(range_map_add(&map, 20, 30, 2));
+    assert_succeeds(range_map_add(&map, 10, 50, 1));
+    assert_succeeds(range_map_add(&map, 45, 60, 3));
+    assert_succeeds(range_map_add(&map, 70, 70, 4));
+    assert_succeeds(range_map_seal(&map));
+    static const uint32_t expected[][2] = {{9, NO_ID}, {10, 1}, {19, 1}, {20, 2},     {29, 2},
+                                           {30, 1},    {45, 3}, {59, 3}, {60, NO_ID}, {70, NO_ID}};
+    for (size_t i = 0; i < COUNT_OF(expected); i++)
+        assert_int_equal(range_map_find(&map, expected[i][0]), expected[i][1]);
+    range_map_deinit(&map);
+}
+
+static void sorting_is_stable(void **unused)
+{
+    (void)unused;
+    uint64_t state = 2;
+    for (size_t count = 0; count < 100000; count = 3 * count + 1) {
+        AUTO_FREE VEC(struct range) items = {0};
+        for (uint32_t i = 0; i < count; i++) {
+            uint64_t key = random_below(&state, 50) << random_below(&state, 59);
+            assert_succeeds(vec_push(&items, (struct range){key, key, i}));
+        }
+        assert_succeeds(vec_sort_by_key(&items));
+        for (size_t i = 1; i < count; i++) {
+            const struct range *a = &items.items[i - 1], *b = a + 1;
+            assert_true(a->start < b->start || (a->start == b->start && a->value < b->value));
+            assert_int_equal(b->start, b->end);
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(history_answers_as_a_scan_would),
+        cmocka_unit_test(inner_ranges_win_and_outer_ones_resume),
+        cmocka_unit_test(sorting_is_stable),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
