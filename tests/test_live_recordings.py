@@ -99,3 +99,13 @@ def test_a_program_rebuilt_after_the_recording_gives_no_names(pipe, tmp_path):
     module = conversion.module("app")
     assert module["named"] == 0 < module["unnamed"]
     assert str(program) in conversion.stderr
+
+
+def test_a_program_replaced_during_the_recording_gives_no_names(tmp_path):
+    """perf then lists the build id of the new file, which never ran."""
+    program = shutil.copy(build(WORKLOAD), tmp_path / "app")
+    other = shutil.copy(build(WORKLOAD + " -Dspin=spun"), tmp_path / "new")
+    script = f"{program}; sleep 1; mv {other} {program}; {build(WORKLOAD)}"
+    conversion = convert(record(tmp_path / "perf.data", ["sh", "-c", script]))
+    assert conversion.module("app")["named"] == 0 < conversion.module("app")["unnamed"]
+    assert conversion.module("program")["named"] > 0

@@ -5,7 +5,7 @@ import pytest
 
 from support import perfevent
 from support.commands import convert
-from support.perfdata import KERNEL_TEXT, MISC_KERNEL
+from support.perfdata import KERNEL_TEXT, MISC_KERNEL, MISC_USER, PerfData
 from support.perfevent import (BASIC, HARDWARE, IN_GUEST, IN_GUEST_KERNEL, IN_GUEST_USER,
                                IN_HYPERVISOR, IN_KERNEL, IN_USER, USUAL, Event, Field, Read)
 from support.scenes import (APP, APP_PATH, CPU_CLOCK, CYCLES, FAULTS, LIB, LIB_PATH, addresses, app,
@@ -299,3 +299,43 @@ def test_lost_samples_are_counted_and_reported(records, samples, expected):
     assert result.report["samples"]["lost"] == expected
     assert any("lost" in line and str(expected) in line
                for line in result.stderr.splitlines()) == bool(expected)
+
+
+def test_a_precise_event_is_charged_to_its_instruction_pointer():
+    data = app(replace(CYCLES, flags=("precise",)))
+    data.sample(7, [APP + 0x18, APP + 0x40], ip=APP + 0x10)
+    data.sample(7, [APP + 0x18, APP + 0x40], [K1], ip=APP + 0x10, misc=MISC_USER)
+    data.sample(7, [APP + 0x18], [K1, K2], ip=K1 - 4)
+    assert stacks(data) == [[APP + 0x10, APP + 0x40]] * 2 + [[K1 - 4, K2, APP + 0x18]]
+
+
+def test_group_totals_of_an_overwritten_buffer_are_taken_in_time_order():
+    how = {"fields": USUAL | Field.READ, "read_format": Read.GROUP | Read.ID,
+           "flags": ("write_backward",)}
+    data = app(replace(CPU_CLOCK, **how), replace(FAULTS, **how))
+    clock, faults = (event.ids[0] for event in data.events)
+    for time, spent, faulted in (30, 90_700, 508), (20, 90_300, 505), (10, 90_000, 500):
+        data.sample(7, [APP], time=2**33 + time, period=250,
+                    counts=[(clock, spent), (faults, faulted)])
+    assert column(samples_of(data), "event", "weight") == [
+        ("cpu-clock", 250), ("cpu-clock", 300), ("page-faults", 5),
+        ("cpu-clock", 400), ("page-faults", 3)]
+
+
+def test_without_times_a_sample_may_come_before_its_mapping():
+    data = PerfData(Event(fields=USUAL & ~Field.TIME))
+    data.sample(7, [APP + 1])
+    data.comm(7, "app", exec=True)
+    data.sample(7, [APP + 2])
+    data.mmap(7, APP, 0x1000, APP_PATH)
+    samples = samples_of(data)
+    assert [places(sample) for sample in samples] == [[(APP_PATH, 1)], [(APP_PATH, 2)]]
+    assert column(samples, "comm") == ["app", "app"]
+
+
+def test_the_totals_of_perfs_off_cpu_event_have_a_unit_and_no_time():
+    data = app(CPU_CLOCK, Event("offcpu-time", config=10))
+    data.sample(7, [APP], time=2**33)
+    data.sample(7, [APP], event=1, period=5000, time=2**64 - 2**32)
+    assert column(samples_of(data), "event", "unit", "time") == [
+        ("cpu-clock", "nanoseconds", 2**33), ("offcpu-time", "nanoseconds", None)]

@@ -28,11 +28,15 @@ static pconv_error *add_counted(struct decoder *decoder, const struct record *re
 {
     struct counter_reading reading;
     while (perf_sample_next_counter(sample, attr, &reading)) {
+        const struct attr *member = attrs_find(&decoder->recording->attrs, reading.id);
         uint64_t previous;
-        TRY(remember_reading(decoder, &reading, &previous));
+        if (!attr->backward)
+            TRY(remember_reading(decoder, &reading, &previous));
+        else if (!backward_previous(&decoder->recording->backward, sample->time, &reading,
+                                    &previous))
+            previous = reading.value - (member == attr ? MIN(sample->period, reading.value) : 0);
         /* A total that fell belongs to a new thread with the id of an old one. */
         uint64_t delta = reading.value - (reading.value < previous ? 0 : previous);
-        const struct attr *member = attrs_find(&decoder->recording->attrs, reading.id);
         if (!member)
             fault_note(&decoder->orphaned, record);
         else if (delta > INT64_MAX)
@@ -57,7 +61,8 @@ static pconv_error *decode_sample(struct decoder *decoder, const struct record *
         return NULL;
     }
     struct occasion occasion = {recording_when(decoder->recording, record, sample.time),
-                                sample.time, sample.pid, sample.tid, sample.cpu};
+                                sample.time < OFF_CPU_TIME ? sample.time : NO_TIME, sample.pid,
+                                sample.tid, sample.cpu};
     TRY(batch_begin_stack(batch, &occasion));
     TRY(stack_read(&decoder->stacks, attr, record->misc, &sample, batch));
     if (sample.counters.left && (attr->read_format & PERF_FORMAT_ID))
@@ -126,6 +131,7 @@ pconv_error *decode_samples(struct recording *recording)
     for (unsigned i = 0; i < threads; i++) {
         free(decoders[i].buffer.data);
         free(decoders[i].stacks.scratch.items);
+        free(decoders[i].stacks.corrected.items);
         table_deinit(&decoders[i].readings);
     }
     return error;

@@ -31,6 +31,7 @@ static void recording_deinit(struct recording *recording)
     free(recording->chunks.items);
     table_deinit(&recording->latest_readings);
     free(recording->earlier_readings.items);
+    table_deinit(&recording->backward);
     table_deinit(&recording->deferred);
     pool_deinit(&recording->chains);
 }
@@ -43,9 +44,10 @@ static pconv_error *add_event(struct builder *builder, struct attr *attr)
     event_kind_add_name(&attr->kind, &derived);
     TRY(text_error(&derived));
     bool is_cpu_time = event_kind_is_cpu_time(&attr->kind);
+    bool is_off_cpu = attr->name && starts_with(attr->name, OFF_CPU_EVENT);
     struct event_spec spec = {
         .name = attr->name ? attr->name : text_string(&derived),
-        .unit = is_cpu_time ? "nanoseconds" : "count",
+        .unit = is_cpu_time || is_off_cpu ? "nanoseconds" : "count",
         .is_cpu_time = is_cpu_time,
         .period = attr_fixed_period(attr),
     };

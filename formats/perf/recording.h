@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/input.h"
-#include "formats/perf/sample.h"
+#include "formats/perf/backward.h"
 #include "ingest/builder.h"
 
 /* A run of records: the data section, a file of a directory, or what was compressed in either. */
@@ -63,6 +63,7 @@ struct recording {
     bool chunk_is_open;
     TABLE(struct latest_reading) latest_readings;
     VEC(struct counter_reading) earlier_readings;
+    backward_readings backward;
     TABLE(struct deferred_chain) deferred;
     struct string_pool chains;
 

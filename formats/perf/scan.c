@@ -88,6 +88,10 @@ static pconv_error *note_readings(struct recording *recording, const struct attr
     if (!perf_sample_parse(&sample, attr, record->body))
         return NULL;
     while (perf_sample_next_counter(&sample, attr, &reading)) {
+        if (attr->backward) {
+            TRY(backward_add(&recording->backward, sample.time, &reading));
+            continue;
+        }
         struct latest_reading fresh = {{reading.id, reading.tid, 0}, 0};
         uint32_t at;
         TRY(table_intern(&recording->latest_readings, &fresh, COUNTER_KEY, &at));
@@ -195,5 +199,5 @@ pconv_error *scan_streams(struct recording *recording)
     size_t stored = recording->streams.count;
     for (uint32_t number = 0; number < recording->streams.count; number++)
         TRY(scan_stream(recording, number, number < stored));
-    return NULL;
+    return backward_link(&recording->backward);
 }

@@ -79,6 +79,26 @@ static pconv_error *add_part(struct stack_reader *reader, struct batch *batch, e
     return batch_add_addresses(batch, side, reader->scratch.items, count, 1);
 }
 
+/*
+ * A precise event's instruction pointer is where it happened. Its callchain is taken a little
+ * later, so it starts elsewhere, and perhaps in the kernel.
+ */
+static pconv_error *correct_skid(struct stack_reader *reader, struct parts *parts, enum side side,
+                                 uint64_t ip)
+{
+    struct cursor *part = part_on(parts, side);
+    if (side == SIDE_USER)
+        parts->kernel.left = 0;
+    if (cursor_u64(&(struct cursor){part->at, part->left, part->swap}) == ip)
+        return NULL;
+    reader->corrected.count = 0;
+    while (part->left)
+        TRY(vec_push(&reader->corrected, cursor_u64(part)));
+    reader->corrected.items[0] = ip;
+    *part = cursor_over(reader->corrected.items, 8 * reader->corrected.count, false);
+    return NULL;
+}
+
 /* Each branch is a call that has not returned, and its source is the call instruction itself. */
 static pconv_error *add_recorded_calls(struct stack_reader *reader, struct batch *batch,
                                        struct cursor user, struct cursor branches)
@@ -101,6 +121,8 @@ pconv_error *stack_read(struct stack_reader *reader, const struct attr *attr, ui
     struct parts parts = split_callchain(reader->recording, sample, side);
     if (!part_on(&parts, side)->left && (attr->sample_type & PERF_SAMPLE_IP))
         *part_on(&parts, side) = cursor_over(&sample->ip, sizeof sample->ip, false);
+    if (UNLIKELY(attr->kind.precise_ip) && (attr->sample_type & PERF_SAMPLE_IP))
+        TRY(correct_skid(reader, &parts, side, sample->ip));
     TRY(add_part(reader, batch, SIDE_FOREIGN, parts.foreign));
     TRY(add_part(reader, batch, SIDE_KERNEL, parts.kernel));
     if (sample->branches.left && (attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK))

@@ -7,7 +7,7 @@
 /* One for each thread. A zeroed one with its recording set is ready. */
 struct stack_reader {
     const struct recording *recording;
-    VEC(uint64_t) scratch;
+    VEC(uint64_t) scratch, corrected;
 };
 
 /* Adds the frames to the stack that the batch has begun. */

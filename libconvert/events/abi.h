@@ -56,6 +56,7 @@ enum {
     ATTR_EXCLUDE_HOST = 19,
     ATTR_EXCLUDE_GUEST = 20,
     ATTR_USE_CLOCKID = 25,
+    ATTR_WRITE_BACKWARD = 27,
 };
 
 #define READ_FORMAT_LOST (1 << 4)
@@ -64,3 +65,7 @@ enum {
 #define MISC_FILTERED_BY_BPF (1 << 15)
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 #define EVENT_UPDATE_NAME 2
+
+/* perf record --off-cpu writes its totals as samples of this event, at times from this one up. */
+#define OFF_CPU_EVENT "offcpu-time"
+#define OFF_CPU_TIME (UINT64_MAX << 32)

@@ -46,8 +46,12 @@ static pconv_error *look_up_task(struct batch *batch, const struct occasion *occ
         id_timeline_find(&history->space_of_pid, occasion->pid, occasion->when, &task->validity);
     uint32_t comm =
         id_timeline_find(&history->comm_of_tid, occasion->tid, occasion->when, &task->validity);
+    if (task->space == NO_ID && !batch->builder->origin.has_times)
+        task->space = id_timeline_earliest(&history->space_of_pid, occasion->pid);
+    if (comm == NO_ID && !batch->builder->origin.has_times)
+        comm = id_timeline_earliest(&history->comm_of_tid, occasion->tid);
     if (comm == NO_ID)
-        comm = occasion->pid == 0 ? batch->builder->idle_comm : 0;
+        comm = occasion->tid == 0 ? batch->builder->idle_comm : 0;
     struct local_thread thread = {{occasion->pid, occasion->tid, comm}, NO_ID};
     return table_intern(&batch->threads, &thread, sizeof thread.thread, &task->thread);
 }

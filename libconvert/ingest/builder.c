@@ -109,6 +109,7 @@ static void add_time_span(const struct builder *builder)
 pconv_error *builder_finish(struct builder *builder)
 {
     add_time_span(builder);
+    builder->origin.last_time = builder->last_time;
     index_deinit(&builder->raw_frames.index);
     return name_frames(builder);
 }

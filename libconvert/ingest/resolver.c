@@ -56,6 +56,10 @@ __attribute__((noinline)) static pconv_error *resolve(struct resolver *resolver,
     if (sighting->side != SIDE_FOREIGN)
         raw.region = history_find_region(&resolver->builder->history, sighting->space,
                                          raw_frame_target(&raw), sighting->when, &found.validity);
+    if (raw.region == NO_ID && sighting->side != SIDE_FOREIGN &&
+        !resolver->builder->origin.has_times)
+        raw.region = history_find_later_region(&resolver->builder->history, sighting->space,
+                                               raw_frame_target(&raw));
     TRY(builder_intern_frame(resolver->builder, raw, &found.frame));
     *frame = found.frame;
     if (resolver->count * 3 >= resolver->capacity)

@@ -191,7 +191,8 @@ pconv_error *file_table_seal(struct file_table *table)
             continue;
         struct newest key = {file->path, file->device, NULL};
         uint32_t at = table_find(&newest, &key, KEY_THROUGH(struct newest, device));
-        if (at != NO_ID && is_same_inode(file, newest.items[at].file))
+        file->id_is_listed = at != NO_ID && is_same_inode(file, newest.items[at].file);
+        if (file->id_is_listed)
             file->build_id = table->listed_ids.items[listed].id;
     }
     return NULL;

@@ -58,7 +58,8 @@ pconv_error *history_rename(struct history *history, uint64_t time, struct task_
 
 static struct space empty_space(int32_t pid, uint64_t time)
 {
-    return (struct space){.pid = pid, .began = time, .parent = NO_ID, .replaced = NO_ID};
+    return (struct space){
+        .pid = pid, .began = time, .parent = NO_ID, .successor = NO_ID, .replaced = NO_ID};
 }
 
 static pconv_error *begin_space(struct history *history, struct space space)
@@ -119,6 +120,8 @@ static pconv_error *replay(struct history *history, const struct change *change)
     if (change->kind == CHANGE_EXEC) {
         struct space space = empty_space(change->task.pid, change->time);
         space.replaced = id_timeline_latest(&history->space_of_pid, change->task.pid);
+        if (space.replaced != NO_ID)
+            history->spaces.items[space.replaced].successor = (uint32_t)history->spaces.count;
         TRY(begin_space(history, space));
     }
     return id_timeline_set(&history->comm_of_tid, change->task.tid, change->time, change->value);
@@ -191,4 +194,16 @@ uint32_t history_calling_space(const struct history *history, uint32_t space, ui
         history_find_region(history, current->replaced, address, time, &ignored) != NO_ID)
         return current->replaced;
     return space;
+}
+
+uint32_t history_find_later_region(const struct history *history, uint32_t space, uint64_t address)
+{
+    const int most_execs = 8;
+    uint32_t region = NO_ID;
+    struct validity ignored = ALWAYS;
+    for (int execs = 0; space != NO_ID && region == NO_ID && execs < most_execs; execs++) {
+        region = history_find_region(history, space, address, UINT64_MAX, &ignored);
+        space = history->spaces.items[space].successor;
+    }
+    return region;
 }

@@ -16,6 +16,7 @@ struct space {
     uint64_t began;
     uint32_t parent; /* what a fork inherited, as it stood at inherited_at; or NO_ID */
     uint64_t inherited_at;
+    uint32_t successor; /* the one that its own exec made, or NO_ID */
     uint32_t replaced;  /* the space that an exec discarded, or NO_ID */
     uint64_t loaded_at; /* when that exec had mapped the new program; 0 if unknown */
 };
@@ -65,3 +66,9 @@ uint32_t history_find_region(const struct history *history, uint32_t space, uint
  */
 uint32_t history_calling_space(const struct history *history, uint32_t space, uint64_t address,
                                uint64_t time);
+
+/*
+ * The region that the space, or the one after it, has at the address in the end. Records that
+ * have no times come a processor at a time, so a sample may well precede its mapping.
+ */
+uint32_t history_find_later_region(const struct history *history, uint32_t space, uint64_t address);

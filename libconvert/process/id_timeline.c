@@ -53,6 +53,13 @@ uint32_t id_timeline_find(const struct id_timeline *timeline, int32_t id, uint64
     return changes[made - 1].value;
 }
 
+uint32_t id_timeline_earliest(const struct id_timeline *timeline, int32_t id)
+{
+    uint32_t owner = table_find(&timeline->ids, &id, sizeof id);
+    return owner == NO_ID ? NO_ID
+                          : timeline->changes.items[timeline->ids.items[owner].first_change].value;
+}
+
 void id_timeline_deinit(struct id_timeline *timeline)
 {
     table_deinit(&timeline->ids);

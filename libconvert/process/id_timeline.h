@@ -34,4 +34,7 @@ MUST_CHECK pconv_error *id_timeline_seal(struct id_timeline *timeline);
 uint32_t id_timeline_find(const struct id_timeline *timeline, int32_t id, uint64_t time,
                           struct validity *validity);
 
+/* The first value that was set, or NO_ID. */
+uint32_t id_timeline_earliest(const struct id_timeline *timeline, int32_t id);
+
 void id_timeline_deinit(struct id_timeline *timeline);

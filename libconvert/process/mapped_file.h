@@ -32,4 +32,6 @@ struct mapped_file {
     uint64_t first_mapped;         /* on the recording's clock */
     int32_t pid;                   /* a process that mapped it */
     bool deleted;
+    bool id_is_listed; /* read from the path when the recording ended, and not from the mapping */
+    bool was_replaced; /* while it was recorded, so what is at the path now is not what ran */
 };

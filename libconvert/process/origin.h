@@ -12,5 +12,6 @@ struct origin {
     bool has_times; /* if not, a record's position stands in for its time */
     bool has_wall_clock;
     int64_t wall_minus_clock; /* nanoseconds from the recording's clock to 1970's */
+    uint64_t last_time;       /* of its samples, or 0 */
     int64_t written;          /* wall clock by which the recording had ended, or 0 */
 };

@@ -1,5 +1,6 @@
 #include "symbols/elf/binary.h"
 
+#include "symbols/elf/identity.h"
 #include "symbols/elf/locate.h"
 #include "symbols/elf/symtab.h"
 
@@ -155,8 +156,12 @@ static pconv_error *open_debug_file_alone(struct symbol_source *source,
 }
 
 pconv_error *binary_open(struct symbol_source *source, const struct symbolizer *symbolizer,
-                         const struct mapped_file *mapped)
+                         const struct mapped_file *recorded)
 {
+    struct mapped_file checked = *recorded, *mapped = &checked;
+    TRY(identity_was_replaced(symbolizer, recorded, &checked.was_replaced));
+    if (checked.was_replaced)
+        checked.build_id = source->build_id = (struct build_id){0};
     SCOPED(elf_file_close) struct elf_file *binary = NULL;
     TRY(locate_binary(symbolizer, mapped, source, &binary));
     if (!binary)

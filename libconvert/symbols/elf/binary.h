@@ -6,7 +6,7 @@
 /* Finds the file that was mapped, and opens the source on it. */
 MUST_CHECK pconv_error *binary_open(struct symbol_source *source,
                                     const struct symbolizer *symbolizer,
-                                    const struct mapped_file *mapped);
+                                    const struct mapped_file *recorded);
 
 /* Makes the source's offsets those of the binary's file. */
 MUST_CHECK pconv_error *binary_place_segments(struct symbol_source *source,

@@ -33,6 +33,8 @@ static const char *find_change(const struct symbolizer *symbolizer,
                                const struct mapped_file *mapped, const struct elf_file *file)
 {
     const struct origin *origin = symbolizer->origin;
+    if (mapped->was_replaced)
+        return "the file was replaced during the recording";
     if (!mapped->inode && !host_is_origin(&symbolizer->host, origin))
         return "nothing shows that it was made on this machine";
     if (mapped->inode
@@ -54,6 +56,29 @@ bool identity_is_unchanged(const struct symbolizer *symbolizer, const struct map
                       "%s is not used: the recording has no build id for it, and %s; " ADVICE,
                       file->path, change);
     return !change;
+}
+
+pconv_error *identity_was_replaced(const struct symbolizer *symbolizer,
+                                   const struct mapped_file *mapped, bool *replaced)
+{
+    const struct origin *origin = symbolizer->origin;
+    *replaced = false;
+    if (!mapped->id_is_listed || !mapped->inode || !origin->has_times || !origin->written ||
+        origin->last_time < mapped->first_mapped || !host_is_origin(&symbolizer->host, origin))
+        return NULL;
+    /* The file is written after the last sample, so the mapping was made no later than this. */
+    uint64_t lasted = origin->last_time - mapped->first_mapped;
+    int64_t mapped_by = origin->written - (int64_t)MIN(lasted, (uint64_t)origin->written);
+    struct stat status;
+    if (stat(mapped->path, &status) != 0 || nanoseconds_of(status.st_ctim) <= mapped_by ||
+        nanoseconds_of(status.st_ctim) > origin->written)
+        return NULL;
+    SCOPED(elf_file_close) struct elf_file *file = NULL;
+    TRY(elf_file_open(mapped->path, &file));
+    *replaced =
+        file && (status.st_ino != mapped->inode || has_other_generation(file, mapped->generation) ||
+                 nanoseconds_of(status.st_mtim) > mapped_by);
+    return NULL;
 }
 
 bool identity_fits_mapping(const struct mapped_file *mapped, const struct elf_file *file,

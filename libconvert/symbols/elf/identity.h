@@ -13,3 +13,7 @@ bool identity_is_unchanged(const struct symbolizer *symbolizer, const struct map
 /* It has code at the offsets that were mapped. */
 bool identity_fits_mapping(const struct mapped_file *mapped, const struct elf_file *file,
                            struct symbol_source *source);
+
+/* Whether another file took the path before perf read its build id, which is then of no use. */
+MUST_CHECK pconv_error *identity_was_replaced(const struct symbolizer *symbolizer,
+                                              const struct mapped_file *mapped, bool *replaced);
