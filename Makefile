@@ -8,7 +8,7 @@ OBJCOPY ?= objcopy
 
 VERSION := 0.1.0
 SONAME := libconvert.so.1
-COMMANDS := pconv
+COMMANDS := pconv psym
 PACKAGES := libprotobuf-c libelf libdw libzstd libisal jansson libxxhash
 
 ifneq ($(filter-out clean,$(or $(MAKECMDGOALS),all)),)
@@ -56,7 +56,7 @@ $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
 # The commands see the public headers alone.
 $(BUILD)/obj/cmd/%.o: cmd/%.c Makefile
 	@mkdir -p $(@D)
-	$(call COMPILE,$(PUBLIC) -Icmd)
+	$(call COMPILE,$(PUBLIC) -Icmd $(PACKAGE_FLAGS))
 
 $(BUILD)/obj/%.o: %.c Makefile | $(GENERATED)
 	@mkdir -p $(@D)
@@ -99,7 +99,7 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(call find,libconvert formats cmd,*.h) | $(
 
 lint: $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(LINTED_C))
 	clang-format --dry-run --Werror $(FORMATTED)
-	shellcheck bootstrap .ci/run testdata/record
+	shellcheck bootstrap .ci/run testdata/record testdata/*/record
 	flake8 tests
 	mandoc -Tlint -Wwarning man/*.[0-9]
 

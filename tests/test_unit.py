@@ -5,5 +5,5 @@ from support.commands import BUILD, ROOT, run
 
 
 @pytest.mark.parametrize("name", sorted(c.stem for c in ROOT.glob("tests/unit/*_test.c")))
-def test_unit(name, tmp_path):
-    run(BUILD / "tests" / name, cwd=tmp_path)
+def test_unit(name):
+    run(BUILD / "tests" / name, cwd=ROOT)

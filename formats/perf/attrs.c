@@ -13,6 +13,7 @@ static void read_flags(struct attr *attr, uint64_t flags, bool big_endian)
     attr->inherit = flag_field(flags, big_endian, ATTR_INHERIT, 1);
     attr->by_frequency = flag_field(flags, big_endian, ATTR_FREQ, 1);
     attr->sample_id_all = flag_field(flags, big_endian, ATTR_SAMPLE_ID_ALL, 1);
+    attr->has_clock = flag_field(flags, big_endian, ATTR_USE_CLOCKID, 1);
     attr->backward = flag_field(flags, big_endian, ATTR_WRITE_BACKWARD, 1);
     attr->kind.exclude_user = flag_field(flags, big_endian, ATTR_EXCLUDE_USER, 1);
     attr->kind.exclude_kernel = flag_field(flags, big_endian, ATTR_EXCLUDE_KERNEL, 1);
@@ -40,7 +41,7 @@ static struct attr read_attr(struct cursor bytes)
     attr.branch_type = cursor_u64(&bytes);
     attr.user_regs = cursor_u64(&bytes);
     cursor_u32(&bytes); /* sample_stack_user */
-    cursor_u32(&bytes); /* clockid */
+    attr.clock = (int32_t)cursor_u32(&bytes);
     attr.intr_regs = cursor_u64(&bytes);
     return attr;
 }

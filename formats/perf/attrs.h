@@ -12,6 +12,8 @@ struct attr {
     uint64_t sample_type, read_format, branch_type;
     uint64_t user_regs, intr_regs;
     bool by_frequency, inherit, sample_id_all;
+    bool has_clock; /* its own, instead of perf's */
+    int32_t clock;
     bool backward; /* perf record --overwrite: the newest records come first */
 
     char *name; /* as the file gives it, or NULL */

@@ -4,6 +4,7 @@
 #include "base/file.h"
 
 #include <inttypes.h>
+#include <time.h>
 
 pconv_error *recording_add_stream(struct recording *recording, const char *name, const char *suffix,
                                   int fd, uint64_t start, uint64_t end)
@@ -104,7 +105,10 @@ static pconv_error *read_perf(struct builder *builder, const struct input *input
     TRY(scan_streams(&recording));
     TRY(add_events(&recording));
     builder->origin.has_times = recording.attrs.all_timed;
-    builder->origin.written = input->modified;
+    const struct attr *first = recording.attrs.list.items;
+    builder->origin.clock = !first->has_clock                 ? CLOCK_OF_PERF
+                            : first->clock == CLOCK_MONOTONIC ? CLOCK_OF_JITS
+                                                              : CLOCK_OTHER;
     TRY(builder_seal(builder));
     TRY(decode_samples(&recording));
     TRY(report_fault(&recording, &recording.malformed, true, "whose content overruns its size"));

@@ -152,6 +152,21 @@ static pconv_error *read_event_update(struct recording *recording, struct cursor
     return attr && kind == EVENT_UPDATE_NAME ? attr_set_name(attr, cursor_string(body)) : NULL;
 }
 
+static void read_time_conversion(struct tsc_scale *scale, struct cursor *body)
+{
+    struct tsc_scale read = {.shift = cursor_u64(body)};
+    read.multiplier = cursor_u64(body);
+    read.zero = cursor_u64(body);
+    if (body->left) { /* the long form, from Linux 5.10 on */
+        read.cycles = cursor_u64(body);
+        read.mask = cursor_u64(body);
+        cursor_u8(body); /* whether `zero` is given */
+        read.mask = cursor_u8(body) ? read.mask : 0;
+    }
+    if (!body->overrun && read.shift < 64)
+        *scale = read;
+}
+
 static pconv_error *read_tool_record(struct recording *recording, struct record *record)
 {
     struct cursor *body = &record->body;
@@ -162,6 +177,9 @@ static pconv_error *read_tool_record(struct recording *recording, struct record 
         return read_event_type(recording, body);
     case RECORD_EVENT_UPDATE:
         return read_event_update(recording, body);
+    case RECORD_TIME_CONV:
+        read_time_conversion(&recording->builder->origin.tsc, body);
+        return NULL;
     case RECORD_BUILD_ID:
         return read_build_id(recording, record->misc, body);
     case RECORD_FEATURE: {

@@ -20,6 +20,9 @@
 /* The index that stands for no entry. */
 #define NO_ID UINT32_MAX
 
+/* What a function without a name is called, as JavaScript's tools have it. */
+#define ANONYMOUS_FUNCTION "(anonymous)"
+
 /* Calls function(&variable) when the variable goes out of scope, so early returns are safe. */
 #define SCOPED(function) __attribute__((cleanup(function)))
 

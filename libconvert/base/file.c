@@ -75,6 +75,13 @@ pconv_error *file_read_rest(int fd, const char *name, struct text *content)
     }
 }
 
+pconv_error *file_load(const char *path, struct text *content)
+{
+    struct stat status;
+    AUTO_CLOSE int fd = file_open_regular(path, &status);
+    return fd < 0 ? error_from_errno("%s: cannot open", path) : file_read_rest(fd, path, content);
+}
+
 pconv_error *file_write(int fd, const char *name, const void *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {

@@ -24,6 +24,9 @@ MUST_CHECK pconv_error *file_read_at(int fd, const char *name, uint64_t offset, 
 /* Appends everything from the descriptor's position on. */
 MUST_CHECK pconv_error *file_read_rest(int fd, const char *name, struct text *content);
 
+/* Appends all of a regular file. */
+MUST_CHECK pconv_error *file_load(const char *path, struct text *content);
+
 MUST_CHECK pconv_error *file_write(int fd, const char *name, const void *bytes, size_t size);
 
 /* An empty file under TMPDIR that has no name, and so cannot be left behind. */

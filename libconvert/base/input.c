@@ -132,6 +132,7 @@ pconv_error *input_open(struct input *input, const char *path, struct feedback *
     struct stat status;
     if (input->fd < 0 || fstat(input->fd, &status) != 0)
         return error_from_errno("%s: cannot open", input->name);
+    input->owner = status.st_uid;
     if (!S_ISREG(status.st_mode))
         return spool(input, feedback);
 

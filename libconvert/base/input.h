@@ -6,11 +6,14 @@
 
 #include "base/feedback.h"
 
+#include <sys/types.h>
+
 struct input {
     char *name;   /* for messages */
     char *path;   /* NULL for standard input */
     char *folder; /* where it lies; NULL for standard input */
     int fd;
+    uid_t owner;
     uint64_t size;
     int64_t modified; /* wall-clock nanoseconds; 0 for a pipe */
 };

@@ -146,6 +146,16 @@ const struct timed_range *range_history_find(const struct range_history *history
     return latest;
 }
 
+size_t range_history_bytes(const struct range_history *history)
+{
+    const struct range_tree *tree = history->tree;
+    size_t bytes = vec_bytes(&history->ranges);
+    if (tree)
+        bytes += tree->leaves * (sizeof *tree->bounds + 2 * sizeof *tree->list_starts) +
+                 tree->list_starts[2 * tree->leaves] * sizeof *tree->listed;
+    return bytes;
+}
+
 void range_history_deinit(struct range_history *history)
 {
     free(history->ranges.items);

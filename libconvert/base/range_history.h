@@ -45,4 +45,5 @@ MUST_CHECK pconv_error *range_history_seal(struct range_history *history);
 const struct timed_range *range_history_find(const struct range_history *history, uint64_t address,
                                              uint64_t time, struct validity *validity);
 
+size_t range_history_bytes(const struct range_history *history);
 void range_history_deinit(struct range_history *history);

@@ -17,6 +17,7 @@ struct pconv_options {
     char *from;
     char *event;
     unsigned weight; /* enum weighting */
+    bool fold_runtime;
     char *report;
     bool strict;
     unsigned jobs;
@@ -26,6 +27,8 @@ struct pconv_options {
     char *kallsyms;
     char *vmlinux;
     char *vdso;
+    string_list perf_maps, jitdumps, maps;
+    bool no_jit;
     bool no_inline;
     bool no_demangle;
     bool no_symbolize;

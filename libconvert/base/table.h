@@ -45,6 +45,7 @@
         intern_error_;                                                                \
     })
 
+#define table_bytes(table) (vec_bytes(table) + (table)->index.capacity * sizeof(struct index_slot))
 #define table_clear(table) ((table)->count = 0, index_clear(&(table)->index))
 
 #define table_deinit(table) (free((table)->items), index_deinit(&(table)->index))

@@ -27,6 +27,21 @@
         push_error_;                                    \
     })
 
+/* The memory that it holds. */
+#define vec_bytes(vec) ((vec)->capacity * sizeof *(vec)->items)
+
+/* Adds `added` items from an array. Returns an error. */
+#define vec_append(vec, array, added)                                                         \
+    ({                                                                                        \
+        size_t append_count_ = (added);                                                       \
+        pconv_error *append_error_ = vec_reserve(vec, append_count_);                         \
+        if (!append_error_ && append_count_) {                                                \
+            memcpy((vec)->items + (vec)->count, array, append_count_ * sizeof *(vec)->items); \
+            (vec)->count += append_count_;                                                    \
+        }                                                                                     \
+        append_error_;                                                                        \
+    })
+
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
 /* Declares `item`, which points to each item in turn. */

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "ingest/resolver.h"
+#include "process/maps.h"
 #include "profile/samples.h"
 
 #define RECENT_TASKS 256
@@ -48,6 +49,8 @@ static pconv_error *look_up_task(struct batch *batch, const struct occasion *occ
         id_timeline_find(&history->comm_of_tid, occasion->tid, occasion->when, &task->validity);
     if (task->space == NO_ID && !batch->builder->origin.has_times)
         task->space = id_timeline_earliest(&history->space_of_pid, occasion->pid);
+    if (task->space == NO_ID)
+        task->space = id_timeline_earliest(&history->space_of_pid, ANY_PID);
     if (comm == NO_ID && !batch->builder->origin.has_times)
         comm = id_timeline_earliest(&history->comm_of_tid, occasion->tid);
     if (comm == NO_ID)

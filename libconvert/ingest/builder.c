@@ -1,16 +1,20 @@
 #include "ingest/builder.h"
 
 #include "base/text.h"
+#include "ingest/hints.h"
 #include "ingest/naming.h"
+#include "process/maps.h"
 
 void builder_init(struct builder *builder, struct profile *profile, const pconv_options *options,
-                  struct feedback *feedback, struct cache *cache, const char *folder)
+                  struct feedback *feedback, pconv_cache *cache, const struct input *input)
 {
     *builder = (struct builder){
         .profile = profile,
         .options = options,
         .feedback = feedback,
-        .symbolizer = {options, cache, &builder->origin, .input_folder = folder},
+        .origin = {.owner = input->owner, .written = input->modified},
+        .symbolizer = {options, cache, &builder->origin, .input_folder = input->folder},
+        .first_sample = profile->samples.count,
         .first_time = NO_TIME,
         .frames_lock = PTHREAD_MUTEX_INITIALIZER,
     };
@@ -18,6 +22,7 @@ void builder_init(struct builder *builder, struct profile *profile, const pconv_
 
 void builder_deinit(struct builder *builder)
 {
+    jit_index_deinit(&builder->jit);
     history_deinit(&builder->history);
     table_deinit(&builder->raw_frames);
     free(builder->events.items);
@@ -61,10 +66,13 @@ pconv_error *builder_rename(struct builder *builder, uint64_t time, struct task_
 pconv_error *builder_seal(struct builder *builder)
 {
     TRY(pool_intern(&builder->profile->strings, "swapper", &builder->idle_comm));
+    VEC_EACH (value, &builder->options->maps)
+        TRY(maps_load(&builder->history, file_of_pid_parse(*value), builder->feedback));
     TRY(history_seal(&builder->history));
     builder->symbolizer.kernel = file_table_kernel(&builder->history.files);
     host_init(&builder->symbolizer.host);
-    return NULL;
+    return jit_index_open(&builder->jit, &builder->history, &builder->symbolizer,
+                          builder->feedback);
 }
 
 static pconv_error *intern_frame(struct builder *builder, struct raw_frame raw, uint32_t hash,
@@ -111,5 +119,6 @@ pconv_error *builder_finish(struct builder *builder)
     add_time_span(builder);
     builder->origin.last_time = builder->last_time;
     index_deinit(&builder->raw_frames.index);
-    return name_frames(builder);
+    TRY(name_frames(builder));
+    return give_hints(builder);
 }

@@ -10,8 +10,10 @@
 #pragma once
 
 #include "base/feedback.h"
+#include "base/input.h"
 #include "process/history.h"
 #include "profile/profile.h"
+#include "symbols/jit/index.h"
 #include "symbols/symbolizer.h"
 
 #include <pthread.h>
@@ -26,7 +28,8 @@ enum side {
 /* A frame that waits for its name. */
 struct raw_frame {
     uint64_t address;
-    uint32_t region; /* in the history, or NO_ID */
+    uint32_t region; /* in the history, or NO_ID; for generated code, its number in its source */
+    uint32_t jit;    /* the source that lists it, or NO_ID */
     uint16_t side;   /* enum side */
     uint16_t is_return;
 
@@ -41,6 +44,9 @@ struct builder {
     struct history history;
 
     struct symbolizer symbolizer;
+    struct jit_index jit;
+    size_t first_sample; /* of the profile's, that is this input's */
+    bool unwinds;        /* stacks come from copies of the stack, and not from frame pointers */
     uint32_t idle_comm;
     uint64_t first_time, last_time;
     pthread_mutex_t frames_lock; /* guards raw_frames and the profile's frames */
@@ -48,9 +54,9 @@ struct builder {
     VEC(uint32_t) events; /* those of this input */
 };
 
-/* `folder` is where the input lies, or NULL. Everything is borrowed. */
+/* Everything is borrowed. */
 void builder_init(struct builder *builder, struct profile *profile, const pconv_options *options,
-                  struct feedback *feedback, struct cache *cache, const char *folder);
+                  struct feedback *feedback, pconv_cache *cache, const struct input *input);
 void builder_deinit(struct builder *builder);
 
 struct event_spec {

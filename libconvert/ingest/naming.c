@@ -47,6 +47,8 @@ static pconv_error *open_group(void *context, unsigned worker, size_t number)
     struct naming *naming = context;
     struct site_group *group = &naming->sites.groups.items[number];
     TRY(site_group_sort(group));
+    if (group->jit)
+        return source_open_jit(&naming->sources[number], group->jit);
     if (!group->file)
         return NULL;
     return source_open(&naming->sources[number], &naming->builder->symbolizer, group->file);
@@ -70,7 +72,8 @@ static enum frame_kind kind_of(const struct site_group *group)
 {
     if (group->side == SIDE_KERNEL)
         return FRAME_KERNEL;
-    return group->file && group->file->kind == CODE_ANONYMOUS ? FRAME_JIT : FRAME_NATIVE;
+    return group->jit || (group->file && group->file->kind == CODE_ANONYMOUS) ? FRAME_JIT
+                                                                              : FRAME_NATIVE;
 }
 
 static pconv_error *add_module(struct naming *naming, const struct site_group *group,
@@ -79,9 +82,10 @@ static pconv_error *add_module(struct naming *naming, const struct site_group *g
     struct string_pool *strings = &naming->builder->profile->strings;
     const struct mapped_file *file = group->file;
     struct module module = {.verified = source->verified && source->kind, .kind = kind_of(group)};
-    TRY(pool_intern(strings, file->path, &module.path));
+    TRY(pool_intern(strings, file ? file->path : group->jit->path, &module.path));
     TRY(pool_intern(strings, build_id_text(&source->build_id).hex, &module.build_id));
-    TRY(pool_intern(strings, file->kind == CODE_KERNEL ? file->symbol : "", &module.anchor));
+    TRY(pool_intern(strings, file && file->kind == CODE_KERNEL ? file->symbol : "",
+                    &module.anchor));
     TRY(pool_intern(strings, source->kind, &module.source));
     TRY(pool_intern(strings, text_string(&source->file), &module.symbol_file));
     TRY(pool_intern(strings, text_string(&source->reason), &module.reason));
@@ -136,18 +140,23 @@ static pconv_error *commit_slice(void *context, unsigned number, size_t task)
     struct worker *worker = &naming->workers[number];
     const struct slice *slice = &naming->slices.items[task];
     const struct site_group *group = &naming->sites.groups.items[slice->group];
-    if (slice->first == 0 && group->file)
+    if (slice->first == 0 && (group->file || group->jit))
         TRY(add_module(naming, group, &naming->sources[slice->group]));
     TRY(add_functions(profile, worker));
 
     struct location location = {.mapping = NO_ID, .kind = kind_of(group)};
     uint32_t region = NO_ID;
+    const struct jit_table *jit = group->jit ? group->jit->table : NULL;
+    if (jit) {
+        struct mapping all = {jit->lowest, jit->highest - jit->lowest, naming->module, jit->lowest};
+        TRY(profile_add_mapping(profile, &all, &location.mapping));
+    }
     for (size_t i = 0; i < slice->count; i++) {
         const struct site_order *member = &group->members.items[slice->first + i];
         if (member->region != region)
             TRY(add_mapping(naming, member->region, &location.mapping));
         region = member->region;
-        location.offset = member->offset;
+        location.offset = jit ? jit_address(jit, member->offset) : member->offset;
         TRY(add_chain(profile, worker, i, &location.line));
         TRY(profile_add_location(profile, &location,
                                  &naming->sites.all.items[member->site].location));

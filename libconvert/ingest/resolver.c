@@ -47,19 +47,31 @@ static pconv_error *make_room(struct resolver *resolver)
     return NULL;
 }
 
+/* Generated code comes first: V8 lists code that lies inside its own executable. */
+static void find_code(const struct builder *builder, const struct sighting *sighting,
+                      struct raw_frame *raw, struct validity *validity)
+{
+    uint64_t target = raw_frame_target(raw);
+    struct jit_hit hit =
+        jit_index_find(&builder->jit, sighting->space, target, sighting->when, validity);
+    raw->jit = hit.source;
+    raw->region = hit.code;
+    if (raw->jit != NO_ID)
+        return;
+    raw->region =
+        history_find_region(&builder->history, sighting->space, target, sighting->when, validity);
+    if (raw->region == NO_ID && !builder->origin.has_times)
+        raw->region = history_find_later_region(&builder->history, sighting->space, target);
+}
+
 __attribute__((noinline)) static pconv_error *resolve(struct resolver *resolver,
                                                       const struct sighting *sighting,
                                                       uint64_t address, bool exact, uint32_t *frame)
 {
     struct resolved found = {address, scope_of(sighting, exact), .validity = ALWAYS};
-    struct raw_frame raw = {address, NO_ID, sighting->side, !exact && address};
+    struct raw_frame raw = {address, NO_ID, NO_ID, sighting->side, !exact && address};
     if (sighting->side != SIDE_FOREIGN)
-        raw.region = history_find_region(&resolver->builder->history, sighting->space,
-                                         raw_frame_target(&raw), sighting->when, &found.validity);
-    if (raw.region == NO_ID && sighting->side != SIDE_FOREIGN &&
-        !resolver->builder->origin.has_times)
-        raw.region = history_find_later_region(&resolver->builder->history, sighting->space,
-                                               raw_frame_target(&raw));
+        find_code(resolver->builder, sighting, &raw, &found.validity);
     TRY(builder_intern_frame(resolver->builder, raw, &found.frame));
     *frame = found.frame;
     if (resolver->count * 3 >= resolver->capacity)

@@ -39,17 +39,22 @@ static pconv_error *gather(struct sites *sites, const struct builder *builder)
     TRY(find_first_regions(history, first_region));
     for (size_t i = 0; i < builder->raw_frames.count; i++) {
         const struct raw_frame *raw = &builder->raw_frames.items[i];
-        struct site site = {raw_frame_target(raw), NO_ID, raw->side, NO_ID};
-        size_t group = history->files.files.count + raw->side;
-        if (raw->region != NO_ID) {
+        size_t files = history->files.files.count, group = files + raw->side;
+        struct site site = {raw_frame_target(raw), NO_ID, .location = NO_ID};
+        if (raw->jit != NO_ID) {
+            site.offset =
+                jit_offset(builder->jit.sources.items[raw->jit].table, raw->region, site.offset);
+            group = files + SIDES + raw->jit;
+        } else if (raw->region != NO_ID) {
             const struct region *region = &history->regions.items[raw->region];
             site.offset += region->offset - region->start;
             site.region = first_region[raw->region];
             group = region->file;
         }
+        site.group = (uint32_t)group;
         size_t known = sites->all.count;
         uint32_t *id = &sites->of_raw_frame[i];
-        TRY(table_intern(&sites->all, &site, KEY_THROUGH(struct site, side), id));
+        TRY(table_intern(&sites->all, &site, KEY_THROUGH(struct site, group), id));
         if (*id != known)
             continue;
         sites->groups.items[group].side = MAX(sites->groups.items[group].side, raw->side);
@@ -67,6 +72,8 @@ pconv_error *sites_init(struct sites *sites, const struct builder *builder)
         TRY(vec_push(&sites->groups, (struct site_group){.file = file}));
     for (int side = 0; side < SIDES; side++)
         TRY(vec_push(&sites->groups, (struct site_group){0}));
+    VEC_EACH (source, &builder->jit.sources)
+        TRY(vec_push(&sites->groups, (struct site_group){.jit = source}));
     TRY(gather(sites, builder));
     index_deinit(&sites->all.index);
 

@@ -7,7 +7,7 @@
 struct site {
     uint64_t offset; /* in the file; the address, where there is none */
     uint32_t region; /* the first that maps the same stretch of the file; or NO_ID */
-    uint32_t side;   /* enum side */
+    uint32_t group;  /* before the empty ones are dropped */
 
     uint32_t location; /* once named */
 };
@@ -19,7 +19,9 @@ struct site_order {
 };
 
 struct site_group {
-    const struct mapped_file *file; /* NULL for addresses outside every mapping */
+    /* Both are NULL for addresses outside every mapping. */
+    const struct mapped_file *file;
+    const struct jit_source *jit;
     enum side side;
     VEC(struct site_order) members;
 };

@@ -4,6 +4,7 @@
 #include "pipeline/detect.h"
 #include "pipeline/job.h"
 #include "pipeline/report.h"
+#include "profile/fold.h"
 #include "profile/select.h"
 #include "profile/tally.h"
 #include "symbols/preflight.h"
@@ -13,7 +14,7 @@
 struct conversion {
     const pconv_job *job;
     struct feedback feedback;
-    struct cache *cache;
+    pconv_cache *cache, *own_cache;
     struct profile profile;
     VEC(struct output) outputs; /* one for each destination, then the report's */
     pconv_report *report;
@@ -26,7 +27,7 @@ static void conversion_deinit(struct conversion *conversion)
     free(conversion->outputs.items);
     pconv_report_free(conversion->report);
     profile_deinit(&conversion->profile);
-    cache_destroy(conversion->cache);
+    pconv_cache_free(conversion->own_cache);
     feedback_deinit(&conversion->feedback);
 }
 
@@ -73,7 +74,7 @@ static pconv_error *read_input(struct conversion *conversion, const char *path)
 
     SCOPED(builder_deinit) struct builder builder;
     builder_init(&builder, &conversion->profile, options, &conversion->feedback, conversion->cache,
-                 input.folder);
+                 &input);
     uint64_t read_before = conversion->profile.samples_read;
     TRY(format->read(&builder, &input));
     if (conversion->profile.samples_read == read_before)
@@ -133,12 +134,16 @@ pconv_error *pconv_job_run(pconv_job *job, pconv_report **report)
     struct profile *profile = &conversion.profile;
     TRY(preflight_symbol_options(options));
     TRY(open_outputs(&conversion));
-    TRY(cache_create(&conversion.cache));
+    if (!job->cache)
+        TRY(pconv_cache_new(0, &conversion.own_cache));
+    conversion.cache = job->cache ? job->cache : conversion.own_cache;
 
     VEC_EACH (path, &job->inputs)
         TRY(read_input(&conversion, *path));
     if (options->event)
         TRY(profile_keep_event(profile, options->event));
+    if (options->fold_runtime)
+        TRY(profile_fold_runtime(profile));
     TRY(vec_sort_by_key(&profile->timeline));
     TRY(profile_tally(profile, settings_threads(options)));
 

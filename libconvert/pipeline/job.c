@@ -54,3 +54,8 @@ void pconv_job_on_progress(pconv_job *job, pconv_progress_fn *callback, void *co
     job->on_progress = callback;
     job->progress_context = context;
 }
+
+void pconv_job_set_cache(pconv_job *job, pconv_cache *cache)
+{
+    job->cache = cache;
+}

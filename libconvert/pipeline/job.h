@@ -10,6 +10,7 @@ struct destination {
 
 struct pconv_job {
     const pconv_options *options;
+    pconv_cache *cache; /* or NULL */
     string_list inputs;
     VEC(struct destination) destinations;
     pconv_progress_fn *on_progress;

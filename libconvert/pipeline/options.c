@@ -37,6 +37,8 @@ static const struct option options_table[] = {
     {"event", "NAME", OPTION_TEXT, AT(event), "keep only this event"},
     {"weight", "period|samples", OPTION_CHOICE, AT(weight),
      "what widths and collapsed numbers count"},
+    {"fold-runtime", NULL, OPTION_SWITCH, AT(fold_runtime),
+     "hide an interpreter's own dispatch frames"},
     {"report", "FILE", OPTION_TEXT, AT(report), "write counts, warnings and modules as JSON"},
     {"strict", NULL, OPTION_SWITCH, AT(strict), "fail on input that is damaged or has no samples"},
     {"jobs", "N", OPTION_COUNT, AT(jobs), "use at most N threads"},
@@ -47,9 +49,13 @@ static const struct option options_table[] = {
      "a copy of the recorded kernel's /proc/kallsyms"},
     {"vmlinux", "FILE", OPTION_TEXT, AT(vmlinux), "the recorded kernel's ELF file"},
     {"vdso", "FILE", OPTION_TEXT, AT(vdso), "the recorded kernel's vDSO"},
+    {"perf-map", "[PID:]FILE", OPTION_LIST, AT(perf_maps), "a perf map of JIT code"},
+    {"jitdump", "FILE", OPTION_LIST, AT(jitdumps), "a jitdump of JIT code"},
+    {"maps", "[PID:]FILE", OPTION_LIST, AT(maps), "a saved /proc/PID/maps, for bare addresses"},
+    {"no-jit", NULL, OPTION_SWITCH, AT(no_jit), "read no perf maps and no jitdumps"},
     {"no-inline", NULL, OPTION_SWITCH, AT(no_inline), "leave out inlined functions"},
     {"no-demangle", NULL, OPTION_SWITCH, AT(no_demangle),
-     "keep names as the symbol table has them"},
+     "keep names as the symbol table or the JIT wrote them"},
     {"no-symbolize", NULL, OPTION_SWITCH, AT(no_symbolize), "keep addresses, and look up no names"},
 };
 

@@ -118,6 +118,8 @@ pconv_error *file_table_add(struct file_table *table, const struct map_record *r
     known->deleted |= ends_with(record->path, DELETED);
     known->first_mapped = MIN(known->first_mapped, record->time);
     if (region->end - region->start > known->map_size) {
+        known->pid = record->pid;
+        known->map_start = region->start;
         known->map_offset = region->offset;
         known->map_size = region->end - region->start;
     }

@@ -22,6 +22,7 @@ struct region {
     uint64_t start, end;
     uint64_t offset; /* into the file, at `start` */
     uint32_t file;
+    uint32_t space; /* the one that mapped it, once the history is sealed */
 };
 
 struct listed_build_id {

@@ -9,6 +9,7 @@ enum change_kind {
     CHANGE_EXISTED,
     CHANGE_RENAME,
     CHANGE_EXEC,
+    CHANGE_APPEARED,
 };
 
 struct change {
@@ -33,6 +34,11 @@ pconv_error *history_map(struct history *history, const struct map_record *recor
     TRY(file_table_add(&history->files, record, &region));
     return add_region(history, record->time, record->pid,
                       record->in_kernel ? CHANGE_MAP_KERNEL : CHANGE_MAP, region);
+}
+
+pconv_error *history_add_process(struct history *history, int32_t pid)
+{
+    return vec_push(&history->changes, (struct change){.task.pid = pid, .kind = CHANGE_APPEARED});
 }
 
 pconv_error *history_unmap_kernel(struct history *history, uint64_t time, uint64_t start,
@@ -79,7 +85,8 @@ static pconv_error *replay_map(struct history *history, const struct change *cha
         TRY(begin_space(history, empty_space(change->task.pid, change->time)));
     }
     struct space *space = &history->spaces.items[id];
-    const struct region *region = &history->regions.items[change->value];
+    struct region *region = &history->regions.items[change->value];
+    region->space = id;
     /* The vDSO is the last thing that execve maps. */
     if (!space->loaded_at && region->file != NO_ID &&
         history->files.files.items[region->file].kind == CODE_VDSO)
@@ -117,6 +124,10 @@ static pconv_error *replay(struct history *history, const struct change *change)
         return replay_map(history, change);
     if (change->kind == CHANGE_FORK || change->kind == CHANGE_EXISTED)
         return replay_fork(history, change);
+    if (change->kind == CHANGE_APPEARED)
+        return id_timeline_latest(&history->space_of_pid, change->task.pid) == NO_ID
+                   ? begin_space(history, empty_space(change->task.pid, change->time))
+                   : NULL;
     if (change->kind == CHANGE_EXEC) {
         struct space space = empty_space(change->task.pid, change->time);
         space.replaced = id_timeline_latest(&history->space_of_pid, change->task.pid);

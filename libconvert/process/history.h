@@ -40,6 +40,8 @@ struct task_ids {
 
 MUST_CHECK pconv_error *history_map(struct history *history, const struct map_record *record);
 
+/* A process that the input knows by its pid alone. */
+MUST_CHECK pconv_error *history_add_process(struct history *history, int32_t pid);
 /* Kernel code that is gone, such as an unloaded BPF program. */
 MUST_CHECK pconv_error *history_unmap_kernel(struct history *history, uint64_t time, uint64_t start,
                                              uint64_t size);

@@ -28,9 +28,9 @@ struct mapped_file {
     uint32_t kind;              /* enum code_kind */
     uint32_t low_address_space; /* a vDSO below 4 GB, so perhaps that of a 32-bit process */
 
-    uint64_t map_offset, map_size; /* of its largest mapping */
-    uint64_t first_mapped;         /* on the recording's clock */
-    int32_t pid;                   /* a process that mapped it */
+    uint64_t map_start, map_offset, map_size; /* of its largest mapping */
+    uint64_t first_mapped;                    /* on the recording's clock */
+    int32_t pid;                              /* the process that made that mapping */
     bool deleted;
     bool id_is_listed; /* read from the path when the recording ended, and not from the mapping */
     bool was_replaced; /* while it was recorded, so what is at the path now is not what ran */

@@ -3,13 +3,41 @@
 
 #include "base/common.h"
 
+#include <sys/types.h>
+
+/* How the recording's clock follows from the processor's time stamp counter. */
+struct tsc_scale {
+    uint64_t shift, multiplier, zero; /* the multiplier is 0 if unknown */
+    uint64_t cycles, mask;            /* for a counter that wraps; else the mask is 0 */
+};
+
+static inline uint64_t tsc_to_time(const struct tsc_scale *scale, uint64_t count)
+{
+    if (scale->mask)
+        count = scale->cycles + ((count - scale->cycles) & scale->mask);
+    uint64_t whole = count >> scale->shift, part = count - (whole << scale->shift);
+    return scale->zero + whole * scale->multiplier + (part * scale->multiplier >> scale->shift);
+}
+
+enum recording_clock {
+    CLOCK_OF_PERF, /* the scheduler's, which is perf's default */
+    CLOCK_OF_JITS, /* CLOCK_MONOTONIC */
+    CLOCK_OTHER,
+    CLOCK_OF_EACH_JIT, /* there is no recording, and times are a jitdump's own */
+};
+
 struct origin {
     /* Empty where the input does not say. */
     char hostname[256];
     char release[256]; /* of the kernel */
     char machine[64];  /* as uname -m prints it */
 
-    bool has_times; /* if not, a record's position stands in for its time */
+    bool has_times;        /* if not, a record's position stands in for its time */
+    bool is_live;          /* it comes from this machine as it runs now */
+    bool lacks_kernel_map; /* so kallsyms also has to say where modules and BPF programs are */
+    enum recording_clock clock;
+    struct tsc_scale tsc;
+    uid_t owner; /* of the input's file */
     bool has_wall_clock;
     int64_t wall_minus_clock; /* nanoseconds from the recording's clock to 1970's */
     uint64_t last_time;       /* of its samples, or 0 */

@@ -24,6 +24,20 @@ static pconv_error *module_captions(struct captions *captions, const char *path,
     return captions_intern(captions, name, &unnamed->module);
 }
 
+/* Functions without names are told apart by where they start. */
+static pconv_error *function_caption(struct captions *captions, const struct profile *profile,
+                                     const struct function *function, uint32_t *id)
+{
+    const char *name = profile_text(profile, function->name);
+    if (!function->file || !same_text(name, ANONYMOUS_FUNCTION))
+        return captions_intern(captions, name, id);
+    AUTO_FREE struct text placed = {0};
+    text_format(&placed, "(anonymous %s:%u)", file_name_of(profile_text(profile, function->file)),
+                function->start_line);
+    TRY(text_error(&placed));
+    return captions_intern(captions, placed.data, id);
+}
+
 static pconv_error *add_location(struct captions *captions, const struct profile *profile,
                                  const struct location *location, struct caption unnamed,
                                  uint32_t *function_texts)
@@ -33,9 +47,9 @@ static pconv_error *add_location(struct captions *captions, const struct profile
         return vec_push(&captions->list, unnamed);
     for (; line; line = profile_next_line(profile, line)) {
         uint32_t *text = &function_texts[line->function];
-        uint32_t name = profile->functions.items[line->function].name;
         if (!*text)
-            TRY(captions_intern(captions, profile_text(profile, name), text));
+            TRY(function_caption(captions, profile, &profile->functions.items[line->function],
+                                 text));
         TRY(vec_push(&captions->list, (struct caption){*text, unnamed.module}));
     }
     return NULL;

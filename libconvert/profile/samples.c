@@ -52,19 +52,41 @@ static pconv_error *intern_stack(struct profile *profile, const struct new_sampl
     return index_add(&profile->stacks.index, sample->stack_hash, *id);
 }
 
-static pconv_error *add_weight(struct profile *profile, const struct new_sample *sample,
-                               uint32_t id)
+static inline pconv_error *add_to_sample(struct profile *profile, uint32_t id, int64_t count,
+                                         int64_t weight)
 {
+    struct sample *sample = &profile->samples.items[id];
     struct event *event = &profile->events.items[sample->event];
-    uint64_t magnitude = sample->weight < 0 ? -(uint64_t)sample->weight : (uint64_t)sample->weight;
-    if (UNLIKELY(magnitude > INT64_MAX - event->weight_extent))
+    uint64_t magnitude = weight < 0 ? -(uint64_t)weight : (uint64_t)weight;
+    if (UNLIKELY(magnitude > INT64_MAX - event->weight_extent || count > INT64_MAX - event->count))
         return error_new(PCONV_ERROR_INPUT, "the weights of %s add up to more than 63 bits hold",
                          profile_text(profile, event->name));
     event->weight_extent += magnitude;
-    event->count++;
-    event->weight += sample->weight;
-    profile->samples.items[id].count++;
-    profile->samples.items[id].weight += sample->weight;
+    event->count += count;
+    event->weight += weight;
+    sample->count += count;
+    sample->weight += weight;
+    return NULL;
+}
+
+pconv_error *profile_add_stack(struct profile *profile, const uint32_t *frames, uint32_t depth,
+                               uint32_t *id)
+{
+    return intern_stack(profile, &(struct new_sample){frames, depth, hash_stack(frames, depth)},
+                        id);
+}
+
+pconv_error *profile_add_total(struct profile *profile, const struct sample *total, uint32_t *id)
+{
+    struct sample key = {total->stack, total->thread, total->event};
+    TRY(table_intern(&profile->samples, &key, SAMPLE_KEY, id));
+    return add_to_sample(profile, *id, total->count, total->weight);
+}
+
+static pconv_error *add_weight(struct profile *profile, const struct new_sample *sample,
+                               uint32_t id)
+{
+    TRY(add_to_sample(profile, id, 1, sample->weight));
     if (!profile->keeps_timeline)
         return NULL;
     return vec_push(&profile->timeline,

@@ -20,3 +20,9 @@ static inline uint32_t hash_stack(const uint32_t *frames, size_t depth)
 
 MUST_CHECK pconv_error *profile_add_samples(struct profile *profile,
                                             const struct new_sample *samples, size_t count);
+
+/* The same a step at a time, for samples that are summed already. These add no moments. */
+MUST_CHECK pconv_error *profile_add_stack(struct profile *profile, const uint32_t *frames,
+                                          uint32_t depth, uint32_t *id);
+MUST_CHECK pconv_error *profile_add_total(struct profile *profile, const struct sample *total,
+                                          uint32_t *id);

@@ -1,4 +1,5 @@
 #include "profile/select.h"
+#include "profile/rewrite.h"
 
 uint32_t profile_main_event(const struct profile *profile)
 {
@@ -60,34 +61,19 @@ static pconv_error *find_event(const struct profile *profile, const char *name, 
                      events.size ? text_string(&events) : "none");
 }
 
+static bool is_of_event(const void *event, struct sample *sample)
+{
+    bool is_kept = sample->event == *(const uint32_t *)event;
+    sample->event = 0;
+    return is_kept;
+}
+
 pconv_error *profile_keep_event(struct profile *profile, const char *name)
 {
     uint32_t kept = NO_ID;
     TRY(find_event(profile, name, &kept));
-    AUTO_FREE uint32_t *new_id = calloc(profile->samples.count + 1, sizeof *new_id);
-    TRY_ALLOC(new_id);
-
-    uint32_t samples = 0;
-    for (size_t id = 0; id < profile->samples.count; id++) {
-        struct sample sample = profile->samples.items[id];
-        new_id[id] = sample.event == kept ? samples++ : NO_ID;
-        sample.event = 0;
-        if (new_id[id] != NO_ID)
-            profile->samples.items[new_id[id]] = sample;
-    }
-    profile->samples.count = samples;
-
-    size_t moments = 0;
-    VEC_EACH (moment, &profile->timeline) {
-        moment->sample = new_id[moment->sample];
-        if (moment->sample != NO_ID)
-            profile->timeline.items[moments++] = *moment;
-    }
-    profile->timeline.count = moments;
-
     profile->events.items[0] = profile->events.items[kept];
     profile->events.count = 1;
-    index_deinit(&profile->samples.index);
     index_deinit(&profile->events.index);
-    return NULL;
+    return profile_rewrite(profile, &(struct rewrite){&kept, .edit_sample = is_of_event});
 }

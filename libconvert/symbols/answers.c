@@ -19,13 +19,18 @@ static pconv_error *spell_name(struct answers *answers, struct answer_name *name
     return NULL;
 }
 
+static bool has_name(const struct source_frame *frame)
+{
+    return frame->name && *frame->name;
+}
+
 static pconv_error *intern_function(struct answers *answers, const struct source_frame *frame,
                                     uint32_t *id)
 {
     struct answer_function function = {.origin = *frame};
     TRY(table_intern(&answers->functions, &function, KEY_THROUGH(struct source_frame, style), id));
     struct answer_function *interned = &answers->functions.items[*id];
-    if (interned->name)
+    if (interned->name || !has_name(frame))
         return NULL;
     struct answer_name key = {.raw = frame->name};
     uint32_t name_id;
@@ -38,17 +43,12 @@ static pconv_error *intern_function(struct answers *answers, const struct source
     return NULL;
 }
 
-static bool has_name(const struct source_frame *frame)
-{
-    return frame->name && *frame->name;
-}
-
 pconv_error *answers_add(struct answers *answers, const struct source_frame *chain, size_t depth)
 {
-    if (depth && !has_name(&chain[depth - 1]))
+    if (depth && !has_name(&chain[depth - 1]) && !answers->keeps_nameless)
         depth = 0;
     for (size_t i = depth && answers->options->no_inline ? depth - 1 : 0; i < depth; i++) {
-        if (!has_name(&chain[i]))
+        if (!has_name(&chain[i]) && !(answers->keeps_nameless && chain[i].file))
             continue;
         struct answer_line line = {0, chain[i].line, chain[i].discriminator};
         TRY(intern_function(answers, &chain[i], &line.function));
@@ -70,5 +70,5 @@ void answers_deinit(struct answers *answers)
     table_deinit(&answers->names);
     arena_deinit(&answers->arena);
     free(answers->scratch.data);
-    *answers = (struct answers){.options = answers->options};
+    *answers = (struct answers){answers->options, answers->keeps_nameless};
 }

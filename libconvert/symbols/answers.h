@@ -34,6 +34,7 @@ struct answer_line {
 /* A zeroed struct with its options set is empty. */
 struct answers {
     const pconv_options *options;
+    bool keeps_nameless;           /* a line that lies in no function is an answer too */
     VEC(struct answer_line) lines; /* of each address in turn, innermost first */
     VEC(size_t) ends;              /* of each address's lines; it has none if it is unnamed */
     TABLE(struct answer_function) functions;

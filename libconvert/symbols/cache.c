@@ -1,21 +1,34 @@
 #include "symbols/cache.h"
 
 #include "base/file.h"
+#include "base/index.h"
 
 #include <pthread.h>
+#include <sys/queue.h>
+
+#define DEFAULT_LIMIT (UINT64_C(1) << 30)
+#define BUCKETS 1024
+#define FIGURES (PCONV_CACHE_EVICTIONS + 1)
+#define FILE_KEY offsetof(struct cache_key, size)
 
 struct cache_entry {
-    struct cache_entry *next;
-    struct cache *cache;
+    LIST_ENTRY(cache_entry) in_bucket;
+    TAILQ_ENTRY(cache_entry) in_idle; /* while it has no users */
+    pconv_cache *cache;
     struct cache_key key;
     void *object; /* NULL while it loads */
-    size_t users;
+    size_t users, bytes;
+    bool outdated; /* its file has changed, so it goes with its last user */
 };
 
-struct cache {
+LIST_HEAD(bucket, cache_entry);
+
+struct pconv_cache {
     pthread_mutex_t lock;
     pthread_cond_t loaded;
-    struct cache_entry *entries;
+    uint64_t limit, figures[FIGURES];
+    TAILQ_HEAD(, cache_entry) idle; /* longest first */
+    struct bucket buckets[BUCKETS];
 };
 
 struct cache_key cache_key_of_file(const struct cache_kind *kind, const struct stat *status,
@@ -36,79 +49,166 @@ struct cache_key cache_key_of_file(const struct cache_kind *kind, const struct s
     return key;
 }
 
-pconv_error *cache_create(struct cache **cache)
+pconv_error *pconv_cache_new(uint64_t limit, pconv_cache **cache)
 {
     TRY_ALLOC(*cache = malloc(sizeof **cache));
-    **cache = (struct cache){.lock = PTHREAD_MUTEX_INITIALIZER, .loaded = PTHREAD_COND_INITIALIZER};
+    **cache = (pconv_cache){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                            limit ? limit : DEFAULT_LIMIT};
+    TAILQ_INIT(&(*cache)->idle);
     return NULL;
 }
 
-static void remove_entry(struct cache *cache, struct cache_entry *entry)
+static void remove_entry(pconv_cache *cache, struct cache_entry *entry)
 {
-    struct cache_entry **link = &cache->entries;
-    while (*link && *link != entry)
-        link = &(*link)->next;
-    *link = entry->next;
+    LIST_REMOVE(entry, in_bucket);
+    cache->figures[PCONV_CACHE_BYTES] -= entry->bytes;
     if (entry->object)
         entry->key.kind->destroy(entry->object);
     free(entry);
 }
 
-void cache_destroy(struct cache *cache)
+static void remove_longest_idle(pconv_cache *cache)
+{
+    struct cache_entry *entry = TAILQ_FIRST(&cache->idle);
+    TAILQ_REMOVE(&cache->idle, entry, in_idle);
+    remove_entry(cache, entry);
+}
+
+void pconv_cache_free(pconv_cache *cache)
 {
     if (!cache)
         return;
-    while (cache->entries)
-        remove_entry(cache, cache->entries);
+    while (!TAILQ_EMPTY(&cache->idle))
+        remove_longest_idle(cache);
     pthread_cond_destroy(&cache->loaded);
     pthread_mutex_destroy(&cache->lock);
     free(cache);
 }
 
-/* Waits for an entry that another thread is loading. */
-static struct cache_entry *find_loaded(struct cache *cache, const struct cache_key *key)
+uint64_t pconv_cache_get_figure(pconv_cache *cache, pconv_cache_figure figure)
+{
+    pthread_mutex_lock(&cache->lock);
+    uint64_t value = (unsigned)figure < FIGURES ? cache->figures[figure] : 0;
+    pthread_mutex_unlock(&cache->lock);
+    return value;
+}
+
+static struct bucket *bucket_of(pconv_cache *cache, const struct cache_key *key)
+{
+    return &cache->buckets[hash_bytes(key, FILE_KEY) % BUCKETS];
+}
+
+/* The newest entry whose key starts with the same `size` bytes. Waits while that one loads. */
+static struct cache_entry *find_loaded(pconv_cache *cache, const struct cache_key *key, size_t size)
 {
     for (;;) {
-        struct cache_entry *entry = cache->entries;
-        while (entry && memcmp(&entry->key, key, sizeof *key) != 0)
-            entry = entry->next;
+        struct cache_entry *entry = LIST_FIRST(bucket_of(cache, key));
+        while (entry && memcmp(&entry->key, key, size) != 0)
+            entry = LIST_NEXT(entry, in_bucket);
         if (!entry || entry->object)
             return entry;
         pthread_cond_wait(&cache->loaded, &cache->lock);
     }
 }
 
-/* Called with the lock held, which it drops while it loads. */
-static pconv_error *load_entry(struct cache *cache, const struct cache_key *key,
-                               const void *context, struct cache_entry **loaded)
+static void hold(struct cache_entry *entry)
+{
+    if (!entry->users++)
+        TAILQ_REMOVE(&entry->cache->idle, entry, in_idle);
+}
+
+/* DWARF is read as it is used, so an object is measured anew whenever it falls idle. */
+static void remeasure(struct cache_entry *entry)
+{
+    size_t bytes = sizeof *entry + entry->key.kind->measure(entry->object);
+    entry->cache->figures[PCONV_CACHE_BYTES] += bytes - entry->bytes;
+    entry->bytes = bytes;
+}
+
+static void shrink_to_limit(pconv_cache *cache)
+{
+    while (cache->figures[PCONV_CACHE_BYTES] > cache->limit && !TAILQ_EMPTY(&cache->idle)) {
+        remove_longest_idle(cache);
+        cache->figures[PCONV_CACHE_EVICTIONS]++;
+    }
+}
+
+static void let_go(struct cache_entry *entry)
+{
+    pconv_cache *cache = entry->cache;
+    if (--entry->users)
+        return;
+    if (entry->outdated) {
+        remove_entry(cache, entry);
+        return;
+    }
+    remeasure(entry);
+    TAILQ_INSERT_TAIL(&cache->idle, entry, in_idle);
+    shrink_to_limit(cache);
+}
+
+/* Called with the lock held, which it drops while it reads. `earlier` may be NULL. */
+static pconv_error *fill_entry(struct cache_entry *entry, const struct cache_entry *earlier,
+                               const void *context)
+{
+    pconv_cache *cache = entry->cache;
+    const struct cache_kind *kind = entry->key.kind;
+    pthread_mutex_unlock(&cache->lock);
+    void *object = NULL;
+    pconv_error *error = NULL;
+    if (earlier && kind->extend && earlier->key.size < entry->key.size)
+        error = kind->extend(context, earlier->object, &object);
+    bool extended = object != NULL;
+    if (!error && !extended)
+        error = kind->load(context, &object);
+    pthread_mutex_lock(&cache->lock);
+    entry->object = object;
+    cache->figures[extended ? PCONV_CACHE_EXTENSIONS : PCONV_CACHE_LOADS]++;
+    return error;
+}
+
+static pconv_error *add_entry(pconv_cache *cache, const struct cache_key *key,
+                              struct cache_entry *earlier, const void *context,
+                              struct cache_entry **added)
 {
     struct cache_entry *entry = malloc(sizeof *entry);
     TRY_ALLOC(entry);
-    *entry = (struct cache_entry){.next = cache->entries, .cache = cache, .key = *key};
-    cache->entries = entry;
-    pthread_mutex_unlock(&cache->lock);
-    void *object = NULL;
-    pconv_error *error = key->kind->load(context, &object);
-    pthread_mutex_lock(&cache->lock);
-    entry->object = object;
-    if (error)
+    *entry = (struct cache_entry){.cache = cache, .key = *key, .users = 1};
+    LIST_INSERT_HEAD(bucket_of(cache, key), entry, in_bucket);
+    if (earlier)
+        hold(earlier);
+    pconv_error *error = fill_entry(entry, earlier, context);
+    if (earlier) {
+        earlier->outdated = true;
+        let_go(earlier);
+    }
+    if (error) {
         remove_entry(cache, entry);
-    else
-        *loaded = entry;
+    } else {
+        remeasure(*added = entry);
+        shrink_to_limit(cache);
+    }
     pthread_cond_broadcast(&cache->loaded);
     return error;
 }
 
-pconv_error *cache_get(struct cache *cache, const struct cache_key *key, const void *context,
+pconv_error *cache_get(pconv_cache *cache, const struct cache_key *key, const void *context,
                        struct cache_entry **entry, void **object)
 {
     pthread_mutex_lock(&cache->lock);
-    *entry = find_loaded(cache, key);
-    pconv_error *error = *entry ? NULL : load_entry(cache, key, context, entry);
-    if (*entry) {
-        (*entry)->users++;
-        *object = (*entry)->object;
+    /* Files that share a build id, such as a binary and its debug file, are not versions. */
+    struct cache_entry *found =
+        find_loaded(cache, key, key->build_id.size ? sizeof *key : FILE_KEY);
+    pconv_error *error = NULL;
+    *entry = NULL;
+    if (found && memcmp(&found->key, key, sizeof *key) == 0) {
+        hold(*entry = found);
+        cache->figures[PCONV_CACHE_HITS]++;
+    } else {
+        error = add_entry(cache, key, found, context, entry);
     }
+    if (*entry)
+        *object = (*entry)->object;
     pthread_mutex_unlock(&cache->lock);
     return error;
 }
@@ -117,8 +217,8 @@ void cache_release(struct cache_entry *entry)
 {
     if (!entry)
         return;
-    struct cache *cache = entry->cache;
+    pconv_cache *cache = entry->cache;
     pthread_mutex_lock(&cache->lock);
-    entry->users--;
+    let_go(entry);
     pthread_mutex_unlock(&cache->lock);
 }

@@ -4,22 +4,32 @@
 #include "base/build_id.h"
 #include "base/error.h"
 
+#include <libconvert/cache.h>
 #include <sys/stat.h>
 
-struct cache;
 struct cache_entry;
 
 struct cache_kind {
     /* Even when it fails, what it leaves in *object is destroyed. */
     pconv_error *(*load)(const void *context, void **object);
     void (*destroy)(void *object);
+    /* Its bytes. Only called while nobody uses the object. */
+    size_t (*measure)(const void *object);
+    /*
+     * For files that are appended to; may be NULL. Builds on what was loaded of the file before,
+     * which stays as it is. Leaves *object NULL if the file has changed in another way.
+     */
+    pconv_error *(*extend)(const void *context, const void *earlier, void **object);
 };
 
 /* Compared as memory. A file that changes gets another key. */
 struct cache_key {
     const struct cache_kind *kind;
     struct build_id build_id;
-    uint64_t device, inode, size;
+    uint64_t device, inode;
+
+    /* Keys that differ only from here on are versions of one file. */
+    uint64_t size;
     int64_t modified, changed;
     uint64_t variant; /* whatever else the content depends on */
 };
@@ -28,12 +38,8 @@ struct cache_key {
 struct cache_key cache_key_of_file(const struct cache_kind *kind, const struct stat *status,
                                    const struct build_id *build_id);
 
-MUST_CHECK pconv_error *cache_create(struct cache **cache);
-void cache_destroy(struct cache *cache);
-
 /* Sets *object, which stays valid until *entry is released. Failures are not remembered. */
-MUST_CHECK pconv_error *cache_get(struct cache *cache, const struct cache_key *key,
+MUST_CHECK pconv_error *cache_get(pconv_cache *cache, const struct cache_key *key,
                                   const void *context, struct cache_entry **entry, void **object);
-
 /* Accepts NULL. */
 void cache_release(struct cache_entry *entry);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "symbols/elf/file.h"
+#include "symbols/kernel/kallsyms.h"
 
 #include <time.h>
 #include <unistd.h>
@@ -20,6 +21,7 @@ struct build_id host_read_build_id(const char *path)
 void host_init(struct host *host)
 {
     *host = (struct host){.kernel_id = host_read_build_id("/sys/kernel/notes")};
+    host->kallsyms_version = kallsyms_host_version();
     uname(&host->names);
 }
 

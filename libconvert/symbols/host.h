@@ -9,6 +9,7 @@
 struct host {
     struct utsname names;
     struct build_id kernel_id;
+    uint64_t kallsyms_version;
 };
 
 void host_init(struct host *host);
@@ -21,6 +22,12 @@ bool host_has_release(const struct host *host, const struct origin *origin);
 
 /* It also names this machine. */
 bool host_is_origin(const struct host *host, const struct origin *origin);
+
+/* It names this machine, or none. */
+static inline bool host_may_be_origin(const struct host *host, const struct origin *origin)
+{
+    return !*origin->hostname || host_is_origin(host, origin);
+}
 
 /* A wall-clock time by which `time` on the recording's clock had passed; INT64_MAX if unknown. */
 int64_t host_latest_wall_time(const struct host *host, const struct origin *origin, uint64_t time);

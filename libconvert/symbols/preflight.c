@@ -1,4 +1,5 @@
 #include "symbols/preflight.h"
+#include "process/maps.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,6 +22,12 @@ pconv_error *preflight_symbol_options(const pconv_options *options)
     TRY(require("symfs", options->symfs, S_IFDIR));
     VEC_EACH (folder, &options->debug_dirs)
         TRY(require("debug-dir", *folder, S_IFDIR));
+    VEC_EACH (value, &options->perf_maps)
+        TRY(require("perf-map", file_of_pid_parse(*value).path, S_IFREG));
+    VEC_EACH (value, &options->jitdumps)
+        TRY(require("jitdump", file_of_pid_parse(*value).path, S_IFREG));
+    VEC_EACH (value, &options->maps)
+        TRY(require("maps", file_of_pid_parse(*value).path, S_IFREG));
     TRY(require("kallsyms", options->kallsyms, S_IFREG));
     TRY(require("vmlinux", options->vmlinux, S_IFREG));
     return require("vdso", options->vdso, S_IFREG);

@@ -2,10 +2,11 @@
 
 #include "symbols/dwarf/chains.h"
 #include "symbols/elf/binary.h"
+#include "symbols/jit/spelling.h"
 #include "symbols/kernel/kernel.h"
 #include "symbols/kernel/vdso.h"
 
-pconv_error *source_hold(struct symbol_source *source, struct cache *cache,
+pconv_error *source_hold(struct symbol_source *source, pconv_cache *cache,
                          const struct cache_key *key, const void *context, void **object)
 {
     struct cache_entry *entry;
@@ -72,7 +73,9 @@ static pconv_error *open_by_kind(struct symbol_source *source, const struct symb
         source->verified = true;
         break;
     case CODE_ANONYMOUS:
-        source_explain(source, "code in memory that has no file, such as a JIT compiler's");
+        source_explain(source, "generated code that %s",
+                       symbolizer->options->no_jit ? "--no-jit leaves unnamed"
+                                                   : "no perf map or jitdump lists");
         break;
     case CODE_OPAQUE:
         source_explain(source, "there are no symbols for this kind of code");
@@ -93,6 +96,15 @@ pconv_error *source_open(struct symbol_source *source, const struct symbolizer *
     TRY(text_error(&source->reason));
     TRY(text_error(&source->warning));
     return vec_sort_by_key(&source->placements);
+}
+
+pconv_error *source_open_jit(struct symbol_source *source, const struct jit_source *jit)
+{
+    *source = (struct symbol_source){.kind = jit->table->is_dump ? "jitdump" : "perf-map",
+                                     .verified = jit->is_timed,
+                                     .jit = jit->table};
+    text_add(&source->file, jit->found_at);
+    return text_error(&source->file);
 }
 
 void source_close(struct symbol_source *source)
@@ -121,7 +133,8 @@ static pconv_error *answer(void *context, uint64_t address, struct source_frame 
     const struct symbol *symbol =
         source->symbols ? symbol_table_find(source->symbols, address) : NULL;
     struct source_frame *holder = &chain[depth - 1];
-    if (symbol && symbol->group == source->group && !(symbol->open_ended && holder->name)) {
+    if (symbol && (symbol->group == source->group || source->group == NO_ID) &&
+        !(symbol->open_ended && holder->name)) {
         holder->name = symbol->name;
         holder->style = symbol->style;
     }
@@ -138,9 +151,26 @@ static pconv_error *look_up_addresses(struct look_up *look_up, const uint64_t *a
     return NULL;
 }
 
+static pconv_error *look_up_generated(const struct jit_table *table, const uint64_t *offsets,
+                                      size_t count, struct answers *answers)
+{
+    struct source_frame function = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct jit_code *code = &table->codes.items[offsets[i] >> 32];
+        if (!i || offsets[i] >> 32 != offsets[i - 1] >> 32)
+            TRY(jit_describe(code, answers->options->no_demangle, &answers->arena, &function));
+        struct source_frame frame = function;
+        jit_place_frame(code, (uint32_t)offsets[i], &frame);
+        TRY(answers_add(answers, &frame, 1));
+    }
+    return NULL;
+}
+
 pconv_error *source_look_up(const struct symbol_source *source, const uint64_t *offsets,
                             size_t count, struct answers *answers)
 {
+    if (source->jit)
+        return look_up_generated(source->jit, offsets, count, answers);
     struct look_up look_up = {source, answers};
     AUTO_FREE uint64_t *addresses = calloc(count + 1, sizeof *addresses);
     TRY_ALLOC(addresses);

@@ -3,6 +3,7 @@
 
 #include "symbols/answers.h"
 #include "symbols/dwarf/units.h"
+#include "symbols/jit/index.h"
 #include "symbols/symbol_table.h"
 #include "symbols/symbolizer.h"
 
@@ -23,9 +24,10 @@ struct symbol_source {
 
     VEC(struct placement) placements;
     const struct symbol_table *symbols;
-    uint32_t group; /* only symbols of this group count */
+    uint32_t group; /* only symbols of this group count; NO_ID for all */
     struct dwarf_units *dwarf;
-    const char *only_name; /* for a source that is one function */
+    const char *only_name;       /* for a source that is one function */
+    const struct jit_table *jit; /* for generated code, whose offsets are jit_offset's */
     VEC(struct cache_entry *) held;
 };
 
@@ -36,6 +38,7 @@ struct symbol_source {
 MUST_CHECK pconv_error *source_open(struct symbol_source *source,
                                     const struct symbolizer *symbolizer,
                                     const struct mapped_file *file);
+MUST_CHECK pconv_error *source_open_jit(struct symbol_source *source, const struct jit_source *jit);
 void source_close(struct symbol_source *source);
 
 /* Answers ascending offsets, from any number of threads. The answers borrow from the source. */
@@ -45,7 +48,7 @@ MUST_CHECK pconv_error *source_look_up(const struct symbol_source *source, const
 /* For the code that opens each kind of source. */
 
 /* Gets an object from the cache, and holds it until the source is closed. */
-MUST_CHECK pconv_error *source_hold(struct symbol_source *source, struct cache *cache,
+MUST_CHECK pconv_error *source_hold(struct symbol_source *source, pconv_cache *cache,
                                     const struct cache_key *key, const void *context,
                                     void **object);
 

@@ -32,4 +32,9 @@ static inline const struct symbol *symbol_table_find(const struct symbol_table *
     return id == NO_ID ? NULL : &table->symbols.items[id];
 }
 
+static inline size_t symbol_table_bytes(const struct symbol_table *table)
+{
+    return vec_bytes(&table->symbols) + vec_bytes(&table->ranges.ranges) + table->names.size;
+}
+
 void symbol_table_deinit(struct symbol_table *table);

@@ -9,7 +9,7 @@
 
 struct symbolizer {
     const pconv_options *options;
-    struct cache *cache;
+    pconv_cache *cache;
     const struct origin *origin;
     const struct mapped_file *kernel; /* as recorded; may be NULL */
     const char *input_folder;         /* NULL for standard input */

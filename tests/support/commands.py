@@ -50,3 +50,11 @@ def convert(*arguments, **how):
 def functions(sample):
     """The sample's function names, leaf first, with None for an unnamed frame."""
     return [frame.get("function") for frame in sample["frames"]]
+
+
+def psym(*arguments, **how):
+    return run(BUILD / "bin/psym", *arguments, **how)
+
+
+def psym_json(*arguments, **how):
+    return [json.loads(line) for line in psym("--json", *arguments, **how).stdout.splitlines()]

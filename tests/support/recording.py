@@ -30,17 +30,18 @@ def _refusal(event):
     return None
 
 
-def record(path, command, *options, pipe=False, kernel=False):
+def record(path, command, *options, pipe=False, kernel=False, **how):
     """Samples one command with call chains. Skips the test where that cannot be done."""
     refusal = _refusal("cpu-clock:k" if kernel else "cpu-clock:u")
     if refusal:
         pytest.skip(f"the kernel forbids recording: {refusal}")
     for option in options:
         # Ubuntu 22.04's perf has neither -z nor --threads. The committed recordings cover both.
-        if option not in subprocess.getoutput("perf record --list-opts").split():
+        if option in ("-z", "--threads") and option not in subprocess.getoutput(
+                "perf record --list-opts").split():
             pytest.skip(f"this perf has no {option}")
     done = run(*RECORD, "-g", "-e", "cpu-clock" if kernel else "cpu-clock:u", "-c", PERIOD,
-               *options, "-o", "-" if pipe else path, "--", *command, text=False)
+               *options, "-o", "-" if pipe else path, "--", *command, text=False, **how)
     if pipe:
         path.write_bytes(done.stdout)
     return path

@@ -7,6 +7,7 @@
 #ifndef LIBCONVERT_JOB_H
 #define LIBCONVERT_JOB_H
 
+#include <libconvert/cache.h>
 #include <libconvert/error.h>
 #include <libconvert/options.h>
 #include <libconvert/report.h>
@@ -20,6 +21,9 @@ PCONV_API pconv_error *pconv_job_new(const pconv_options *options, pconv_job **j
 
 /* Accepts NULL. */
 PCONV_API void pconv_job_free(pconv_job *job);
+
+/* Shares symbols with other jobs. The cache is borrowed. Without one, each run has its own. */
+PCONV_API void pconv_job_set_cache(pconv_job *job, pconv_cache *cache);
 
 /* A file, a `perf record --threads` directory, or "-" for standard input. The path is copied. */
 PCONV_API pconv_error *pconv_job_add_input(pconv_job *job, const char *path);

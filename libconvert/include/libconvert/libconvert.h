@@ -2,11 +2,14 @@
 #ifndef LIBCONVERT_LIBCONVERT_H
 #define LIBCONVERT_LIBCONVERT_H
 
+#include <libconvert/cache.h>
 #include <libconvert/error.h>
 #include <libconvert/formats.h>
 #include <libconvert/job.h>
 #include <libconvert/options.h>
+#include <libconvert/perf_map.h>
 #include <libconvert/report.h>
+#include <libconvert/symbols.h>
 
 /* The version of the library that is running, as "MAJOR.MINOR.PATCH". Static. */
 PCONV_API const char *pconv_version(void);

@@ -204,3 +204,23 @@ void dwarf_units_destroy(struct dwarf_units *units)
     dwarf_image_deinit(&units->shared_image);
     free(units);
 }
+
+static size_t function_index_bytes(const struct function_index *index)
+{
+    return vec_bytes(&index->ranges.ranges) + vec_bytes(&index->dies);
+}
+
+size_t dwarf_units_bytes(const struct dwarf_units *units)
+{
+    const size_t libdw_per_unit = 2048;
+    size_t bytes = units->image.size + units->shared_image.size + vec_bytes(&units->units) +
+                   vec_bytes(&units->unit_at.ranges);
+    VEC_EACH (unit, &units->units)
+        bytes += vec_bytes(&unit->lines.rows) + unit->lines.paths.size +
+                 function_index_bytes(&unit->top_functions) +
+                 function_index_bytes(&unit->all_functions);
+    for (const struct dwarf_reader *reader = units->idle_readers; reader; reader = reader->next)
+        bytes += units->units.count * libdw_per_unit + table_bytes(&reader->names.named) +
+                 vec_bytes(&reader->names.children) + reader->names.qualified.size;
+    return bytes;
+}

@@ -46,6 +46,8 @@ MUST_CHECK pconv_error *dwarf_units_create(const struct elf_file *file,
                                            const struct elf_file *shared,
                                            struct dwarf_units **units);
 void dwarf_units_destroy(struct dwarf_units *units);
+/* An estimate, for a time when no reader is borrowed. */
+size_t dwarf_units_bytes(const struct dwarf_units *units);
 
 /* Names that a reader finds live as long as the units. */
 MUST_CHECK pconv_error *dwarf_reader_borrow(struct dwarf_units *units,

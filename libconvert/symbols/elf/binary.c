@@ -20,7 +20,13 @@ static void destroy_symbol_table(void *table)
     free(table);
 }
 
-static const struct cache_kind symbol_table_kind = {load_symbol_table, destroy_symbol_table};
+static size_t measure_symbol_table(const void *table)
+{
+    return symbol_table_bytes(table);
+}
+
+static const struct cache_kind symbol_table_kind = {load_symbol_table, destroy_symbol_table,
+                                                    measure_symbol_table};
 
 struct dwarf_files {
     const struct elf_file *main, *shared;
@@ -40,7 +46,12 @@ static void destroy_dwarf(void *units)
     dwarf_units_destroy(units);
 }
 
-static const struct cache_kind dwarf_kind = {load_dwarf, destroy_dwarf};
+static size_t measure_dwarf(const void *units)
+{
+    return dwarf_units_bytes(units);
+}
+
+static const struct cache_kind dwarf_kind = {load_dwarf, destroy_dwarf, measure_dwarf};
 
 static void credit(struct symbol_source *source, const char *kind, const struct elf_file *file)
 {

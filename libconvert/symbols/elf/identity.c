@@ -29,8 +29,8 @@ static bool has_other_generation(const struct elf_file *file, uint64_t recorded)
            generation.number != (uint32_t)recorded;
 }
 
-static const char *find_change(const struct symbolizer *symbolizer,
-                               const struct mapped_file *mapped, const struct elf_file *file)
+const char *identity_find_change(const struct symbolizer *symbolizer,
+                                 const struct mapped_file *mapped, const struct elf_file *file)
 {
     const struct origin *origin = symbolizer->origin;
     if (mapped->was_replaced)
@@ -50,7 +50,7 @@ static const char *find_change(const struct symbolizer *symbolizer,
 bool identity_is_unchanged(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
                            const struct elf_file *file, struct symbol_source *source)
 {
-    const char *change = find_change(symbolizer, mapped, file);
+    const char *change = identity_find_change(symbolizer, mapped, file);
     if (change)
         source_refuse(source,
                       "%s is not used: the recording has no build id for it, and %s; " ADVICE,

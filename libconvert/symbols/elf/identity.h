@@ -10,6 +10,10 @@ bool identity_has_build_id(const struct elf_file *file, const struct build_id *e
 bool identity_is_unchanged(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
                            const struct elf_file *file, struct symbol_source *source);
 
+/* The same, quietly: what speaks against the file, or NULL. */
+const char *identity_find_change(const struct symbolizer *symbolizer,
+                                 const struct mapped_file *mapped, const struct elf_file *file);
+
 /* It has code at the offsets that were mapped. */
 bool identity_fits_mapping(const struct mapped_file *mapped, const struct elf_file *file,
                            struct symbol_source *source);

@@ -5,6 +5,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <isa-l/crc.h>
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
@@ -13,6 +14,7 @@
 enum place {
     PLACE_RECORDED, /* the path that was mapped, on this machine */
     PLACE_GIVEN,    /* under a folder that the user named */
+    PLACE_RUNNING,  /* reached through the pid, which may be another process's by now */
     PLACE_LINKED,   /* named by .gnu_debuglink */
     PLACE_GUESSED,  /* of use only if the build id matches */
 };
@@ -109,6 +111,13 @@ static void propose_binaries(struct candidates *candidates, const struct symboli
     else
         propose(candidates, PLACE_RECORDED, "%s", path);
     propose_in_debug_dirs(candidates, options, PLACE_GIVEN, path, "");
+    /* A process that still runs leads to its container's files, and to one that was deleted. */
+    if (mapped->pid > 0 && host_may_be_origin(&symbolizer->host, symbolizer->origin)) {
+        propose(candidates, PLACE_RUNNING, "/proc/%d/root%s", mapped->pid, path);
+        propose(candidates, PLACE_RUNNING, "/proc/%d/exe", mapped->pid);
+        propose(candidates, PLACE_RUNNING, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapped->pid,
+                mapped->map_start, mapped->map_start + mapped->map_size);
+    }
     if (!mapped->build_id.size)
         return;
     propose_by_build_id(candidates, options, &mapped->build_id, "");
@@ -126,7 +135,9 @@ static bool accept_binary(const struct symbolizer *symbolizer, const struct mapp
 {
     if (!elf_file_has_code(file))
         return false;
-    if (candidate->place == PLACE_GUESSED)
+    if (candidate->place == PLACE_RUNNING && !mapped->build_id.size)
+        return mapped->inode && !identity_find_change(symbolizer, mapped, file);
+    if (candidate->place == PLACE_GUESSED || candidate->place == PLACE_RUNNING)
         return build_id_equal(&file->build_id, &mapped->build_id);
     if (mapped->build_id.size)
         return identity_has_build_id(file, &mapped->build_id, source);
@@ -145,7 +156,7 @@ pconv_error *locate_binary(const struct symbolizer *symbolizer, const struct map
     VEC_EACH (candidate, &candidates.list) {
         TRY(elf_file_open(candidate->path, binary));
         char cause[128];
-        if (!*binary && candidate->place != PLACE_GUESSED && errno != ENOENT && errno != ENOTDIR)
+        if (!*binary && candidate->place <= PLACE_GIVEN && errno != ENOENT && errno != ENOTDIR)
             source_explain(
                 source, "%s cannot be read (%s); supply a copy with --debug-dir", candidate->path,
                 errno == ENOEXEC || errno == EINVAL ? "not an ELF file"

@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "base/scan.h"
 
+#include <time.h>
+
 #define PAGE_MASK UINT64_C(0xfff)
 
 static bool is_bound(const char *name)
@@ -97,7 +99,36 @@ static void destroy(void *object)
     free(kallsyms);
 }
 
-const struct cache_kind kallsyms_kind = {load, destroy};
+static size_t measure(const void *object)
+{
+    const struct kallsyms *kallsyms = object;
+    return symbol_table_bytes(&kallsyms->table) + kallsyms->content.capacity;
+}
+
+const struct cache_kind kallsyms_kind = {load, destroy, measure};
+
+uint64_t kallsyms_host_version(void)
+{
+    /* Nothing cheap shows that a BPF program came or went, so a copy also ages. */
+    const uint64_t seconds_kept = 60;
+    struct timespec now = {0};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint64_t version = (uint64_t)now.tv_sec / seconds_kept;
+
+    AUTO_FREE struct text modules = {0};
+    struct line_scanner scanner = {0};
+    pconv_error *error = file_load("/proc/modules", &modules);
+    if (!error)
+        error = line_scanner_init(&scanner, &modules);
+    pconv_error_free(error);
+    /* A module's name and address count, and its number of users does not. */
+    for (const char *line; (line = line_scanner_next(&scanner));) {
+        const char *address = strstr(line, " 0x");
+        version = version * 31 + hash_bytes(line, strcspn(line, " ")) +
+                  (address ? hash_bytes(address, strlen(address)) : 0);
+    }
+    return version;
+}
 
 uint64_t kallsyms_address_of(const struct kallsyms *kallsyms, const char *name)
 {

@@ -31,6 +31,9 @@ struct kallsyms_file {
 /* Loads a `struct kallsyms` from a `struct kallsyms_file`. */
 extern const struct cache_kind kallsyms_kind;
 
+/* A number that changes when this machine's kallsyms may have. */
+uint64_t kallsyms_host_version(void);
+
 /* 0 if there is no such symbol in the kernel itself. */
 uint64_t kallsyms_address_of(const struct kallsyms *kallsyms, const char *name);
 

@@ -23,6 +23,8 @@ static pconv_error *hold_kallsyms(struct symbol_source *source, const struct sym
         status.st_mtim = status.st_ctim =
             (struct timespec){0}; /* these say nothing of the content */
     struct cache_key key = cache_key_of_file(&kallsyms_kind, &status, NULL);
+    if (same_text(path, HOST_KALLSYMS))
+        key.variant = symbolizer->host.kallsyms_version;
     void *object;
     TRY(source_hold(source, symbolizer->cache, &key, &(struct kallsyms_file){path, fd}, &object));
     *kallsyms = object;
@@ -177,10 +179,11 @@ static pconv_error *open_kallsyms(struct symbol_source *source, const struct sym
     if (!kallsyms)
         return NULL;
     uint64_t anchor = kernel->address ? kallsyms_address_of(kallsyms, kernel->symbol) : 0;
-    if (anchor || symbolizer->options->kallsyms) {
+    if (anchor || symbolizer->options->kallsyms || symbolizer->origin->is_live) {
         /* With nothing to line up by, the user's file is taken to be from the same boot. */
         source->verified &= anchor != 0;
-        return use_kallsyms(source, kallsyms, 0, anchor ? anchor : kernel->address);
+        return use_kallsyms(source, kallsyms, symbolizer->origin->lacks_kernel_map ? NO_ID : 0,
+                            anchor ? anchor : kernel->address);
     }
     source->verified = false;
     source->file.size = 0;

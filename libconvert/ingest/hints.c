@@ -1,0 +1,90 @@
+#include "ingest/hints.h"
+
+#include "profile/quantity.h"
+#include "symbols/jit/spelling.h"
+
+/* A Python that only started up has few frames of its own, whatever its flags. */
+#define FEWEST_PYTHON_SAMPLES 100
+
+static pconv_error *hint_at_flags(struct builder *builder)
+{
+    const struct history *history = &builder->history;
+    AUTO_FREE bool *is_unnamed = calloc(history->spaces.count, sizeof *is_unnamed);
+    AUTO_FREE VEC(const struct runtime *) told = {0};
+    TRY_ALLOC(is_unnamed);
+    VEC_EACH (raw, &builder->raw_frames) {
+        if (raw->jit != NO_ID || raw->region == NO_ID)
+            continue;
+        const struct region *region = &history->regions.items[raw->region];
+        is_unnamed[region->space] |=
+            history->files.files.items[region->file].kind == CODE_ANONYMOUS;
+    }
+    for (uint32_t space = 0; space < history->spaces.count; space++) {
+        const struct runtime *runtime = builder->jit.traits[space].runtime;
+        bool is_news = is_unnamed[space] && jit_index_owner(&builder->jit, space) == NO_ID;
+        VEC_EACH (earlier, &told)
+            is_news &= *earlier != runtime;
+        if (!is_news || !runtime)
+            continue;
+        TRY(vec_push(&told, runtime));
+        TRY(feedback_warn(builder->feedback,
+                          "process %d runs %s, and has JIT frames without names; %s",
+                          history->spaces.items[space].pid, runtime->name, runtime->advice));
+    }
+    return NULL;
+}
+
+struct python_tally {
+    int64_t samples, in_python;
+};
+
+static bool names_python(const struct jit_index *jit, uint32_t space)
+{
+    uint32_t owner = jit_index_owner(jit, space);
+    if (owner == NO_ID)
+        return false;
+    struct jit_process process = jit->processes[owner];
+    const struct jit_table *table =
+        jit->sources.items[process.dump == NO_ID ? process.map : process.dump].table;
+    return table->codes.count && jit_is_python(table->codes.items);
+}
+
+static pconv_error *hint_at_frame_pointers(struct builder *builder)
+{
+    const struct profile *profile = builder->profile;
+    struct python_tally tally = {0};
+    AUTO_FREE bool *is_python = calloc(profile->threads.count + 1, sizeof *is_python);
+    TRY_ALLOC(is_python);
+    bool has_any = false;
+    for (size_t id = 0; id < profile->threads.count; id++) {
+        uint32_t space =
+            id_timeline_latest(&builder->history.space_of_pid, profile->threads.items[id].pid);
+        has_any |= is_python[id] = names_python(&builder->jit, space);
+    }
+    for (size_t id = builder->first_sample; has_any && id < profile->samples.count; id++) {
+        const struct sample *sample = &profile->samples.items[id];
+        const struct stack *stack = &profile->stacks.items[sample->stack];
+        if (!is_python[sample->thread])
+            continue;
+        uint32_t depth = 0;
+        while (depth < stack->depth &&
+               profile_location_of(profile, stack->frames[depth])->kind != FRAME_JIT)
+            depth++;
+        tally.samples += sample->count;
+        tally.in_python += depth < stack->depth ? sample->count : 0;
+    }
+    if (tally.samples < FEWEST_PYTHON_SAMPLES || tally.in_python > tally.samples / 2)
+        return NULL;
+    return feedback_warn(
+        builder->feedback,
+        "%.0f%% of Python's samples have no Python frame, as happens when it is built without frame pointers; record python -X perf_jit (3.13 or later) with perf record -k mono --call-graph dwarf",
+        percent_of((double)(tally.samples - tally.in_python), (double)tally.samples));
+}
+
+pconv_error *give_hints(struct builder *builder)
+{
+    if (builder->options->no_jit || builder->options->no_symbolize)
+        return NULL;
+    TRY(hint_at_flags(builder));
+    return builder->unwinds || !builder->jit.sources.count ? NULL : hint_at_frame_pointers(builder);
+}

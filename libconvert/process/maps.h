@@ -1,0 +1,20 @@
+/* The text of /proc/PID/maps. */
+#pragma once
+
+#include "base/feedback.h"
+#include "process/history.h"
+
+/* Stands for every process that has no mappings of its own. */
+#define ANY_PID (-2)
+
+/* An option's value of the form [PID:]FILE. */
+struct file_of_pid {
+    int32_t pid; /* or ANY_PID */
+    const char *path;
+};
+
+struct file_of_pid file_of_pid_parse(const char *value);
+
+/* Reports the file's executable mappings, as having been there from the start. */
+MUST_CHECK pconv_error *maps_load(struct history *history, struct file_of_pid maps,
+                                  struct feedback *feedback);

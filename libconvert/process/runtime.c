@@ -1,0 +1,58 @@
+#include "process/runtime.h"
+
+#include <fnmatch.h>
+
+/* Where one is embedded in another, as a JVM is in Python, the earlier one has the JIT. */
+static const struct runtime runtimes[] = {
+    {"the JVM",
+     {"libjvm.so"},
+     "run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or use jcmd PID Compiler.perfmap"},
+    {".NET", {"libcoreclr.so"}, "set DOTNET_PerfMapEnabled=1"},
+    {"Node",
+     {"node", "nodejs", "libnode.so*"},
+     "run node with --perf-basic-prof, or with --perf-prof under perf record -k mono, and with --interpreted-frames-native-stack"},
+    {"V8",
+     {"deno", "chrom[ei]*", "electron"},
+     "pass V8 the flag --perf-basic-prof (through --js-flags or --v8-flags)"},
+    {"Wasmtime", {"wasmtime", "libwasmtime.so"}, "run wasmtime with --profile=perfmap"},
+    {"LuaJIT", {"luajit*", "libluajit*"}, "build LuaJIT with -DLUAJIT_USE_PERFTOOLS"},
+    {"Erlang", {"beam.smp"}, "run erl with +JPperf true"},
+    {"Ruby", {"ruby", "ruby[0-9]*", "libruby*"}, "run ruby with --yjit-perf"},
+    {"Julia", {"libjulia*"}, "set ENABLE_JITPROFILING=1"},
+    {"Python", {"python", "python3*", "libpython3*"}, "run Python 3.12 or later with -X perf"},
+};
+
+static const struct runtime *runtime_of(const struct mapped_file *file)
+{
+    const char *name = file_name_of(file->path);
+    for (const struct runtime *runtime = runtimes; runtime < runtimes + COUNT_OF(runtimes);
+         runtime++)
+        for (size_t i = 0; i < COUNT_OF(runtime->files) && runtime->files[i]; i++)
+            if (*name == *runtime->files[i] && fnmatch(runtime->files[i], name, 0) == 0)
+                return runtime;
+    return NULL;
+}
+
+pconv_error *runtime_survey(const struct history *history, struct space_traits **traits)
+{
+    AUTO_FREE const struct runtime **of_file =
+        calloc(history->files.files.count + 1, sizeof(struct runtime *));
+    TRY_ALLOC(of_file && (*traits = calloc(history->spaces.count, sizeof **traits)));
+    for (size_t id = 0; id < history->files.files.count; id++)
+        of_file[id] = runtime_of(&history->files.files.items[id]);
+    for (size_t id = KERNEL_SPACE + 1; id < history->spaces.count; id++) {
+        const struct space *space = &history->spaces.items[id];
+        struct space_traits *found = &(*traits)[id];
+        if (space->parent != NO_ID)
+            *found = (*traits)[space->parent];
+        VEC_EACH (range, &space->regions.ranges) {
+            uint32_t file = history->regions.items[range->value].file;
+            bool is_anonymous = history->files.files.items[file].kind == CODE_ANONYMOUS;
+            found->has_anonymous_code |= is_anonymous;
+            found->has_files |= !is_anonymous;
+            if (of_file[file] && (!found->runtime || of_file[file] < found->runtime))
+                found->runtime = of_file[file];
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,19 @@
+/* Language runtimes, known by the files that a process maps. */
+#pragma once
+
+#include "process/history.h"
+
+struct runtime {
+    const char *name;
+    const char *files[3]; /* patterns for their names */
+    const char *advice;   /* how to make it name its code */
+};
+
+/* What a space holds, itself or through a fork. */
+struct space_traits {
+    const struct runtime *runtime; /* or NULL */
+    bool has_anonymous_code, has_files;
+};
+
+/* Describes each space of a sealed history. The caller frees the array. */
+MUST_CHECK pconv_error *runtime_survey(const struct history *history, struct space_traits **traits);

@@ -1,0 +1,169 @@
+#include "base/file.h"
+#include "symbols/jit/discover.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#define FIT_SAMPLE 256
+
+/* Anyone can put a file in /tmp under the name that another user's process would use. */
+static bool may_be_planted(const char *path, const struct stat *status, const struct origin *origin)
+{
+    AUTO_FREE char *folder = strndup(path, (size_t)folder_length(path));
+    struct stat above, link;
+    if (folder && stat(*folder ? folder : ".", &above) == 0 && !(above.st_mode & S_IWOTH))
+        return false;
+    uid_t owners[] = {status->st_uid, lstat(path, &link) == 0 ? link.st_uid : status->st_uid};
+    for (size_t i = 0; i < COUNT_OF(owners); i++)
+        if (owners[i] && owners[i] != geteuid() && owners[i] != origin->owner)
+            return true;
+    return false;
+}
+
+pconv_error *jit_source_load(const struct discovery *discovery, const char *path, bool is_dump,
+                             enum jit_lead lead, struct jit_source *source)
+{
+    const char *option = is_dump ? "--jitdump" : "--perf-map";
+    char cause[128];
+    struct stat status;
+    *source = (struct jit_source){0};
+    AUTO_CLOSE int fd = file_open_regular(path, &status);
+    if (fd < 0 && lead == LEAD_GIVEN)
+        return error_from_errno("%s: cannot open", path);
+    if (fd < 0 && (lead == LEAD_LOOSE || errno == ENOENT || errno == ENOTDIR))
+        return NULL;
+    if (fd < 0)
+        return feedback_warn(discovery->feedback, "%s cannot be read (%s); pass a copy to %s", path,
+                             errno == EINVAL ? "not a regular file"
+                                             : strerror_r(errno, cause, sizeof cause),
+                             option);
+    if (lead != LEAD_GIVEN && may_be_planted(path, &status, discovery->symbolizer->origin))
+        return lead == LEAD_LOOSE
+                   ? NULL
+                   : feedback_warn(
+                         discovery->feedback,
+                         "%s is not used: it lies in a shared folder and belongs to another user; pass it to %s if you trust it",
+                         path, option);
+
+    struct cache_key key = cache_key_of_file(&jit_table_kind, &status, NULL);
+    key.variant = is_dump;
+    struct jit_file file = {path, fd, (uint64_t)status.st_size, is_dump};
+    void *table = NULL;
+    pconv_error *error =
+        cache_get(discovery->symbolizer->cache, &key, &file, &source->held, &table);
+    if (error && lead != LEAD_GIVEN && pconv_error_get_code(error) != PCONV_ERROR_MEMORY) {
+        pconv_error *told =
+            feedback_damage(discovery->feedback, "%s", pconv_error_get_message(error));
+        pconv_error_free(error);
+        return told;
+    }
+    TRY(error);
+    source->table = table;
+    TRY_ALLOC(source->found_at = strdup(path));
+    if (lead == LEAD_GIVEN && !is_dump && !source->table->codes.count &&
+        source->table->faults.count)
+        return error_new(PCONV_ERROR_INPUT,
+                         "%s: not a perf map: no line has the form START SIZE NAME", path);
+    return NULL;
+}
+
+void jit_source_drop(struct jit_source *source)
+{
+    cache_release(source->held);
+    free(source->found_at);
+    free(source->path);
+    range_history_deinit(&source->retimed);
+    *source = (struct jit_source){0};
+}
+
+struct jit_fit jit_source_fit(const struct history *history, const struct jit_source *source,
+                              uint32_t space)
+{
+    struct jit_fit fit = {0};
+    size_t count = source->table->codes.count;
+    /* From the end, where a file that several runs appended to has the last one's code. */
+    for (size_t back = 0; back < count; back += 1 + count / FIT_SAMPLE) {
+        struct validity ignored = ALWAYS;
+        uint32_t region =
+            history_find_region(history, space, source->table->codes.items[count - 1 - back].start,
+                                UINT64_MAX, &ignored);
+        if (region == NO_ID)
+            fit.outside++;
+        else if (history->files.files.items[history->regions.items[region].file].kind ==
+                 CODE_ANONYMOUS)
+            fit.inside++;
+    }
+    return fit;
+}
+
+static pconv_error *line_up_clocks(const struct discovery *discovery, struct jit_source *source)
+{
+    const struct origin *origin = discovery->symbolizer->origin;
+    const struct range_history *ranges = &source->table->ranges;
+    bool in_tsc = source->table->header.in_tsc;
+    if (!ranges->ranges.count)
+        return NULL;
+    source->last_time = vec_last(&ranges->ranges)->since;
+    source->is_timed =
+        origin->clock == CLOCK_OF_EACH_JIT ||
+        (origin->has_times && (in_tsc ? origin->clock == CLOCK_OF_PERF && origin->tsc.multiplier
+                                      : origin->clock == CLOCK_OF_JITS));
+    if (!source->is_timed)
+        return feedback_warn(
+            discovery->feedback,
+            "%s: its clock cannot be compared with the samples', so each address takes the name of the last code there; record %s",
+            source->found_at,
+            in_tsc ? "without -k, on a machine whose TSC perf can convert"
+                   : "with perf record -k mono");
+    if (!in_tsc || origin->clock == CLOCK_OF_EACH_JIT)
+        return NULL;
+    source->last_time = 0;
+    VEC_EACH (range, &ranges->ranges) {
+        struct timed_range retimed = *range;
+        uint64_t time = tsc_to_time(&origin->tsc, range->since);
+        retimed.since = source->last_time = MAX(source->last_time, time);
+        TRY(range_history_add(&source->retimed, retimed));
+    }
+    return range_history_seal(&source->retimed);
+}
+
+static pconv_error *report_faults(struct feedback *feedback, const struct jit_source *source)
+{
+    const struct jit_table *table = source->table;
+    if (table->faults.count)
+        TRY(feedback_damage(feedback,
+                            "%s: skipped %" PRIu64
+                            " %s%s that cannot be read; the first is at %s %" PRIu64,
+                            source->found_at, table->faults.count,
+                            table->is_dump ? "record" : "line", table->faults.count == 1 ? "" : "s",
+                            table->is_dump ? "byte" : "line", table->faults.first));
+    /* A runtime that still runs, or buffers its writes, always leaves its file so. */
+    if (table->is_cut && table->is_dump)
+        return feedback_warn(feedback,
+                             "%s: the jitdump is cut short after byte %" PRIu64
+                             "; the records before that are used",
+                             source->found_at, table->consumed);
+    if (table->is_cut)
+        return feedback_warn(feedback,
+                             "%s: line %" PRIu64
+                             " has no line end and may be cut short, so it is not used",
+                             source->found_at, table->lines_read + 1);
+    return NULL;
+}
+
+pconv_error *jit_source_adopt(const struct discovery *discovery, struct jit_source *source,
+                              uint32_t space, const char *written_as)
+{
+    struct jit_index *index = discovery->index;
+    struct jit_process *process = &index->processes[space];
+    source->pid = index->history->spaces.items[space].pid;
+    TRY_ALLOC(source->path = strdup(written_as));
+    TRY(report_faults(discovery->feedback, source));
+    if (source->table->is_dump)
+        TRY(line_up_clocks(discovery, source));
+    TRY(vec_push(&index->sources, *source));
+    *(source->table->is_dump ? &process->dump : &process->map) = (uint32_t)index->sources.count - 1;
+    *source = (struct jit_source){0};
+    return NULL;
+}

@@ -1,0 +1,21 @@
+/* What runtimes pack into the names of their generated code. */
+#pragma once
+
+#include "base/arena.h"
+#include "symbols/answers.h"
+#include "symbols/jit/table.h"
+
+/*
+ * Describes the code as a whole: the function without its tier, and the file and line that its
+ * name gives. New strings go into the arena.
+ */
+MUST_CHECK pconv_error *jit_describe(const struct jit_code *code, bool as_written,
+                                     struct arena *arena, struct source_frame *frame);
+
+/* Moves a described frame to the line of one instruction, where the code has a line table. */
+void jit_place_frame(const struct jit_code *code, uint64_t offset, struct source_frame *frame);
+
+static inline bool jit_is_python(const struct jit_code *code)
+{
+    return starts_with(code->name, "py::");
+}

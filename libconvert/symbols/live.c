@@ -1,0 +1,35 @@
+#include "symbols/live.h"
+
+#include "base/file.h"
+
+#include <stdio.h>
+
+bool live_is_running(const struct symbolizer *symbolizer, const struct history *history,
+                     uint32_t space)
+{
+    char path[64];
+    struct stat program;
+    snprintf(path, sizeof path, "/proc/%d/exe", history->spaces.items[space].pid);
+    if (!host_may_be_origin(&symbolizer->host, symbolizer->origin) || stat(path, &program) != 0)
+        return false;
+    for (; space != NO_ID; space = history->spaces.items[space].parent)
+        VEC_EACH (range, &history->spaces.items[space].regions.ranges) {
+            const struct mapped_file *file =
+                &history->files.files.items[history->regions.items[range->value].file];
+            if (file->inode == program.st_ino)
+                return true;
+        }
+    return false;
+}
+
+int32_t live_inner_pid(int32_t pid)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/status", pid);
+    AUTO_FREE struct text status = {0};
+    pconv_error_free(file_load(path, &status));
+    char *at = strstr(text_string(&status), "\nNSpid:");
+    for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
+        pid = (int32_t)strtol(at, &at, 10);
+    return pid;
+}
