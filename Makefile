@@ -9,19 +9,20 @@ OBJCOPY ?= objcopy
 VERSION := 0.1.0
 SONAME := libconvert.so.1
 COMMANDS := pconv psym
-PACKAGES := libprotobuf-c libelf libdw libzstd libisal jansson libxxhash
+PACKAGES := libprotobuf-c libelf libdw libzstd libisal liblzma jansson
+# Only their headers are needed: xxHash is inlined, and the others are loaded on first use.
+HEADER_PACKAGES := libxxhash libarchive libdebuginfod
 
 ifneq ($(filter-out clean,$(or $(MAKECMDGOALS),all)),)
 MISSING := $(strip \
-    $(foreach package,$(PACKAGES),$(shell $(PKG_CONFIG) --exists $(package) || echo $(package))) \
+    $(foreach package,$(PACKAGES) $(HEADER_PACKAGES),$(shell $(PKG_CONFIG) --exists $(package) || echo $(package))) \
     $(shell echo | $(CC) $(CPPFLAGS) -E -include libiberty/demangle.h - >/dev/null 2>&1 || echo libiberty) \
     $(shell command -v protoc-c >/dev/null || echo protoc-c))
 ifneq ($(MISSING),)
 $(error missing: $(MISSING). On Debian and Ubuntu, ./bootstrap demo installs what the build needs)
 endif
-# xxHash is used as a header alone.
-LIBS := $(shell $(PKG_CONFIG) --libs $(filter-out libxxhash,$(PACKAGES))) -liberty -pthread
-PACKAGE_FLAGS := $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
+LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -pthread -ldl -lm
+PACKAGE_FLAGS := $(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(HEADER_PACKAGES))
 endif
 
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread \

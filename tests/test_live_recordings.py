@@ -25,7 +25,7 @@ def paired(recording, conversion):
 def comparable_frames(pairs):
     """perf looks return addresses up as they are, so it is wrong where one starts a function."""
     for ours, theirs in pairs:
-        assert len(ours["frames"]) == len(theirs.frames)
+        assert sum(frame["kind"] != "marker" for frame in ours["frames"]) == len(theirs.frames)
         for depth, (frame, reference) in enumerate(zip(ours["frames"], theirs.frames)):
             if depth == 0 or reference.offset:
                 yield frame, reference

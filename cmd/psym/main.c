@@ -29,8 +29,24 @@ static const struct flag flags[] = {
 };
 
 static const char *const library_options[] = {
-    "jitdump",   "perf-map", "kallsyms",    "vmlinux",      "vdso",   "maps", "symfs", "debug-dir",
-    "no-inline", "no-jit",   "no-demangle", "no-symbolize", "strict", "jobs", NULL,
+    "jitdump",
+    "perf-map",
+    "kallsyms",
+    "vmlinux",
+    "vdso",
+    "maps",
+    "symfs",
+    "debug-dir",
+    "symbols",
+    "debuginfod",
+    "debuginfod-timeout",
+    "no-inline",
+    "no-jit",
+    "no-demangle",
+    "no-symbolize",
+    "strict",
+    "jobs",
+    NULL,
 };
 
 static const struct command psym = {

@@ -60,7 +60,8 @@ static void add_place(struct text *text, const struct writer *writer, const stru
 {
     const struct location *location = &writer->profile->locations.items[frame->location];
     const struct module *module = profile_module_of(writer->profile, location);
-    add_address(text, "\"address\":", frame->address);
+    if (frame->address || location->line == NO_ID)
+        add_address(text, "\"address\":", frame->address);
     if (module) {
         add_string(text, writer, "\"module\":", module->path);
         add_string_if_known(text, writer, ",\"build_id\":", module->build_id);

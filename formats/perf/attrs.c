@@ -40,9 +40,13 @@ static struct attr read_attr(struct cursor bytes)
     cursor_u64(&bytes); /* config2 */
     attr.branch_type = cursor_u64(&bytes);
     attr.user_regs = cursor_u64(&bytes);
-    cursor_u32(&bytes); /* sample_stack_user */
+    attr.stack_copy_size = cursor_u32(&bytes);
     attr.clock = (int32_t)cursor_u32(&bytes);
     attr.intr_regs = cursor_u64(&bytes);
+    cursor_u32(&bytes); /* aux_watermark */
+    attr.most_frames = cursor_u16(&bytes);
+    if (!attr.most_frames)
+        attr.most_frames = PERF_MAX_STACK_DEPTH;
     return attr;
 }
 
@@ -68,6 +72,10 @@ static void place_ids(struct attrs *attrs, uint64_t fields)
 pconv_error *attrs_add(struct attrs *attrs, struct cursor bytes, struct cursor ids)
 {
     struct attr attr = read_attr(bytes);
+    attr.time_at = attr.sample_type & PERF_SAMPLE_TIME
+                       ? 8 * count_fields(attr.sample_type,
+                                          PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
+                       : -1;
     bool first = !attrs->list.count;
     if (first)
         place_ids(attrs, attr.sample_type);

@@ -14,6 +14,8 @@ struct attr {
     bool by_frequency, inherit, sample_id_all;
     bool has_clock; /* its own, instead of perf's */
     int32_t clock;
+    int time_at; /* in a sample, in bytes; -1 if it has none */
+    uint32_t stack_copy_size, most_frames;
     bool backward; /* perf record --overwrite: the newest records come first */
 
     char *name; /* as the file gives it, or NULL */

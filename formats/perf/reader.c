@@ -98,6 +98,21 @@ static pconv_error *report_losses(struct recording *recording)
                          recording->input->name, lost);
 }
 
+static pconv_error *prepare_unwinding(struct recording *recording)
+{
+    struct builder *builder = recording->builder;
+    VEC_EACH (attr, &recording->attrs.list) {
+        if (!(attr->sample_type & PERF_SAMPLE_STACK_USER) || !attr->user_regs || !attr->has_samples)
+            continue;
+        builder->origin.stack_copy_size = attr->stack_copy_size;
+        const struct architecture *architecture =
+            architecture_find(builder->origin.machine, attr->user_regs);
+        if (architecture)
+            return builder_start_unwinding(builder, architecture);
+    }
+    return NULL;
+}
+
 static pconv_error *read_perf(struct builder *builder, const struct input *input)
 {
     SCOPED(recording_deinit) struct recording recording = {.builder = builder, .input = input};
@@ -110,6 +125,7 @@ static pconv_error *read_perf(struct builder *builder, const struct input *input
                             : first->clock == CLOCK_MONOTONIC ? CLOCK_OF_JITS
                                                               : CLOCK_OTHER;
     TRY(builder_seal(builder));
+    TRY(prepare_unwinding(&recording));
     TRY(decode_samples(&recording));
     TRY(report_fault(&recording, &recording.malformed, true, "whose content overruns its size"));
     TRY(report_fault(&recording, &recording.orphaned, true, "of no event that the file describes"));

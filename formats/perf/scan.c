@@ -117,6 +117,11 @@ static pconv_error *note_sample(struct recording *recording, const struct record
     if (!attr)
         return NULL;
     attr->has_samples = true;
+    if (attr->time_at >= 0 && record->body.left >= (size_t)attr->time_at + 8) {
+        uint64_t time = load_u64(record->body.at + attr->time_at, record->body.swap);
+        if (time < OFF_CPU_TIME)
+            origin_note_time(&recording->builder->origin, time);
+    }
     return attr->sample_type & PERF_SAMPLE_READ ? note_readings(recording, attr, record) : NULL;
 }
 

@@ -114,11 +114,29 @@ static pconv_error *add_recorded_calls(struct stack_reader *reader, struct batch
     return batch_add_addresses(batch, SIDE_USER, reader->scratch.items, count, count);
 }
 
+/* Takes the place of the user's part of the callchain, which the kernel then leaves out. */
+static pconv_error *add_unwound(struct stack_reader *reader, const struct attr *attr,
+                                const struct perf_sample *sample, struct batch *batch,
+                                struct cursor leaf)
+{
+    const struct unwinder *unwinder = reader->recording->builder->unwinder;
+    struct machine_state state = {.stack = sample->stack};
+    if (unwinder && sample->regs_abi == PERF_SAMPLE_REGS_ABI_64 &&
+        machine_state_from_perf(&state, unwinder_architecture(unwinder), attr->user_regs,
+                                sample->regs))
+        return batch_unwind(batch, &state, leaf.left ? cursor_u64(&leaf) : state.address);
+    TRY(add_part(reader, batch, SIDE_USER, leaf));
+    return batch_end_stack(batch, ENDS_UNSUPPORTED);
+}
+
 pconv_error *stack_read(struct stack_reader *reader, const struct attr *attr, uint16_t misc,
                         const struct perf_sample *sample, struct batch *batch)
 {
     enum side side = side_of_sample(misc, sample->ip);
     struct parts parts = split_callchain(reader->recording, sample, side);
+    bool has_copy =
+        !parts.user.left && sample->regs.left && (attr->sample_type & PERF_SAMPLE_STACK_USER);
+    bool is_full = (parts.user.left + parts.kernel.left) / 8 == attr->most_frames;
     if (!part_on(&parts, side)->left && (attr->sample_type & PERF_SAMPLE_IP))
         *part_on(&parts, side) = cursor_over(&sample->ip, sizeof sample->ip, false);
     if (UNLIKELY(attr->kind.precise_ip) && (attr->sample_type & PERF_SAMPLE_IP))
@@ -127,5 +145,8 @@ pconv_error *stack_read(struct stack_reader *reader, const struct attr *attr, ui
     TRY(add_part(reader, batch, SIDE_KERNEL, parts.kernel));
     if (sample->branches.left && (attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK))
         return add_recorded_calls(reader, batch, parts.user, sample->branches);
-    return add_part(reader, batch, SIDE_USER, parts.user);
+    if (has_copy)
+        return add_unwound(reader, attr, sample, batch, parts.user);
+    TRY(add_part(reader, batch, SIDE_USER, parts.user));
+    return UNLIKELY(is_full) ? batch_end_stack(batch, ENDS_AT_DEPTH_LIMIT) : NULL;
 }

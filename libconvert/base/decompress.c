@@ -1,10 +1,13 @@
 #include "base/decompress.h"
 
 #include <isa-l/igzip_lib.h>
+#include <lzma.h>
 #include <zstd.h>
 
 struct decompressor {
-    ZSTD_DStream *zstd; /* NULL for gzip */
+    enum compression compression;
+    ZSTD_DStream *zstd;
+    lzma_stream xz;
     struct inflate_state gzip;
     const char *fault;
     bool whole;
@@ -15,6 +18,11 @@ enum compression compression_detect(const uint8_t *head, size_t size)
 {
     if (size >= 3 && memcmp(head, "\x1f\x8b\x08", 3) == 0)
         return COMPRESSION_GZIP;
+    if (size >= 4 && memcmp(head,
+                            "\xfd"
+                            "7zX",
+                            4) == 0)
+        return COMPRESSION_XZ;
     bool skippable = size >= 4 && head[0] >> 4 == 5 && memcmp(head + 1, "\x2a\x4d\x18", 3) == 0;
     if (skippable || (size >= 4 && memcmp(head, "\x28\xb5\x2f\xfd", 4) == 0))
         return COMPRESSION_ZSTD;
@@ -26,6 +34,7 @@ pconv_error *decompressor_create(enum compression compression, struct decompress
     struct decompressor *made = calloc(1, sizeof *made);
     TRY_ALLOC(made);
     made->whole = true;
+    made->compression = compression;
     if (compression == COMPRESSION_ZSTD && !(made->zstd = ZSTD_createDStream())) {
         free(made);
         return error_no_memory();
@@ -36,8 +45,10 @@ pconv_error *decompressor_create(enum compression compression, struct decompress
 
 void decompressor_destroy(struct decompressor *decompressor)
 {
-    if (decompressor)
-        ZSTD_freeDStream(decompressor->zstd);
+    if (!decompressor)
+        return;
+    ZSTD_freeDStream(decompressor->zstd);
+    lzma_end(&decompressor->xz);
     free(decompressor);
 }
 
@@ -51,6 +62,27 @@ static size_t step_zstd(struct decompressor *self, ZSTD_inBuffer *input)
     else if (output.pos || input->pos != before)
         self->whole = result == 0;
     return output.pos;
+}
+
+static size_t step_xz(struct decompressor *self, ZSTD_inBuffer *input)
+{
+    const uint64_t most_memory = UINT64_C(256) << 20;
+    lzma_stream *stream = &self->xz;
+    if (self->whole && input->pos == input->size)
+        return 0;
+    lzma_ret result = self->whole ? lzma_stream_decoder(stream, most_memory, 0) : LZMA_OK;
+    stream->next_in = (const uint8_t *)input->src + input->pos;
+    stream->avail_in = input->size - input->pos;
+    stream->next_out = self->output;
+    stream->avail_out = sizeof self->output;
+    if (result == LZMA_OK)
+        result = lzma_code(stream, LZMA_RUN);
+    if (result != LZMA_OK && result != LZMA_STREAM_END && result != LZMA_BUF_ERROR)
+        self->fault = result == LZMA_MEMLIMIT_ERROR ? "it needs more than the limit of 256 MiB"
+                                                    : "invalid xz data";
+    input->pos = input->size - stream->avail_in;
+    self->whole = result == LZMA_STREAM_END;
+    return sizeof self->output - stream->avail_out;
 }
 
 static size_t step_gzip(struct decompressor *self, ZSTD_inBuffer *input)
@@ -85,7 +117,10 @@ pconv_error *decompressor_feed(struct decompressor *decompressor, const uint8_t 
     ZSTD_inBuffer input = {bytes, size, 0};
     bool more = size > 0;
     while (more && !decompressor->fault) {
-        size_t made = (decompressor->zstd ? step_zstd : step_gzip)(decompressor, &input);
+        size_t made =
+            (decompressor->zstd                            ? step_zstd
+             : decompressor->compression == COMPRESSION_XZ ? step_xz
+                                                           : step_gzip)(decompressor, &input);
         if (made)
             TRY(deliver(context, decompressor->output, made));
         more = input.pos < input.size || made == sizeof decompressor->output;

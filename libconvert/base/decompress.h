@@ -1,4 +1,4 @@
-/* Decompression of gzip and zstd streams, and of blocks whose size is known. */
+/* Decompression of gzip, zstd and xz streams, and of blocks whose size is known. */
 #pragma once
 
 #include "base/error.h"
@@ -8,9 +8,10 @@ enum compression {
     COMPRESSION_GZIP,
     COMPRESSION_ZLIB,
     COMPRESSION_ZSTD,
+    COMPRESSION_XZ,
 };
 
-/* Tells gzip and zstd by their first four bytes. */
+/* Tells gzip, zstd and xz by their first four bytes. */
 enum compression compression_detect(const uint8_t *head, size_t size);
 
 /* Takes a stream in pieces of any size. Members or frames may follow each other. */

@@ -28,6 +28,10 @@ struct pconv_options {
     char *vmlinux;
     char *vdso;
     string_list perf_maps, jitdumps, maps;
+    string_list symbols;
+    char *pack;
+    bool debuginfod;
+    unsigned debuginfod_timeout;
     bool no_jit;
     bool no_inline;
     bool no_demangle;

@@ -26,6 +26,9 @@ MUST_CHECK static inline pconv_error *pool_intern(struct string_pool *pool, cons
     return pool_intern_bytes(pool, text, text ? strlen(text) : 0, id);
 }
 
+/* NO_ID if the pool does not hold it. */
+uint32_t pool_find(const struct string_pool *pool, const char *text);
+
 static inline const char *pool_text(const struct string_pool *pool, uint32_t id)
 {
     return id ? pool->strings.items[id - 1].text : "";

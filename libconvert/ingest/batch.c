@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "ingest/resolver.h"
+#include "ingest/walker.h"
 #include "process/maps.h"
 #include "profile/samples.h"
 
@@ -28,7 +29,10 @@ struct batch {
     TABLE(struct local_thread) threads;
     struct recent_task recent[RECENT_TASKS];
 
-    VEC(uint32_t) frames;
+    struct walker walker;
+    frame_list frames;
+    enum stack_ending ending;
+    uint64_t endings[STACK_ENDINGS];
     VEC(struct new_sample) samples; /* with local threads, and without their frames' address */
     VEC(size_t) stack_starts;       /* of each sample, in `frames` */
 
@@ -69,7 +73,40 @@ pconv_error *batch_begin_stack(struct batch *batch, const struct occasion *occas
     batch->task = task;
     batch->stack_start = batch->frames.count;
     batch->below_kernel = false;
+    batch->ending = ENDS_WHOLE;
     return NULL;
+}
+
+/* `first` is the first of the addresses that are to be added. */
+static struct sighting sight(struct batch *batch, enum side side, uint64_t first)
+{
+    struct sighting sighting = {side, KERNEL_SPACE, batch->occasion.when};
+    if (side == SIDE_USER)
+        sighting.space = batch->task->space;
+    if (side == SIDE_USER && batch->below_kernel)
+        sighting.space =
+            history_calling_space(&batch->builder->history, sighting.space, first, sighting.when);
+    batch->below_kernel = side == SIDE_KERNEL;
+    return sighting;
+}
+
+pconv_error *batch_end_stack(struct batch *batch, enum stack_ending ending)
+{
+    batch->ending = ending;
+    return ending == ENDS_WHOLE ? NULL : vec_push(&batch->frames, batch->builder->truncation_mark);
+}
+
+pconv_error *batch_unwind(struct batch *batch, struct machine_state *state, uint64_t leaf)
+{
+    size_t first = batch->frames.count;
+    bool has_skid = leaf != state->address;
+    struct sighting sighting = sight(batch, SIDE_USER, state->address);
+    enum stack_ending ending;
+    TRY(walker_walk(&batch->walker, &batch->resolver, &sighting, state, &batch->frames, &ending));
+    if (has_skid)
+        TRY(resolver_find(&batch->resolver, &sighting, &leaf, 1, true,
+                          &batch->frames.items[first]));
+    return batch_end_stack(batch, ending);
 }
 
 pconv_error *batch_add_addresses(struct batch *batch, enum side side, const void *addresses,
@@ -77,13 +114,7 @@ pconv_error *batch_add_addresses(struct batch *batch, enum side side, const void
 {
     if (!count)
         return NULL;
-    struct sighting sighting = {side, KERNEL_SPACE, batch->occasion.when};
-    if (side == SIDE_USER)
-        sighting.space = batch->task->space;
-    if (side == SIDE_USER && batch->below_kernel)
-        sighting.space = history_calling_space(&batch->builder->history, sighting.space,
-                                               load_u64(addresses, false), sighting.when);
-    batch->below_kernel = side == SIDE_KERNEL;
+    struct sighting sighting = sight(batch, side, load_u64(addresses, false));
 
     TRY(vec_reserve(&batch->frames, count));
     uint32_t *frames = batch->frames.items + batch->frames.count;
@@ -107,6 +138,7 @@ pconv_error *batch_add_sample(struct batch *batch, uint32_t event, int64_t weigh
         .time = batch->occasion.time,
         .weight = weight,
     };
+    batch->endings[batch->ending]++;
     TRY(vec_push(&batch->stack_starts, batch->stack_start));
     return vec_push(&batch->samples, sample);
 }
@@ -121,10 +153,11 @@ static pconv_error *join_profile(struct batch *batch)
             TRY(profile_add_thread(builder->profile, &local->thread, &local->in_profile));
         sample->thread = local->in_profile;
         sample->frames = batch->frames.items + batch->stack_starts.items[i];
-        if (sample->time != NO_TIME) {
-            builder->first_time = MIN(builder->first_time, sample->time);
-            builder->last_time = MAX(builder->last_time, sample->time);
-        }
+    }
+    for (size_t ending = ENDS_WHOLE + 1; ending < STACK_ENDINGS; ending++) {
+        builder->endings[ending] += batch->endings[ending];
+        builder->profile->samples_truncated += batch->endings[ending];
+        batch->endings[ending] = 0;
     }
     return profile_add_samples(builder->profile, batch->samples.items, batch->samples.count);
 }
@@ -132,6 +165,7 @@ static pconv_error *join_profile(struct batch *batch)
 static void batch_deinit(struct batch *batch)
 {
     resolver_deinit(&batch->resolver);
+    walker_deinit(&batch->walker);
     table_deinit(&batch->threads);
     free(batch->frames.items);
     free(batch->samples.items);

@@ -37,4 +37,13 @@ MUST_CHECK pconv_error *batch_begin_stack(struct batch *batch, const struct occa
 MUST_CHECK pconv_error *batch_add_addresses(struct batch *batch, enum side side,
                                             const void *addresses, size_t count, size_t exact);
 
+/*
+ * Adds the user frames that the registers and the stack lead to. The state is used up. A precise
+ * event's leaf lies a little before the state's address.
+ */
+MUST_CHECK pconv_error *batch_unwind(struct batch *batch, struct machine_state *state,
+                                     uint64_t leaf);
+/* Says that the stack is not whole, and why. */
+MUST_CHECK pconv_error *batch_end_stack(struct batch *batch, enum stack_ending ending);
+
 MUST_CHECK pconv_error *batch_add_sample(struct batch *batch, uint32_t event, int64_t weight);

@@ -6,22 +6,23 @@
 #include "process/maps.h"
 
 void builder_init(struct builder *builder, struct profile *profile, const pconv_options *options,
-                  struct feedback *feedback, pconv_cache *cache, const struct input *input)
+                  struct feedback *feedback, struct supplies *supplies, const struct input *input)
 {
     *builder = (struct builder){
         .profile = profile,
         .options = options,
         .feedback = feedback,
         .origin = {.owner = input->owner, .written = input->modified},
-        .symbolizer = {options, cache, &builder->origin, .input_folder = input->folder},
+        .symbolizer = {options, supplies, &builder->origin, .input_folder = input->folder},
+        .read_before = profile->samples_read,
         .first_sample = profile->samples.count,
-        .first_time = NO_TIME,
         .frames_lock = PTHREAD_MUTEX_INITIALIZER,
     };
 }
 
 void builder_deinit(struct builder *builder)
 {
+    unwinder_destroy(builder->unwinder);
     jit_index_deinit(&builder->jit);
     history_deinit(&builder->history);
     table_deinit(&builder->raw_frames);
@@ -63,8 +64,31 @@ pconv_error *builder_rename(struct builder *builder, uint64_t time, struct task_
     return history_rename(&builder->history, time, task, name, by_exec);
 }
 
+pconv_error *builder_add_marker(struct builder *builder, const char *name, uint32_t *frame)
+{
+    struct profile *profile = builder->profile;
+    struct function function = {0};
+    struct line line = {.caller = NO_ID};
+    struct location location = {.mapping = NO_ID, .kind = FRAME_MARKER};
+    struct frame added = {0};
+    TRY(pool_intern(&profile->strings, name, &function.name));
+    TRY(profile_add_function(profile, &function, &line.function));
+    TRY(profile_add_line(profile, &line, &location.line));
+    TRY(profile_add_location(profile, &location, &added.location));
+    *frame = (uint32_t)profile->frames.count;
+    return vec_push(&profile->frames, added);
+}
+
+pconv_error *builder_start_unwinding(struct builder *builder,
+                                     const struct architecture *architecture)
+{
+    return unwinder_create(architecture, &builder->history, &builder->jit, &builder->symbolizer,
+                           &builder->unwinder);
+}
+
 pconv_error *builder_seal(struct builder *builder)
 {
+    TRY(builder_add_marker(builder, "[truncated]", &builder->truncation_mark));
     TRY(pool_intern(&builder->profile->strings, "swapper", &builder->idle_comm));
     VEC_EACH (value, &builder->options->maps)
         TRY(maps_load(&builder->history, file_of_pid_parse(*value), builder->feedback));
@@ -102,14 +126,15 @@ pconv_error *builder_intern_frame(struct builder *builder, struct raw_frame raw,
 static void add_time_span(const struct builder *builder)
 {
     struct profile *profile = builder->profile;
-    if (builder->first_time == NO_TIME)
+    const struct origin *origin = &builder->origin;
+    if (!origin->last_time)
         return;
     uint64_t total =
-        saturating_add((uint64_t)profile->duration, builder->last_time - builder->first_time);
+        saturating_add((uint64_t)profile->duration, origin->last_time - origin->first_time);
     profile->duration = (int64_t)MIN(total, INT64_MAX);
     int64_t start;
-    if (builder->origin.has_wall_clock &&
-        !__builtin_add_overflow(builder->first_time, builder->origin.wall_minus_clock, &start) &&
+    if (origin->has_wall_clock &&
+        !__builtin_add_overflow(origin->first_time, origin->wall_minus_clock, &start) &&
         (!profile->start_time || start < profile->start_time))
         profile->start_time = start;
 }
@@ -117,7 +142,8 @@ static void add_time_span(const struct builder *builder)
 pconv_error *builder_finish(struct builder *builder)
 {
     add_time_span(builder);
-    builder->origin.last_time = builder->last_time;
+    unwinder_destroy(builder->unwinder);
+    builder->unwinder = NULL;
     index_deinit(&builder->raw_frames.index);
     TRY(name_frames(builder));
     return give_hints(builder);

@@ -15,6 +15,7 @@
 #include "profile/profile.h"
 #include "symbols/jit/index.h"
 #include "symbols/symbolizer.h"
+#include "unwind/unwinder.h"
 
 #include <pthread.h>
 
@@ -45,10 +46,12 @@ struct builder {
 
     struct symbolizer symbolizer;
     struct jit_index jit;
-    size_t first_sample; /* of the profile's, that is this input's */
-    bool unwinds;        /* stacks come from copies of the stack, and not from frame pointers */
+    uint64_t read_before;            /* samples of earlier inputs */
+    size_t first_sample;             /* of the profile's, that is this input's */
+    struct unwinder *unwinder;       /* NULL unless stacks come from copies of the stack */
+    uint32_t truncation_mark;        /* the frame that ends a stack which is not whole */
+    uint64_t endings[STACK_ENDINGS]; /* samples, by how their stacks end */
     uint32_t idle_comm;
-    uint64_t first_time, last_time;
     pthread_mutex_t frames_lock; /* guards raw_frames and the profile's frames */
     TABLE(struct raw_frame) raw_frames;
     VEC(uint32_t) events; /* those of this input */
@@ -56,7 +59,7 @@ struct builder {
 
 /* Everything is borrowed. */
 void builder_init(struct builder *builder, struct profile *profile, const pconv_options *options,
-                  struct feedback *feedback, pconv_cache *cache, const struct input *input);
+                  struct feedback *feedback, struct supplies *supplies, const struct input *input);
 void builder_deinit(struct builder *builder);
 
 struct event_spec {
@@ -73,6 +76,14 @@ MUST_CHECK pconv_error *builder_rename(struct builder *builder, uint64_t time, s
                                        const char *comm, bool by_exec);
 
 MUST_CHECK pconv_error *builder_seal(struct builder *builder);
+
+/* Prepares for batch_unwind. Call it after builder_seal. */
+MUST_CHECK pconv_error *builder_start_unwinding(struct builder *builder,
+                                                const struct architecture *architecture);
+
+/* A frame that stands for no code. Not while samples are decoded. */
+MUST_CHECK pconv_error *builder_add_marker(struct builder *builder, const char *name,
+                                           uint32_t *frame);
 
 /* The profile's frame for a raw one. Any thread may call it. */
 MUST_CHECK pconv_error *builder_intern_frame(struct builder *builder, struct raw_frame raw,

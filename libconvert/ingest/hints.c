@@ -3,6 +3,8 @@
 #include "profile/quantity.h"
 #include "symbols/jit/spelling.h"
 
+#include <inttypes.h>
+
 /* A Python that only started up has few frames of its own, whatever its flags. */
 #define FEWEST_PYTHON_SAMPLES 100
 
@@ -81,10 +83,56 @@ static pconv_error *hint_at_frame_pointers(struct builder *builder)
         percent_of((double)(tally.samples - tally.in_python), (double)tally.samples));
 }
 
+static void add_advice(const struct origin *origin, enum stack_ending ending, struct text *text)
+{
+    const uint32_t largest_copy = 65528;
+    if (ending == ENDS_WITH_COPY && origin->stack_copy_size < largest_copy)
+        text_format(text,
+                    "they are deeper than the %" PRIu32
+                    " bytes that were copied; record with --call-graph dwarf,%" PRIu32,
+                    origin->stack_copy_size, largest_copy);
+    else if (ending == ENDS_WITH_COPY)
+        text_add(
+            text,
+            "they are deeper than the kernel can copy; build with -fno-omit-frame-pointer and record with --call-graph fp");
+    else if (ending == ENDS_AT_DEPTH_LIMIT)
+        text_add(
+            text,
+            "they reach the kernel's limit on frames; raise kernel.perf_event_max_stack, and record with --call-graph fp,DEPTH");
+    else if (ending == ENDS_UNSUPPORTED)
+        text_add(
+            text,
+            "copies of stacks are unwound only for x86-64 and AArch64; record with --call-graph fp");
+    else
+        text_add(
+            text,
+            "they reach code without call-frame information or frame pointers; supply missing binaries with --debug-dir or --symfs");
+}
+
+static pconv_error *explain_truncation(struct builder *builder)
+{
+    const double notable_percent = 0.1;
+    double samples = (double)(builder->profile->samples_read - builder->read_before);
+    for (enum stack_ending ending = ENDS_WHOLE + 1; ending < STACK_ENDINGS; ending++) {
+        double share = percent_of((double)builder->endings[ending], samples);
+        if (share < notable_percent)
+            continue;
+        AUTO_FREE struct text advice = {0};
+        add_advice(&builder->origin, ending, &advice);
+        TRY(text_error(&advice));
+        TRY(feedback_warn(builder->feedback, "%.1f%% of the stacks end in [truncated]: %s", share,
+                          text_string(&advice)));
+    }
+    return NULL;
+}
+
 pconv_error *give_hints(struct builder *builder)
 {
+    TRY(explain_truncation(builder));
     if (builder->options->no_jit || builder->options->no_symbolize)
         return NULL;
     TRY(hint_at_flags(builder));
-    return builder->unwinds || !builder->jit.sources.count ? NULL : hint_at_frame_pointers(builder);
+    return builder->origin.stack_copy_size || !builder->jit.sources.count
+               ? NULL
+               : hint_at_frame_pointers(builder);
 }

@@ -2,5 +2,6 @@
 
 #include "ingest/builder.h"
 
-/* Says how to record a runtime whose functions are missing. The frames must have their names. */
+/* Says how to record so that stacks are whole and runtimes name their code. The frames must have
+ * their names. */
 MUST_CHECK pconv_error *give_hints(struct builder *builder);

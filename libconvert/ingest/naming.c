@@ -91,6 +91,10 @@ static pconv_error *add_module(struct naming *naming, const struct site_group *g
     TRY(pool_intern(strings, text_string(&source->reason), &module.reason));
     if (source->warning.size)
         TRY(feedback_warn(naming->builder->feedback, "%s", text_string(&source->warning)));
+    if (naming->builder->options->pack && !source->kind && file && file->kind != CODE_ANONYMOUS &&
+        file->kind != CODE_OPAQUE)
+        TRY(feedback_warn(naming->builder->feedback, "the bundle has no symbols for %s: %s",
+                          file->path, text_string(&source->reason)));
     return profile_add_module(naming->builder->profile, &module, &naming->module);
 }
 
@@ -142,6 +146,8 @@ static pconv_error *commit_slice(void *context, unsigned number, size_t task)
     const struct site_group *group = &naming->sites.groups.items[slice->group];
     if (slice->first == 0 && (group->file || group->jit))
         TRY(add_module(naming, group, &naming->sources[slice->group]));
+    TRY(source_report_gaps(&naming->sources[slice->group], &worker->answers,
+                           naming->builder->feedback));
     TRY(add_functions(profile, worker));
 
     struct location location = {.mapping = NO_ID, .kind = kind_of(group)};

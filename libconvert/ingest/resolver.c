@@ -64,14 +64,22 @@ static void find_code(const struct builder *builder, const struct sighting *sigh
         raw->region = history_find_later_region(&builder->history, sighting->space, target);
 }
 
+struct raw_frame resolver_describe(const struct builder *builder, const struct sighting *sighting,
+                                   uint64_t address, bool exact, struct validity *validity)
+{
+    struct raw_frame raw = {address, NO_ID, NO_ID, sighting->side, !exact && address};
+    if (sighting->side != SIDE_FOREIGN)
+        find_code(builder, sighting, &raw, validity);
+    return raw;
+}
+
 __attribute__((noinline)) static pconv_error *resolve(struct resolver *resolver,
                                                       const struct sighting *sighting,
                                                       uint64_t address, bool exact, uint32_t *frame)
 {
     struct resolved found = {address, scope_of(sighting, exact), .validity = ALWAYS};
-    struct raw_frame raw = {address, NO_ID, NO_ID, sighting->side, !exact && address};
-    if (sighting->side != SIDE_FOREIGN)
-        find_code(resolver->builder, sighting, &raw, &found.validity);
+    struct raw_frame raw =
+        resolver_describe(resolver->builder, sighting, address, exact, &found.validity);
     TRY(builder_intern_frame(resolver->builder, raw, &found.frame));
     *frame = found.frame;
     if (resolver->count * 3 >= resolver->capacity)

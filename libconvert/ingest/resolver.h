@@ -32,4 +32,8 @@ MUST_CHECK pconv_error *resolver_find(struct resolver *resolver, const struct si
                                       const void *addresses, size_t count, bool exact,
                                       uint32_t *frames);
 
+/* What lies at the address, without remembering it. Narrows the validity. */
+struct raw_frame resolver_describe(const struct builder *builder, const struct sighting *sighting,
+                                   uint64_t address, bool exact, struct validity *validity);
+
 void resolver_deinit(struct resolver *resolver);

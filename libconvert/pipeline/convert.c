@@ -7,16 +7,15 @@
 #include "profile/fold.h"
 #include "profile/select.h"
 #include "profile/tally.h"
-#include "symbols/preflight.h"
 
 #include <unistd.h>
 
 struct conversion {
     const pconv_job *job;
     struct feedback feedback;
-    pconv_cache *cache, *own_cache;
+    struct supplies supplies;
     struct profile profile;
-    VEC(struct output) outputs; /* one for each destination, then the report's */
+    VEC(struct output) outputs; /* one for each destination, then the bundle's and the report's */
     pconv_report *report;
 };
 
@@ -27,7 +26,7 @@ static void conversion_deinit(struct conversion *conversion)
     free(conversion->outputs.items);
     pconv_report_free(conversion->report);
     profile_deinit(&conversion->profile);
-    pconv_cache_free(conversion->own_cache);
+    supplies_close(&conversion->supplies);
     feedback_deinit(&conversion->feedback);
 }
 
@@ -61,6 +60,12 @@ static pconv_error *open_outputs(struct conversion *conversion)
                              destination->format->name);
         conversion->profile.keeps_timeline |= destination->format->needs_timeline;
     }
+    if (job->options->pack) {
+        TRY(open_output(conversion, job->options->pack));
+        /* It may hold a kernel's addresses and a JIT's code. */
+        if (vec_last(&conversion->outputs)->target)
+            fchmod(vec_last(&conversion->outputs)->fd, 0600);
+    }
     return job->options->report ? open_output(conversion, job->options->report) : NULL;
 }
 
@@ -73,11 +78,10 @@ static pconv_error *read_input(struct conversion *conversion, const char *path)
     TRY(detect_input(&input, options->from, &format));
 
     SCOPED(builder_deinit) struct builder builder;
-    builder_init(&builder, &conversion->profile, options, &conversion->feedback, conversion->cache,
-                 &input);
-    uint64_t read_before = conversion->profile.samples_read;
+    builder_init(&builder, &conversion->profile, options, &conversion->feedback,
+                 &conversion->supplies, &input);
     TRY(format->read(&builder, &input));
-    if (conversion->profile.samples_read == read_before)
+    if (conversion->profile.samples_read == builder.read_before)
         TRY(feedback_damage(&conversion->feedback, "%s: there are no samples in it", input.name));
     return builder_finish(&builder);
 }
@@ -109,6 +113,9 @@ static pconv_error *write_output(struct conversion *conversion, const struct vie
 
 static pconv_error *publish_outputs(struct conversion *conversion)
 {
+    if (conversion->supplies.pack)
+        TRY(bundle_write(conversion->supplies.pack,
+                         &conversion->outputs.items[conversion->job->destinations.count]));
     if (conversion->job->options->report) {
         const struct output *output = vec_last(&conversion->outputs);
         const char *json = pconv_report_json(conversion->report);
@@ -132,11 +139,8 @@ pconv_error *pconv_job_run(pconv_job *job, pconv_report **report)
         .feedback = {.strict = options->strict, job->on_progress, job->progress_context},
     };
     struct profile *profile = &conversion.profile;
-    TRY(preflight_symbol_options(options));
     TRY(open_outputs(&conversion));
-    if (!job->cache)
-        TRY(pconv_cache_new(0, &conversion.own_cache));
-    conversion.cache = job->cache ? job->cache : conversion.own_cache;
+    TRY(supplies_open(&conversion.supplies, options, job->cache));
 
     VEC_EACH (path, &job->inputs)
         TRY(read_input(&conversion, *path));

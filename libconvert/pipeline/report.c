@@ -110,6 +110,11 @@ static void add_summary(const struct facts *facts, struct text *text)
     double named = share_of_frames(facts, facts->named);
     if (facts->named || facts->unnamed)
         text_format(text, ", %.1f%% of frames named", facts->unnamed ? MIN(named, 99.9) : named);
+    if (profile->samples_truncated)
+        text_format(
+            text, ", %.1f%% of stacks truncated",
+            MAX(percent_of((double)profile->samples_truncated, (double)profile->samples_read),
+                0.1));
     text_add_char(text, '\n');
 }
 

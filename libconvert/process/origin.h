@@ -39,7 +39,14 @@ struct origin {
     struct tsc_scale tsc;
     uid_t owner; /* of the input's file */
     bool has_wall_clock;
-    int64_t wall_minus_clock; /* nanoseconds from the recording's clock to 1970's */
-    uint64_t last_time;       /* of its samples, or 0 */
-    int64_t written;          /* wall clock by which the recording had ended, or 0 */
+    int64_t wall_minus_clock;       /* nanoseconds from the recording's clock to 1970's */
+    uint64_t first_time, last_time; /* of its samples, or 0 */
+    int64_t written;                /* wall clock by which the recording had ended, or 0 */
+    uint32_t stack_copy_size;       /* 0 unless samples carry copies of the stack */
 };
+
+static inline void origin_note_time(struct origin *origin, uint64_t time)
+{
+    origin->first_time = origin->last_time ? MIN(origin->first_time, time) : time;
+    origin->last_time = MAX(origin->last_time, time);
+}

@@ -12,7 +12,15 @@ static pconv_error *spell_name(struct answers *answers, struct answer_name *name
     if (name->system[0] != '_')
         return NULL;
     answers->scratch.size = 0;
-    name_add_demangled(&answers->scratch, name->system);
+    if (style == NAME_STUB) {
+        const char *suffix = strrchr(name->raw, '@'),
+                   *callee = arena_copy(&answers->arena, name->raw, (size_t)(suffix - name->raw));
+        TRY_ALLOC(callee);
+        name_add_demangled(&answers->scratch, callee);
+        text_add(&answers->scratch, suffix);
+    } else {
+        name_add_demangled(&answers->scratch, name->system);
+    }
     TRY(text_error(&answers->scratch));
     TRY_ALLOC(name->shown =
                   arena_copy(&answers->arena, answers->scratch.data, answers->scratch.size));

@@ -39,6 +39,7 @@ struct answers {
     VEC(size_t) ends;              /* of each address's lines; it has none if it is unnamed */
     TABLE(struct answer_function) functions;
     TABLE(struct answer_name) names;
+    const char *missing_split; /* a .dwo that would have said more, or NULL */
     struct arena arena;
     struct text scratch;
 };

@@ -69,6 +69,8 @@ bool name_is_better_alias(const char *a, enum alias_rank a_rank, const char *b,
 {
     /* A weak `write` beats a global `__write`, so binding counts only after the underscores. */
     int order = COMPARE(MAX(a_rank, ALIAS_WEAK), MAX(b_rank, ALIAS_WEAK));
+    if (!order) /* glibc's names for calls within itself */
+        order = COMPARE(starts_with(a, "__GI_"), starts_with(b, "__GI_"));
     if (!order)
         order = COMPARE(strspn(a, "_"), strspn(b, "_"));
     if (!order)

@@ -6,6 +6,7 @@
 enum name_style {
     NAME_LINKER,   /* may be mangled, and carry a version or a compiler's suffixes */
     NAME_GO,       /* where main.cold is a function of its own */
+    NAME_STUB,     /* a linker's name, then @plt */
     NAME_VERBATIM, /* already as it should be shown */
 };
 

@@ -19,6 +19,10 @@ static pconv_error *require(const char *option, const char *path, mode_t type)
 
 pconv_error *preflight_symbol_options(const pconv_options *options)
 {
+    const char *servers = getenv("DEBUGINFOD_URLS");
+    if (options->debuginfod && (!servers || !*servers))
+        return error_new(PCONV_ERROR_USAGE,
+                         "--debuginfod needs the servers' addresses in DEBUGINFOD_URLS");
     TRY(require("symfs", options->symfs, S_IFDIR));
     VEC_EACH (folder, &options->debug_dirs)
         TRY(require("debug-dir", *folder, S_IFDIR));

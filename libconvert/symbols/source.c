@@ -2,6 +2,7 @@
 
 #include "symbols/dwarf/chains.h"
 #include "symbols/elf/binary.h"
+#include "symbols/elf/locate.h"
 #include "symbols/jit/spelling.h"
 #include "symbols/kernel/kernel.h"
 #include "symbols/kernel/vdso.h"
@@ -114,6 +115,7 @@ void source_close(struct symbol_source *source)
     free(source->held.items);
     free(source->placements.items);
     free(source->file.data);
+    free(source->binary_path.data);
     free(source->reason.data);
     free(source->warning.data);
     *source = (struct symbol_source){0};
@@ -132,6 +134,9 @@ static pconv_error *answer(void *context, uint64_t address, struct source_frame 
     const struct symbol_source *source = look_up->source;
     const struct symbol *symbol =
         source->symbols ? symbol_table_find(source->symbols, address) : NULL;
+    const struct symbol *stub = source->stubs ? symbol_table_find(source->stubs, address) : NULL;
+    if (stub)
+        return answers_add_name(look_up->answers, stub->name, stub->style);
     struct source_frame *holder = &chain[depth - 1];
     if (symbol && (symbol->group == source->group || source->group == NO_ID) &&
         !(symbol->open_ended && holder->name)) {
@@ -144,11 +149,30 @@ static pconv_error *answer(void *context, uint64_t address, struct source_frame 
 static pconv_error *look_up_addresses(struct look_up *look_up, const uint64_t *addresses,
                                       size_t count)
 {
-    if (look_up->source->dwarf)
-        return dwarf_find_chains(look_up->source->dwarf, addresses, count, answer, look_up);
-    for (size_t i = 0; i < count; i++)
-        TRY(answer(look_up, addresses[i], &(struct source_frame){0}, 1));
+    const struct symbol_source *source = look_up->source;
+    if (source->dwarf)
+        return dwarf_find_chains(source->dwarf, addresses, count,
+                                 &(struct chain_request){locate_split_dwarf(source), answer,
+                                                         look_up,
+                                                         &look_up->answers->missing_split});
+    for (size_t i = 0; i < count; i++) {
+        struct source_frame chain[GO_DEEPEST_CHAIN];
+        size_t depth = source->go ? go_table_find_chain(source->go, addresses[i], chain) : 0;
+        TRY(depth ? answers_add(look_up->answers, chain, depth)
+                  : answer(look_up, addresses[i], &(struct source_frame){0}, 1));
+    }
     return NULL;
+}
+
+pconv_error *source_report_gaps(const struct symbol_source *source, const struct answers *answers,
+                                struct feedback *feedback)
+{
+    if (!answers->missing_split)
+        return NULL;
+    return feedback_warn(
+        feedback,
+        "%s keeps part of its DWARF in %s, which is missing, damaged or from another build, so inlined functions are missing; name the folder of that file, or of a .dwp, with --debug-dir",
+        source->file.data, answers->missing_split);
 }
 
 static pconv_error *look_up_generated(const struct jit_table *table, const uint64_t *offsets,

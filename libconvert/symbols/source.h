@@ -3,6 +3,7 @@
 
 #include "symbols/answers.h"
 #include "symbols/dwarf/units.h"
+#include "symbols/go/table.h"
 #include "symbols/jit/index.h"
 #include "symbols/symbol_table.h"
 #include "symbols/symbolizer.h"
@@ -20,12 +21,17 @@ struct symbol_source {
     struct text reason; /* why names may be missing, and what to do */
     struct text warning;
     bool verified;
+    bool is_of_this_boot; /* its kallsyms is taken to be of the recording's boot */
     struct build_id build_id;
 
     VEC(struct placement) placements;
     const struct symbol_table *symbols;
     uint32_t group; /* only symbols of this group count; NO_ID for all */
+    const struct symbol_table *stubs;
+    const struct go_table *go;
     struct dwarf_units *dwarf;
+    const struct symbolizer *symbolizer;
+    struct text binary_path;     /* beside which split DWARF may lie */
     const char *only_name;       /* for a source that is one function */
     const struct jit_table *jit; /* for generated code, whose offsets are jit_offset's */
     VEC(struct cache_entry *) held;
@@ -44,6 +50,11 @@ void source_close(struct symbol_source *source);
 /* Answers ascending offsets, from any number of threads. The answers borrow from the source. */
 MUST_CHECK pconv_error *source_look_up(const struct symbol_source *source, const uint64_t *offsets,
                                        size_t count, struct answers *answers);
+
+/* Passes on what the look-ups found to be missing. */
+MUST_CHECK pconv_error *source_report_gaps(const struct symbol_source *source,
+                                           const struct answers *answers,
+                                           struct feedback *feedback);
 
 /* For the code that opens each kind of source. */
 

@@ -4,12 +4,12 @@
 #include "base/settings.h"
 #include "process/mapped_file.h"
 #include "process/origin.h"
-#include "symbols/cache.h"
 #include "symbols/host.h"
+#include "symbols/supplies.h"
 
 struct symbolizer {
     const pconv_options *options;
-    pconv_cache *cache;
+    struct supplies *supplies;
     const struct origin *origin;
     const struct mapped_file *kernel; /* as recorded; may be NULL */
     const char *input_folder;         /* NULL for standard input */

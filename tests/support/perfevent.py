@@ -86,7 +86,7 @@ class Event:
             (Field.IDENTIFIER, words(order, id)))
 
     def sample(self, order, *, ip, pid, tid, time, cpu, id, period, chain, counts=(), branches=(),
-               raw=b"tracepoint data", stack=b"", has_regs=True):
+               raw=b"tracepoint data", stack=b"", has_regs=True, regs=None):
         """A sample's body. `counts` holds (id, total) pairs and `branches` (from, to) pairs."""
         filler = words(order, FILLER)
         raw += bytes(-(len(raw) + 4) % 8)
@@ -111,7 +111,7 @@ class Event:
             (Field.CALLCHAIN, words(order, len(chain), *chain)),
             (Field.RAW, struct.pack(order + "I", len(raw)) + raw),
             (Field.BRANCH_STACK, words(order, *self._branches(branches))),
-            (Field.REGS_USER, registers(self.user_regs)),
+            (Field.REGS_USER, words(order, 2, *regs) if regs else registers(self.user_regs)),
             (Field.STACK_USER, copy if stack else words(order, 0)),
             (Field.WEIGHT | Field.WEIGHT_STRUCT, filler),
             (Field.DATA_SRC, filler),

@@ -166,8 +166,12 @@ static pconv_error *look_up(pconv_symbols *symbols, const uint64_t *addresses, s
         TRY(add_slice(symbols, &questions.items[first], end - first));
     }
     unsigned threads = count < SLICE ? 1 : settings_threads(symbols->symbolizer.options);
-    return parallel_run(
-        &(struct parallel_job){symbols->slices.count, threads, symbols, answer_slice, NULL});
+    TRY(parallel_run(
+        &(struct parallel_job){symbols->slices.count, threads, symbols, answer_slice, NULL}));
+    VEC_EACH (slice, &symbols->slices)
+        TRY(source_report_gaps(&symbols->parts.items[(*slice)->questions->part].source,
+                               &(*slice)->answers, &symbols->feedback));
+    return NULL;
 }
 
 pconv_error *pconv_symbols_look_up(pconv_symbols *symbols, const uint64_t *addresses, size_t count)

@@ -5,7 +5,6 @@
 #include "profile/profile.h"
 #include "symbols/elf/binary.h"
 #include "symbols/kernel/kernel.h"
-#include "symbols/preflight.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -25,7 +24,7 @@ void pconv_symbols_free(pconv_symbols *symbols)
     jit_index_deinit(&symbols->jit);
     history_deinit(&symbols->history);
     feedback_deinit(&symbols->feedback);
-    pconv_cache_free(symbols->own_cache);
+    supplies_close(&symbols->supplies);
     free(symbols);
 }
 
@@ -96,17 +95,15 @@ static pconv_error *build(pconv_symbols *symbols, const pconv_options *options, 
                           const char *elf, int pid)
 {
     static const pconv_options defaults;
-    if (!cache)
-        TRY(pconv_cache_new(0, &symbols->own_cache));
     symbols->time = JIT_LATEST;
     symbols->origin.clock = CLOCK_OF_EACH_JIT;
     symbols->origin.is_live = pid > 0;
     symbols->origin.lacks_kernel_map = true;
-    symbols->symbolizer = (struct symbolizer){options ? options : &defaults,
-                                              cache ? cache : symbols->own_cache, &symbols->origin};
+    symbols->symbolizer =
+        (struct symbolizer){options ? options : &defaults, &symbols->supplies, &symbols->origin};
     symbols->feedback.strict = symbols->symbolizer.options->strict;
     host_init(&symbols->symbolizer.host);
-    TRY(preflight_symbol_options(symbols->symbolizer.options));
+    TRY(supplies_open(&symbols->supplies, symbols->symbolizer.options, cache));
     TRY(elf ? map_elf(symbols, elf) : pid ? map_process(symbols, pid) : map_options(symbols));
     TRY(history_seal(&symbols->history));
     symbols->space = (uint32_t)symbols->history.spaces.count - 1;

@@ -17,7 +17,7 @@ struct part {
 };
 
 struct pconv_symbols {
-    pconv_cache *own_cache;
+    struct supplies supplies;
     struct feedback feedback;
     struct origin origin;
     struct symbolizer symbolizer;

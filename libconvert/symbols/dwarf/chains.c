@@ -16,8 +16,8 @@ struct search {
     struct dwarf_units *units;
     struct dwarf_reader *reader;
     struct unit *unit;
-    chain_fn *deliver;
-    void *context;
+    struct unit_view view;
+    const struct chain_request *request;
     VEC(struct scope) scopes;
     VEC(uint32_t) innermost; /* the scope of each address in the function */
     VEC(struct source_frame) chain;
@@ -36,7 +36,8 @@ static void search_deinit(struct search *search)
 static void claim_addresses(struct search *search, Dwarf_Die *call, const uint64_t *addresses,
                             size_t count)
 {
-    for (struct die_ranges ranges = {.die = call}; die_ranges_next(&ranges);) {
+    for (struct die_ranges ranges = die_ranges_of(call, search->view.tree->rules);
+         die_ranges_next(&ranges);) {
         size_t i = count_below(addresses, count, sizeof *addresses, ranges.start);
         for (; i < count && addresses[i] < ranges.end; i++)
             search->innermost.items[i] = (uint32_t)search->scopes.count;
@@ -114,7 +115,8 @@ static pconv_error *deliver_chain(struct search *search, uint64_t address, uint3
         place = scope->frame;
         scope_id = scope->parent;
     }
-    return search->deliver(search->context, address, search->chain.items, search->chain.count);
+    return search->request->deliver(search->request->context, address, search->chain.items,
+                                    search->chain.count);
 }
 
 static struct unit *unit_at(const struct dwarf_units *units, uint64_t address)
@@ -129,19 +131,22 @@ static pconv_error *search_function(struct search *search, const uint64_t *addre
 {
     struct dwarf_units *units = search->units;
     struct unit *unit = unit_at(units, addresses[0]);
-    if (unit && unit != search->unit)
-        TRY(unit_prepare(units, search->reader, unit));
+    if (unit && unit != search->unit) {
+        TRY(unit_prepare(units, search->reader, unit, &search->request->finder, &search->view));
+        if (search->view.tree == &unit->own && !*search->request->missing_split)
+            *search->request->missing_split = unit->link.name;
+    }
     search->unit = unit;
     *done = 1;
 
     Dwarf_Off function = 0, next;
     Dwarf_Die die;
     if (unit)
-        TRY(unit_find_function(units, search->reader, unit, addresses[0], &function));
-    if (!function || !dwarf_offdie(search->reader->dwarf, function, &die))
+        TRY(unit_find_function(units, search->reader, &search->view, addresses[0], &function));
+    if (!function || !dwarf_offdie(search->view.dwarf, function, &die))
         return deliver_chain(search, addresses[0], NO_ID);
     for (; *done < count && unit_at(units, addresses[*done]) == unit; ++*done) {
-        TRY(unit_find_function(units, search->reader, unit, addresses[*done], &next));
+        TRY(unit_find_function(units, search->reader, &search->view, addresses[*done], &next));
         if (next != function)
             break;
     }
@@ -153,10 +158,10 @@ static pconv_error *search_function(struct search *search, const uint64_t *addre
 }
 
 pconv_error *dwarf_find_chains(struct dwarf_units *units, const uint64_t *addresses, size_t count,
-                               chain_fn *deliver, void *context)
+                               const struct chain_request *request)
 {
     SCOPED(search_deinit)
-    struct search search = {.units = units, .deliver = deliver, .context = context};
+    struct search search = {.units = units, .request = request};
     TRY(dwarf_reader_borrow(units, &search.reader));
     for (size_t first = 0, done = 0; first < count; first += done)
         TRY(search_function(&search, addresses + first, count - first, &done));

@@ -27,3 +27,30 @@ pconv_error *die_walk_next(struct die_walk *walk, Dwarf_Die **die)
     *die = NULL;
     return NULL;
 }
+
+struct die_ranges die_ranges_of(Dwarf_Die *die, const struct range_rules *rules)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die root;
+    Dwarf_Half version;
+    uint8_t offset_size;
+    if (!rules || !dwarf_attr(die, DW_AT_ranges, &attribute) ||
+        !dwarf_cu_die(die->cu, &root, &version, NULL, NULL, &offset_size, NULL, NULL))
+        return (struct die_ranges){.die = die};
+    uint64_t position = 0;
+    if (attribute.form == DW_FORM_rnglistx) {
+        uint64_t header_size = offset_size == 8 ? 20 : 12;
+        struct cursor offsets = rules->lists;
+        cursor_take(&offsets, header_size);
+        cursor_take_array(&offsets, attribute_number(&attribute), offset_size);
+        position = header_size + cursor_word(&offsets, offset_size);
+    } else if (attribute.form == DW_FORM_sec_offset) {
+        /* Read as plain data, so that libdw does not check it against a skeleton. */
+        attribute.form = offset_size == 8 ? DW_FORM_data8 : DW_FORM_data4;
+        attribute.code = DW_AT_byte_size;
+        position = attribute_number(&attribute) + (version < 5 ? rules->old_lists_at : 0);
+    }
+    const ptrdiff_t finished = 1;
+    return (struct die_ranges){
+        die, position && position < PTRDIFF_MAX ? (ptrdiff_t)position : finished, rules->base};
+}

@@ -1,6 +1,7 @@
 /* Walking libdw's trees, and reading the attributes that naming needs. */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/vec.h"
 
 #include <dwarf.h>
@@ -17,12 +18,21 @@ MUST_CHECK pconv_error *die_walk_start(struct die_walk *walk, const Dwarf_Die *r
 /* Sets *die to NULL at the end. */
 MUST_CHECK pconv_error *die_walk_next(struct die_walk *walk, Dwarf_Die **die);
 
+/* What libdw cannot know of a split unit's lists of ranges, having never seen its skeleton. */
+struct range_rules {
+    struct cursor lists; /* DWARF 5's, which start with a table of offsets */
+    uint64_t old_lists_at, base;
+};
+
 /* The address ranges of a DIE, one at a time. */
 struct die_ranges {
     Dwarf_Die *die;
     ptrdiff_t position;
     Dwarf_Addr base, start, end;
 };
+
+/* `rules` is NULL unless the DIE is in a split unit. */
+struct die_ranges die_ranges_of(Dwarf_Die *die, const struct range_rules *rules);
 
 static inline bool die_ranges_next(struct die_ranges *ranges)
 {

@@ -1,13 +1,13 @@
 /*
- * The debug sections that naming needs, decompressed once into a small ELF file in memory.
+ * The debug sections that naming needs, decompressed once.
  *
  * libdw handles cannot be shared between threads, but any number of them can read one image.
  * The image also spares libdw the sections that we never use, and zstd, which it may not know.
  */
 #pragma once
 
-#include "base/cursor.h"
 #include "symbols/elf/file.h"
+#include "symbols/elf/synthetic.h"
 
 #include <elfutils/libdw.h>
 
@@ -26,17 +26,26 @@ enum debug_section {
 
 /* A zeroed image is empty. */
 struct dwarf_image {
-    uint8_t *bytes;
+    uint8_t *bytes; /* NULL where the sections are another image's */
     size_t size;
+    uint16_t machine;
     struct cursor sections[DEBUG_SECTIONS];
 };
 
-/* Call dwarf_image_deinit whether or not this succeeds. */
-MUST_CHECK pconv_error *dwarf_image_init(struct dwarf_image *image, const struct elf_file *file);
+/* `suffix` ends the sections' names: "" or ".dwo". Call dwarf_image_deinit whether or not this
+ * succeeds. */
+MUST_CHECK pconv_error *dwarf_image_init(struct dwarf_image *image, const struct elf_file *file,
+                                         const char *suffix);
+/* Leaves it empty. */
 void dwarf_image_deinit(struct dwarf_image *image);
 
-/* NULL if the image is empty or libdw refuses it. */
-Dwarf *dwarf_image_open(const struct dwarf_image *image);
+/* A zeroed one is closed. */
+struct dwarf_handle {
+    Dwarf *dwarf; /* NULL if the image is empty or libdw refuses it */
+    struct synthetic_elf elf;
+};
 
-/* Accepts NULL. */
-void dwarf_image_close(Dwarf *dwarf);
+/* Call dwarf_handle_close whether or not this succeeds. */
+MUST_CHECK pconv_error *dwarf_handle_open(struct dwarf_handle *handle,
+                                          const struct dwarf_image *image);
+void dwarf_handle_close(struct dwarf_handle *handle);

@@ -4,9 +4,23 @@ static void reader_destroy(struct dwarf_reader *reader)
 {
     function_names_deinit(&reader->names);
     free(reader->walk.path.items);
-    dwarf_image_close(reader->dwarf);
-    dwarf_image_close(reader->shared);
+    VEC_EACH (split, &reader->splits)
+        dwarf_handle_close(&split->handle);
+    table_deinit(&reader->splits);
+    dwarf_handle_close(&reader->main);
+    dwarf_handle_close(&reader->shared);
     free(reader);
+}
+
+static pconv_error *reader_open(struct dwarf_reader *reader, const struct dwarf_units *units)
+{
+    TRY(dwarf_handle_open(&reader->main, &units->image));
+    if (!reader->main.dwarf)
+        return error_new(PCONV_ERROR_INPUT, "its DWARF cannot be read: %s", dwarf_errmsg(-1));
+    TRY(dwarf_handle_open(&reader->shared, &units->shared_image));
+    if (reader->shared.dwarf)
+        dwarf_setalt(reader->main.dwarf, reader->shared.dwarf);
+    return NULL;
 }
 
 pconv_error *dwarf_reader_borrow(struct dwarf_units *units, struct dwarf_reader **borrowed)
@@ -18,14 +32,11 @@ pconv_error *dwarf_reader_borrow(struct dwarf_units *units, struct dwarf_reader 
     pthread_mutex_unlock(&units->lock);
     if (!reader) {
         TRY_ALLOC(reader = calloc(1, sizeof *reader));
-        reader->dwarf = dwarf_image_open(&units->image);
-        if (!reader->dwarf) {
+        pconv_error *error = reader_open(reader, units);
+        if (error) {
             reader_destroy(reader);
-            return error_new(PCONV_ERROR_INPUT, "its DWARF cannot be read: %s", dwarf_errmsg(-1));
+            return error;
         }
-        reader->shared = dwarf_image_open(&units->shared_image);
-        if (reader->shared)
-            dwarf_setalt(reader->dwarf, reader->shared);
     }
     *borrowed = reader;
     return NULL;
@@ -40,10 +51,10 @@ void dwarf_reader_return(struct dwarf_units *units, struct dwarf_reader *reader)
 }
 
 /* Linkers leave the ranges of discarded code at or near address 0, outside all real code. */
-static pconv_error *add_live_ranges(const struct dwarf_units *units, Dwarf_Die *die,
+static pconv_error *add_live_ranges(const struct dwarf_units *units, struct die_ranges ranges,
                                     struct range_map *map, size_t value)
 {
-    for (struct die_ranges ranges = {.die = die}; die_ranges_next(&ranges);)
+    for (; die_ranges_next(&ranges);)
         if (range_map_find(&units->code, ranges.start) != NO_ID)
             TRY(range_map_add(map, ranges.start, ranges.end, (uint32_t)value));
     return NULL;
@@ -57,12 +68,12 @@ static void function_index_deinit(struct function_index *index)
 }
 
 static pconv_error *index_functions(const struct dwarf_units *units, struct dwarf_reader *reader,
-                                    const struct unit *unit, bool deep,
+                                    const struct unit_view *view, bool deep,
                                     struct function_index *index)
 {
     Dwarf_Die root, *die;
     function_index_deinit(index); /* an earlier try may have run out of memory */
-    if (dwarf_offdie(reader->dwarf, unit->die, &root)) {
+    if (dwarf_offdie(view->dwarf, view->tree->die, &root)) {
         TRY(die_walk_start(&reader->walk, &root));
         for (;;) {
             TRY(die_walk_next(&reader->walk, &die));
@@ -72,7 +83,8 @@ static pconv_error *index_functions(const struct dwarf_units *units, struct dwar
             reader->walk.enter = deep || tag == DW_TAG_namespace || tag == DW_TAG_module;
             size_t before = index->ranges.ranges.count;
             if (tag == DW_TAG_subprogram)
-                TRY(add_live_ranges(units, die, &index->ranges, index->dies.count));
+                TRY(add_live_ranges(units, die_ranges_of(die, view->tree->rules), &index->ranges,
+                                    index->dies.count));
             if (index->ranges.ranges.count > before)
                 TRY(vec_push(&index->dies, dwarf_dieoffset(die)));
         }
@@ -87,12 +99,14 @@ static pconv_error *read_lines(const struct dwarf_units *units, struct dwarf_rea
 {
     Dwarf_Die root;
     line_table_deinit(&unit->lines);
-    if (dwarf_offdie(reader->dwarf, unit->die, &root) && dwarf_hasattr(&root, DW_AT_stmt_list)) {
+    if (dwarf_offdie(reader->main.dwarf, unit->own.die, &root) &&
+        dwarf_hasattr(&root, DW_AT_stmt_list)) {
         struct line_program program = {
             .image = &units->image,
             .code = &units->code,
             .offset = die_number(&root, DW_AT_stmt_list),
-            .unit_folder = die_inherited_text(&root, DW_AT_comp_dir),
+            .unit_folder =
+                unit->link.name ? unit->link.folder : die_inherited_text(&root, DW_AT_comp_dir),
         };
         TRY(line_table_read(&unit->lines, &program));
     }
@@ -100,12 +114,47 @@ static pconv_error *read_lines(const struct dwarf_units *units, struct dwarf_rea
     return NULL;
 }
 
-pconv_error *unit_prepare(struct dwarf_units *units, struct dwarf_reader *reader, struct unit *unit)
+/* A half that was not found is looked for again next time, since it may have turned up. */
+static pconv_error *view_split_half(struct dwarf_units *units, struct dwarf_reader *reader,
+                                    const struct split_finder *finder, struct unit_view *view)
 {
+    struct unit *unit = view->unit;
+    if (!unit->split)
+        TRY_ALLOC(unit->split = calloc(1, sizeof *unit->split));
+    struct split_half *split = unit->split;
+    if (!split->tree.die) {
+        pconv_error *error =
+            split_unit_load(&split->unit, &unit->link, &units->image, &units->package, finder);
+        if (error && pconv_error_get_code(error) != PCONV_ERROR_INPUT)
+            return error;
+        pconv_error_free(error);
+        split->tree = (struct unit_tree){split->unit.die, &split->unit.ranges};
+    }
+    if (!split->tree.die)
+        return NULL;
+    struct split_handle fresh = {unit};
+    uint32_t at;
+    TRY(table_intern(&reader->splits, &fresh, sizeof(struct unit *), &at));
+    struct dwarf_handle *handle = &reader->splits.items[at].handle;
+    if (!handle->dwarf) {
+        dwarf_handle_close(handle);
+        TRY(dwarf_handle_open(handle, &split->unit.image));
+        TRY_ALLOC(handle->dwarf);
+    }
+    *view = (struct unit_view){unit, &split->tree, handle->dwarf};
+    return NULL;
+}
+
+pconv_error *unit_prepare(struct dwarf_units *units, struct dwarf_reader *reader, struct unit *unit,
+                          const struct split_finder *finder, struct unit_view *view)
+{
+    *view = (struct unit_view){unit, &unit->own, reader->main.dwarf};
     pthread_mutex_lock(&unit->lock);
     pconv_error *error = unit->lines_ready ? NULL : read_lines(units, reader, unit);
-    if (!error && !unit->top_functions.ready)
-        error = index_functions(units, reader, unit, false, &unit->top_functions);
+    if (!error && unit->link.name)
+        error = view_split_half(units, reader, finder, view);
+    if (!error && !view->tree->top_functions.ready)
+        error = index_functions(units, reader, view, false, &view->tree->top_functions);
     pthread_mutex_unlock(&unit->lock);
     return error;
 }
@@ -117,19 +166,21 @@ static Dwarf_Off function_at(const struct function_index *index, uint64_t addres
 }
 
 pconv_error *unit_find_function(struct dwarf_units *units, struct dwarf_reader *reader,
-                                struct unit *unit, uint64_t address, Dwarf_Off *function)
+                                const struct unit_view *view, uint64_t address, Dwarf_Off *function)
 {
-    *function = function_at(&unit->top_functions, address);
+    struct unit_tree *tree = view->tree;
+    *function = function_at(&tree->top_functions, address);
     if (*function)
         return NULL;
+
     /* Types make up most of a unit, so they are searched only once an address calls for it. */
-    pthread_mutex_lock(&unit->lock);
-    pconv_error *error = unit->all_functions.ready
+    pthread_mutex_lock(&view->unit->lock);
+    pconv_error *error = tree->all_functions.ready
                              ? NULL
-                             : index_functions(units, reader, unit, true, &unit->all_functions);
-    pthread_mutex_unlock(&unit->lock);
+                             : index_functions(units, reader, view, true, &tree->all_functions);
+    pthread_mutex_unlock(&view->unit->lock);
     if (!error)
-        *function = function_at(&unit->all_functions, address);
+        *function = function_at(&tree->all_functions, address);
     return error;
 }
 
@@ -152,14 +203,15 @@ static pconv_error *index_units(struct dwarf_units *units, struct dwarf_reader *
     Dwarf_CU *handle = NULL;
     Dwarf_Die root;
     uint8_t type;
-    while (dwarf_get_units(reader->dwarf, handle, &handle, NULL, &type, &root, NULL) == 0) {
+    while (dwarf_get_units(reader->main.dwarf, handle, &handle, NULL, &type, &root, NULL) == 0) {
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
         size_t id = units->units.count;
-        TRY(vec_push(&units->units, (struct unit){.die = dwarf_dieoffset(&root),
-                                                  .lock = PTHREAD_MUTEX_INITIALIZER}));
+        TRY(vec_push(&units->units, (struct unit){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                                  .own.die = dwarf_dieoffset(&root),
+                                                  .link = split_link_of(&root)}));
         if (dwarf_hasattr(&root, DW_AT_high_pc) || dwarf_hasattr(&root, DW_AT_ranges))
-            TRY(add_live_ranges(units, &root, &units->unit_at, id));
+            TRY(add_live_ranges(units, die_ranges_of(&root, NULL), &units->unit_at, id));
         else
             TRY(add_ranges_of_lines(units, reader, id));
     }
@@ -171,16 +223,23 @@ pconv_error *dwarf_units_create(const struct elf_file *file, const struct elf_fi
 {
     struct dwarf_units *units = *created = malloc(sizeof *units);
     TRY_ALLOC(units);
-    *units = (struct dwarf_units){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *units = (struct dwarf_units){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .package.lock = PTHREAD_MUTEX_INITIALIZER};
     TRY(elf_file_code_ranges(file, &units->code));
-    TRY(dwarf_image_init(&units->image, file));
+    TRY(dwarf_image_init(&units->image, file, ""));
     if (shared)
-        TRY(dwarf_image_init(&units->shared_image, shared));
+        TRY(dwarf_image_init(&units->shared_image, shared, ""));
     struct dwarf_reader *reader = NULL;
     TRY(dwarf_reader_borrow(units, &reader));
     pconv_error *error = index_units(units, reader);
     dwarf_reader_return(units, reader);
     return error;
+}
+
+static void unit_tree_deinit(struct unit_tree *tree)
+{
+    function_index_deinit(&tree->top_functions);
+    function_index_deinit(&tree->all_functions);
 }
 
 void dwarf_units_destroy(struct dwarf_units *units)
@@ -194,9 +253,14 @@ void dwarf_units_destroy(struct dwarf_units *units)
     }
     VEC_EACH (unit, &units->units) {
         line_table_deinit(&unit->lines);
-        function_index_deinit(&unit->top_functions);
-        function_index_deinit(&unit->all_functions);
+        unit_tree_deinit(&unit->own);
+        if (unit->split) {
+            unit_tree_deinit(&unit->split->tree);
+            dwarf_image_deinit(&unit->split->unit.image);
+        }
+        free(unit->split);
     }
+    split_package_deinit(&units->package);
     free(units->units.items);
     range_map_deinit(&units->unit_at);
     range_map_deinit(&units->code);
@@ -213,12 +277,13 @@ static size_t function_index_bytes(const struct function_index *index)
 size_t dwarf_units_bytes(const struct dwarf_units *units)
 {
     const size_t libdw_per_unit = 2048;
-    size_t bytes = units->image.size + units->shared_image.size + vec_bytes(&units->units) +
-                   vec_bytes(&units->unit_at.ranges);
+    size_t bytes = units->image.size + units->shared_image.size + units->package.image.size +
+                   vec_bytes(&units->units) + vec_bytes(&units->unit_at.ranges);
     VEC_EACH (unit, &units->units)
         bytes += vec_bytes(&unit->lines.rows) + unit->lines.paths.size +
-                 function_index_bytes(&unit->top_functions) +
-                 function_index_bytes(&unit->all_functions);
+                 function_index_bytes(&unit->own.top_functions) +
+                 function_index_bytes(&unit->own.all_functions) +
+                 (unit->split ? unit->split->unit.image.size : 0);
     for (const struct dwarf_reader *reader = units->idle_readers; reader; reader = reader->next)
         bytes += units->units.count * libdw_per_unit + table_bytes(&reader->names.named) +
                  vec_bytes(&reader->names.children) + reader->names.qualified.size;

@@ -6,6 +6,7 @@
 
 #include "symbols/dwarf/function_names.h"
 #include "symbols/dwarf/lines.h"
+#include "symbols/dwarf/split.h"
 
 #include <pthread.h>
 
@@ -15,18 +16,44 @@ struct function_index {
     bool ready;
 };
 
-struct unit {
+/* The functions of a unit's tree. */
+struct unit_tree {
     Dwarf_Off die;
-    pthread_mutex_t lock; /* held while a part is read; parts never change afterwards */
-    bool lines_ready;
-    struct line_table lines;
+    const struct range_rules *rules;     /* for a split unit */
     struct function_index top_functions; /* those in no class or other function */
     struct function_index all_functions;
 };
 
+struct unit {
+    pthread_mutex_t lock; /* held while a part is read; parts never change afterwards */
+    bool lines_ready;
+    struct line_table lines;
+    struct unit_tree own;
+    struct split_link link;
+    struct split_half *split; /* NULL until it is looked for */
+};
+
+struct split_half {
+    struct split_unit unit;
+    struct unit_tree tree;
+};
+
+/* A unit's tree, as one reader sees it. */
+struct unit_view {
+    struct unit *unit;
+    struct unit_tree *tree;
+    Dwarf *dwarf;
+};
+
+struct split_handle {
+    const struct unit *unit;
+    struct dwarf_handle handle;
+};
+
 struct dwarf_reader {
     struct dwarf_reader *next;
-    Dwarf *dwarf, *shared;
+    struct dwarf_handle main, shared;
+    TABLE(struct split_handle) splits;
     struct function_names names;
     struct die_walk walk;
 };
@@ -34,6 +61,7 @@ struct dwarf_reader {
 struct dwarf_units {
     struct dwarf_image image;
     struct dwarf_image shared_image; /* what dwz moved to a file of its own */
+    struct split_package package;
     struct range_map code;
     struct range_map unit_at;
     VEC(struct unit) units;
@@ -54,11 +82,15 @@ MUST_CHECK pconv_error *dwarf_reader_borrow(struct dwarf_units *units,
                                             struct dwarf_reader **reader);
 void dwarf_reader_return(struct dwarf_units *units, struct dwarf_reader *reader);
 
-/* Reads the unit's line table and its top functions, unless that was done. */
+/*
+ * Reads the unit's line table and its top functions, unless that was done. Where the other half
+ * of a split unit is not found, the view is of its skeleton.
+ */
 MUST_CHECK pconv_error *unit_prepare(struct dwarf_units *units, struct dwarf_reader *reader,
-                                     struct unit *unit);
+                                     struct unit *unit, const struct split_finder *finder,
+                                     struct unit_view *view);
 
-/* The offset of the subprogram that holds the address, or 0. The unit must be prepared. */
+/* The offset of the subprogram that holds the address, or 0. */
 MUST_CHECK pconv_error *unit_find_function(struct dwarf_units *units, struct dwarf_reader *reader,
-                                           struct unit *unit, uint64_t address,
+                                           const struct unit_view *view, uint64_t address,
                                            Dwarf_Off *function);

@@ -2,6 +2,7 @@
 
 #include "symbols/elf/identity.h"
 #include "symbols/elf/locate.h"
+#include "symbols/elf/plt.h"
 #include "symbols/elf/symtab.h"
 
 static pconv_error *load_symbol_table(const void *context, void **object)
@@ -11,7 +12,22 @@ static pconv_error *load_symbol_table(const void *context, void **object)
     TRY_ALLOC(table);
     bool has_symtab = elf_file_section_of_type(file, SHT_SYMTAB) != NULL;
     TRY(symtab_add_functions(file, has_symtab ? SHT_SYMTAB : SHT_DYNSYM, table));
+    /* MiniDebugInfo lists just the functions that .dynsym does not. */
+    SCOPED(elf_file_close) struct elf_file *mini = NULL;
+    pconv_error *error = has_symtab ? NULL : elf_file_open_mini_debug(file, &mini);
+    if (mini)
+        error = symtab_add_functions(mini, SHT_SYMTAB, table);
+    if (error && pconv_error_get_code(error) == PCONV_ERROR_MEMORY)
+        return error;
+    pconv_error_free(error);
     return symbol_table_seal(table);
+}
+
+static pconv_error *load_stubs(const void *file, void **object)
+{
+    TRY_ALLOC(*object = calloc(1, sizeof(struct symbol_table)));
+    TRY(plt_add_stubs(file, *object));
+    return symbol_table_seal(*object);
 }
 
 static void destroy_symbol_table(void *table)
@@ -27,6 +43,31 @@ static size_t measure_symbol_table(const void *table)
 
 static const struct cache_kind symbol_table_kind = {load_symbol_table, destroy_symbol_table,
                                                     measure_symbol_table};
+
+static const struct cache_kind stubs_kind = {load_stubs, destroy_symbol_table,
+                                             measure_symbol_table};
+
+static pconv_error *load_go(const void *file, void **object)
+{
+    struct go_table *table = NULL;
+    pconv_error *error = go_table_create(file, &table);
+    *object = table;
+    return error || table ? error
+                          : error_new(PCONV_ERROR_INPUT, "%s: Go's table of functions is missing",
+                                      ((const struct elf_file *)file)->path);
+}
+
+static void destroy_go(void *table)
+{
+    go_table_destroy(table);
+}
+
+static size_t measure_go(const void *table)
+{
+    return go_table_bytes(table);
+}
+
+static const struct cache_kind go_kind = {load_go, destroy_go, measure_go};
 
 struct dwarf_files {
     const struct elf_file *main, *shared;
@@ -60,16 +101,37 @@ static void credit(struct symbol_source *source, const char *kind, const struct 
     text_add(&source->file, file->path);
 }
 
-static pconv_error *use_symbol_table(struct symbol_source *source,
-                                     const struct symbolizer *symbolizer,
-                                     const struct elf_file *file)
+static pconv_error *hold_table(struct symbol_source *source, const struct cache_kind *kind,
+                               const struct elf_file *file, void **table)
 {
-    struct cache_key key = cache_key_of_file(&symbol_table_kind, &file->status, &file->build_id);
+    struct cache_key key = cache_key_of_file(kind, &file->status, &file->build_id);
+    return source_hold(source, source->symbolizer->supplies->cache, &key, file, table);
+}
+
+static pconv_error *use_code(struct symbol_source *source, const struct elf_file *binary)
+{
     void *table;
-    TRY(source_hold(source, symbolizer->cache, &key, file, &table));
+    if (!source->dwarf && go_is_in(binary)) {
+        TRY(hold_table(source, &go_kind, binary, &table));
+        source->go = table;
+        credit(source, "gopclntab", binary);
+    }
+    TRY(hold_table(source, &stubs_kind, binary, &table));
+    source->stubs = table;
+    return NULL;
+}
+
+static pconv_error *use_symbol_table(struct symbol_source *source, const struct elf_file *file)
+{
+    void *table;
+    TRY(hold_table(source, &symbol_table_kind, file, &table));
     source->symbols = table;
     if (source->symbols->symbols.count)
-        credit(source, elf_file_section_of_type(file, SHT_SYMTAB) ? "symtab" : "dynsym", file);
+        credit(source,
+               elf_file_section_of_type(file, SHT_SYMTAB) ? "symtab"
+               : elf_file_section(file, ".gnu_debugdata") ? "minidebuginfo"
+                                                          : "dynsym",
+               file);
     return NULL;
 }
 
@@ -81,7 +143,8 @@ static pconv_error *use_dwarf(struct symbol_source *source, const struct symboli
     struct cache_key key = cache_key_of_file(&dwarf_kind, &file->status, &file->build_id);
     key.variant = shared != NULL;
     void *units;
-    TRY(source_hold(source, symbolizer->cache, &key, &(struct dwarf_files){file, shared}, &units));
+    TRY(source_hold(source, symbolizer->supplies->cache, &key, &(struct dwarf_files){file, shared},
+                    &units));
     source->dwarf = units;
     credit(source, "dwarf", file);
     return NULL;
@@ -92,17 +155,25 @@ pconv_error *binary_load_symbols(struct symbol_source *source, const struct symb
 {
     if (binary->build_id.size)
         source->build_id = binary->build_id;
+    source->symbolizer = symbolizer;
+    text_add(&source->binary_path, binary->path);
+    text_string(&source->binary_path);
+    TRY(text_error(&source->binary_path));
     SCOPED(elf_file_close) struct elf_file *debug = NULL;
     TRY(source_absorb(source, locate_debug_file(symbolizer, path, binary, source, &debug)));
 
     if (debug && elf_file_section_of_type(debug, SHT_SYMTAB))
-        TRY(source_absorb(source, use_symbol_table(source, symbolizer, debug)));
+        TRY(source_absorb(source, use_symbol_table(source, debug)));
     if (!source->symbols)
-        TRY(source_absorb(source, use_symbol_table(source, symbolizer, binary)));
+        TRY(source_absorb(source, use_symbol_table(source, binary)));
     const struct elf_file *richest = debug ? debug : binary;
-    if (elf_file_debug_section(richest, "info"))
+    /* A kernel module's DWARF has no addresses until it is relocated. */
+    if (elf_file_debug_section(richest, "info") && richest->header.e_type != ET_REL)
         TRY(source_absorb(source, use_dwarf(source, symbolizer, richest)));
-    if (!source->dwarf && !elf_file_section_of_type(richest, SHT_SYMTAB))
+    if (elf_file_has_code(binary))
+        TRY(source_absorb(source, use_code(source, binary)));
+    text_string(&source->file);
+    if (!source->dwarf && !source->go && !elf_file_section_of_type(richest, SHT_SYMTAB))
         source_explain(source,
                        "the file is stripped; install its debug package, or name the folder "
                        "of its debug file with --debug-dir");
@@ -166,18 +237,24 @@ static pconv_error *open_debug_file_alone(struct symbol_source *source,
     return binary_load_symbols(source, symbolizer, mapped->path, debug);
 }
 
-pconv_error *binary_open(struct symbol_source *source, const struct symbolizer *symbolizer,
-                         const struct mapped_file *recorded)
+pconv_error *binary_locate(struct symbol_source *source, const struct symbolizer *symbolizer,
+                           const struct mapped_file *recorded, struct elf_file **binary)
 {
-    struct mapped_file checked = *recorded, *mapped = &checked;
-    TRY(identity_was_replaced(symbolizer, recorded, &checked.was_replaced));
-    if (checked.was_replaced)
-        checked.build_id = source->build_id = (struct build_id){0};
+    struct mapped_file mapped = *recorded;
+    TRY(identity_was_replaced(symbolizer, recorded, &mapped.was_replaced));
+    if (mapped.was_replaced)
+        mapped.build_id = source->build_id = (struct build_id){0};
+    return locate_binary(symbolizer, &mapped, source, binary);
+}
+
+pconv_error *binary_open(struct symbol_source *source, const struct symbolizer *symbolizer,
+                         const struct mapped_file *mapped)
+{
     SCOPED(elf_file_close) struct elf_file *binary = NULL;
-    TRY(locate_binary(symbolizer, mapped, source, &binary));
+    TRY(binary_locate(source, symbolizer, mapped, &binary));
     if (!binary)
         return open_debug_file_alone(source, symbolizer, mapped);
-    source->verified = mapped->build_id.size > 0;
+    source->verified = source->build_id.size > 0;
     TRY(binary_place_segments(source, binary));
     return binary_load_symbols(source, symbolizer, mapped->path, binary);
 }

@@ -3,6 +3,11 @@
 
 #include "symbols/source.h"
 
+/* The file that ran, or NULL with the reason given to the source. */
+MUST_CHECK pconv_error *binary_locate(struct symbol_source *source,
+                                      const struct symbolizer *symbolizer,
+                                      const struct mapped_file *recorded, struct elf_file **binary);
+
 /* Finds the file that was mapped, and opens the source on it. */
 MUST_CHECK pconv_error *binary_open(struct symbol_source *source,
                                     const struct symbolizer *symbolizer,

@@ -20,6 +20,35 @@ static void start_libelf(void)
     elf_version(EV_CURRENT);
 }
 
+void elf_library_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_libelf);
+}
+
+/*
+ * The kernel puts a module's code first, in the order of its sections. Past a section that it may
+ * drop or resize, depending on how it was built, nothing is certain.
+ */
+static void lay_out_module(struct elf_file *file)
+{
+    uint64_t next = 0;
+    VEC_EACH (section, &file->sections) {
+        GElf_Shdr *header = &section->header;
+        header->sh_addr = NOT_LAID_OUT;
+        if (!(header->sh_flags & SHF_EXECINSTR) || starts_with(section->name, ".init"))
+            continue;
+        if (starts_with(section->name, ".exit") || strstr(section->name, "plt") ||
+            strstr(section->name, "trampoline"))
+            next = NOT_LAID_OUT;
+        uint64_t alignment = MAX(header->sh_addralign, 1);
+        if (next == NOT_LAID_OUT)
+            continue;
+        header->sh_addr = (next + alignment - 1) / alignment * alignment;
+        next = saturating_add(header->sh_addr, header->sh_size);
+    }
+}
+
 static pconv_error *read_tables(struct elf_file *file)
 {
     size_t names = 0, segments = 0;
@@ -33,6 +62,8 @@ static pconv_error *read_tables(struct elf_file *file)
         section.name = name ? name : "";
         TRY(vec_push(&file->sections, section));
     }
+    if (file->header.e_type == ET_REL)
+        lay_out_module(file);
     elf_getphdrnum(file->elf, &segments);
     GElf_Phdr segment;
     for (size_t i = 0; i < segments && gelf_getphdr(file->elf, (int)i, &segment); i++)
@@ -49,8 +80,7 @@ static pconv_error *read_tables(struct elf_file *file)
 static pconv_error *adopt(const char *path, int *fd, const struct stat *status,
                           struct elf_file **adopted)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_libelf);
+    elf_library_start();
     struct elf_file *file = calloc(1, sizeof *file);
     TRY_ALLOC(file);
     file->fd = *fd;
@@ -77,19 +107,27 @@ pconv_error *elf_file_open(const char *path, struct elf_file **file)
     return fd < 0 ? NULL : adopt(path, &fd, &status, file);
 }
 
+pconv_error *elf_file_adopt(const char *name, int *fd, struct elf_file **file)
+{
+    *file = NULL;
+    struct stat status;
+    if (*fd < 0)
+        return NULL;
+    if (fstat(*fd, &status) != 0)
+        return error_from_errno("%s: cannot read", name);
+    status.st_mtim = (struct timespec){0}; /* so that copies share a cache key */
+    return adopt(name, fd, &status, file);
+}
+
 pconv_error *elf_file_from_memory(const char *name, const void *bytes, size_t size,
                                   struct elf_file **file)
 {
     *file = NULL;
-    struct stat status;
     AUTO_CLOSE int fd = memfd_create("pconv", MFD_CLOEXEC);
     if (fd < 0)
         return error_from_errno("%s: cannot make a copy", name);
     TRY(file_write(fd, name, bytes, size));
-    if (fstat(fd, &status) != 0)
-        return error_from_errno("%s: cannot make a copy", name);
-    status.st_mtim = (struct timespec){0}; /* so that copies share a cache key */
-    return adopt(name, &fd, &status, file);
+    return elf_file_adopt(name, &fd, file);
 }
 
 void elf_file_close(struct elf_file **file)
@@ -244,6 +282,23 @@ pconv_error *elf_section_load(const struct elf_file *file, const struct elf_sect
     TRY_ALLOC(*content = malloc(*size + 1));
     (*content)[*size] = '\0';
     return elf_section_read(file, section, *content, *size);
+}
+
+pconv_error *elf_file_load_at(const struct elf_file *file, uint64_t address, char **content,
+                              size_t *size)
+{
+    uint64_t offset = 0, available = 0, file_size = (uint64_t)file->status.st_size;
+    VEC_EACH (segment, &file->loads) {
+        uint64_t into = address - segment->p_vaddr;
+        if (into < segment->p_filesz &&
+            (offset = saturating_add(segment->p_offset, into)) < file_size)
+            available = MIN(segment->p_filesz - into, file_size - offset);
+        if (available)
+            break;
+    }
+    *size = (size_t)MIN(*size, available);
+    TRY_ALLOC(*content = calloc(1, *size + 1));
+    return file_read_at(file->fd, file->path, offset, *content, *size);
 }
 
 struct build_id elf_notes_build_id(const void *notes, size_t size)

@@ -10,6 +10,10 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+/* An object file's sections are given the addresses that they have in a loaded kernel module, or
+ * this. */
+#define NOT_LAID_OUT UINT64_MAX
+
 struct elf_section {
     const char *name;
     Elf_Scn *handle;
@@ -28,9 +32,19 @@ struct elf_file {
     VEC(GElf_Phdr) loads;
 };
 
+/* Needed before any call of libelf's. */
+void elf_library_start(void);
+
 /* Sets *file to NULL, and errno to the cause, if the path holds no readable ELF file. */
 MUST_CHECK pconv_error *elf_file_open(const char *path, struct elf_file **file);
 
+/* The same for an open file, which it takes over; *fd may be -1. */
+MUST_CHECK pconv_error *elf_file_adopt(const char *name, int *fd, struct elf_file **file);
+/* The same for a file that may be compressed, as kernel modules are. */
+MUST_CHECK pconv_error *elf_file_open_packed(const char *path, struct elf_file **file);
+/* The same for the xz file that MiniDebugInfo keeps in a section. */
+MUST_CHECK pconv_error *elf_file_open_mini_debug(const struct elf_file *outer,
+                                                 struct elf_file **file);
 /* The same for a copy of bytes in memory; `name` stands in for the path. */
 MUST_CHECK pconv_error *elf_file_from_memory(const char *name, const void *bytes, size_t size,
                                              struct elf_file **file);
@@ -64,6 +78,11 @@ MUST_CHECK pconv_error *elf_section_read(const struct elf_file *file,
 MUST_CHECK pconv_error *elf_section_load(const struct elf_file *file,
                                          const struct elf_section *section, char **content,
                                          size_t *size);
+
+/* Reads the bytes that are loaded at an address. *size becomes as many as the file has there, if
+ * that is fewer. */
+MUST_CHECK pconv_error *elf_file_load_at(const struct elf_file *file, uint64_t address,
+                                         char **content, size_t *size);
 
 /* Notes as they lie in a PT_NOTE segment, or in /sys/kernel/notes. */
 struct build_id elf_notes_build_id(const void *notes, size_t size);

@@ -1,105 +1,13 @@
 #include "symbols/elf/locate.h"
 
 #include "base/file.h"
+#include "symbols/elf/debuginfod.h"
 #include "symbols/elf/identity.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <isa-l/crc.h>
-
-#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
-
-/* Why a path is worth trying, which also says how much a wrong file there matters. */
-enum place {
-    PLACE_RECORDED, /* the path that was mapped, on this machine */
-    PLACE_GIVEN,    /* under a folder that the user named */
-    PLACE_RUNNING,  /* reached through the pid, which may be another process's by now */
-    PLACE_LINKED,   /* named by .gnu_debuglink */
-    PLACE_GUESSED,  /* of use only if the build id matches */
-};
-
-struct candidate {
-    char *path;
-    enum place place;
-};
-
-struct candidates {
-    VEC(struct candidate) list;
-    bool failed;
-};
-
-static void candidates_deinit(struct candidates *candidates)
-{
-    VEC_EACH (candidate, &candidates->list)
-        free(candidate->path);
-    free(candidates->list.items);
-}
-
-static void propose_text(struct candidates *candidates, enum place place, struct text path)
-{
-    pconv_error *error = text_error(&path);
-    if (!error && path.size)
-        error = vec_push(&candidates->list, (struct candidate){path.data, place});
-    if (error || !path.size)
-        free(path.data);
-    candidates->failed |= error != NULL;
-    pconv_error_free(error);
-}
-
-static PRINTF_LIKE(3, 4) void propose(struct candidates *candidates, enum place place,
-                                      const char *format, ...)
-{
-    struct text path = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_vformat(&path, format, arguments);
-    va_end(arguments);
-    propose_text(candidates, place, path);
-}
-
-void locate_in_perf_cache(struct text *path, const struct build_id *id, const char *item)
-{
-    const char *cache = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
-    struct build_id_text name = build_id_text(id);
-    if (id->size && (cache || home))
-        text_format(path, "%s%s/.build-id/%.2s/%s%s%s", cache ? cache : home,
-                    cache ? "" : "/.debug", name.hex, name.hex + 2, *item ? "/" : "", item);
-}
-
-static void propose_perf_cache(struct candidates *candidates, const struct build_id *id,
-                               const char *item)
-{
-    struct text path = {0};
-    locate_in_perf_cache(&path, id, item);
-    propose_text(candidates, PLACE_GUESSED, path);
-}
-
-static void propose_by_build_id(struct candidates *candidates, const pconv_options *options,
-                                const struct build_id *id, const char *suffix)
-{
-    if (!id->size)
-        return;
-    struct build_id_text name = build_id_text(id);
-    const char *rest = name.hex + 2;
-    VEC_EACH (folder, &options->debug_dirs)
-        propose(candidates, PLACE_GUESSED, "%s/.build-id/%.2s/%s%s", *folder, name.hex, rest,
-                suffix);
-    if (options->symfs)
-        propose(candidates, PLACE_GUESSED, "%s" SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s%s",
-                options->symfs, name.hex, rest, suffix);
-    propose(candidates, PLACE_GUESSED, SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s%s", name.hex, rest,
-            suffix);
-}
-
-static void propose_in_debug_dirs(struct candidates *candidates, const pconv_options *options,
-                                  enum place place, const char *path, const char *suffix)
-{
-    VEC_EACH (folder, &options->debug_dirs) {
-        propose(candidates, place, "%s%s%s", *folder, path, suffix);
-        propose(candidates, place, "%s/%s%s", *folder, file_name_of(path), suffix);
-    }
-}
 
 static void propose_binaries(struct candidates *candidates, const struct symbolizer *symbolizer,
                              const struct mapped_file *mapped)
@@ -144,17 +52,19 @@ static bool accept_binary(const struct symbolizer *symbolizer, const struct mapp
     if (candidate->place == PLACE_RECORDED &&
         !identity_is_unchanged(symbolizer, mapped, file, source))
         return false;
-    return identity_fits_mapping(mapped, file, source);
+    return mapped->kind == CODE_KERNEL_MODULE || identity_fits_mapping(mapped, file, source);
 }
 
-pconv_error *locate_binary(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
-                           struct symbol_source *source, struct elf_file **binary)
+static pconv_error *search_for_binary(const struct symbolizer *symbolizer,
+                                      const struct mapped_file *mapped,
+                                      struct symbol_source *source, struct elf_file **binary)
 {
     SCOPED(candidates_deinit) struct candidates candidates = {0};
     propose_binaries(&candidates, symbolizer, mapped);
     TRY_ALLOC(!candidates.failed);
     VEC_EACH (candidate, &candidates.list) {
-        TRY(elf_file_open(candidate->path, binary));
+        TRY((mapped->kind == CODE_KERNEL_MODULE ? elf_file_open_packed
+                                                : elf_file_open)(candidate->path, binary));
         char cause[128];
         if (!*binary && candidate->place <= PLACE_GIVEN && errno != ENOENT && errno != ENOTDIR)
             source_explain(
@@ -167,9 +77,40 @@ pconv_error *locate_binary(const struct symbolizer *symbolizer, const struct map
         }
         elf_file_close(binary);
     }
-    source_explain(source, "the file was not found; name its folder with --debug-dir, or the root "
-                           "of its file system with --symfs");
+    TRY(debuginfod_get(symbolizer, SERVED_BINARY, &mapped->build_id, source, binary));
+    if (*binary && !elf_file_has_code(*binary))
+        elf_file_close(binary);
+    if (*binary)
+        source_forgive(source);
+    else
+        source_explain(
+            source,
+            "the file was not found; name its folder with --debug-dir, or the root of its file system with --symfs");
     return NULL;
+}
+
+struct want locate_want_binary(const struct symbolizer *symbolizer,
+                               const struct mapped_file *mapped)
+{
+    if (mapped->build_id.size)
+        return want_for("binary", "%s", build_id_text(&mapped->build_id).hex);
+    /* Only the recording that it was packed for can be shown to have run this file. */
+    return want_for("binary", "%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%s",
+                    symbolizer->origin->first_time, mapped->inode,
+                    mapped->generation + mapped->low_address_space, mapped->path);
+}
+
+pconv_error *locate_binary(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
+                           struct symbol_source *source, struct elf_file **binary)
+{
+    struct want want = locate_want_binary(symbolizer, mapped);
+    TRY(supplies_get_elf(symbolizer->supplies, &want, binary));
+    if (*binary && mapped->build_id.size &&
+        !identity_has_build_id(*binary, &mapped->build_id, source))
+        elf_file_close(binary);
+    if (!*binary)
+        TRY(search_for_binary(symbolizer, mapped, source, binary));
+    return supplies_note_elf(symbolizer->supplies, &want, *binary);
 }
 
 static void propose_linked(struct candidates *candidates, const pconv_options *options,
@@ -227,9 +168,9 @@ static int richness(const struct elf_file *file)
     return file && elf_file_section_of_type(file, SHT_SYMTAB) ? 1 : 0;
 }
 
-pconv_error *locate_debug_file(const struct symbolizer *symbolizer, const char *path,
-                               const struct elf_file *binary, struct symbol_source *source,
-                               struct elf_file **debug)
+static pconv_error *search_for_debug_file(const struct symbolizer *symbolizer, const char *path,
+                                          const struct elf_file *binary,
+                                          struct symbol_source *source, struct elf_file **debug)
 {
     const pconv_options *options = symbolizer->options;
     SCOPED(candidates_deinit) struct candidates candidates = {0};
@@ -262,6 +203,34 @@ pconv_error *locate_debug_file(const struct symbolizer *symbolizer, const char *
     return NULL;
 }
 
+pconv_error *locate_debug_file(const struct symbolizer *symbolizer, const char *path,
+                               const struct elf_file *binary, struct symbol_source *source,
+                               struct elf_file **debug)
+{
+    if (richness(binary) == 2)
+        return NULL;
+    GElf_Word checksum = 0;
+    const char *link = binary ? dwelf_elf_gnu_debuglink(binary->elf, &checksum) : NULL;
+    struct want want = want_for("debug", "%s", build_id_text(&source->build_id).hex);
+    if (!source->build_id.size && link)
+        want = want_for("debug", "%08" PRIx32 ":%s", checksum, link);
+    TRY(supplies_get_elf(symbolizer->supplies, &want, debug));
+    if (*debug && (*debug)->build_id.size && source->build_id.size &&
+        !identity_has_build_id(*debug, &source->build_id, source))
+        elf_file_close(debug);
+    if (!*debug)
+        TRY(search_for_debug_file(symbolizer, path, binary, source, debug));
+    SCOPED(elf_file_close) struct elf_file *served = NULL;
+    if (richness(*debug) < 2)
+        TRY(debuginfod_get(symbolizer, SERVED_DEBUG_FILE, &source->build_id, source, &served));
+    if (richness(served) > MAX(richness(*debug), richness(binary))) {
+        elf_file_close(debug);
+        *debug = served;
+        served = NULL;
+    }
+    return supplies_note_elf(symbolizer->supplies, &want, *debug);
+}
+
 pconv_error *locate_shared_dwarf(const struct symbolizer *symbolizer, const struct elf_file *debug,
                                  struct symbol_source *source, struct elf_file **shared)
 {
@@ -290,12 +259,17 @@ pconv_error *locate_shared_dwarf(const struct symbolizer *symbolizer, const stru
     propose(&candidates, PLACE_GUESSED, "%.*s%s", folder_length(beside), beside,
             file_name_of(link));
     TRY_ALLOC(!candidates.failed);
-    VEC_EACH (candidate, &candidates.list) {
-        TRY(elf_file_open(candidate->path, shared));
-        if (*shared && build_id_equal(&(*shared)->build_id, &id))
-            return NULL;
-        elf_file_close(shared);
+    struct want want = want_for("debug", "%s", build_id_text(&id).hex);
+    TRY(supplies_get_elf(symbolizer->supplies, &want, shared));
+    for (size_t i = 0; !*shared && i < candidates.list.count; i++) {
+        TRY(elf_file_open(candidates.list.items[i].path, shared));
+        if (*shared && !build_id_equal(&(*shared)->build_id, &id))
+            elf_file_close(shared);
     }
+    if (!*shared)
+        TRY(debuginfod_get(symbolizer, SERVED_DEBUG_FILE, &id, source, shared));
+    if (*shared)
+        return supplies_note_elf(symbolizer->supplies, &want, *shared);
     source_refuse(source,
                   "%s keeps part of its DWARF in %s, which was not found, so inlined "
                   "functions may be missing; name its folder with --debug-dir",

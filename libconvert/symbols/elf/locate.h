@@ -2,12 +2,17 @@
  */
 #pragma once
 
+#include "symbols/elf/candidates.h"
 #include "symbols/source.h"
 
 /* The file that ran. What was tried and refused is explained to the source. */
 MUST_CHECK pconv_error *locate_binary(const struct symbolizer *symbolizer,
                                       const struct mapped_file *mapped,
                                       struct symbol_source *source, struct elf_file **binary);
+
+/* How bundles know the file that ran. */
+struct want locate_want_binary(const struct symbolizer *symbolizer,
+                               const struct mapped_file *mapped);
 
 /* A file with more symbols than `binary`, which may be NULL; source->build_id says whose. */
 MUST_CHECK pconv_error *locate_debug_file(const struct symbolizer *symbolizer, const char *path,
@@ -19,5 +24,5 @@ MUST_CHECK pconv_error *locate_shared_dwarf(const struct symbolizer *symbolizer,
                                             const struct elf_file *debug,
                                             struct symbol_source *source, struct elf_file **shared);
 
-/* Appends the path of an item ("elf", "kallsyms", ...) in perf's build-id cache. */
-void locate_in_perf_cache(struct text *path, const struct build_id *id, const char *item);
+/* Finds the .dwo files and the .dwp of an open source. */
+struct split_finder locate_split_dwarf(const struct symbol_source *source);

@@ -58,6 +58,10 @@ static pconv_error *add_entry(const struct listing *listing, int index, const GE
         return NULL;
 
     struct symbol symbol = {.start = entry->st_value, .name = name};
+    if (file->header.e_type == ET_REL && section->sh_addr == NOT_LAID_OUT)
+        return NULL;
+    if (file->header.e_type == ET_REL)
+        symbol.start += section->sh_addr;
     if (is_function && file->header.e_machine == EM_ARM)
         symbol.start &= ~(uint64_t)1; /* the Thumb bit */
     symbol.rank = is_function ? rank_of(listing, index, entry, name) : ALIAS_LABEL;

@@ -21,6 +21,42 @@ static bool may_be_planted(const char *path, const struct stat *status, const st
     return false;
 }
 
+static struct want want_of(const struct discovery *discovery, uint32_t space, bool is_dump)
+{
+    const struct space *of = &discovery->index->history->spaces.items[space];
+    return want_for(is_dump ? "jitdump" : "perf-map", "%" PRIu64 ":%d:%" PRIu64,
+                    discovery->symbolizer->origin->first_time, of->pid, of->began);
+}
+
+/* Takes over the descriptor. */
+static pconv_error *load_open(const struct discovery *discovery, const char *path, int *fd,
+                              bool is_dump, struct jit_source *source)
+{
+    struct stat status;
+    if (fstat(*fd, &status) != 0)
+        return error_from_errno("%s: cannot read", path);
+    struct cache_key key = cache_key_of_file(&jit_table_kind, &status, NULL);
+    key.variant = is_dump;
+    struct jit_file file = {path, *fd, (uint64_t)status.st_size, is_dump};
+    void *table = NULL;
+    TRY(cache_get(discovery->symbolizer->supplies->cache, &key, &file, &source->held, &table));
+    source->table = table;
+    source->fd = *fd;
+    *fd = -1;
+    TRY_ALLOC(source->found_at = strdup(path));
+    return NULL;
+}
+
+pconv_error *jit_source_load_bundled(const struct discovery *discovery, uint32_t space,
+                                     bool is_dump, struct jit_source *source)
+{
+    struct want want = want_of(discovery, space, is_dump);
+    AUTO_CLOSE int fd = -1;
+    AUTO_FREE struct text name = {0};
+    TRY(supplies_get(discovery->symbolizer->supplies, &want, &fd, &name));
+    return fd < 0 ? NULL : load_open(discovery, name.data, &fd, is_dump, source);
+}
+
 pconv_error *jit_source_load(const struct discovery *discovery, const char *path, bool is_dump,
                              enum jit_lead lead, struct jit_source *source)
 {
@@ -46,12 +82,7 @@ pconv_error *jit_source_load(const struct discovery *discovery, const char *path
                          "%s is not used: it lies in a shared folder and belongs to another user; pass it to %s if you trust it",
                          path, option);
 
-    struct cache_key key = cache_key_of_file(&jit_table_kind, &status, NULL);
-    key.variant = is_dump;
-    struct jit_file file = {path, fd, (uint64_t)status.st_size, is_dump};
-    void *table = NULL;
-    pconv_error *error =
-        cache_get(discovery->symbolizer->cache, &key, &file, &source->held, &table);
+    pconv_error *error = load_open(discovery, path, &fd, is_dump, source);
     if (error && lead != LEAD_GIVEN && pconv_error_get_code(error) != PCONV_ERROR_MEMORY) {
         pconv_error *told =
             feedback_damage(discovery->feedback, "%s", pconv_error_get_message(error));
@@ -59,8 +90,6 @@ pconv_error *jit_source_load(const struct discovery *discovery, const char *path
         return told;
     }
     TRY(error);
-    source->table = table;
-    TRY_ALLOC(source->found_at = strdup(path));
     if (lead == LEAD_GIVEN && !is_dump && !source->table->codes.count &&
         source->table->faults.count)
         return error_new(PCONV_ERROR_INPUT,
@@ -70,6 +99,8 @@ pconv_error *jit_source_load(const struct discovery *discovery, const char *path
 
 void jit_source_drop(struct jit_source *source)
 {
+    if (source->table)
+        file_close(&source->fd);
     cache_release(source->held);
     free(source->found_at);
     free(source->path);
@@ -159,6 +190,9 @@ pconv_error *jit_source_adopt(const struct discovery *discovery, struct jit_sour
     struct jit_process *process = &index->processes[space];
     source->pid = index->history->spaces.items[space].pid;
     TRY_ALLOC(source->path = strdup(written_as));
+    struct want want = want_of(discovery, space, source->table->is_dump);
+    TRY(supplies_note(discovery->symbolizer->supplies, &want, source->found_at, source->fd));
+    file_close(&source->fd);
     TRY(report_faults(discovery->feedback, source));
     if (source->table->is_dump)
         TRY(line_up_clocks(discovery, source));

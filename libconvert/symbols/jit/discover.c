@@ -131,6 +131,14 @@ static pconv_error *take_given(const struct discovery *discovery, const char *va
                                         : "its process has another already");
 }
 
+static pconv_error *take_bundled(const struct discovery *discovery, uint32_t space, bool is_dump)
+{
+    SCOPED(jit_source_drop) struct jit_source source = {0};
+    if (!has_source(discovery->index, space, is_dump))
+        TRY(jit_source_load_bundled(discovery, space, is_dump, &source));
+    return source.table ? adopt(discovery, &source, space) : NULL;
+}
+
 static PRINTF_LIKE(4, 5) pconv_error *try_path(const struct discovery *discovery, uint32_t space,
                                                bool is_dump, const char *format, ...)
 {
@@ -186,6 +194,10 @@ static pconv_error *search_for_space(const struct discovery *discovery, uint32_t
     const struct jit_index *index = discovery->index;
     int32_t pid = index->history->spaces.items[space].pid, own_pid = pid;
     const char *dump = announced_dump(index->history, space);
+    if (discovery->symbolizer->supplies->bundles.count) {
+        TRY(take_bundled(discovery, space, true));
+        TRY(take_bundled(discovery, space, false));
+    }
     if (pid < 0 || (!dump && space_of_pid(index, pid) != space))
         return NULL;
     bool is_running = (dump || may_have_jit(&index->traits[space])) &&
@@ -262,6 +274,25 @@ static pconv_error *search_folder(const struct discovery *discovery, const char 
     return error;
 }
 
+/* The order of the sources shows in the output, and must not depend on how they were found. */
+static pconv_error *number_by_space(struct jit_index *index)
+{
+    __typeof__(index->sources) ordered = {0};
+    TRY(vec_reserve(&ordered, index->sources.count));
+    for (size_t space = 0; space < index->history->spaces.count; space++) {
+        uint32_t *ids[] = {&index->processes[space].dump, &index->processes[space].map};
+        for (size_t i = 0; i < COUNT_OF(ids); i++) {
+            if (*ids[i] == NO_ID)
+                continue;
+            ordered.items[ordered.count] = index->sources.items[*ids[i]];
+            *ids[i] = (uint32_t)ordered.count++;
+        }
+    }
+    free(index->sources.items);
+    index->sources = ordered;
+    return NULL;
+}
+
 pconv_error *jit_index_open(struct jit_index *index, const struct history *history,
                             const struct symbolizer *symbolizer, struct feedback *feedback)
 {
@@ -281,5 +312,6 @@ pconv_error *jit_index_open(struct jit_index *index, const struct history *histo
     for (uint32_t space = KERNEL_SPACE + 1; space < history->spaces.count; space++)
         TRY(search_for_space(&discovery, space));
     TRY(search_folder(&discovery, symbolizer->input_folder, ""));
-    return search_folder(&discovery, options->symfs, "/tmp");
+    TRY(search_folder(&discovery, options->symfs, "/tmp"));
+    return number_by_space(index);
 }

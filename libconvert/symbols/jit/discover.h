@@ -21,6 +21,9 @@ enum jit_lead {
 MUST_CHECK pconv_error *jit_source_load(const struct discovery *discovery, const char *path,
                                         bool is_dump, enum jit_lead lead,
                                         struct jit_source *source);
+/* The same for the file that a bundle holds for the space's process. */
+MUST_CHECK pconv_error *jit_source_load_bundled(const struct discovery *discovery, uint32_t space,
+                                                bool is_dump, struct jit_source *source);
 void jit_source_drop(struct jit_source *source);
 
 /* How much of a sample of the table's code lies in the space's anonymous memory, and in none of its

@@ -116,8 +116,11 @@ static pconv_error *read_load(struct parser *parser, struct record *record)
     TRY_ALLOC(code.name = arena_copy(jit_table_arena(parser->table), name, strlen(name)));
     uint32_t at = table_find(&parser->waiting, &code.start, sizeof code.start);
     if (at != NO_ID) {
+        /* For baseline code V8 gives places in the bytecode, which would be wrong lines. */
+        bool is_v8_baseline =
+            parser->table->header.line_bias && strncmp(strchrnul(name, ':'), ":^", 2) == 0;
         code.lines = parser->waiting.items[at].lines;
-        code.line_count = parser->waiting.items[at].count;
+        code.line_count = is_v8_baseline ? 0 : parser->waiting.items[at].count;
         parser->waiting.items[at].count = 0;
     }
     return jit_table_add(parser->table, &code);

@@ -8,15 +8,30 @@
 #include "symbols/kernel/kallsyms.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 
 #define ADVICE "supply its symbols with --kallsyms or --vmlinux"
 #define PAGE_MASK UINT64_C(0xfff)
 
+/* A kernel's symbols serve any boot of it, as long as the recording says where it lay. */
+static struct want want_of_kernel(const struct symbolizer *symbolizer, const char *role)
+{
+    const struct mapped_file *kernel = symbolizer->kernel;
+    if (kernel && kernel->build_id.size && kernel->address)
+        return want_for(role, "%s", build_id_text(&kernel->build_id).hex);
+    return want_for(role, "%" PRIu64 ":%s", symbolizer->origin->first_time,
+                    symbolizer->origin->release);
+}
+
+static int open_list(const char *path)
+{
+    return open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+}
+
 static pconv_error *hold_kallsyms(struct symbol_source *source, const struct symbolizer *symbolizer,
-                                  const char *path, const struct kallsyms **kallsyms)
+                                  const char *path, int fd, const struct kallsyms **kallsyms)
 {
     struct stat status;
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (fd < 0 || fstat(fd, &status) != 0)
         return error_from_errno("%s: cannot open", path);
     if (same_text(path, HOST_KALLSYMS) || !S_ISREG(status.st_mode))
@@ -26,7 +41,8 @@ static pconv_error *hold_kallsyms(struct symbol_source *source, const struct sym
     if (same_text(path, HOST_KALLSYMS))
         key.variant = symbolizer->host.kallsyms_version;
     void *object;
-    TRY(source_hold(source, symbolizer->cache, &key, &(struct kallsyms_file){path, fd}, &object));
+    TRY(source_hold(source, symbolizer->supplies->cache, &key, &(struct kallsyms_file){path, fd},
+                    &object));
     *kallsyms = object;
     return NULL;
 }
@@ -64,7 +80,8 @@ pconv_error *kernel_runs_here(struct symbol_source *source, const struct symboli
     if (!host_has_release(&symbolizer->host, symbolizer->origin) || !kernel || !kernel->address)
         return NULL;
     const struct kallsyms *kallsyms = NULL;
-    TRY(hold_kallsyms(source, symbolizer, HOST_KALLSYMS, &kallsyms));
+    AUTO_CLOSE int fd = open_list(HOST_KALLSYMS);
+    TRY(hold_kallsyms(source, symbolizer, HOST_KALLSYMS, fd, &kallsyms));
     if (!kallsyms->table.symbols.count)
         return NULL;
     /* Where the mapping runs on past the kernel, only its start can be compared. */
@@ -94,11 +111,12 @@ static void refuse_host(struct symbol_source *source, const struct symbolizer *s
 }
 
 /* Leaves *kallsyms NULL if the file has no use. */
-static pconv_error *try_kallsyms(struct symbol_source *source, const struct symbolizer *symbolizer,
-                                 const char *path, const struct kallsyms **kallsyms)
+static pconv_error *try_open_kallsyms(struct symbol_source *source,
+                                      const struct symbolizer *symbolizer, const char *path, int fd,
+                                      const struct kallsyms **kallsyms)
 {
     const struct kallsyms *loaded = NULL;
-    TRY(source_absorb(source, hold_kallsyms(source, symbolizer, path, &loaded)));
+    TRY(source_absorb(source, hold_kallsyms(source, symbolizer, path, fd, &loaded)));
     if (loaded && loaded->table.symbols.count) {
         *kallsyms = loaded;
         source_forgive(source);
@@ -115,12 +133,41 @@ static pconv_error *try_kallsyms(struct symbol_source *source, const struct symb
     return NULL;
 }
 
-/* The user's, else this machine's, else the copy that perf made when it recorded. */
+static pconv_error *try_kallsyms(struct symbol_source *source, const struct symbolizer *symbolizer,
+                                 const char *path, const struct kallsyms **kallsyms)
+{
+    struct want want = want_of_kernel(symbolizer, "kallsyms");
+    AUTO_CLOSE int fd = open_list(path);
+    TRY(try_open_kallsyms(source, symbolizer, path, fd, kallsyms));
+    return *kallsyms ? supplies_note(symbolizer->supplies, &want, path, fd) : NULL;
+}
+
+static pconv_error *try_bundled_kallsyms(struct symbol_source *source,
+                                         const struct symbolizer *symbolizer,
+                                         const struct kallsyms **kallsyms)
+{
+    struct want want = want_of_kernel(symbolizer, "kallsyms");
+    AUTO_CLOSE int fd = -1;
+    AUTO_FREE struct text name = {0};
+    TRY(supplies_get(symbolizer->supplies, &want, &fd, &name));
+    if (fd < 0)
+        return NULL;
+    TRY(try_open_kallsyms(source, symbolizer, name.data, fd, kallsyms));
+    source->is_of_this_boot = true;
+    return supplies_note(symbolizer->supplies, &want, name.data, fd);
+}
+
+/* The user's, a bundle's, this machine's, or the copy that perf made when it recorded. */
 static pconv_error *choose_kallsyms(struct symbol_source *source,
                                     const struct symbolizer *symbolizer,
                                     const struct kallsyms **kallsyms)
 {
     const char *given = symbolizer->options->kallsyms;
+    source->is_of_this_boot = given || symbolizer->origin->is_live;
+    if (!given)
+        TRY(try_bundled_kallsyms(source, symbolizer, kallsyms));
+    if (*kallsyms)
+        return NULL;
     if (given && !(same_text(given, HOST_KALLSYMS) && has_build_ids(symbolizer)))
         return try_kallsyms(source, symbolizer, given, kallsyms);
 
@@ -179,7 +226,7 @@ static pconv_error *open_kallsyms(struct symbol_source *source, const struct sym
     if (!kallsyms)
         return NULL;
     uint64_t anchor = kernel->address ? kallsyms_address_of(kallsyms, kernel->symbol) : 0;
-    if (anchor || symbolizer->options->kallsyms || symbolizer->origin->is_live) {
+    if (anchor || source->is_of_this_boot) {
         /* With nothing to line up by, the user's file is taken to be from the same boot. */
         source->verified &= anchor != 0;
         return use_kallsyms(source, kallsyms, symbolizer->origin->lacks_kernel_map ? NO_ID : 0,
@@ -197,10 +244,13 @@ pconv_error *kernel_open(struct symbol_source *source, const struct symbolizer *
 {
     const char *given = symbolizer->options->vmlinux;
     SCOPED(elf_file_close) struct elf_file *vmlinux = NULL;
+    struct want want = want_of_kernel(symbolizer, "vmlinux");
+    TRY(given ? elf_file_open(given, &vmlinux)
+              : supplies_get_elf(symbolizer->supplies, &want, &vmlinux));
+    TRY(supplies_note_elf(symbolizer->supplies, &want, vmlinux));
+    if (vmlinux)
+        return use_vmlinux(source, symbolizer, kernel, vmlinux);
     if (given) {
-        TRY(elf_file_open(given, &vmlinux));
-        if (vmlinux)
-            return use_vmlinux(source, symbolizer, kernel, vmlinux);
         source_refuse(source, "%s is not an ELF file; a compressed vmlinuz will not do", given);
         return NULL;
     }
@@ -218,8 +268,9 @@ static struct build_id loaded_module_id(const char *name)
     return host_read_build_id(text_string(&path));
 }
 
-pconv_error *kernel_module_open(struct symbol_source *source, const struct symbolizer *symbolizer,
-                                const struct mapped_file *module)
+static pconv_error *open_module_by_kallsyms(struct symbol_source *source,
+                                            const struct symbolizer *symbolizer,
+                                            const struct mapped_file *module)
 {
     const struct kallsyms *kallsyms = NULL;
     TRY(choose_kallsyms(source, symbolizer, &kallsyms));
@@ -253,4 +304,22 @@ pconv_error *kernel_module_open(struct symbol_source *source, const struct symbo
     else
         return use_kallsyms(source, kallsyms, number, module->address);
     return NULL;
+}
+
+pconv_error *kernel_module_open(struct symbol_source *source, const struct symbolizer *symbolizer,
+                                const struct mapped_file *module)
+{
+    TRY(open_module_by_kallsyms(source, symbolizer, module));
+    if (source->kind || module->path[0] != '/')
+        return NULL;
+    /* What kallsyms lacked stays the reason, unless the module's own file serves. */
+    SCOPED(source_close) struct symbol_source search = {0};
+    SCOPED(elf_file_close) struct elf_file *file = NULL;
+    TRY(locate_binary(symbolizer, module, &search, &file));
+    if (!file || file->header.e_type != ET_REL)
+        return NULL;
+    source_forgive(source);
+    source->verified = module->build_id.size > 0;
+    TRY(source_place_at(source, 0));
+    return binary_load_symbols(source, symbolizer, module->path, file);
 }

@@ -40,8 +40,8 @@ static pconv_error *open_perf_copy(const struct mapped_file *mapped, struct elf_
     return NULL;
 }
 
-pconv_error *vdso_locate(struct symbol_source *source, const struct symbolizer *symbolizer,
-                         const struct mapped_file *mapped, struct elf_file **image)
+static pconv_error *search(struct symbol_source *source, const struct symbolizer *symbolizer,
+                           const struct mapped_file *mapped, struct elf_file **image)
 {
     const char *given = symbolizer->options->vdso;
     if (given) {
@@ -66,6 +66,18 @@ pconv_error *vdso_locate(struct symbol_source *source, const struct symbolizer *
                       mapped->build_id.size ? "its build id differs from the recording's"
                                             : "nothing shows that the recorded process had it");
     return NULL;
+}
+
+pconv_error *vdso_locate(struct symbol_source *source, const struct symbolizer *symbolizer,
+                         const struct mapped_file *mapped, struct elf_file **image)
+{
+    struct want want = locate_want_binary(symbolizer, mapped);
+    want.role = mapped->low_address_space ? "vdso32" : "vdso";
+    if (!symbolizer->options->vdso)
+        TRY(supplies_get_elf(symbolizer->supplies, &want, image));
+    if (!*image)
+        TRY(search(source, symbolizer, mapped, image));
+    return supplies_note_elf(symbolizer->supplies, &want, *image);
 }
 
 pconv_error *vdso_open(struct symbol_source *source, const struct symbolizer *symbolizer,

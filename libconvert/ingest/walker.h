@@ -1,0 +1,21 @@
+/* One thread's walks up copies of stacks. It keeps each frame's rule, so most steps ask nobody. */
+#pragma once
+
+#include "ingest/resolver.h"
+
+typedef VEC(uint32_t) frame_list;
+
+/* A zeroed one is ready. */
+struct walker {
+    VEC(const struct rule *) rules; /* by frame; NULL until it is met */
+};
+
+/* Appends the frames, leaf first. */
+MUST_CHECK pconv_error *walker_walk(struct walker *walker, struct resolver *resolver,
+                                    const struct sighting *sighting, struct machine_state *state,
+                                    frame_list *frames, enum stack_ending *ending);
+
+static inline void walker_deinit(struct walker *walker)
+{
+    free(walker->rules.items);
+}

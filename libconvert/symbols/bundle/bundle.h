@@ -1,0 +1,46 @@
+/*
+ * The files that naming one recording took, each under the role that it played and a key that says
+ * for what. They lie in one spool file, so nothing in an archive ever becomes a name on disk.
+ */
+#pragma once
+
+#include "base/output.h"
+#include "base/string_pool.h"
+#include "base/table.h"
+
+#include <pthread.h>
+
+struct bundle_member {
+    uint32_t role, key; /* in the bundle's strings */
+    uint32_t origin;    /* where it was found */
+    uint64_t offset, size;
+};
+
+#define BUNDLE_KEY KEY_THROUGH(struct bundle_member, key)
+
+struct bundle {
+    int spool;
+    uint64_t size;
+    struct string_pool strings;
+    TABLE(struct bundle_member) members;
+    pthread_mutex_t lock; /* for adding */
+};
+
+/* Destroy *bundle whether or not this succeeds. */
+MUST_CHECK pconv_error *bundle_create(struct bundle **bundle);
+/* Accepts NULL. */
+void bundle_destroy(struct bundle *bundle);
+
+/* Copies an open file in, unless the role and key are taken. Any thread may call it. */
+MUST_CHECK pconv_error *bundle_add(struct bundle *bundle, const char *role, const char *key,
+                                   const char *origin, int fd);
+/* NULL if there is none. */
+const struct bundle_member *bundle_find(const struct bundle *bundle, const char *role,
+                                        const char *key);
+/* Makes a file without a name that holds the member. */
+MUST_CHECK pconv_error *bundle_extract(const struct bundle *bundle,
+                                       const struct bundle_member *member, int *fd);
+
+/* archive.c: the form in which it travels, a .tar.zst with a manifest. */
+MUST_CHECK pconv_error *bundle_write(const struct bundle *bundle, const struct output *output);
+MUST_CHECK pconv_error *bundle_read(struct bundle *bundle, int fd, const char *path);

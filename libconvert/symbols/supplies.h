@@ -1,0 +1,58 @@
+/* Where one job's symbols come from besides this machine's folders, and where they are packed. */
+#pragma once
+
+#include "base/settings.h"
+#include "base/text.h"
+#include "symbols/bundle/bundle.h"
+#include "symbols/cache.h"
+#include "symbols/elf/file.h"
+
+#include <stdatomic.h>
+
+struct held_bundle {
+    const char *path;
+    const struct bundle *bundle;
+    struct cache_entry *entry;
+};
+
+/* Once open, any thread may use it. */
+struct supplies {
+    pconv_cache *cache, *own_cache;
+    VEC(struct held_bundle) bundles;
+    struct bundle *pack;          /* NULL unless a bundle is to be written */
+    atomic_bool server_is_silent; /* so debuginfod is not waited for again */
+};
+
+/* Checks the options' files too. The cache may be NULL. Call supplies_close whether or not this
+ * succeeds. */
+MUST_CHECK pconv_error *supplies_open(struct supplies *supplies, const pconv_options *options,
+                                      pconv_cache *cache);
+/* Accepts zeroed supplies. */
+void supplies_close(struct supplies *supplies);
+
+/* What a file is wanted for. The two words are part of the bundle format. */
+struct want {
+    const char *role;
+    char key[4 * BUILD_ID_MAX + 1]; /* empty if nothing identifies the file */
+};
+
+/* A key too long to hold is hashed. */
+PRINTF_LIKE(2, 3) struct want want_for(const char *role, const char *format, ...);
+
+/* Sets *fd to the file from a bundle, or leaves it -1. `name` gets what to call it. */
+MUST_CHECK pconv_error *supplies_get(const struct supplies *supplies, const struct want *want,
+                                     int *fd, struct text *name);
+MUST_CHECK pconv_error *supplies_get_elf(const struct supplies *supplies, const struct want *want,
+                                         struct elf_file **file);
+
+/* Says that a file was used, so that it is packed. */
+MUST_CHECK pconv_error *supplies_note(const struct supplies *supplies, const struct want *want,
+                                      const char *origin, int fd);
+
+/* Accepts a NULL file. */
+MUST_CHECK static inline pconv_error *supplies_note_elf(const struct supplies *supplies,
+                                                        const struct want *want,
+                                                        const struct elf_file *file)
+{
+    return file ? supplies_note(supplies, want, file->path, file->fd) : NULL;
+}

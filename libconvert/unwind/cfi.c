@@ -1,0 +1,119 @@
+#include "unwind/cfi.h"
+
+#include <dwarf.h>
+
+pconv_error *cfi_open(struct cfi *cfi, const struct architecture *architecture, bool swap,
+                      struct synthetic_section sections[CFI_SECTIONS])
+{
+    sections[CFI_EH_FRAME].name = ".eh_frame";
+    sections[CFI_EH_FRAME_HDR].name = ".eh_frame_hdr";
+    sections[CFI_DEBUG_FRAME].name = ".debug_frame";
+    TRY(synthetic_elf_open(&cfi->elf, architecture->elf_machine, swap, sections, CFI_SECTIONS));
+    if (sections[CFI_EH_FRAME].content.left)
+        cfi->eh_frame = dwarf_getcfi_elf(cfi->elf.elf);
+    if (sections[CFI_DEBUG_FRAME].content.left &&
+        (cfi->dwarf = dwarf_begin_elf(cfi->elf.elf, DWARF_C_READ, NULL)))
+        cfi->debug_frame = dwarf_getcfi(cfi->dwarf);
+    return NULL;
+}
+
+void cfi_close(struct cfi *cfi)
+{
+    dwarf_cfi_end(cfi->eh_frame);
+    dwarf_end(cfi->dwarf);
+    synthetic_elf_close(&cfi->elf);
+}
+
+static void *copy_into(struct arena *arena, const void *bytes, size_t size)
+{
+    void *copy = arena_allocate(arena, size);
+    return copy ? memcpy(copy, bytes, size) : NULL;
+}
+
+static pconv_error *keep_expression(struct arena *arena, const Dwarf_Op *operations, size_t count,
+                                    const struct expression **kept)
+{
+    struct expression expression = {copy_into(arena, operations, count * sizeof *operations),
+                                    count};
+    TRY_ALLOC(expression.operations && (*kept = copy_into(arena, &expression, sizeof expression)));
+    return NULL;
+}
+
+static bool fits_offset(Dwarf_Word number)
+{
+    return (int64_t)number == (int32_t)number;
+}
+
+static pconv_error *compile_frame_address(Dwarf_Frame *frame, struct arena *arena,
+                                          struct rule *rule)
+{
+    Dwarf_Op *operations;
+    size_t count;
+    if (dwarf_frame_cfa(frame, &operations, &count) != 0 || !count) {
+        rule->kind = RULE_DEAD_END;
+        return NULL;
+    }
+    if (count > 1 || operations->atom != DW_OP_bregx || operations->number >= MOST_REGISTERS ||
+        !fits_offset(operations->number2))
+        return keep_expression(arena, operations, count, &rule->expression);
+    rule->base = (uint8_t)operations->number;
+    rule->offset = (int32_t)operations->number2;
+    return NULL;
+}
+
+/*
+ * libdw calls a register that no rule mentions undefined, unless its table says that callees save
+ * it, and up to 0.188 that table lacks rbx. So only an undefined return address means anything.
+ */
+static pconv_error *compile_recovery(Dwarf_Frame *frame, uint8_t number, struct arena *arena,
+                                     struct rule *rule, struct recovery *recoveries)
+{
+    Dwarf_Op room[3], *operations;
+    size_t count;
+    if (dwarf_frame_register(frame, number, room, &operations, &count) != 0)
+        return NULL;
+    if (!count && operations && number == rule->return_register)
+        rule->kind = RULE_OUTERMOST;
+    if (!count)
+        return NULL;
+    struct recovery *recovery = &recoveries[rule->recovery_count++];
+    *recovery = (struct recovery){number};
+    if (operations->atom != DW_OP_call_frame_cfa || count > 2 ||
+        (count == 2 &&
+         (operations[1].atom != DW_OP_plus_uconst || !fits_offset(operations[1].number))))
+        return keep_expression(arena, operations, count, &recovery->expression);
+    recovery->offset = count == 2 ? (int32_t)operations[1].number : 0;
+    return NULL;
+}
+
+pconv_error *cfi_compile(struct cfi *cfi, const struct architecture *architecture, uint64_t address,
+                         struct arena *arena, const struct rule **compiled)
+{
+    AUTO_FREE Dwarf_Frame *frame = NULL;
+    *compiled = NULL;
+    if (dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) != 0 &&
+        dwarf_cfi_addrframe(cfi->debug_frame, address, &frame) != 0)
+        return NULL;
+    struct rule rule = {RULE_KNOWN};
+    int return_register = dwarf_frame_info(frame, NULL, NULL, &rule.is_signal_frame);
+    if (return_register < 0 || return_register >= architecture->registers)
+        return NULL;
+    rule.return_register = (uint8_t)return_register;
+    struct recovery recoveries[MOST_REGISTERS];
+    TRY(compile_frame_address(frame, arena, &rule));
+    /* The caller's stack pointer is the frame's address, except where a rule switches stacks. */
+    for (uint8_t number = 0; number < architecture->registers; number++) {
+        size_t before = rule.recovery_count;
+        TRY(compile_recovery(frame, number, arena, &rule, recoveries));
+        const struct expression *expression =
+            rule.recovery_count > before ? recoveries[before].expression : NULL;
+        if (number == architecture->stack_pointer && expression && expression->count == 2 &&
+            expression->operations[0].atom == DW_OP_call_frame_cfa &&
+            expression->operations[1].atom == DW_OP_stack_value)
+            rule.recovery_count--;
+    }
+    TRY_ALLOC(rule.recoveries =
+                  copy_into(arena, recoveries, rule.recovery_count * sizeof *recoveries));
+    TRY_ALLOC(*compiled = copy_into(arena, &rule, sizeof rule));
+    return NULL;
+}
