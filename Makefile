@@ -9,7 +9,7 @@ OBJCOPY ?= objcopy
 VERSION := 0.1.0
 SONAME := libconvert.so.1
 COMMANDS := pconv psym
-PACKAGES := libprotobuf-c libelf libdw libzstd libisal liblzma jansson
+PACKAGES := libprotobuf-c libelf libdw libzstd libisal liblzma jansson yajl
 # Only their headers are needed: xxHash is inlined, and the others are loaded on first use.
 HEADER_PACKAGES := libxxhash libarchive libdebuginfod
 
@@ -35,6 +35,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 
 HEADERS := $(wildcard libconvert/include/libconvert/*.h)
 GENERATED := $(patsubst proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(wildcard proto/*.proto))
+EMBEDDED := $(BUILD)/generated/flamegraph.css.inc $(BUILD)/generated/flamegraph.js.inc
 LIBRARY_OBJECTS := $(call objects,$(call find,libconvert formats,*.c)) $(GENERATED:.c=.o)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*_test.c))
 
@@ -49,6 +50,11 @@ $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: proto/%.proto
 	@mkdir -p $(@D)
 	protoc-c --proto_path=proto --c_out=$(@D) $<
 
+# A file's bytes and a zero, as the items of a C array.
+$(BUILD)/generated/%.inc: formats/flamegraph/%
+	@mkdir -p $(@D)
+	{ od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; echo 0; } >$@
+
 COMPILE = $(CC) $(LANGUAGE) -fPIC -fvisibility=hidden $1 $(CPPFLAGS) $(CFLAGS) -fno-lto -MMD -MP -c -o $@ $<
 
 $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
@@ -59,7 +65,7 @@ $(BUILD)/obj/cmd/%.o: cmd/%.c Makefile
 	@mkdir -p $(@D)
 	$(call COMPILE,$(PUBLIC) -Icmd $(PACKAGE_FLAGS))
 
-$(BUILD)/obj/%.o: %.c Makefile | $(GENERATED)
+$(BUILD)/obj/%.o: %.c Makefile | $(GENERATED) $(EMBEDDED)
 	@mkdir -p $(@D)
 	$(call COMPILE,$(PRIVATE))
 
@@ -93,7 +99,7 @@ test: all $(UNIT_TESTS)
 LINTED_C = $(call find,libconvert formats cmd tests testdata,*.c)
 FORMATTED = $(LINTED_C) $(call find,libconvert formats cmd tests,*.h) $(call find,tests,*.cc)
 
-$(BUILD)/tidy/%.ok: %.c .clang-tidy $(call find,libconvert formats cmd,*.h) | $(GENERATED)
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(call find,libconvert formats cmd,*.h) | $(GENERATED) $(EMBEDDED)
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- $(LANGUAGE) $(PRIVATE) -Icmd 2>$@.log || { cat $@.log; false; }
 	@touch $@

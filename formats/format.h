@@ -1,4 +1,5 @@
-/* What a format is to the rest of the library. registry.c lists them. */
+/* What a format's code sees of the library. Its table is the public pconv_format, and registry.c
+ * lists them. */
 #pragma once
 
 #include "base/input.h"
@@ -6,30 +7,10 @@
 #include "ingest/builder.h"
 #include "profile/view.h"
 
-struct format_suffix {
-    const char *text;
-    enum compression compression; /* that the ending implies by itself */
-};
+#include <libconvert/plugin.h>
 
-struct format {
-    const char *name;
-    const char *description;
-
-    /* Both NULL for a format that is only written. `head` is the start of the input. */
-    bool (*recognize)(const uint8_t *head, size_t size);
-    pconv_error *(*read)(struct builder *builder, const struct input *input);
-
-    /* NULL for a format that is only read. */
-    pconv_error *(*write)(const struct view *view, struct sink *sink);
-    struct format_suffix suffixes[3];
-    enum compression compression; /* where the output's name does not say */
-    bool is_binary;
-    bool needs_timeline;
-    bool shows_one_event;
-};
-
-/* NULL past the last. */
-const struct format *format_at(size_t index);
-
+/* Those that the options add, then the built-in ones. NULL past the last. The options may be NULL.
+ */
+const pconv_format *format_at(const pconv_options *options, size_t index);
 /* NULL if there is none. */
-const struct format *format_named(const char *name);
+const pconv_format *format_named(const pconv_options *options, const char *name);

@@ -7,6 +7,7 @@
 enum exit_status {
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
+    EXIT_RULE_HELD = 3,
 };
 
 struct flag {

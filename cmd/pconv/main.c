@@ -93,7 +93,7 @@ static bool watch(void *context, const char *phase, uint64_t done, uint64_t tota
     return true;
 }
 
-static void convert(struct request *request)
+static int convert(struct request *request)
 {
     if (!request->output_count) {
         request->outputs[request->output_count++] = "-";
@@ -114,7 +114,11 @@ static void convert(struct request *request)
     if (!request->quiet)
         fputs(pconv_report_text(report, request->verbose ? PCONV_DETAIL_FULL : PCONV_DETAIL_BRIEF),
               stderr);
+    size_t failures = 0;
+    for (const char *failure; (failure = pconv_report_failure(report, failures)); failures++)
+        fprintf(stderr, "%s: --fail-if %s\n", pconv.name, failure);
     pconv_report_free(report);
+    return failures ? EXIT_RULE_HELD : EXIT_SUCCESS;
 }
 
 int main(int count, char **words)
@@ -130,9 +134,9 @@ int main(int count, char **words)
     parse_arguments(&pconv, count, words, request.options, &request);
     if (!request.input_count)
         fail_usage(&pconv, "no input was given");
-    convert(&request);
+    int status = convert(&request);
     pconv_job_free(request.job);
     pconv_options_free(request.options);
     free(request.outputs);
-    return EXIT_SUCCESS;
+    return status;
 }

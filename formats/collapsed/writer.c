@@ -1,9 +1,8 @@
-#include "formats/format.h"
+#include "formats/collapsed/collapsed.h"
 
+#include "base/decimal.h"
 #include "base/sort.h"
 #include "profile/call_tree.h"
-
-#define PIECE_SIZE ((size_t)1 << 20)
 
 /*
  * A node starts up to two runs of lines: its own, "name NUMBER", and its children's, "name;...".
@@ -80,8 +79,17 @@ static void add_caption(struct text *text, const struct call_tree *tree, const s
     text_add_char(text, separator_of(step->descends));
 }
 
-static pconv_error *write_lines(const struct call_tree *tree, const step_list *steps,
-                                struct sink *sink)
+static void add_numbers(struct text *text, const pconv_profile *view, const struct call_node *node)
+{
+    if (view->base_event != NO_ID) {
+        text_add_decimal(text, (struct decimal){node->base_self, view_scale(view)});
+        text_add_char(text, ' ');
+    }
+    text_add_decimal(text, (struct decimal){node->self, view_scale(view)});
+}
+
+static pconv_error *write_lines(const pconv_profile *view, const struct call_tree *tree,
+                                const step_list *steps, pconv_sink *sink)
 {
     AUTO_FREE uint32_t *first_step = calloc(tree->nodes.count, sizeof *first_step);
     TRY_ALLOC(first_step);
@@ -107,27 +115,18 @@ static pconv_error *write_lines(const struct call_tree *tree, const step_list *s
             continue;
         }
         text_add_bytes(&lines, prefix.data, prefix.size);
-        text_add_signed(&lines, tree->nodes.items[step->node].self);
+        add_numbers(&lines, view, &tree->nodes.items[step->node]);
         text_add_char(&lines, '\n');
-        if (lines.size >= PIECE_SIZE)
-            TRY(sink_drain(sink, &lines));
+        TRY(sink_drain_if_full(sink, &lines));
     }
     return sink_drain(sink, &lines);
 }
 
-static pconv_error *write_collapsed(const struct view *view, struct sink *sink)
+pconv_error *collapsed_write(const pconv_profile *view, pconv_sink *sink)
 {
     SCOPED(call_tree_deinit) struct call_tree tree = {0};
     AUTO_FREE step_list steps = {0};
-    TRY(call_tree_init(&tree, view));
+    TRY(call_tree_init(&tree, view, (struct tree_shape){.folded = true, view->options->reverse}));
     TRY(plan_steps(&tree, &steps));
-    return write_lines(&tree, &steps, sink);
+    return write_lines(view, &tree, &steps, sink);
 }
-
-const struct format collapsed_format = {
-    .name = "collapsed",
-    .description = "a line for each stack, as flame graph tools take it",
-    .write = write_collapsed,
-    .suffixes = {{".folded"}, {".collapsed"}},
-    .shows_one_event = true,
-};

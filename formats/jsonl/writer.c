@@ -1,5 +1,6 @@
-#include "formats/format.h"
+#include "formats/jsonl/jsonl.h"
 
+#include "base/decimal.h"
 #include "base/parallel.h"
 
 #define LINES_PER_PIECE 128
@@ -47,25 +48,28 @@ static void add_address(struct text *text, const char *key, uint64_t address)
     text_add(text, "\",");
 }
 
-static void add_source(struct text *text, const struct writer *writer, const struct line *line)
+static void add_source(struct text *text, const struct writer *writer, const struct line *line,
+                       bool is_inlined)
 {
     const struct function *function = &writer->profile->functions.items[line->function];
     add_string(text, writer, "\"function\":", function->name);
     add_string_if_known(text, writer, ",\"file\":", function->file);
     add_number_if(text, line->number, ",\"line\":", line->number);
-    text_add(text, line->caller == NO_ID ? "," : ",\"inlined\":true,");
+    text_add(text, line->caller == NO_ID && !is_inlined ? "," : ",\"inlined\":true,");
 }
 
 static void add_place(struct text *text, const struct writer *writer, const struct frame *frame)
 {
     const struct location *location = &writer->profile->locations.items[frame->location];
     const struct module *module = profile_module_of(writer->profile, location);
-    if (frame->address || location->line == NO_ID)
+    if (frame->address || (location->line == NO_ID && !module))
         add_address(text, "\"address\":", frame->address);
     if (module) {
         add_string(text, writer, "\"module\":", module->path);
         add_string_if_known(text, writer, ",\"build_id\":", module->build_id);
-        add_address(text, ",\"offset\":", location->offset + frame->is_return);
+        text_add_char(text, ',');
+        if (frame->address || location->offset)
+            add_address(text, "\"offset\":", location->offset + frame->is_return);
     }
     text_add(text, "\"kind\":\"");
     text_add(text, frame_kind_name(location->kind));
@@ -84,9 +88,31 @@ static void add_frames(struct text *text, const struct writer *writer, const str
             text_add(text, opening);
             opening = ",{";
             if (line)
-                add_source(text, writer, line);
+                add_source(text, writer, line,
+                           profile->locations.items[frame->location].is_inlined);
             add_place(text, writer, frame);
         } while (line && (line = profile_next_line(profile, line)));
+    }
+}
+
+/* A key with several values, which pprof allows, has them as an array. */
+static void add_labels(struct text *text, const struct writer *writer, uint32_t labels)
+{
+    const struct label *previous = NULL;
+    for (const struct label *label = profile_label(writer->profile, labels), *next; label;
+         previous = label, label = next) {
+        next = profile_label(writer->profile, label->next);
+        bool continues = previous && previous->key == label->key,
+             goes_on = next && next->key == label->key;
+        if (!continues)
+            add_string(text, writer, previous ? "," : ",\"labels\":{", label->key);
+        text_add(text, continues ? "," : goes_on ? ":[" : ":");
+        if (label->text == NO_ID)
+            text_add_signed(text, label->number);
+        else
+            add_string(text, writer, "", label->text);
+        text_add(text, continues && !goes_on ? "]" : "");
+        text_add(text, next ? "" : "}");
     }
 }
 
@@ -97,8 +123,13 @@ static void add_moment(struct text *text, const struct writer *writer, const str
     const struct event *event = &profile->events.items[sample->event];
     const struct thread *thread = &profile->threads.items[sample->thread];
     add_string(text, writer, "{\"event\":", event->name);
-    text_add(text, ",\"count\":1,\"weight\":");
-    text_add_signed(text, moment->weight);
+    if (event->run < 0) { /* inside the name's quotes */
+        text->size -= !text->failed;
+        text_add(text, BASE_EVENT_SUFFIX "\"");
+    }
+    add_number_if(text, true, ",\"count\":", moment->count);
+    text_add(text, ",\"weight\":");
+    text_add_decimal(text, (struct decimal){moment->weight, event->scale});
     add_string_if_known(text, writer, ",\"unit\":", event->unit);
     if (moment->time != NO_TIME) {
         text_add(text, ",\"time\":");
@@ -108,6 +139,7 @@ static void add_moment(struct text *text, const struct writer *writer, const str
     add_number_if(text, thread->tid != UNKNOWN, ",\"tid\":", thread->tid);
     add_number_if(text, moment->cpu != UNKNOWN, ",\"cpu\":", moment->cpu);
     add_string_if_known(text, writer, ",\"comm\":", thread->comm);
+    add_labels(text, writer, thread->labels);
     text_add(text, ",\"frames\":[");
     add_frames(text, writer, &profile->stacks.items[sample->stack]);
     text_add(text, "]}\n");
@@ -122,7 +154,7 @@ static pconv_error *render_lines(const void *context, size_t piece, struct text 
     return NULL;
 }
 
-static pconv_error *write_jsonl(const struct view *view, struct sink *sink)
+pconv_error *jsonl_write(const pconv_profile *view, pconv_sink *sink)
 {
     const struct profile *profile = view->profile;
     size_t strings = pool_count(&profile->strings);
@@ -136,11 +168,3 @@ static pconv_error *write_jsonl(const struct view *view, struct sink *sink)
     return sink_render(sink, tasks_for(profile->timeline.count, LINES_PER_PIECE), render_lines,
                        &writer);
 }
-
-const struct format jsonl_format = {
-    .name = "jsonl",
-    .description = "JSON Lines: a line for each sample, in time order",
-    .write = write_jsonl,
-    .suffixes = {{".jsonl"}},
-    .needs_timeline = true,
-};

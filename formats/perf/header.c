@@ -20,7 +20,7 @@ static struct section take_section(struct cursor *cursor)
     return (struct section){offset, cursor_u64(cursor)};
 }
 
-static bool is_inside(const struct input *input, struct section section)
+static bool is_inside(const pconv_input *input, struct section section)
 {
     return section.offset <= input->size && section.size <= input->size - section.offset;
 }
@@ -29,7 +29,7 @@ static bool is_inside(const struct input *input, struct section section)
 static pconv_error *load_section(const struct recording *recording, struct section section,
                                  struct text *buffer, struct cursor *cursor)
 {
-    const struct input *input = recording->input;
+    const pconv_input *input = recording->input;
     TRY_ALLOC(section.size < SIZE_MAX && text_room(buffer, section.size));
     *cursor = cursor_over(buffer->data, section.size, recording->swap);
     return file_read_at(input->fd, input->name, section.offset, buffer->data, section.size);
@@ -38,7 +38,7 @@ static pconv_error *load_section(const struct recording *recording, struct secti
 static pconv_error *read_attrs(struct recording *recording, struct section section,
                                uint64_t entry_size)
 {
-    const struct input *input = recording->input;
+    const pconv_input *input = recording->input;
     if (entry_size < PERF_ATTR_SIZE_VER0 + SECTION_SIZE || section.size < entry_size ||
         !is_inside(input, section))
         return error_new(
@@ -91,7 +91,7 @@ static bool has_feature(const struct feature_set *set, unsigned feature)
 static pconv_error *read_features(struct recording *recording, const struct feature_set *set,
                                   uint64_t table_offset)
 {
-    const struct input *input = recording->input;
+    const pconv_input *input = recording->input;
     AUTO_FREE struct text buffer = {0};
     struct section entry = {table_offset, SECTION_SIZE};
     bool reported = false;
@@ -121,7 +121,7 @@ static pconv_error *read_features(struct recording *recording, const struct feat
 
 static pconv_error *add_own_stream(struct recording *recording, uint64_t start, uint64_t end)
 {
-    const struct input *input = recording->input;
+    const pconv_input *input = recording->input;
     int fd = fcntl(input->fd, F_DUPFD_CLOEXEC, 0);
     if (fd < 0)
         return error_from_errno("%s: cannot open", input->name);
@@ -130,7 +130,7 @@ static pconv_error *add_own_stream(struct recording *recording, uint64_t start, 
 
 static pconv_error *add_directory_streams(struct recording *recording)
 {
-    const struct input *input = recording->input;
+    const pconv_input *input = recording->input;
     for (unsigned number = 0; input->path; number++) {
         AUTO_FREE struct text path = {0};
         text_format(&path, "%.*sdata.%u", folder_length(input->path), input->path, number);
@@ -153,7 +153,7 @@ static pconv_error *add_directory_streams(struct recording *recording)
 
 static pconv_error *read_file_layout(struct recording *recording, struct cursor *header)
 {
-    const struct input *input = recording->input;
+    const pconv_input *input = recording->input;
     struct feedback *feedback = recording->builder->feedback;
     uint64_t attr_size = cursor_u64(header);
     struct section attrs = take_section(header), data = take_section(header);
@@ -184,7 +184,7 @@ static pconv_error *read_file_layout(struct recording *recording, struct cursor 
 
 pconv_error *read_header(struct recording *recording)
 {
-    const struct input *input = recording->input;
+    const pconv_input *input = recording->input;
     uint8_t bytes[FILE_HEADER_SIZE] = {0};
     size_t got;
     TRY(file_read_some(input->fd, input->name, 0, bytes, sizeof bytes, &got));

@@ -37,7 +37,7 @@ static void recording_deinit(struct recording *recording)
     pool_deinit(&recording->chains);
 }
 
-static pconv_error *add_event(struct builder *builder, struct attr *attr)
+static pconv_error *add_event(pconv_builder *builder, struct attr *attr)
 {
     if (event_kind_is_dummy(&attr->kind) && !attr->has_samples)
         return NULL;
@@ -100,7 +100,7 @@ static pconv_error *report_losses(struct recording *recording)
 
 static pconv_error *prepare_unwinding(struct recording *recording)
 {
-    struct builder *builder = recording->builder;
+    pconv_builder *builder = recording->builder;
     VEC_EACH (attr, &recording->attrs.list) {
         if (!(attr->sample_type & PERF_SAMPLE_STACK_USER) || !attr->user_regs || !attr->has_samples)
             continue;
@@ -113,12 +113,13 @@ static pconv_error *prepare_unwinding(struct recording *recording)
     return NULL;
 }
 
-static pconv_error *read_perf(struct builder *builder, const struct input *input)
+static pconv_error *read_perf(pconv_builder *builder, const pconv_input *input)
 {
     SCOPED(recording_deinit) struct recording recording = {.builder = builder, .input = input};
     TRY(read_header(&recording));
     TRY(scan_streams(&recording));
     TRY(add_events(&recording));
+    builder->origin.lacks_kernel_map = false;
     builder->origin.has_times = recording.attrs.all_timed;
     const struct attr *first = recording.attrs.list.items;
     builder->origin.clock = !first->has_clock                 ? CLOCK_OF_PERF
@@ -138,9 +139,11 @@ static bool recognize_perf(const uint8_t *head, size_t size)
     return size >= 8 && (!memcmp(head, PERF_MAGIC, 8) || !memcmp(head, PERF_MAGIC_BIG_ENDIAN, 8));
 }
 
-const struct format perf_format = {
+const pconv_format perf_format = {
+    .size = sizeof(pconv_format),
     .name = "perf",
     .description = "perf.data: a file, a pipe or a --threads directory",
     .recognize = recognize_perf,
     .read = read_perf,
+    .traits = PCONV_FORMAT_BINARY,
 };

@@ -53,8 +53,8 @@ struct fault {
 };
 
 struct recording {
-    struct builder *builder;
-    const struct input *input;
+    pconv_builder *builder;
+    const pconv_input *input;
     bool swap;
     struct attrs attrs;
     VEC(struct stream) streams;

@@ -86,6 +86,27 @@ static pconv_error *survey_locations(struct plan *plan)
     return number_mappings(plan, used);
 }
 
+/* A base shares the columns of the event that it is compared with. */
+static pconv_error *plan_columns(struct plan *plan)
+{
+    const struct profile *profile = plan->profile;
+    TRY_ALLOC(plan->columns = calloc(profile->events.count + 1, sizeof *plan->columns));
+    for (uint32_t id = 0; id < profile->events.count; id++) {
+        const struct event *event = &profile->events.items[id];
+        if (plan->columns[id].is_negated || (event->run < 0 && profile->events.count == 2))
+            continue;
+        bool is_bare =
+            event->is_bare_type || same_text(profile_text(profile, event->name), "samples");
+        plan->columns[id].count = is_bare ? NO_ID : (uint32_t)plan->column_count++;
+        plan->columns[id].weight = (uint32_t)plan->column_count++;
+        uint32_t base = event->run < 0 ? NO_ID : profile_base_event(profile, id);
+        if (base != NO_ID)
+            plan->columns[base] =
+                (struct columns){plan->columns[id].count, plan->columns[id].weight, true};
+    }
+    return NULL;
+}
+
 pconv_error *plan_init(struct plan *plan, const struct profile *profile)
 {
     *plan = (struct plan){.profile = profile};
@@ -96,6 +117,7 @@ pconv_error *plan_init(struct plan *plan, const struct profile *profile)
                   calloc(profile->mappings.count + 1, sizeof(struct mapping_flags)));
     TRY_ALLOC(plan->index_of_string = calloc(pool_count(&profile->strings), sizeof(uint32_t)));
     TRY(vec_push(&plan->strings, ""));
+    TRY(plan_columns(plan));
     TRY(number_locations(plan));
     return survey_locations(plan);
 }
@@ -108,6 +130,7 @@ void plan_deinit(struct plan *plan)
         free(numberings[i]->items.items);
     }
     free(plan->mapping_flags);
+    free(plan->columns);
     free(plan->strings.items);
     free(plan->index_of_string);
     arena_deinit(&plan->composed);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "profile/select.h"
 #include "profile/view.h"
 
 /* The numbers of Profile's repeated fields. */
@@ -23,7 +24,16 @@ struct mapping_flags {
     bool has_functions, has_filenames, has_line_numbers, has_inline_frames;
 };
 
+/* Where an event's values go. */
+struct columns {
+    uint32_t count; /* NO_ID if it has only the weight */
+    uint32_t weight;
+    bool is_negated;
+};
+
 struct plan {
+    struct columns *columns; /* by event */
+    size_t column_count;
     const struct profile *profile;
     struct numbering mappings, locations, functions;
     struct mapping_flags *mapping_flags; /* by mapping */

@@ -1,10 +1,11 @@
 /* A message's repeated fields may come in any number of runs, so the parts are packed apart. */
-#include "formats/format.h"
+#include "formats/pprof/pprof.h"
 #include "formats/pprof/samples.h"
 
 #include "base/parallel.h"
 #include "base/wire.h"
 
+#include <inttypes.h>
 #include <profile.pb-c.h>
 
 #define ITEMS_PER_PIECE 4096
@@ -20,46 +21,104 @@ static void writer_deinit(struct writer *writer)
     sample_encoder_deinit(&writer->samples);
 }
 
-/* The main event's types have the names that Go's tools insist on. */
-static pconv_error *name_types(struct plan *plan, const struct event *event, bool is_main,
-                               Pprof__ValueType *count, Pprof__ValueType *weight)
+struct summary {
+    struct plan *plan;
+    Pprof__ValueType *types, **type_list;
+    VEC(int64_t) comments;
+};
+
+static void summary_deinit(struct summary *summary)
 {
-    const char *name = profile_text(plan->profile, event->name);
-    pprof__value_type__init(count);
-    pprof__value_type__init(weight);
-    TRY(plan_compose(plan, is_main ? "" : name, is_main ? "samples" : "_samples",
-                     &count->type_text));
-    TRY(plan_compose(plan, "count", "", &count->unit_text));
-    TRY(plan_compose(plan, is_main && event->is_cpu_time ? "cpu" : name, "", &weight->type_text));
-    return plan_use_string(plan, event->unit, &weight->unit_text);
+    free(summary->types);
+    free(summary->type_list);
+    free(summary->comments.items);
+}
+
+static size_t events_named(const struct profile *profile, const char *name)
+{
+    size_t count = 0;
+    VEC_EACH (event, &profile->events)
+        count += event->run >= 0 && same_text(profile_text(profile, event->name), name);
+    return count;
+}
+
+/* The main event's types have the names that Go's tools insist on. pprof picks types by name, so
+ * none repeats. */
+static pconv_error *name_types(struct summary *summary, uint32_t id, bool is_main)
+{
+    struct plan *plan = summary->plan;
+    const struct profile *profile = plan->profile;
+    const struct event *event = &profile->events.items[id];
+    const char *name = profile_text(profile, event->name),
+               *unit = profile_text(profile, event->unit);
+    AUTO_FREE struct text type = {0}, comment = {0};
+    text_add(&type, is_main && event->is_cpu_time && !events_named(profile, "cpu") ? "cpu" : name);
+    if (events_named(profile, name) > 1)
+        text_format(&type, "_%s", unit);
+    Pprof__ValueType *weight = &summary->types[plan->columns[id].weight];
+    TRY(plan_compose(plan, text_string(&type), "", &weight->type_text));
+    TRY(plan_use_string(plan, event->unit, &weight->unit_text));
+    if (plan->columns[id].count != NO_ID) {
+        Pprof__ValueType *count = &summary->types[plan->columns[id].count];
+        bool is_plain = is_main && !events_named(profile, "samples");
+        TRY(plan_compose(plan, is_plain ? "" : text_string(&type),
+                         is_plain ? "samples" : "_samples", &count->type_text));
+        TRY(plan_compose(plan, "count", "", &count->unit_text));
+    }
+    if (event->scale) {
+        text_format(&comment, SCALE_COMMENT "%" PRId64 " ", power_of_ten(event->scale));
+        TRY(vec_push(&summary->comments, 0));
+        TRY(plan_compose(plan, text_string(&comment), text_string(&type),
+                         vec_last(&summary->comments)));
+    }
+    return text_error(comment.failed ? &comment : &type);
+}
+
+static pconv_error *describe_types(struct summary *summary, uint32_t main_event)
+{
+    struct plan *plan = summary->plan;
+    TRY_ALLOC(summary->types = calloc(plan->column_count + 1, sizeof *summary->types));
+    TRY_ALLOC(summary->type_list = calloc(plan->column_count + 1, sizeof(Pprof__ValueType *)));
+    for (size_t i = 0; i < plan->column_count; i++)
+        pprof__value_type__init(summary->type_list[i] = &summary->types[i]);
+    for (uint32_t id = 0; id < plan->profile->events.count; id++)
+        if (!plan->columns[id].is_negated)
+            TRY(name_types(summary, id, id == main_event));
+    VEC_EACH (comment, &plan->profile->comments) {
+        TRY(vec_push(&summary->comments, 0));
+        TRY(plan_use_string(plan, *comment, vec_last(&summary->comments)));
+    }
+    return NULL;
 }
 
 static pconv_error *add_summary(struct plan *plan, uint32_t main_event, struct text *text)
 {
     const struct profile *profile = plan->profile;
-    size_t columns = 2 * profile->events.count;
-    AUTO_FREE Pprof__ValueType *types = calloc(columns + 1, sizeof *types);
-    AUTO_FREE Pprof__ValueType **type_list = calloc(columns + 1, sizeof(Pprof__ValueType *));
-    TRY_ALLOC(types && type_list);
-    for (size_t i = 0; i < columns; i++)
-        type_list[i] = &types[i];
-    for (size_t i = 0; i < profile->events.count; i++)
-        TRY(name_types(plan, &profile->events.items[i], i == main_event, &types[2 * i],
-                       &types[2 * i + 1]));
-
-    Pprof__Profile summary = PPROF__PROFILE__INIT;
-    summary.n_sample_types = columns;
-    summary.sample_types = type_list;
-    summary.time_nanos = profile->start_time;
-    summary.duration_nanos = profile->duration;
+    SCOPED(summary_deinit) struct summary summary = {plan};
+    TRY(describe_types(&summary, main_event));
+    Pprof__Profile message = PPROF__PROFILE__INIT;
+    Pprof__ValueType period_type = PPROF__VALUE_TYPE__INIT;
+    message.n_sample_types = plan->column_count;
+    message.sample_types = summary.type_list;
+    message.n_comment_texts = summary.comments.count;
+    message.comment_texts = summary.comments.items;
+    message.time_nanos = profile->start_time;
+    message.duration_nanos = profile->duration;
     if (main_event != NO_ID) {
-        summary.period_type = &types[2 * (size_t)main_event + 1];
-        summary.period = profile->events.items[main_event].period;
-        summary.default_sample_type_text = summary.period_type->type_text;
+        message.period_type = &summary.types[plan->columns[main_event].weight];
+        message.period = profile->events.items[main_event].period;
+        message.default_sample_type_text = message.period_type->type_text;
     }
-    uint8_t *room = (uint8_t *)text_room(text, pprof__profile__get_packed_size(&summary));
+    if (profile->period_type && main_event != NO_ID &&
+        profile->events.items[main_event].is_bare_type) {
+        TRY(plan_use_string(plan, profile->period_type, &period_type.type_text));
+        TRY(plan_use_string(plan, profile->period_unit, &period_type.unit_text));
+        message.period_type = &period_type;
+        message.period = profile->period;
+    }
+    uint8_t *room = (uint8_t *)text_room(text, pprof__profile__get_packed_size(&message));
     TRY_ALLOC(room);
-    text->size += pprof__profile__pack(&summary, room);
+    text->size += pprof__profile__pack(&message, room);
     return NULL;
 }
 
@@ -183,7 +242,7 @@ static pconv_error *render_strings(const void *context, size_t piece, struct tex
     return text_error(&valid);
 }
 
-static pconv_error *write_pprof(const struct view *view, struct sink *sink)
+pconv_error *pprof_write(const pconv_profile *view, pconv_sink *sink)
 {
     SCOPED(writer_deinit) struct writer writer = {0};
     struct plan *plan = &writer.plan;
@@ -202,12 +261,3 @@ static pconv_error *write_pprof(const struct view *view, struct sink *sink)
                     plan));
     return sink_render(sink, tasks_for(plan->strings.count, ITEMS_PER_PIECE), render_strings, plan);
 }
-
-const struct format pprof_format = {
-    .name = "pprof",
-    .description = "pprof's protocol buffer, for go tool pprof and most profile stores",
-    .write = write_pprof,
-    .suffixes = {{".pprof", COMPRESSION_GZIP}, {".pb"}},
-    .compression = COMPRESSION_GZIP,
-    .is_binary = true,
-};

@@ -1,130 +1,129 @@
-#include "formats/format.h"
-
-#include "profile/captions.h"
+#include "formats/top/top.h"
 #include "profile/quantity.h"
 
-#define ROWS_SHOWN 30
+#define USUAL_ROWS 30
 
-struct row {
-    struct caption caption;
-
-    int64_t self, total;
-    size_t last_sample; /* plus one; keeps recursion from counting twice */
-};
-
-struct ranking {
-    struct captions captions;
-    TABLE(struct row) rows;
-    uint32_t *row_of_caption;
-    int64_t total;
-};
-
-static void ranking_deinit(struct ranking *ranking)
+const char *top_key_name(enum row_key by)
 {
-    captions_deinit(&ranking->captions);
-    table_deinit(&ranking->rows);
-    free(ranking->row_of_caption);
+    static const char *const names[] = {"function", "line", "file", "module", "thread"};
+    return names[by];
 }
 
-static void charge(struct ranking *ranking, const struct view *view, size_t number)
+void top_add_headline(struct text *text, const pconv_profile *view)
 {
-    const struct profile *profile = view->profile;
-    const struct sample *sample = &profile->samples.items[number];
-    const struct stack *stack = &profile->stacks.items[sample->stack];
-    int64_t value = view_value(view, sample);
-    ranking->total += value;
-    for (uint32_t depth = 0; depth < stack->depth; depth++) {
-        const uint32_t *starts =
-            &ranking->captions.starts[profile->frames.items[stack->frames[depth]].location];
-        for (uint32_t i = starts[0]; i < starts[1]; i++) {
-            struct row *row = &ranking->rows.items[ranking->row_of_caption[i]];
-            if (depth == 0 && i == starts[0])
-                row->self += value;
-            if (row->last_sample != number + 1)
-                row->total += value;
-            row->last_sample = number + 1;
-        }
+    const struct event *event = view_event(view);
+    text_add_printable(text, profile_text(view->profile, event->name));
+    text_add(text, ": ");
+    text_add_quantity(text, event->weight, event->scale, profile_text(view->profile, event->unit));
+    if (event->lacks_counts)
+        return;
+    text_add(text, " in ");
+    text_add_grouped(text, event->count);
+    text_add(text, " samples");
+}
+
+static void add_column(struct text *table, struct text *cell, int width)
+{
+    text_format(table, "%*s", width, text_string(cell));
+    table->failed |= cell->failed;
+    cell->size = 0;
+}
+
+static void add_weights(struct text *table, const pconv_profile *view,
+                        const struct ranking *ranking, const struct ranked_row *row)
+{
+    AUTO_FREE struct text cell = {0};
+    const int64_t values[] = {row->self.value, row->total.value};
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        text_add_quantity(&cell, values[i], view_scale(view), view_unit(view));
+        add_column(table, &cell, 14);
+        text_format(table, " %6.2f%%",
+                    percent_of((double)values[i], (double)ranking->all.total.value));
     }
+    text_add_grouped(&cell, row->self.samples);
+    add_column(table, &cell, 11);
 }
 
-static int compare_rows(const void *a, const void *b, void *texts)
+static void add_change(struct text *table, const pconv_profile *view, struct change change)
 {
-    const struct row *left = a, *right = b;
-    if (left->self != right->self)
-        return COMPARE(right->self, left->self);
-    if (left->total != right->total)
-        return COMPARE(right->total, left->total);
-    int order = strcmp(pool_text(texts, left->caption.text), pool_text(texts, right->caption.text));
-    return order ? order : COMPARE(left->caption.module, right->caption.module);
-}
-
-static pconv_error *rank(struct ranking *ranking, const struct view *view)
-{
-    TRY(captions_init(&ranking->captions, view->profile, false));
-    size_t captions = ranking->captions.list.count;
-    TRY_ALLOC(ranking->row_of_caption = calloc(captions + 1, sizeof(uint32_t)));
-    for (size_t i = 0; i < captions; i++) {
-        struct row row = {ranking->captions.list.items[i]};
-        TRY(table_intern(&ranking->rows, &row, sizeof row.caption, &ranking->row_of_caption[i]));
+    AUTO_FREE struct text cell = {0};
+    const double amounts[] = {change.base, change.now, change.now - change.base, change.noise};
+    for (size_t i = 0; i < COUNT_OF(amounts); i++) {
+        text_add(&cell, i == 2 && amounts[i] > 0 ? "+" : "");
+        text_add_amount(&cell, amounts[i], view_scale(view), view_unit(view));
+        add_column(table, &cell, 12);
+        if (i == 2 && change.base && change.now)
+            text_format(table, " %+8.1f%%", percent_of(amounts[i], change.base));
+        else if (i == 2)
+            text_format(table, " %9s", change.now ? "new" : change.base ? "gone" : "");
     }
-    for (size_t i = 0; i < view->profile->samples.count; i++)
-        if (view->profile->samples.items[i].event == view->main_event)
-            charge(ranking, view, i);
-    size_t used = 0;
-    VEC_EACH (row, &ranking->rows)
-        if (row->last_sample)
-            ranking->rows.items[used++] = *row;
-    ranking->rows.count = used;
-    if (used)
-        qsort_r(ranking->rows.items, used, sizeof(struct row), compare_rows,
-                &ranking->captions.texts);
-    return NULL;
+    text_add(table, change_stands_out(change) ? " *" : "  ");
 }
 
-static void add_share(struct text *table, int64_t value, int64_t total, const char *unit)
+static void add_heading(struct text *table, const pconv_profile *view,
+                        const struct ranking *ranking)
 {
-    AUTO_FREE struct text quantity = {0};
-    text_add_quantity(&quantity, value, unit);
-    text_format(table, "%14s %6.2f%%", text_string(&quantity),
-                percent_of((double)value, (double)total));
-    table->failed |= quantity.failed;
+    const struct comparison *comparison = view->comparison;
+    const char *key = top_key_name(top_row_key(view->options));
+    if (!comparison) {
+        top_add_headline(table, view);
+        text_format(table, "\n%22s%22s%11s  %s\n", "self", "total", "samples", key);
+        return;
+    }
+    text_add_printable(table, profile_text(view->profile, view_event(view)->name));
+    text_format(
+        table,
+        ", %s weight%s: %zu against %zu of the base; * marks a change beyond the noise, as %s\n",
+        view->options->sort == SORT_BY_TOTAL ? "total" : "self",
+        view->options->normalize ? " at equal totals" : "",
+        comparison->runs.count - comparison->base_runs, comparison->base_runs,
+        comparison->runs.count > 2 ? "the runs' spread shows it" : "sample counts alone show it");
+    text_format(table, "%12s%12s%12s%10s%12s    %s\n", "base", "now", "change", "", "noise", key);
+    add_change(table, view, ranking->all.total_change);
+    text_add(table, "  (all)\n");
 }
 
-static pconv_error *write_top(const struct view *view, struct sink *sink)
+static void add_name(struct text *table, const pconv_profile *view, const struct ranking *ranking,
+                     const struct ranked_row *row)
 {
-    const struct profile *profile = view->profile;
+    text_format(table, "  %s", ranking_text(ranking, row->name));
+    if (top_row_key(view->options) == BY_LINE && row->file && view->comparison && row->start_line)
+        text_format(table, "  %s:%+d", ranking_text(ranking, row->file_key), row->line_key);
+    else if (top_row_key(view->options) == BY_LINE && row->file)
+        text_format(table, "  %s:%u", ranking_text(ranking, row->file), row->line);
+    else if (row->module)
+        text_format(table, "  (%s)", ranking_text(ranking, row->module));
+    text_add_char(table, '\n');
+}
+
+static pconv_error *write_top(const pconv_profile *view, pconv_sink *sink)
+{
+    const pconv_options *options = view->options;
     if (view->main_event == NO_ID)
         return NULL;
     SCOPED(ranking_deinit) struct ranking ranking = {0};
-    TRY(rank(&ranking, view));
-    const struct event *event = &profile->events.items[view->main_event];
-    const char *unit =
-        view->options->weight == WEIGH_SAMPLES ? "" : profile_text(profile, event->unit);
-
+    TRY(ranking_init(&ranking, view, top_row_key(options), options->sort));
     AUTO_FREE struct text table = {0};
-    text_add_printable(&table, profile_text(profile, event->name));
-    text_add(&table, ": ");
-    text_add_quantity(&table, event->weight, profile_text(profile, event->unit));
-    text_add(&table, " in ");
-    text_add_grouped(&table, event->count);
-    text_format(&table, " samples\n%22s%22s  function\n", "self", "total");
-    for (size_t i = 0; i < MIN(ranking.rows.count, ROWS_SHOWN); i++) {
-        const struct row *row = &ranking.rows.items[i];
-        add_share(&table, row->self, ranking.total, unit);
-        add_share(&table, row->total, ranking.total, unit);
-        text_format(&table, "  %s", pool_text(&ranking.captions.texts, row->caption.text));
-        if (row->caption.module)
-            text_format(&table, "  (%s)", pool_text(&ranking.captions.texts, row->caption.module));
-        text_add_char(&table, '\n');
+    add_heading(&table, view, &ranking);
+    size_t shown = MIN(ranking.rows.count, options->limit ? options->limit : USUAL_ROWS);
+    for (size_t i = 0; i < shown; i++) {
+        const struct ranked_row *row = &ranking.rows.items[i];
+        if (view->comparison)
+            add_change(&table, view,
+                       options->sort == SORT_BY_TOTAL ? row->total_change : row->self_change);
+        else
+            add_weights(&table, view, &ranking, row);
+        add_name(&table, view, &ranking, row);
     }
-    if (ranking.rows.count > ROWS_SHOWN)
-        text_format(&table, "%44s  and %zu more\n", "", ranking.rows.count - ROWS_SHOWN);
+    if (ranking.rows.count > shown)
+        text_format(&table, "%55s  and %zu more\n", "", ranking.rows.count - shown);
     return sink_drain(sink, &table);
 }
 
-const struct format top_format = {
+const pconv_format top_format = {
+    .size = sizeof(pconv_format),
     .name = "top",
-    .description = "a table of the functions with most weight",
+    .description = "a table of what has most weight, or changed most",
     .write = write_top,
-    .shows_one_event = true,
+    .traits = PCONV_FORMAT_ONE_EVENT,
 };

@@ -21,6 +21,18 @@ static inline struct build_id build_id_from(const void *bytes, size_t size)
     return id;
 }
 
+/* Empty unless the first `length` characters are pairs of hex digits. */
+static inline struct build_id build_id_parse(const char *text, size_t length)
+{
+    struct build_id id = {.size = (uint32_t)MIN(length / 2, BUILD_ID_MAX)};
+    if (length % 2 || strspn(text, "0123456789abcdefABCDEF") < length)
+        return (struct build_id){0};
+    for (size_t i = 0; i < 2 * (size_t)id.size; i++)
+        id.bytes[i / 2] = (uint8_t)(id.bytes[i / 2] << 4 |
+                                    (text[i] <= '9' ? text[i] - '0' : (text[i] | 0x20) - 'a' + 10));
+    return id;
+}
+
 static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)
 {
     return a->size && b->size && memcmp(a->bytes, b->bytes, BUILD_ID_MAX) == 0;

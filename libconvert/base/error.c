@@ -70,3 +70,8 @@ void pconv_error_free(pconv_error *error)
     if (error != &no_memory)
         free(error);
 }
+
+pconv_error *pconv_error_new(pconv_error_code code, const char *message)
+{
+    return error_new(code, "%s", message);
+}

@@ -13,9 +13,11 @@
 #define COPY_SIZE (256 << 10)
 
 struct spooling {
-    struct input *input;
+    pconv_input *input;
     struct feedback *feedback;
     int source;
+    pconv_read_fn *callback; /* instead of the descriptor, or NULL */
+    void *context;
     uint64_t source_size; /* 0 when unknown */
     uint64_t consumed;
     struct decompressor *decompressor;
@@ -31,7 +33,7 @@ static void spooling_deinit(struct spooling *spooling)
 
 static pconv_error *append_to_spool(void *context, const uint8_t *bytes, size_t size)
 {
-    struct input *input = context;
+    pconv_input *input = context;
     input->size += size;
     return file_write(input->fd, SPOOL_NAME, bytes, size);
 }
@@ -42,7 +44,13 @@ static pconv_error *read_piece(struct spooling *spooling, size_t *size)
     for (*size = 0; *size < MAGIC_SIZE;) {
         TRY(feedback_progress(spooling->feedback, "receiving", spooling->consumed,
                               spooling->source_size));
-        ssize_t count = read(spooling->source, spooling->buffer + *size, COPY_SIZE - *size);
+        size_t got = 0;
+        if (spooling->callback)
+            TRY(spooling->callback(spooling->context, spooling->buffer + *size, COPY_SIZE - *size,
+                                   &got));
+        ssize_t count = spooling->callback
+                            ? (ssize_t)MIN(got, COPY_SIZE - *size)
+                            : read(spooling->source, spooling->buffer + *size, COPY_SIZE - *size);
         if (count == 0)
             break;
         if (count > 0)
@@ -56,7 +64,7 @@ static pconv_error *read_piece(struct spooling *spooling, size_t *size)
 
 static pconv_error *spool_compressed(struct spooling *spooling, size_t size)
 {
-    struct input *input = spooling->input;
+    pconv_input *input = spooling->input;
     while (size) {
         TRY(decompressor_feed(spooling->decompressor, spooling->buffer, size, append_to_spool,
                               input));
@@ -75,13 +83,16 @@ static pconv_error *spool_compressed(struct spooling *spooling, size_t size)
                            spooling->consumed);
 }
 
-static pconv_error *spool(struct input *input, struct feedback *feedback)
+static pconv_error *spool(pconv_input *input, pconv_read_fn *callback, void *context,
+                          struct feedback *feedback)
 {
     SCOPED(spooling_deinit)
     struct spooling spooling = {
         .input = input,
         .feedback = feedback,
         .source = input->fd,
+        .callback = callback,
+        .context = context,
         .source_size = input->size,
         .buffer = malloc(COPY_SIZE),
     };
@@ -104,7 +115,7 @@ static pconv_error *spool(struct input *input, struct feedback *feedback)
 }
 
 /* A directory stands for its file "data", where `perf record --threads` keeps the header. */
-static pconv_error *locate(struct input *input, const char *path)
+static pconv_error *locate(pconv_input *input, const char *path)
 {
     struct stat status;
     bool is_directory = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
@@ -120,21 +131,14 @@ static pconv_error *locate(struct input *input, const char *path)
     return NULL;
 }
 
-pconv_error *input_open(struct input *input, const char *path, struct feedback *feedback)
+static pconv_error *make_seekable(pconv_input *input, struct feedback *feedback)
 {
-    *input = (struct input){.fd = -1};
-    if (same_text(path, "-"))
-        TRY_ALLOC(input->name = strdup("standard input"));
-    else
-        TRY(locate(input, path));
-    input->fd = input->path ? open(input->path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
-                            : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     struct stat status;
     if (input->fd < 0 || fstat(input->fd, &status) != 0)
         return error_from_errno("%s: cannot open", input->name);
     input->owner = status.st_uid;
     if (!S_ISREG(status.st_mode))
-        return spool(input, feedback);
+        return spool(input, NULL, NULL, feedback);
 
     input->size = (uint64_t)status.st_size;
     input->modified = nanoseconds_of(status.st_mtim);
@@ -144,14 +148,49 @@ pconv_error *input_open(struct input *input, const char *path, struct feedback *
     bool at_start = lseek(input->fd, 0, SEEK_CUR) == 0;
     if (input->size && at_start && compression_detect(head, got) == COMPRESSION_NONE)
         return NULL;
-    return spool(input, feedback);
+    return spool(input, NULL, NULL, feedback);
 }
 
-void input_close(struct input *input)
+pconv_error *input_open_fd(pconv_input *input, int fd, const char *name, struct feedback *feedback)
+{
+    *input = (pconv_input){.name = strdup(name), .fd = -1};
+    TRY_ALLOC(input->name);
+    input->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return make_seekable(input, feedback);
+}
+
+pconv_error *input_open_callback(pconv_input *input, pconv_read_fn *callback, void *context,
+                                 const char *name, struct feedback *feedback)
+{
+    *input = (pconv_input){.name = strdup(name), .fd = -1};
+    TRY_ALLOC(input->name);
+    return spool(input, callback, context, feedback);
+}
+
+pconv_error *input_open(pconv_input *input, const char *path, struct feedback *feedback)
+{
+    if (same_text(path, "-"))
+        return input_open_fd(input, STDIN_FILENO, "standard input", feedback);
+    *input = (pconv_input){.fd = -1};
+    TRY(locate(input, path));
+    input->fd = open(input->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    return make_seekable(input, feedback);
+}
+
+pconv_error *input_read_head(const pconv_input *input, struct text *head)
+{
+    head->size = 0;
+    TRY_ALLOC(text_room(head, HEAD_SIZE));
+    head->size = (size_t)MIN(input->size, HEAD_SIZE);
+    head->data[head->size] = '\0';
+    return file_read_at(input->fd, input->name, 0, head->data, head->size);
+}
+
+void input_close(pconv_input *input)
 {
     if (input->name)
         file_close(&input->fd);
     free(input->name);
     free(input->folder);
-    *input = (struct input){0};
+    *input = (pconv_input){0};
 }

@@ -5,22 +5,43 @@
 #pragma once
 
 #include "base/feedback.h"
+#include "base/text.h"
 
+#include <libconvert/job.h>
+#include <libconvert/plugin.h>
 #include <sys/types.h>
 
-struct input {
+struct pconv_input {
     char *name;   /* for messages */
     char *path;   /* NULL for standard input */
     char *folder; /* where it lies; NULL for standard input */
     int fd;
     uid_t owner;
+    void *format_context;
     uint64_t size;
     int64_t modified; /* wall-clock nanoseconds; 0 for a pipe */
 };
 
-/* "-" is standard input. Call input_close whether or not this succeeds. */
-MUST_CHECK pconv_error *input_open(struct input *input, const char *path,
-                                   struct feedback *feedback);
+/* These three: call input_close whether or not they succeed. */
+
+MUST_CHECK pconv_error *input_open_fd(pconv_input *input, int fd, const char *name,
+                                      struct feedback *feedback);
+MUST_CHECK pconv_error *input_open_callback(pconv_input *input, pconv_read_fn *callback,
+                                            void *context, const char *name,
+                                            struct feedback *feedback);
+/* "-" is standard input. */
+MUST_CHECK pconv_error *input_open(pconv_input *input, const char *path, struct feedback *feedback);
+
+/* How much of an input tells its format. */
+#define HEAD_SIZE ((size_t)64 << 10)
+
+/* Replaces the text with the start of the input. */
+MUST_CHECK pconv_error *input_read_head(const pconv_input *input, struct text *head);
+
+/* recode.c: makes text that is UTF-16, Windows-1252 or has bare CRs read as UTF-8 with LFs. Keeps
+ * the head in step. */
+MUST_CHECK pconv_error *input_recode_text(pconv_input *input, struct text *head,
+                                          struct feedback *feedback);
 
 /* Accepts a zeroed input. */
-void input_close(struct input *input);
+void input_close(pconv_input *input);

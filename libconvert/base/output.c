@@ -107,8 +107,24 @@ pconv_error *output_open(struct output *output, const char *path)
     return output->fd >= 0 ? NULL : error_from_errno("%s: cannot open for writing", output->name);
 }
 
+pconv_error *output_open_callback(struct output *output, pconv_write_fn *callback, void *context)
+{
+    *output = (struct output){strdup("the output"), .fd = -1, callback, context};
+    TRY_ALLOC(output->name);
+    return NULL;
+}
+
+pconv_error *output_write(const struct output *output, const void *bytes, size_t size)
+{
+    if (output->callback)
+        return size ? output->callback(output->context, bytes, size) : NULL;
+    return file_write(output->fd, output->name, bytes, size);
+}
+
 pconv_error *output_finish(struct output *output)
 {
+    if (output->fd < 0)
+        return NULL;
     if (output->target && !output->temporary)
         TRY(claim_temporary_name(output, link_unnamed));
     int fd = output->fd;

@@ -7,15 +7,24 @@
 
 #include "base/error.h"
 
+#include <libconvert/profile.h>
+
 struct output {
     char *name;      /* for messages */
     char *target;    /* the final path, links followed; NULL when written in place */
     char *temporary; /* the path that is renamed to the target, once there is one */
     int fd;
+    pconv_write_fn *callback; /* instead of the descriptor, or NULL */
+    void *context;
 };
 
 /* Call output_close whether or not this succeeds. */
 MUST_CHECK pconv_error *output_open(struct output *output, const char *path);
+
+MUST_CHECK pconv_error *output_open_callback(struct output *output, pconv_write_fn *callback,
+                                             void *context);
+
+MUST_CHECK pconv_error *output_write(const struct output *output, const void *bytes, size_t size);
 
 /* Does all that can still fail, short of the rename. */
 MUST_CHECK pconv_error *output_finish(struct output *output);

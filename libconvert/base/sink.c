@@ -20,10 +20,12 @@ struct lane {
     struct deflater *deflater;
 } __attribute__((aligned(64)));
 
-struct sink {
+struct pconv_sink {
     const struct output *output;
     struct feedback *feedback;
     enum compression compression;
+    void *format_context;
+    struct text written; /* through the public function, and not drained yet */
     ZSTD_CStream *zstd;
     bool started;
     uint32_t gzip_checksum, gzip_size;
@@ -36,16 +38,18 @@ struct sink {
 };
 
 pconv_error *sink_create(const struct output *output, enum compression compression,
-                         unsigned threads, struct feedback *feedback, struct sink **sink)
+                         unsigned threads, struct feedback *feedback, void *format_context,
+                         pconv_sink **sink)
 {
-    size_t size = sizeof(struct sink) + threads * sizeof(struct lane);
-    struct sink *made = aligned_alloc(_Alignof(struct sink), size);
+    size_t size = sizeof(pconv_sink) + threads * sizeof(struct lane);
+    pconv_sink *made = aligned_alloc(_Alignof(pconv_sink), size);
     TRY_ALLOC(made);
     memset(made, 0, size);
     made->output = output;
     made->feedback = feedback;
     made->compression = compression;
     made->threads = threads;
+    made->format_context = format_context;
     if (compression == COMPRESSION_ZSTD && !(made->zstd = ZSTD_createCStream())) {
         free(made);
         return error_no_memory();
@@ -56,7 +60,7 @@ pconv_error *sink_create(const struct output *output, enum compression compressi
     return NULL;
 }
 
-void sink_destroy(struct sink *sink)
+void sink_destroy(pconv_sink *sink)
 {
     if (!sink)
         return;
@@ -65,13 +69,14 @@ void sink_destroy(struct sink *sink)
         free(sink->lanes[i].packed.data);
         free(sink->lanes[i].deflater);
     }
+    free(sink->written.data);
     ZSTD_freeCStream(sink->zstd);
     free(sink);
 }
 
-static pconv_error *put(struct sink *sink, const void *bytes, size_t size)
+static pconv_error *put(pconv_sink *sink, const void *bytes, size_t size)
 {
-    return file_write(sink->output->fd, sink->output->name, bytes, size);
+    return output_write(sink->output, bytes, size);
 }
 
 /* Makes byte-aligned deflate blocks with no history, which can follow any others. */
@@ -100,7 +105,7 @@ static pconv_error *deflate_piece(struct lane *lane, const struct text *plain)
     return NULL;
 }
 
-static pconv_error *start_gzip(struct sink *sink)
+static pconv_error *start_gzip(pconv_sink *sink)
 {
     static const uint8_t header[] = {0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3};
     bool started = sink->started;
@@ -108,7 +113,7 @@ static pconv_error *start_gzip(struct sink *sink)
     return started ? NULL : put(sink, header, sizeof header);
 }
 
-static pconv_error *put_zstd(struct sink *sink, struct text *packed, const struct text *plain,
+static pconv_error *put_zstd(pconv_sink *sink, struct text *packed, const struct text *plain,
                              ZSTD_EndDirective directive)
 {
     ZSTD_inBuffer input = {plain->data, plain->size, 0};
@@ -127,13 +132,13 @@ static pconv_error *put_zstd(struct sink *sink, struct text *packed, const struc
     return NULL;
 }
 
-static pconv_error *prepare_piece(struct sink *sink, struct lane *lane, const struct text *plain)
+static pconv_error *prepare_piece(pconv_sink *sink, struct lane *lane, const struct text *plain)
 {
     TRY(text_error(plain));
     return sink->compression == COMPRESSION_GZIP ? deflate_piece(lane, plain) : NULL;
 }
 
-static pconv_error *put_piece(struct sink *sink, struct lane *lane, const struct text *plain)
+static pconv_error *put_piece(pconv_sink *sink, struct lane *lane, const struct text *plain)
 {
     if (!plain->size)
         return NULL;
@@ -149,7 +154,7 @@ static pconv_error *put_piece(struct sink *sink, struct lane *lane, const struct
 
 static pconv_error *render_piece(void *context, unsigned worker, size_t piece)
 {
-    struct sink *sink = context;
+    pconv_sink *sink = context;
     struct lane *lane = &sink->lanes[worker];
     lane->plain.size = 0;
     TRY(sink->render(sink->context, piece, &lane->plain));
@@ -158,12 +163,12 @@ static pconv_error *render_piece(void *context, unsigned worker, size_t piece)
 
 static pconv_error *commit_piece(void *context, unsigned worker, size_t piece)
 {
-    struct sink *sink = context;
+    pconv_sink *sink = context;
     TRY(put_piece(sink, &sink->lanes[worker], &sink->lanes[worker].plain));
     return feedback_progress(sink->feedback, "writing", piece + 1, sink->pieces);
 }
 
-pconv_error *sink_render(struct sink *sink, size_t pieces, render_fn *render, const void *context)
+pconv_error *sink_render(pconv_sink *sink, size_t pieces, render_fn *render, const void *context)
 {
     sink->pieces = pieces;
     sink->render = render;
@@ -172,7 +177,7 @@ pconv_error *sink_render(struct sink *sink, size_t pieces, render_fn *render, co
         &(struct parallel_job){pieces, sink->threads, sink, render_piece, commit_piece});
 }
 
-pconv_error *sink_drain(struct sink *sink, struct text *text)
+pconv_error *sink_drain(pconv_sink *sink, struct text *text)
 {
     TRY(prepare_piece(sink, &sink->lanes[0], text));
     TRY(put_piece(sink, &sink->lanes[0], text));
@@ -180,8 +185,20 @@ pconv_error *sink_drain(struct sink *sink, struct text *text)
     return feedback_progress(sink->feedback, "writing", 0, 0);
 }
 
-pconv_error *sink_finish(struct sink *sink)
+pconv_error *pconv_sink_write(pconv_sink *sink, const void *bytes, size_t size)
 {
+    text_add_bytes(&sink->written, bytes, size);
+    return sink_drain_if_full(sink, &sink->written);
+}
+
+void *pconv_sink_context(const pconv_sink *sink)
+{
+    return sink->format_context;
+}
+
+pconv_error *sink_finish(pconv_sink *sink)
+{
+    TRY(sink_drain(sink, &sink->written));
     if (sink->compression == COMPRESSION_ZSTD)
         return put_zstd(sink, &sink->lanes[0].packed, &(struct text){0}, ZSTD_e_end);
     if (sink->compression != COMPRESSION_GZIP)

@@ -23,8 +23,18 @@ struct local_thread {
     uint32_t in_profile; /* NO_ID until a batch with it has joined */
 };
 
+/* Texts that a worker has met, and what each is in the profile; NO_ID until a batch with it has
+ * joined. */
+struct dictionary {
+    struct string_pool texts;
+    VEC(uint32_t) meanings;
+};
+
+/* Added to the number of a text that stands where a frame's or an event's will. */
+#define UNDESCRIBED (UINT32_C(1) << 31)
+
 struct batch {
-    struct builder *builder;
+    pconv_builder *builder;
     struct resolver resolver;
     TABLE(struct local_thread) threads;
     struct recent_task recent[RECENT_TASKS];
@@ -36,8 +46,13 @@ struct batch {
     VEC(struct new_sample) samples; /* with local threads, and without their frames' address */
     VEC(size_t) stack_starts;       /* of each sample, in `frames` */
 
+    struct string_pool comms;
+    struct dictionary leaves, callers, events;
+    bool has_text, has_undescribed_frames;
+
     struct occasion occasion;
     const struct recent_task *task;
+    uint32_t thread;
     size_t stack_start;
     bool below_kernel;
 } __attribute__((aligned(64)));
@@ -71,6 +86,7 @@ pconv_error *batch_begin_stack(struct batch *batch, const struct occasion *occas
         TRY(look_up_task(batch, occasion, task));
     batch->occasion = *occasion;
     batch->task = task;
+    batch->thread = task->thread;
     batch->stack_start = batch->frames.count;
     batch->below_kernel = false;
     batch->ending = ENDS_WHOLE;
@@ -132,10 +148,11 @@ pconv_error *batch_add_sample(struct batch *batch, uint32_t event, int64_t weigh
     struct new_sample sample = {
         .depth = (uint32_t)depth,
         .stack_hash = hash_stack(batch->frames.items + batch->stack_start, depth),
-        .thread = batch->task->thread,
+        .thread = batch->thread,
         .event = event,
         .cpu = batch->occasion.cpu,
         .time = batch->occasion.time,
+        .count = 1,
         .weight = weight,
     };
     batch->endings[batch->ending]++;
@@ -143,23 +160,105 @@ pconv_error *batch_add_sample(struct batch *batch, uint32_t event, int64_t weigh
     return vec_push(&batch->samples, sample);
 }
 
-static pconv_error *join_profile(struct batch *batch)
+pconv_error *batch_begin_text_stack(struct batch *batch, const struct occasion *occasion,
+                                    const char *comm, size_t length)
 {
-    struct builder *builder = batch->builder;
+    struct local_thread thread = {{occasion->pid, occasion->tid}, NO_ID};
+    TRY(pool_intern_bytes(&batch->comms, comm, length, &thread.thread.comm));
+    batch->occasion = *occasion;
+    batch->stack_start = batch->frames.count;
+    batch->has_text = true;
+    return table_intern(&batch->threads, &thread, sizeof thread.thread, &batch->thread);
+}
+
+static inline pconv_error *look_up_text(struct dictionary *dictionary, const char *text,
+                                        size_t length, uint32_t *meaning)
+{
+    uint32_t id;
+    TRY(pool_intern_bytes(&dictionary->texts, text, length, &id));
+    while (UNLIKELY(dictionary->meanings.count <= id))
+        TRY(vec_push(&dictionary->meanings, NO_ID));
+    *meaning =
+        dictionary->meanings.items[id] == NO_ID ? id | UNDESCRIBED : dictionary->meanings.items[id];
+    return NULL;
+}
+
+pconv_error *batch_add_text_frame(struct batch *batch, const char *text, size_t length)
+{
+    uint32_t frame;
+    TRY(look_up_text(batch->frames.count == batch->stack_start ? &batch->leaves : &batch->callers,
+                     text, length, &frame));
+    batch->has_undescribed_frames |= frame >= UNDESCRIBED;
+    return vec_push(&batch->frames, frame);
+}
+
+pconv_error *batch_add_text_sample(struct batch *batch, const char *event, size_t length,
+                                   struct decimal weight)
+{
+    uint32_t id;
+    TRY(look_up_text(&batch->events, event, length, &id));
+    TRY(batch_add_sample(batch, id, weight.digits));
+    vec_last(&batch->samples)->scale = weight.scale;
+    return NULL;
+}
+
+/* In the order of the input, so that the profile is numbered the same way at any thread count. */
+static pconv_error *describe_texts(struct batch *batch, const struct decoding *decoding,
+                                   struct new_sample *sample, uint32_t *frames)
+{
+    if (sample->event >= UNDESCRIBED) {
+        uint32_t id = sample->event - UNDESCRIBED, *meaning = &batch->events.meanings.items[id];
+        if (*meaning == NO_ID)
+            TRY(decoding->describe_event(decoding->context, batch->builder,
+                                         pool_text(&batch->events.texts, id), meaning));
+        sample->event = *meaning;
+    }
+    if (!batch->has_undescribed_frames)
+        return NULL;
+    for (uint32_t depth = 0; depth < sample->depth; depth++) {
+        if (frames[depth] < UNDESCRIBED)
+            continue;
+        struct dictionary *dictionary = depth ? &batch->callers : &batch->leaves;
+        uint32_t id = frames[depth] - UNDESCRIBED, *meaning = &dictionary->meanings.items[id];
+        if (*meaning == NO_ID)
+            TRY(decoding->describe_frame(decoding->context, batch->builder,
+                                         pool_text(&dictionary->texts, id), !depth, meaning));
+        frames[depth] = *meaning;
+    }
+    sample->stack_hash = hash_stack(frames, sample->depth);
+    return NULL;
+}
+
+static pconv_error *add_thread(struct batch *batch, struct local_thread *local)
+{
+    struct profile *profile = batch->builder->profile;
+    struct thread thread = local->thread;
+    if (batch->has_text)
+        TRY(pool_intern(&profile->strings, pool_text(&batch->comms, thread.comm), &thread.comm));
+    return profile_add_thread(profile, &thread, &local->in_profile);
+}
+
+static pconv_error *join_profile(struct batch *batch, const struct decoding *decoding)
+{
+    pconv_builder *builder = batch->builder;
     for (size_t i = 0; i < batch->samples.count; i++) {
         struct new_sample *sample = &batch->samples.items[i];
         struct local_thread *local = &batch->threads.items[sample->thread];
         if (local->in_profile == NO_ID)
-            TRY(profile_add_thread(builder->profile, &local->thread, &local->in_profile));
+            TRY(add_thread(batch, local));
         sample->thread = local->in_profile;
         sample->frames = batch->frames.items + batch->stack_starts.items[i];
+        if (batch->has_text)
+            TRY(describe_texts(batch, decoding, sample,
+                               batch->frames.items + batch->stack_starts.items[i]));
     }
     for (size_t ending = ENDS_WHOLE + 1; ending < STACK_ENDINGS; ending++) {
         builder->endings[ending] += batch->endings[ending];
         builder->profile->samples_truncated += batch->endings[ending];
         batch->endings[ending] = 0;
     }
-    return profile_add_samples(builder->profile, batch->samples.items, batch->samples.count);
+    batch->has_undescribed_frames = false;
+    return builder_commit(builder, batch->samples.items, batch->samples.count);
 }
 
 static void batch_deinit(struct batch *batch)
@@ -167,6 +266,12 @@ static void batch_deinit(struct batch *batch)
     resolver_deinit(&batch->resolver);
     walker_deinit(&batch->walker);
     table_deinit(&batch->threads);
+    pool_deinit(&batch->comms);
+    struct dictionary *dictionaries[] = {&batch->leaves, &batch->callers, &batch->events};
+    for (size_t i = 0; i < COUNT_OF(dictionaries); i++) {
+        pool_deinit(&dictionaries[i]->texts);
+        free(dictionaries[i]->meanings.items);
+    }
     free(batch->frames.items);
     free(batch->samples.items);
     free(batch->stack_starts.items);
@@ -189,14 +294,14 @@ static pconv_error *commit_chunk(void *context, unsigned worker, size_t chunk)
 {
     const struct run *run = context;
     const struct decoding *decoding = run->decoding;
-    TRY(join_profile(&run->batches[worker]));
+    TRY(join_profile(&run->batches[worker], decoding));
     if (decoding->after)
         TRY(decoding->after(decoding->context, worker, chunk));
     return feedback_progress(run->batches[worker].builder->feedback, "reading", chunk + 1,
                              decoding->chunks);
 }
 
-pconv_error *builder_decode(struct builder *builder, const struct decoding *decoding)
+pconv_error *builder_decode(pconv_builder *builder, const struct decoding *decoding)
 {
     unsigned threads = (unsigned)MIN(settings_threads(builder->options), decoding->chunks);
     if (!threads)

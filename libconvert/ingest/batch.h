@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/decimal.h"
 #include "base/parallel.h"
 #include "ingest/builder.h"
 
@@ -17,10 +18,16 @@ struct decoding {
     void *context;
     pconv_error *(*decode)(void *context, unsigned worker, size_t chunk, struct batch *batch);
     task_fn *after; /* may be NULL; runs for one chunk at a time, in order, on the same worker */
+
+    /* For text. These run as `after` does, once for each distinct text that a worker meets. */
+    pconv_error *(*describe_frame)(void *context, pconv_builder *builder, const char *text,
+                                   bool is_leaf, uint32_t *frame);
+    pconv_error *(*describe_event)(void *context, pconv_builder *builder, const char *text,
+                                   uint32_t *event);
 };
 
 /* Workers are numbered below settings_threads(builder->options). */
-MUST_CHECK pconv_error *builder_decode(struct builder *builder, const struct decoding *decoding);
+MUST_CHECK pconv_error *builder_decode(pconv_builder *builder, const struct decoding *decoding);
 
 struct occasion {
     uint64_t when; /* on the history's scale */
@@ -47,3 +54,10 @@ MUST_CHECK pconv_error *batch_unwind(struct batch *batch, struct machine_state *
 MUST_CHECK pconv_error *batch_end_stack(struct batch *batch, enum stack_ending ending);
 
 MUST_CHECK pconv_error *batch_add_sample(struct batch *batch, uint32_t event, int64_t weight);
+
+/* The same steps for text, which needs no sealed builder. The comm may be empty. */
+MUST_CHECK pconv_error *batch_begin_text_stack(struct batch *batch, const struct occasion *occasion,
+                                               const char *comm, size_t length);
+MUST_CHECK pconv_error *batch_add_text_frame(struct batch *batch, const char *text, size_t length);
+MUST_CHECK pconv_error *batch_add_text_sample(struct batch *batch, const char *event, size_t length,
+                                              struct decimal weight);

@@ -1,36 +1,45 @@
 #include "ingest/builder.h"
 
 #include "base/text.h"
+#include "ingest/direct.h"
+#include "ingest/feed.h"
 #include "ingest/hints.h"
 #include "ingest/naming.h"
 #include "process/maps.h"
 
-void builder_init(struct builder *builder, struct profile *profile, const pconv_options *options,
-                  struct feedback *feedback, struct supplies *supplies, const struct input *input)
+void builder_init(pconv_builder *builder, struct profile *profile, const pconv_options *options,
+                  struct feedback *feedback, struct supplies *supplies, const pconv_input *input)
 {
-    *builder = (struct builder){
+    *builder = (pconv_builder){
         .profile = profile,
         .options = options,
         .feedback = feedback,
-        .origin = {.owner = input->owner, .written = input->modified},
-        .symbolizer = {options, supplies, &builder->origin, .input_folder = input->folder},
+        .origin = {.owner = input->owner,
+                   .written = input->modified,
+                   .clock = CLOCK_OF_EACH_JIT,
+                   .lacks_kernel_map = true},
+        .symbolizer = {options, supplies, &builder->origin, .input_folder = input->folder,
+                       .files = &builder->history.files},
         .read_before = profile->samples_read,
         .first_sample = profile->samples.count,
         .frames_lock = PTHREAD_MUTEX_INITIALIZER,
     };
 }
 
-void builder_deinit(struct builder *builder)
+void builder_deinit(pconv_builder *builder)
 {
     unwinder_destroy(builder->unwinder);
     jit_index_deinit(&builder->jit);
     history_deinit(&builder->history);
     table_deinit(&builder->raw_frames);
     free(builder->events.items);
+    feed_destroy(builder);
+    table_deinit(&builder->waiting);
+    table_deinit(&builder->loose_regions);
     pthread_mutex_destroy(&builder->frames_lock);
 }
 
-static bool has_event_named(const struct builder *builder, uint32_t name)
+static bool has_event_named(const pconv_builder *builder, uint32_t name)
 {
     VEC_EACH (id, &builder->events)
         if (builder->profile->events.items[*id].name == name)
@@ -38,25 +47,30 @@ static bool has_event_named(const struct builder *builder, uint32_t name)
     return false;
 }
 
-pconv_error *builder_add_event(struct builder *builder, const struct event_spec *spec,
+pconv_error *builder_add_event(pconv_builder *builder, const struct event_spec *spec,
                                uint32_t *event)
 {
     struct string_pool *strings = &builder->profile->strings;
-    struct event added = {.is_cpu_time = spec->is_cpu_time, .period = spec->period};
+    struct event added = {.run = spec->is_base ? -1 : builder->run,
+                          spec->is_cpu_time,
+                          spec->is_default,
+                          spec->lacks_counts,
+                          spec->is_bare_type,
+                          .period = spec->period};
     TRY(pool_intern(strings, spec->unit, &added.unit));
     TRY(pool_intern(strings, spec->name, &added.name));
-    for (size_t number = builder->events.count + 1; has_event_named(builder, added.name);
-         number++) {
+    for (size_t number = builder->events.count + 1;
+         !spec->may_repeat && has_event_named(builder, added.name); number++) {
         AUTO_FREE struct text numbered = {0};
         text_format(&numbered, "%s#%zu", spec->name, number);
         TRY(text_error(&numbered));
         TRY(pool_intern(strings, numbered.data, &added.name));
     }
     TRY(profile_add_event(builder->profile, &added, event));
-    return vec_push(&builder->events, *event);
+    return spec->may_repeat ? NULL : vec_push(&builder->events, *event);
 }
 
-pconv_error *builder_rename(struct builder *builder, uint64_t time, struct task_ids task,
+pconv_error *builder_rename(pconv_builder *builder, uint64_t time, struct task_ids task,
                             const char *comm, bool by_exec)
 {
     uint32_t name;
@@ -64,34 +78,27 @@ pconv_error *builder_rename(struct builder *builder, uint64_t time, struct task_
     return history_rename(&builder->history, time, task, name, by_exec);
 }
 
-pconv_error *builder_add_marker(struct builder *builder, const char *name, uint32_t *frame)
+pconv_error *builder_add_marker(pconv_builder *builder, const char *name, uint32_t *frame)
 {
-    struct profile *profile = builder->profile;
-    struct function function = {0};
-    struct line line = {.caller = NO_ID};
-    struct location location = {.mapping = NO_ID, .kind = FRAME_MARKER};
-    struct frame added = {0};
-    TRY(pool_intern(&profile->strings, name, &function.name));
-    TRY(profile_add_function(profile, &function, &line.function));
-    TRY(profile_add_line(profile, &line, &location.line));
-    TRY(profile_add_location(profile, &location, &added.location));
-    *frame = (uint32_t)profile->frames.count;
-    return vec_push(&profile->frames, added);
+    return builder_add_named_frame(builder, &(struct place_spec){.kind = FRAME_MARKER},
+                                   &(struct line_spec){name}, 1, frame);
 }
 
-pconv_error *builder_start_unwinding(struct builder *builder,
+pconv_error *builder_start_unwinding(pconv_builder *builder,
                                      const struct architecture *architecture)
 {
     return unwinder_create(architecture, &builder->history, &builder->jit, &builder->symbolizer,
                            &builder->unwinder);
 }
 
-pconv_error *builder_seal(struct builder *builder)
+pconv_error *builder_seal(pconv_builder *builder)
 {
-    TRY(builder_add_marker(builder, "[truncated]", &builder->truncation_mark));
+    builder->is_sealed = true;
+    TRY(builder_add_marker(builder, TRUNCATION_MARK, &builder->truncation_mark));
     TRY(pool_intern(&builder->profile->strings, "swapper", &builder->idle_comm));
     VEC_EACH (value, &builder->options->maps)
         TRY(maps_load(&builder->history, file_of_pid_parse(*value), builder->feedback));
+    TRY(builder_announce_processes(builder));
     TRY(history_seal(&builder->history));
     builder->symbolizer.kernel = file_table_kernel(&builder->history.files);
     host_init(&builder->symbolizer.host);
@@ -99,7 +106,7 @@ pconv_error *builder_seal(struct builder *builder)
                           builder->feedback);
 }
 
-static pconv_error *intern_frame(struct builder *builder, struct raw_frame raw, uint32_t hash,
+static pconv_error *intern_frame(pconv_builder *builder, struct raw_frame raw, uint32_t hash,
                                  uint32_t *frame)
 {
     struct profile *profile = builder->profile;
@@ -113,7 +120,7 @@ static pconv_error *intern_frame(struct builder *builder, struct raw_frame raw, 
     return vec_push(&profile->frames, (struct frame){raw.address, NO_ID, raw.is_return});
 }
 
-pconv_error *builder_intern_frame(struct builder *builder, struct raw_frame raw, uint32_t *frame)
+pconv_error *builder_intern_frame(pconv_builder *builder, struct raw_frame raw, uint32_t *frame)
 {
     uint32_t hash = hash_bytes(&raw, KEY_THROUGH(struct raw_frame, is_return));
     pthread_mutex_lock(&builder->frames_lock);
@@ -122,25 +129,56 @@ pconv_error *builder_intern_frame(struct builder *builder, struct raw_frame raw,
     return error;
 }
 
-/* Merged inputs start with the earliest and last as long as all together, as in pprof. */
-static void add_time_span(const struct builder *builder)
+static void add_time_span(const pconv_builder *builder)
 {
-    struct profile *profile = builder->profile;
     const struct origin *origin = &builder->origin;
-    if (!origin->last_time)
-        return;
-    uint64_t total =
-        saturating_add((uint64_t)profile->duration, origin->last_time - origin->first_time);
-    profile->duration = (int64_t)MIN(total, INT64_MAX);
-    int64_t start;
+    int64_t start = 0;
     if (origin->has_wall_clock &&
-        !__builtin_add_overflow(origin->first_time, origin->wall_minus_clock, &start) &&
-        (!profile->start_time || start < profile->start_time))
-        profile->start_time = start;
+        __builtin_add_overflow(origin->first_time, origin->wall_minus_clock, &start))
+        start = 0;
+    if (origin->capture_start || origin->capture_duration)
+        profile_add_time_span(builder->profile, origin->capture_start,
+                              (uint64_t)origin->capture_duration);
+    else if (origin->last_time)
+        profile_add_time_span(builder->profile, start, origin->last_time - origin->first_time);
 }
 
-pconv_error *builder_finish(struct builder *builder)
+pconv_error *builder_commit(pconv_builder *builder, struct new_sample *samples, size_t count)
 {
+    struct profile *profile = builder->profile;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct new_sample *sample = &samples[i];
+        if (UNLIKELY(sample->depth > DEEPEST_STACK))
+            return error_new(PCONV_ERROR_INPUT, "a stack is deeper than the limit of %d frames",
+                             DEEPEST_STACK);
+        /* Other threads may be reading the origin of an input that is sealed, whose times are
+         * known. */
+        if (!builder->is_sealed && sample->time != NO_TIME)
+            origin_note_time(&builder->origin, sample->time);
+        profile->samples_read =
+            saturating_add(profile->samples_read, (uint64_t)MAX(sample->count, 0));
+        builder->has_samples = true;
+        bool is_kept = true;
+        if (UNLIKELY(builder->selection))
+            TRY(selection_judge(builder->selection, profile, sample, builder->origin.first_time,
+                                &is_kept));
+        if (is_kept && kept++ != i)
+            samples[kept - 1] = *sample;
+    }
+    return profile_add_samples(profile, samples, kept);
+}
+
+pconv_error *builder_finish(pconv_builder *builder)
+{
+    TRY(feed_finish(builder));
+    if (!builder->is_sealed && !builder->waiting.count && !builder->raw_frames.count) {
+        add_time_span(builder);
+        return NULL;
+    }
+    if (!builder->is_sealed)
+        TRY(builder_seal(builder));
+    TRY(builder_place_addresses(builder));
     add_time_span(builder);
     unwinder_destroy(builder->unwinder);
     builder->unwinder = NULL;

@@ -5,6 +5,7 @@
  *   2. it calls builder_seal;
  *   3. it hands over its samples in chunks, through builder_decode (see batch.h).
  *
+ * Or it gives frames and samples one by one (see direct.h).
  * builder_finish then names every frame that the samples used.
  */
 #pragma once
@@ -13,11 +14,16 @@
 #include "base/input.h"
 #include "process/history.h"
 #include "profile/profile.h"
+#include "profile/samples.h"
+#include "profile/selection.h"
 #include "symbols/jit/index.h"
 #include "symbols/symbolizer.h"
 #include "unwind/unwinder.h"
 
+#include <libconvert/builder.h>
 #include <pthread.h>
+
+#define TRUNCATION_MARK "[truncated]"
 
 /* Whose address it is. */
 enum side {
@@ -37,7 +43,23 @@ struct raw_frame {
     uint32_t frame; /* in the profile */
 };
 
-struct builder {
+typedef VEC(uint32_t) frame_list;
+
+/* An address that waits for the history to be whole. */
+struct waiting_address {
+    uint64_t address;
+    int32_t pid;
+    uint16_t side, is_return;
+    uint32_t frame;
+};
+
+/* A mapping that is no process's. */
+struct loose_region {
+    struct region region;
+    uint32_t id; /* in the history */
+};
+
+struct pconv_builder {
     struct profile *profile;
     const pconv_options *options;
     struct feedback *feedback;
@@ -54,42 +76,55 @@ struct builder {
     uint32_t idle_comm;
     pthread_mutex_t frames_lock; /* guards raw_frames and the profile's frames */
     TABLE(struct raw_frame) raw_frames;
-    VEC(uint32_t) events; /* those of this input */
+    TABLE(struct waiting_address) waiting;
+    TABLE(struct loose_region) loose_regions;
+    bool is_sealed, has_samples;
+    struct feed *feed;           /* NULL until a public function is called */
+    int32_t run;                 /* of its events */
+    struct selection *selection; /* may be NULL */
+    VEC(uint32_t) events;        /* those of this input */
 };
 
 /* Everything is borrowed. */
-void builder_init(struct builder *builder, struct profile *profile, const pconv_options *options,
-                  struct feedback *feedback, struct supplies *supplies, const struct input *input);
-void builder_deinit(struct builder *builder);
+void builder_init(pconv_builder *builder, struct profile *profile, const pconv_options *options,
+                  struct feedback *feedback, struct supplies *supplies, const pconv_input *input);
+void builder_deinit(pconv_builder *builder);
 
 struct event_spec {
     const char *name, *unit;
     bool is_cpu_time;
-    int64_t period; /* 0 unless it is fixed */
+    int64_t period;                              /* 0 unless it is fixed */
+    bool is_default, lacks_counts, is_bare_type; /* as in struct event */
+    bool is_base;    /* the input is a comparison, and this is its earlier side */
+    bool may_repeat; /* the same name is the same event */
 };
 
 /* Events of earlier inputs are shared by name; within one input, a repeated name gets a number. */
-MUST_CHECK pconv_error *builder_add_event(struct builder *builder, const struct event_spec *spec,
+MUST_CHECK pconv_error *builder_add_event(pconv_builder *builder, const struct event_spec *spec,
                                           uint32_t *event);
 
-MUST_CHECK pconv_error *builder_rename(struct builder *builder, uint64_t time, struct task_ids task,
+MUST_CHECK pconv_error *builder_rename(pconv_builder *builder, uint64_t time, struct task_ids task,
                                        const char *comm, bool by_exec);
 
-MUST_CHECK pconv_error *builder_seal(struct builder *builder);
+MUST_CHECK pconv_error *builder_seal(pconv_builder *builder);
 
 /* Prepares for batch_unwind. Call it after builder_seal. */
-MUST_CHECK pconv_error *builder_start_unwinding(struct builder *builder,
+MUST_CHECK pconv_error *builder_start_unwinding(pconv_builder *builder,
                                                 const struct architecture *architecture);
 
 /* A frame that stands for no code. Not while samples are decoded. */
-MUST_CHECK pconv_error *builder_add_marker(struct builder *builder, const char *name,
+MUST_CHECK pconv_error *builder_add_marker(pconv_builder *builder, const char *name,
                                            uint32_t *frame);
 
 /* The profile's frame for a raw one. Any thread may call it. */
-MUST_CHECK pconv_error *builder_intern_frame(struct builder *builder, struct raw_frame raw,
+MUST_CHECK pconv_error *builder_intern_frame(pconv_builder *builder, struct raw_frame raw,
                                              uint32_t *frame);
 
-MUST_CHECK pconv_error *builder_finish(struct builder *builder);
+/* Selects among samples, which it may reorder and change, and sums the rest into the profile. */
+MUST_CHECK pconv_error *builder_commit(pconv_builder *builder, struct new_sample *samples,
+                                       size_t count);
+
+MUST_CHECK pconv_error *builder_finish(pconv_builder *builder);
 
 /* A return address is looked up inside the call that it follows. */
 static inline uint64_t raw_frame_target(const struct raw_frame *raw)

@@ -8,7 +8,7 @@
 /* A Python that only started up has few frames of its own, whatever its flags. */
 #define FEWEST_PYTHON_SAMPLES 100
 
-static pconv_error *hint_at_flags(struct builder *builder)
+static pconv_error *hint_at_flags(pconv_builder *builder)
 {
     const struct history *history = &builder->history;
     AUTO_FREE bool *is_unnamed = calloc(history->spaces.count, sizeof *is_unnamed);
@@ -51,7 +51,7 @@ static bool names_python(const struct jit_index *jit, uint32_t space)
     return table->codes.count && jit_is_python(table->codes.items);
 }
 
-static pconv_error *hint_at_frame_pointers(struct builder *builder)
+static pconv_error *hint_at_frame_pointers(pconv_builder *builder)
 {
     const struct profile *profile = builder->profile;
     struct python_tally tally = {0};
@@ -109,7 +109,7 @@ static void add_advice(const struct origin *origin, enum stack_ending ending, st
             "they reach code without call-frame information or frame pointers; supply missing binaries with --debug-dir or --symfs");
 }
 
-static pconv_error *explain_truncation(struct builder *builder)
+static pconv_error *explain_truncation(pconv_builder *builder)
 {
     const double notable_percent = 0.1;
     double samples = (double)(builder->profile->samples_read - builder->read_before);
@@ -126,7 +126,7 @@ static pconv_error *explain_truncation(struct builder *builder)
     return NULL;
 }
 
-pconv_error *give_hints(struct builder *builder)
+pconv_error *give_hints(pconv_builder *builder)
 {
     TRY(explain_truncation(builder));
     if (builder->options->no_jit || builder->options->no_symbolize)

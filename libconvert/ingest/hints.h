@@ -4,4 +4,4 @@
 
 /* Says how to record so that stacks are whole and runtimes name their code. The frames must have
  * their names. */
-MUST_CHECK pconv_error *give_hints(struct builder *builder);
+MUST_CHECK pconv_error *give_hints(pconv_builder *builder);

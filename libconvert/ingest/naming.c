@@ -18,7 +18,7 @@ struct worker {
 };
 
 struct naming {
-    struct builder *builder;
+    pconv_builder *builder;
     struct sites sites;
     struct symbol_source *sources; /* one for each group */
     VEC(struct slice) slices;
@@ -82,8 +82,12 @@ static pconv_error *add_module(struct naming *naming, const struct site_group *g
     struct string_pool *strings = &naming->builder->profile->strings;
     const struct mapped_file *file = group->file;
     struct module module = {.verified = source->verified && source->kind, .kind = kind_of(group)};
-    TRY(pool_intern(strings, file ? file->path : group->jit->path, &module.path));
-    TRY(pool_intern(strings, build_id_text(&source->build_id).hex, &module.build_id));
+    const char *path = file ? file->path : group->jit->path;
+    struct build_id_text id = build_id_text(&source->build_id);
+    if (same_text(path, UNKNOWN_PATH))
+        path = source->binary_path.size ? file_name_of(source->binary_path.data) : id.hex;
+    TRY(pool_intern(strings, path, &module.path));
+    TRY(pool_intern(strings, id.hex, &module.build_id));
     TRY(pool_intern(strings, file && file->kind == CODE_KERNEL ? file->symbol : "",
                     &module.anchor));
     TRY(pool_intern(strings, source->kind, &module.source));
@@ -129,11 +133,18 @@ static pconv_error *add_chain(struct profile *profile, const struct worker *work
     return NULL;
 }
 
-static pconv_error *add_mapping(struct naming *naming, uint32_t region_id, uint32_t *mapping)
+static pconv_error *add_mapping(struct naming *naming, const struct symbol_source *source,
+                                const struct site_order *site, uint32_t *mapping)
 {
-    const struct region *region = &naming->builder->history.regions.items[region_id];
-    struct mapping added = {region->offset, region->end - region->start, naming->module,
-                            region->start};
+    const struct region *region = &naming->builder->history.regions.items[site->region];
+    struct mapping added = {region->offset, naming->module, region->end - region->start,
+                            region->start, source->elf_type};
+    VEC_EACH (placement, &source->placements) {
+        if (site->offset >= placement->offset) {
+            added.segment_offset = placement->offset;
+            added.segment_address = placement->address;
+        }
+    }
     return profile_add_mapping(naming->builder->profile, &added, mapping);
 }
 
@@ -154,13 +165,13 @@ static pconv_error *commit_slice(void *context, unsigned number, size_t task)
     uint32_t region = NO_ID;
     const struct jit_table *jit = group->jit ? group->jit->table : NULL;
     if (jit) {
-        struct mapping all = {jit->lowest, jit->highest - jit->lowest, naming->module, jit->lowest};
+        struct mapping all = {jit->lowest, naming->module, jit->highest - jit->lowest, jit->lowest};
         TRY(profile_add_mapping(profile, &all, &location.mapping));
     }
     for (size_t i = 0; i < slice->count; i++) {
         const struct site_order *member = &group->members.items[slice->first + i];
         if (member->region != region)
-            TRY(add_mapping(naming, member->region, &location.mapping));
+            TRY(add_mapping(naming, &naming->sources[slice->group], member, &location.mapping));
         region = member->region;
         location.offset = jit ? jit_address(jit, member->offset) : member->offset;
         TRY(add_chain(profile, worker, i, &location.line));
@@ -170,7 +181,7 @@ static pconv_error *commit_slice(void *context, unsigned number, size_t task)
     return feedback_progress(naming->builder->feedback, "naming", task + 1, naming->slices.count);
 }
 
-pconv_error *name_frames(struct builder *builder)
+pconv_error *name_frames(pconv_builder *builder)
 {
     SCOPED(naming_deinit)
     struct naming naming = {.builder = builder, .threads = settings_threads(builder->options)};

@@ -3,4 +3,4 @@
 #include "ingest/builder.h"
 
 /* Gives each raw frame its location in the profile. Each distinct place is looked up once. */
-MUST_CHECK pconv_error *name_frames(struct builder *builder);
+MUST_CHECK pconv_error *name_frames(pconv_builder *builder);

@@ -48,7 +48,7 @@ static pconv_error *make_room(struct resolver *resolver)
 }
 
 /* Generated code comes first: V8 lists code that lies inside its own executable. */
-static void find_code(const struct builder *builder, const struct sighting *sighting,
+static void find_code(const pconv_builder *builder, const struct sighting *sighting,
                       struct raw_frame *raw, struct validity *validity)
 {
     uint64_t target = raw_frame_target(raw);
@@ -64,7 +64,7 @@ static void find_code(const struct builder *builder, const struct sighting *sigh
         raw->region = history_find_later_region(&builder->history, sighting->space, target);
 }
 
-struct raw_frame resolver_describe(const struct builder *builder, const struct sighting *sighting,
+struct raw_frame resolver_describe(const pconv_builder *builder, const struct sighting *sighting,
                                    uint64_t address, bool exact, struct validity *validity)
 {
     struct raw_frame raw = {address, NO_ID, NO_ID, sighting->side, !exact && address};

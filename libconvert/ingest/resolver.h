@@ -15,7 +15,7 @@ struct resolved {
 
 /* Zeroed, with its builder set, it is empty. */
 struct resolver {
-    struct builder *builder;
+    pconv_builder *builder;
     struct resolved *slots;
     size_t capacity, count;
 };
@@ -33,7 +33,7 @@ MUST_CHECK pconv_error *resolver_find(struct resolver *resolver, const struct si
                                       uint32_t *frames);
 
 /* What lies at the address, without remembering it. Narrows the validity. */
-struct raw_frame resolver_describe(const struct builder *builder, const struct sighting *sighting,
+struct raw_frame resolver_describe(const pconv_builder *builder, const struct sighting *sighting,
                                    uint64_t address, bool exact, struct validity *validity);
 
 void resolver_deinit(struct resolver *resolver);

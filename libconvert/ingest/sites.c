@@ -31,7 +31,7 @@ static pconv_error *find_first_regions(const struct history *history, uint32_t *
     return NULL;
 }
 
-static pconv_error *gather(struct sites *sites, const struct builder *builder)
+static pconv_error *gather(struct sites *sites, const pconv_builder *builder)
 {
     const struct history *history = &builder->history;
     AUTO_FREE uint32_t *first_region = calloc(history->regions.count + 1, sizeof *first_region);
@@ -64,7 +64,7 @@ static pconv_error *gather(struct sites *sites, const struct builder *builder)
     return NULL;
 }
 
-pconv_error *sites_init(struct sites *sites, const struct builder *builder)
+pconv_error *sites_init(struct sites *sites, const pconv_builder *builder)
 {
     *sites = (struct sites){0};
     TRY_ALLOC(sites->of_raw_frame = calloc(builder->raw_frames.count + 1, sizeof(uint32_t)));

@@ -33,7 +33,7 @@ struct sites {
 };
 
 /* Call sites_deinit whether or not this succeeds. */
-MUST_CHECK pconv_error *sites_init(struct sites *sites, const struct builder *builder);
+MUST_CHECK pconv_error *sites_init(struct sites *sites, const pconv_builder *builder);
 void sites_deinit(struct sites *sites);
 
 /* Orders the members by offset, the same way however the frames were met. */

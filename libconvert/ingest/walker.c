@@ -15,7 +15,7 @@ static const struct rule no_code;
 static pconv_error *learn_rule(const struct walk *walk, uint64_t address, bool exact,
                                uint32_t frame)
 {
-    const struct builder *builder = walk->resolver->builder;
+    const pconv_builder *builder = walk->resolver->builder;
     struct walker *walker = walk->walker;
     while (walker->rules.count <= frame)
         TRY(vec_push(&walker->rules, NULL));

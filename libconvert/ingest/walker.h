@@ -3,8 +3,6 @@
 
 #include "ingest/resolver.h"
 
-typedef VEC(uint32_t) frame_list;
-
 /* A zeroed one is ready. */
 struct walker {
     VEC(const struct rule *) rules; /* by frame; NULL until it is met */

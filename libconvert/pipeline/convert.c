@@ -1,166 +1,108 @@
 /* The road from inputs to outputs. */
-#include "base/file.h"
-#include "base/sort.h"
+#include "pipeline/conversion.h"
 #include "pipeline/detect.h"
-#include "pipeline/job.h"
-#include "pipeline/report.h"
-#include "profile/fold.h"
-#include "profile/select.h"
-#include "profile/tally.h"
+#include "pipeline/outputs.h"
+#include "pipeline/split.h"
 
-#include <unistd.h>
+#include <sys/stat.h>
 
-struct conversion {
-    const pconv_job *job;
-    struct feedback feedback;
-    struct supplies supplies;
-    struct profile profile;
-    VEC(struct output) outputs; /* one for each destination, then the bundle's and the report's */
-    pconv_report *report;
+struct side_outputs {
+    const struct output *bundle, *report;
 };
 
-static void conversion_deinit(struct conversion *conversion)
-{
-    VEC_EACH (output, &conversion->outputs)
-        output_close(output);
-    free(conversion->outputs.items);
-    pconv_report_free(conversion->report);
-    profile_deinit(&conversion->profile);
-    supplies_close(&conversion->supplies);
-    feedback_deinit(&conversion->feedback);
-}
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    bool found = same_text(a, "-") ? fstat(STDIN_FILENO, &first) == 0 : stat(a, &first) == 0;
-    return found && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-static pconv_error *open_output(struct conversion *conversion, const char *path)
-{
-    VEC_EACH (input, &conversion->job->inputs)
-        if (!same_text(path, "-") && is_same_file(*input, path))
-            return error_new(PCONV_ERROR_USAGE, "%s: an input cannot also be an output", path);
-    TRY(vec_push(&conversion->outputs, (struct output){0}));
-    return output_open(vec_last(&conversion->outputs), path);
-}
-
 /* Outputs are opened first, so that a mistake in their names costs no waiting. */
-static pconv_error *open_outputs(struct conversion *conversion)
+static pconv_error *open_outputs(const pconv_job *job, struct outputs *outputs,
+                                 struct side_outputs *side)
 {
-    const pconv_job *job = conversion->job;
-    VEC_EACH (destination, &job->destinations) {
-        TRY(open_output(conversion, destination->path));
-        if ((destination->format->is_binary || destination->compression != COMPRESSION_NONE) &&
-            isatty(vec_last(&conversion->outputs)->fd))
-            return error_new(PCONV_ERROR_USAGE,
-                             "%s is binary and will not be written to a terminal; use -o FILE",
-                             destination->format->name);
-        conversion->profile.keeps_timeline |= destination->format->needs_timeline;
-    }
-    if (job->options->pack) {
-        TRY(open_output(conversion, job->options->pack));
+    const pconv_options *options = job->options;
+    VEC_EACH (destination, &job->destinations)
+        TRY(options->split_by ? split_check(destination) : outputs_add(outputs, destination, job));
+    if (options->pack) {
+        TRY(outputs_add(outputs, &(struct destination){BY_PATH, options->pack}, job));
+        side->bundle = outputs_last(outputs);
         /* It may hold a kernel's addresses and a JIT's code. */
-        if (vec_last(&conversion->outputs)->target)
-            fchmod(vec_last(&conversion->outputs)->fd, 0600);
+        if (side->bundle->target)
+            fchmod(side->bundle->fd, 0600);
     }
-    return job->options->report ? open_output(conversion, job->options->report) : NULL;
+    if (options->report) {
+        TRY(outputs_add(outputs, &(struct destination){BY_PATH, options->report}, job));
+        side->report = outputs_last(outputs);
+    }
+    return NULL;
 }
 
-static pconv_error *read_input(struct conversion *conversion, const char *path)
+static pconv_error *read_input(struct conversion *conversion, const struct provenance *provenance,
+                               int32_t run)
 {
-    const pconv_options *options = conversion->job->options;
-    SCOPED(input_close) struct input input = {0};
-    const struct format *format;
-    TRY(input_open(&input, path, &conversion->feedback));
-    TRY(detect_input(&input, options->from, &format));
+    SCOPED(input_close) pconv_input input = {0};
+    const pconv_format *format;
+    TRY(provenance_open(provenance, &input, &conversion->feedback));
+    TRY(detect_input(conversion->options, &input, &conversion->feedback, &format));
+    input.format_context = format->context;
 
-    SCOPED(builder_deinit) struct builder builder;
-    builder_init(&builder, &conversion->profile, options, &conversion->feedback,
-                 &conversion->supplies, &input);
+    SCOPED(builder_deinit) pconv_builder builder;
+    conversion_start_builder(conversion, &builder, &input, run);
     TRY(format->read(&builder, &input));
-    if (conversion->profile.samples_read == builder.read_before)
-        TRY(feedback_damage(&conversion->feedback, "%s: there are no samples in it", input.name));
+    if (!builder.has_samples)
+        TRY(feedback_damage(&conversion->feedback, "%s: there are no samples in it (read as %s)",
+                            input.name, format->name));
     return builder_finish(&builder);
 }
 
-static pconv_error *mention_main_event(struct conversion *conversion, const struct view *view)
+/* In a comparison each input is a run of its own. */
+static pconv_error *read_inputs(struct conversion *conversion, const pconv_job *job)
 {
-    const struct profile *profile = view->profile;
-    AUTO_FREE struct text events = {0};
-    profile_describe_events(profile, &events);
-    return feedback_warn(&conversion->feedback, "showing only %s; --event chooses among %s",
-                         profile_text(profile, profile->events.items[view->main_event].name),
-                         text_string(&events));
-}
-
-static pconv_error *write_output(struct conversion *conversion, const struct view *view,
-                                 const struct destination *destination, const struct output *output)
-{
-    if (destination->format->shows_one_event && profile_sampled_events(view->profile) > 1)
-        TRY(mention_main_event(conversion, view));
-    struct sink *sink;
-    TRY(sink_create(output, destination->compression, settings_threads(view->options),
-                    &conversion->feedback, &sink));
-    pconv_error *error = destination->format->write(view, sink);
-    if (!error)
-        error = sink_finish(sink);
-    sink_destroy(sink);
-    return error;
-}
-
-static pconv_error *publish_outputs(struct conversion *conversion)
-{
-    if (conversion->supplies.pack)
-        TRY(bundle_write(conversion->supplies.pack,
-                         &conversion->outputs.items[conversion->job->destinations.count]));
-    if (conversion->job->options->report) {
-        const struct output *output = vec_last(&conversion->outputs);
-        const char *json = pconv_report_json(conversion->report);
-        TRY(file_write(output->fd, output->name, json, strlen(json)));
-    }
-    VEC_EACH (output, &conversion->outputs)
-        TRY(output_finish(output));
-    VEC_EACH (output, &conversion->outputs)
-        TRY(output_publish(output));
+    const string_list *bases = &job->options->bases;
+    for (size_t i = 0; i < job->inputs.count; i++)
+        TRY(read_input(conversion, &job->inputs.items[i], bases->count ? (int32_t)i + 1 : 0));
+    for (size_t i = 0; i < bases->count; i++)
+        TRY(read_input(conversion, &(struct provenance){BY_PATH, bases->items[i]},
+                       -1 - (int32_t)i));
     return NULL;
+}
+
+static pconv_error *convert(const pconv_job *job, unsigned traits, struct conversion **converted)
+{
+    if (!job->inputs.count)
+        return error_new(PCONV_ERROR_USAGE, "no input was given");
+    TRY(conversion_create(job->options, job->cache, converted));
+    struct conversion *conversion = *converted;
+    conversion->feedback.on_progress = job->on_progress;
+    conversion->feedback.progress_context = job->progress_context;
+    VEC_EACH (destination, &job->destinations)
+        traits |= destination->format->traits;
+    conversion->profile.keeps_timeline =
+        (traits & PCONV_FORMAT_TIMELINE) || job->options->flamechart;
+
+    SCOPED(outputs_close) struct outputs outputs = {0};
+    struct side_outputs side = {0};
+    TRY(open_outputs(job, &outputs, &side));
+    TRY(read_inputs(conversion, job));
+    TRY(conversion_refine(conversion, traits));
+    TRY(job->options->split_by ? split_write(conversion, job, &outputs)
+                               : outputs_write(&outputs, &conversion->view, &conversion->feedback));
+    const char *report = pconv_report_json(conversion->report);
+    TRY(side.bundle ? bundle_write(conversion->supplies.pack, side.bundle) : NULL);
+    TRY(side.report ? output_write(side.report, report, strlen(report)) : NULL);
+    return outputs_publish(&outputs);
 }
 
 pconv_error *pconv_job_run(pconv_job *job, pconv_report **report)
 {
-    const pconv_options *options = job->options;
-    if (!job->inputs.count)
-        return error_new(PCONV_ERROR_USAGE, "no input was given");
-    SCOPED(conversion_deinit)
-    struct conversion conversion = {
-        .job = job,
-        .feedback = {.strict = options->strict, job->on_progress, job->progress_context},
-    };
-    struct profile *profile = &conversion.profile;
-    TRY(open_outputs(&conversion));
-    TRY(supplies_open(&conversion.supplies, options, job->cache));
-
-    VEC_EACH (path, &job->inputs)
-        TRY(read_input(&conversion, *path));
-    if (options->event)
-        TRY(profile_keep_event(profile, options->event));
-    if (options->fold_runtime)
-        TRY(profile_fold_runtime(profile));
-    TRY(vec_sort_by_key(&profile->timeline));
-    TRY(profile_tally(profile, settings_threads(options)));
-
-    struct view view = {profile, options, profile_main_event(profile)};
-    TRY(feedback_progress(&conversion.feedback, "writing", 0, 0));
-    for (size_t i = 0; i < job->destinations.count; i++)
-        TRY(write_output(&conversion, &view, &job->destinations.items[i],
-                         &conversion.outputs.items[i]));
-    TRY(report_create(profile, &conversion.feedback, &conversion.report));
-    TRY(publish_outputs(&conversion));
+    SCOPED(conversion_destroy) struct conversion *conversion = NULL;
+    TRY(convert(job, 0, &conversion));
     if (report) {
-        *report = conversion.report;
-        conversion.report = NULL;
+        *report = conversion->report;
+        conversion->report = NULL;
     }
+    return NULL;
+}
+
+pconv_error *pconv_job_load(pconv_job *job, pconv_profile **profile)
+{
+    SCOPED(conversion_destroy) struct conversion *conversion = NULL;
+    TRY(convert(job, PCONV_FORMAT_TIMELINE, &conversion));
+    *profile = &conversion->view;
+    conversion = NULL;
     return NULL;
 }

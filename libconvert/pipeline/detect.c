@@ -2,10 +2,9 @@
 
 #include "base/file.h"
 
-#define HEAD_SIZE ((size_t)64 << 10)
 #define SHOWN_BYTES 40
 
-static pconv_error *unknown_format(const struct input *input, const uint8_t *head, size_t size)
+static pconv_error *unknown_format(const pconv_input *input, const uint8_t *head, size_t size)
 {
     AUTO_FREE struct text shown = {0};
     for (size_t i = 0; i < MIN(size, SHOWN_BYTES); i++)
@@ -16,54 +15,69 @@ static pconv_error *unknown_format(const struct input *input, const uint8_t *hea
         input->name, text_string(&shown));
 }
 
-pconv_error *detect_input(const struct input *input, const char *name, const struct format **format)
+static const pconv_format *recognize(const pconv_options *options, const struct text *head,
+                                     unsigned binary)
 {
-    if (!input->size)
-        return error_new(PCONV_ERROR_INPUT, "%s: the input is empty", input->name);
-    if ((*format = format_named(name)))
-        return NULL;
-    size_t size = (size_t)MIN(input->size, HEAD_SIZE);
-    AUTO_FREE uint8_t *head = malloc(size);
-    TRY_ALLOC(head);
-    TRY(file_read_at(input->fd, input->name, 0, head, size));
-    for (size_t i = 0; (*format = format_at(i)); i++)
-        if ((*format)->recognize && (*format)->recognize(head, size))
-            return NULL;
-    return unknown_format(input, head, size);
+    const pconv_format *format;
+    for (size_t i = 0; (format = format_at(options, i)); i++)
+        if (format->read && format->recognize && (format->traits & PCONV_FORMAT_BINARY) == binary &&
+            format->recognize((const uint8_t *)head->data, head->size))
+            break;
+    return format;
 }
 
-static const struct format_suffix *find_suffix(const struct format *format, const char *path,
-                                               size_t length)
+pconv_error *detect_input(const pconv_options *options, pconv_input *input,
+                          struct feedback *feedback, const pconv_format **format)
 {
-    for (size_t i = 0; i < COUNT_OF(format->suffixes) && format->suffixes[i].text; i++) {
-        size_t size = strlen(format->suffixes[i].text);
-        if (size <= length && memcmp(path + length - size, format->suffixes[i].text, size) == 0)
-            return &format->suffixes[i];
+    AUTO_FREE struct text head = {0};
+    TRY(input_read_head(input, &head));
+    *format = options->from ? format_named(options, options->from)
+                            : recognize(options, &head, PCONV_FORMAT_BINARY);
+    if (input->size && *format && ((*format)->traits & PCONV_FORMAT_BINARY))
+        return NULL;
+    TRY(input_recode_text(input, &head, feedback));
+    if (input->size == strspn(head.data, " \t\r\n\xef\xbb\xbf"))
+        return error_new(PCONV_ERROR_INPUT, "%s: the input is empty", input->name);
+    if (!*format)
+        *format = recognize(options, &head, 0);
+    return *format ? NULL : unknown_format(input, (const uint8_t *)head.data, head.size);
+}
+
+static const char *find_suffix(const pconv_format *format, const char *path, size_t length)
+{
+    for (size_t i = 0; i < COUNT_OF(format->suffixes) && format->suffixes[i]; i++) {
+        size_t size = strlen(format->suffixes[i]);
+        if (size <= length && memcmp(path + length - size, format->suffixes[i], size) == 0)
+            return format->suffixes[i];
     }
     return NULL;
 }
 
-pconv_error *detect_output(const char *path, const char *name, const struct format **format,
-                           enum compression *compression)
+pconv_error *detect_output(const pconv_options *options, const char *path, const char *name,
+                           const pconv_format **format, enum compression *compression)
 {
     const char *ending = ends_with(path, ".gz") ? ".gz" : ends_with(path, ".zst") ? ".zst" : "";
     size_t length = strlen(path) - strlen(ending);
-    *format = format_named(name);
+    *format = format_named(options, name);
     if (name && (!*format || !(*format)->write))
         return error_new(PCONV_ERROR_USAGE,
                          "'%s' is no format that can be written; see --list-formats", name);
-    for (size_t i = 0; !*format && format_at(i); i++)
-        if (find_suffix(format_at(i), path, length))
-            *format = format_at(i);
+    const pconv_format *each;
+    for (size_t i = 0; !*format && (each = format_at(options, i)); i++)
+        if (each->write && find_suffix(each, path, length))
+            *format = each;
     if (!*format)
-        return error_new(PCONV_ERROR_USAGE,
-                         "%s: the name does not say which format to write; use an ending from "
-                         "--list-formats, or -t FORMAT",
-                         path);
-    const struct format_suffix *suffix = find_suffix(*format, path, length);
+        return error_new(
+            PCONV_ERROR_USAGE,
+            "%s: the name does not say which format to write; use an ending from --list-formats, or -t FORMAT",
+            path);
+    const char *suffix = find_suffix(*format, path, length);
     if (*ending)
         *compression = same_text(ending, ".gz") ? COMPRESSION_GZIP : COMPRESSION_ZSTD;
     else
-        *compression = suffix ? suffix->compression : (*format)->compression;
+        *compression = ((*format)->traits & PCONV_FORMAT_GZIPPED) &&
+                               (!suffix || suffix == *(*format)->suffixes)
+                           ? COMPRESSION_GZIP
+                           : COMPRESSION_NONE;
     return NULL;
 }

@@ -3,9 +3,11 @@
 
 #include "formats/format.h"
 
-/* `name` is the format that the user gave, or NULL. */
-MUST_CHECK pconv_error *detect_input(const struct input *input, const char *name,
-                                     const struct format **format);
+/* Text is recoded to UTF-8 on the way. */
+MUST_CHECK pconv_error *detect_input(const pconv_options *options, pconv_input *input,
+                                     struct feedback *feedback, const pconv_format **format);
 
-MUST_CHECK pconv_error *detect_output(const char *path, const char *name,
-                                      const struct format **format, enum compression *compression);
+/* `name` is the format that the user gave, or NULL. */
+MUST_CHECK pconv_error *detect_output(const pconv_options *options, const char *path,
+                                      const char *name, const pconv_format **format,
+                                      enum compression *compression);

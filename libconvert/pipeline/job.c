@@ -1,9 +1,11 @@
 /* Describing a job. convert.c runs it. */
 #include "pipeline/job.h"
 
+#include "base/cursor.h"
 #include "pipeline/detect.h"
 
 #include <libconvert/libconvert.h>
+#include <stdio.h>
 
 const char *pconv_version(void)
 {
@@ -12,9 +14,8 @@ const char *pconv_version(void)
 
 pconv_error *pconv_job_new(const pconv_options *options, pconv_job **job)
 {
-    static const pconv_options defaults;
     TRY_ALLOC(*job = calloc(1, sizeof **job));
-    (*job)->options = options ? options : &defaults;
+    (*job)->options = settings_or_defaults(options);
     return NULL;
 }
 
@@ -22,8 +23,8 @@ void pconv_job_free(pconv_job *job)
 {
     if (!job)
         return;
-    VEC_EACH (path, &job->inputs)
-        free(*path);
+    VEC_EACH (input, &job->inputs)
+        free(input->name);
     VEC_EACH (destination, &job->destinations)
         free(destination->path);
     free(job->inputs.items);
@@ -31,22 +32,93 @@ void pconv_job_free(pconv_job *job)
     free(job);
 }
 
-pconv_error *pconv_job_add_input(pconv_job *job, const char *path)
+static pconv_error *add_input(pconv_job *job, struct provenance input, const char *name)
 {
     TRY(vec_reserve(&job->inputs, 1));
-    TRY_ALLOC(job->inputs.items[job->inputs.count] = strdup(path));
-    job->inputs.count++;
+    TRY_ALLOC(input.name = strdup(name ? name : "the input"));
+    return vec_push(&job->inputs, input);
+}
+
+pconv_error *pconv_job_add_input(pconv_job *job, const char *path)
+{
+    return add_input(job, (struct provenance){BY_PATH}, path);
+}
+
+pconv_error *pconv_job_add_input_fd(pconv_job *job, int fd, const char *name)
+{
+    return add_input(job, (struct provenance){BY_DESCRIPTOR, .fd = fd}, name);
+}
+
+pconv_error *pconv_job_add_input_memory(pconv_job *job, const void *bytes, size_t size,
+                                        const char *name)
+{
+    return add_input(job, (struct provenance){BY_MEMORY, .bytes = bytes, .size = size}, name);
+}
+
+pconv_error *pconv_job_add_input_callback(pconv_job *job, pconv_read_fn *callback, void *context,
+                                          const char *name)
+{
+    return add_input(
+        job, (struct provenance){BY_CALLBACK, .callback = callback, .context = context}, name);
+}
+
+static pconv_error *read_memory(void *context, void *bytes, size_t size, size_t *got)
+{
+    struct cursor *rest = context;
+    if ((*got = MIN(size, rest->left)))
+        memcpy(bytes, cursor_take(rest, *got), *got);
     return NULL;
+}
+
+pconv_error *provenance_open(const struct provenance *from, pconv_input *input,
+                             struct feedback *feedback)
+{
+    struct cursor memory = cursor_over(from->bytes, from->size, false);
+    if (from->way == BY_PATH)
+        return input_open(input, from->name, feedback);
+    if (from->way == BY_DESCRIPTOR)
+        return input_open_fd(input, from->fd, from->name, feedback);
+    return from->way == BY_MEMORY
+               ? input_open_callback(input, read_memory, &memory, from->name, feedback)
+               : input_open_callback(input, from->callback, from->context, from->name, feedback);
+}
+
+static pconv_error *add_output(pconv_job *job, struct destination destination, const char *path,
+                               const char *format)
+{
+    TRY(detect_output(job->options, destination.way == BY_PATH ? path : "", format,
+                      &destination.format, &destination.compression));
+    TRY(vec_reserve(&job->destinations, 1));
+    if (path)
+        TRY_ALLOC(destination.path = strdup(path));
+    return vec_push(&job->destinations, destination);
 }
 
 pconv_error *pconv_job_add_output(pconv_job *job, const char *path, const char *format)
 {
-    struct destination destination;
-    TRY(detect_output(path, format, &destination.format, &destination.compression));
-    TRY(vec_reserve(&job->destinations, 1));
-    TRY_ALLOC(destination.path = strdup(path));
-    job->destinations.items[job->destinations.count++] = destination;
-    return NULL;
+    return add_output(job, (struct destination){BY_PATH}, path, format);
+}
+
+pconv_error *pconv_job_add_output_fd(pconv_job *job, int fd, const char *format)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/dev/fd/%d", fd);
+    return add_output(job, (struct destination){BY_DESCRIPTOR}, path, format);
+}
+
+pconv_error *pconv_job_add_output_callback(pconv_job *job, pconv_write_fn *callback, void *context,
+                                           const char *format)
+{
+    return add_output(job,
+                      (struct destination){BY_CALLBACK, .callback = callback, .context = context},
+                      NULL, format);
+}
+
+pconv_error *pconv_job_add_output_memory(pconv_job *job, void **bytes, size_t *size,
+                                         const char *format)
+{
+    return add_output(job, (struct destination){BY_MEMORY, .bytes = bytes, .size = size}, NULL,
+                      format);
 }
 
 void pconv_job_on_progress(pconv_job *job, pconv_progress_fn *callback, void *context)

@@ -2,17 +2,47 @@
 
 #include "formats/format.h"
 
-struct destination {
-    char *path;
-    const struct format *format;
-    enum compression compression;
+#include <libconvert/job.h>
+
+enum way {
+    BY_PATH,
+    BY_DESCRIPTOR,
+    BY_MEMORY,
+    BY_CALLBACK,
 };
+
+struct provenance {
+    enum way way;
+    char *name; /* the path, where it has one */
+    int fd;
+    const void *bytes;
+    size_t size;
+    pconv_read_fn *callback;
+    void *context;
+};
+
+struct destination {
+    enum way way;
+    char *path; /* NULL unless it goes by path or descriptor */
+    const pconv_format *format;
+    enum compression compression;
+    void **bytes;
+    size_t *size;
+    pconv_write_fn *callback;
+    void *context;
+};
+
+typedef VEC(struct destination) destination_list;
 
 struct pconv_job {
     const pconv_options *options;
     pconv_cache *cache; /* or NULL */
-    string_list inputs;
-    VEC(struct destination) destinations;
+    VEC(struct provenance) inputs;
+    destination_list destinations;
     pconv_progress_fn *on_progress;
     void *progress_context;
 };
+
+/* Call input_close whether or not this succeeds. */
+MUST_CHECK pconv_error *provenance_open(const struct provenance *provenance, pconv_input *input,
+                                        struct feedback *feedback);

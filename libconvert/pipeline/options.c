@@ -1,6 +1,11 @@
 /* The options' names, and how their values are read. */
+#include "base/decimal.h"
 #include "base/settings.h"
-#include "formats/format.h"
+#include "base/wall_time.h"
+#include "formats/flamegraph/palette.h"
+#include "pipeline/gate.h"
+#include "pipeline/plugins.h"
+#include "profile/filter.h"
 
 #include <errno.h>
 
@@ -10,6 +15,7 @@ enum option_type {
     OPTION_LIST,   /* string_list */
     OPTION_CHOICE, /* unsigned: the position among the argument's words */
     OPTION_COUNT,  /* unsigned */
+    OPTION_PLUGIN, /* takes effect at once */
 };
 
 struct option {
@@ -20,25 +26,90 @@ struct option {
     pconv_error *(*check)(const char *value);
 };
 
-static pconv_error *check_reader(const char *name)
+static pconv_error *check_pair(const char *value)
 {
-    const struct format *format = format_named(name);
-    if (format && format->read)
+    if (*value != '=' && strchr(value, '='))
         return NULL;
-    return error_new(PCONV_ERROR_USAGE, "'%s' is no format that can be read; see --list-formats",
-                     name);
+    return error_new(PCONV_ERROR_USAGE, "'%s' does not have the form KEY=VALUE", value);
+}
+
+static pconv_error *check_wall_time(const char *value)
+{
+    int64_t time;
+    if (wall_time_parse(value, &time))
+        return NULL;
+    return error_new(
+        PCONV_ERROR_USAGE,
+        "--start-time takes seconds since 1970, or a time such as 2026-01-31T12:00:00Z, not '%s'",
+        value);
+}
+
+static pconv_error *check_min_width(const char *value)
+{
+    struct decimal number;
+    if (decimal_parse(value, strlen(value) - ends_with(value, "%"), 9, &number) &&
+        number.digits >= 0)
+        return NULL;
+    return error_new(PCONV_ERROR_USAGE,
+                     "--min-width takes pixels, or a percentage such as 0.5%%, not '%s'", value);
 }
 
 #define AT(field) offsetof(pconv_options, field)
 
 static const struct option options_table[] = {
-    {"from", "FORMAT", OPTION_TEXT, AT(from), "the inputs' format, if their content does not tell",
-     check_reader},
+    {"from", "FORMAT", OPTION_TEXT, AT(from), "the inputs' format, if their content does not tell"},
+    {"unit", "UNIT", OPTION_TEXT, AT(unit),
+     "what the numbers of a text input count, such as us or bytes"},
+    {"label", "KEY=VALUE", OPTION_LIST, AT(labels), "tag the samples", check_pair},
+    {"start-time", "TIME", OPTION_TEXT, AT(start_time),
+     "the wall-clock start, where the input has none", check_wall_time},
+    {"one-column", NULL, OPTION_SWITCH, AT(one_column),
+     "collapsed lines have one number, whatever the names end in"},
+    {"bpf-stacks", "FILE", OPTION_TEXT, AT(bpf_stacks),
+     "the stack-trace map that belongs to a bpftool count map"},
+    {"bpf-key", "LAYOUT", OPTION_TEXT, AT(bpf_key),
+     "that map's keys without BTF, such as pid:u32,stack:s32"},
+    {"plugin", "FILE", OPTION_PLUGIN, 0, "load formats from a shared object"},
     {"event", "NAME", OPTION_TEXT, AT(event), "keep only this event"},
     {"weight", "period|samples", OPTION_CHOICE, AT(weight),
      "what widths and collapsed numbers count"},
+    {"pid", "LIST", OPTION_LIST, AT(pids), "keep the samples of these processes"},
+    {"tid", "LIST", OPTION_LIST, AT(tids), "keep the samples of these threads"},
+    {"comm", "NAME", OPTION_LIST, AT(comms), "keep the samples of threads with this name"},
+    {"cpu", "LIST", OPTION_LIST, AT(cpus), "keep the samples of these CPUs"},
+    {"where", "KEY=VALUE", OPTION_LIST, AT(conditions), "keep the samples with this label",
+     check_pair},
+    {"time", "FROM,TO", OPTION_TEXT, AT(time),
+     "keep these seconds, counted from each input's first sample"},
+    {"focus", "RE", OPTION_TEXT, AT(focus), "keep stacks with a matching function, file or module",
+     pattern_check},
+    {"ignore", "RE", OPTION_TEXT, AT(ignore), "drop stacks with a match", pattern_check},
+    {"hide", "RE", OPTION_TEXT, AT(hide), "leave out the frames that match", pattern_check},
+    {"show", "RE", OPTION_TEXT, AT(show), "leave out the frames that do not match", pattern_check},
     {"fold-runtime", NULL, OPTION_SWITCH, AT(fold_runtime),
      "hide an interpreter's own dispatch frames"},
+    {"lines", NULL, OPTION_SWITCH, AT(lines), "tell frames apart by source line"},
+    {"group-by", "comm|process|thread|none", OPTION_CHOICE, AT(group_by),
+     "the root frames of collapsed and flamegraph"},
+    {"split-by", "none|pid|comm|event", OPTION_CHOICE, AT(split_by), "write an output for each"},
+    {"by", "function|line|file|module|thread", OPTION_CHOICE, AT(by), "the rows of top"},
+    {"sort", "self|total|name", OPTION_CHOICE, AT(sort), "their order"},
+    {"limit", "N", OPTION_COUNT, AT(limit), "at most N rows of top, or functions of source"},
+    {"source-path", "[FROM=]DIR", OPTION_LIST, AT(source_paths), "where the source files are"},
+    {"diff", "BASE", OPTION_LIST, AT(bases), "compare with BASE; repeat it for several runs"},
+    {"normalize", NULL, OPTION_SWITCH, AT(normalize), "compare shares, not weights"},
+    {"fail-if", "RULE", OPTION_LIST, AT(rules),
+     "exit with 3 on total>5%, function:RE>10%, samples<N or unnamed>P%", gate_check_rule},
+    {"title", "TEXT", OPTION_TEXT, AT(title), "the flame graph's title"},
+    {"subtitle", "TEXT", OPTION_TEXT, AT(subtitle), "the line under it"},
+    {"width", "PIXELS", OPTION_COUNT, AT(width), "its width"},
+    {"min-width", "PIXELS[%]", OPTION_TEXT, AT(min_width), "leave out narrower frames",
+     check_min_width},
+    {"colors", PALETTE_NAMES, OPTION_CHOICE, AT(colors), "its palette"},
+    {"inverted", NULL, OPTION_SWITCH, AT(inverted), "put the root at the top"},
+    {"reverse", NULL, OPTION_SWITCH, AT(reverse), "merge stacks from their leaves"},
+    {"flamechart", NULL, OPTION_SWITCH, AT(flamechart),
+     "keep time order, and merge only neighbours"},
     {"report", "FILE", OPTION_TEXT, AT(report), "write counts, warnings and modules as JSON"},
     {"pack", "FILE", OPTION_TEXT, AT(pack), "write a symbol bundle (.tar.zst) for the inputs"},
     {"strict", NULL, OPTION_SWITCH, AT(strict), "fail on input that is damaged or has no samples"},
@@ -59,6 +130,8 @@ static const struct option options_table[] = {
     {"maps", "[PID:]FILE", OPTION_LIST, AT(maps), "a saved /proc/PID/maps, for bare addresses"},
     {"no-jit", NULL, OPTION_SWITCH, AT(no_jit), "read no perf maps and no jitdumps"},
     {"no-inline", NULL, OPTION_SWITCH, AT(no_inline), "leave out inlined functions"},
+    {"no-native", NULL, OPTION_SWITCH, AT(no_native), "leave the frames of ELF files unnamed"},
+    {"demangle", NULL, OPTION_SWITCH, AT(demangle), "demangle the names of collapsed input too"},
     {"no-demangle", NULL, OPTION_SWITCH, AT(no_demangle),
      "keep names as the symbol table or the JIT wrote them"},
     {"no-symbolize", NULL, OPTION_SWITCH, AT(no_symbolize), "keep addresses, and look up no names"},
@@ -140,6 +213,8 @@ pconv_error *pconv_options_set(pconv_options *options, const char *name, const c
     if (option->check)
         TRY(option->check(value));
     switch (option->type) {
+    case OPTION_PLUGIN:
+        return plugin_load(options, value);
     case OPTION_LIST:
         return extend_list(value, field);
     case OPTION_CHOICE:
@@ -166,6 +241,11 @@ void pconv_options_free(pconv_options *options)
                 free(*item);
         if (options_table[i].type == OPTION_LIST || options_table[i].type == OPTION_TEXT)
             free_leading_pointer(field);
+    }
+    if (options) {
+        VEC_EACH (format, &options->formats)
+            free(*format);
+        free(options->formats.items);
     }
     free(options);
 }

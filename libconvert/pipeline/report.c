@@ -2,7 +2,9 @@
 
 #include "base/json.h"
 #include "base/sort.h"
+#include "pipeline/gate.h"
 #include "profile/quantity.h"
+#include "profile/tally.h"
 
 #define BRIEF_WARNINGS 10
 #define BRIEF_MODULES 5
@@ -11,6 +13,7 @@
 
 struct pconv_report {
     struct text json, brief, full;
+    struct string_pool failures;
 };
 
 struct ranked_module {
@@ -20,7 +23,7 @@ struct ranked_module {
 
 struct facts {
     const struct profile *profile;
-    const struct string_pool *warnings;
+    const struct string_pool *warnings, *failures;
     uint64_t kept, named, unnamed;
     VEC(struct ranked_module) modules; /* those with frames; most unnamed first */
 };
@@ -34,7 +37,7 @@ static pconv_error *gather(struct facts *facts)
 {
     const struct profile *profile = facts->profile;
     VEC_EACH (event, &profile->events)
-        facts->kept += (uint64_t)event->count;
+        facts->kept = saturating_add(facts->kept, (uint64_t)MAX(event->count, 0));
     VEC_EACH (location, &profile->locations)
         if (location->kind != FRAME_MARKER)
             *(location->line == NO_ID ? &facts->unnamed : &facts->named) += location->uses;
@@ -46,9 +49,7 @@ static pconv_error *gather(struct facts *facts)
 
 static const char *reason_of(const struct profile *profile, const struct module *module)
 {
-    if (module->reason || !module->unnamed)
-        return profile_text(profile, module->reason);
-    return "no symbol covers these addresses";
+    return module->reason || module->unnamed ? module_reason(profile, module) : "";
 }
 
 static json_t *json_count(uint64_t count)
@@ -70,16 +71,19 @@ static json_t *describe_module(const struct profile *profile, const struct modul
 static pconv_error *write_json(const struct facts *facts, struct text *text)
 {
     const struct profile *profile = facts->profile;
-    json_auto_t *warnings = json_array(), *modules = json_array();
+    json_auto_t *warnings = json_array(), *modules = json_array(), *failures = json_array();
+    for (uint32_t id = 1; id < pool_count(facts->failures); id++)
+        TRY_ALLOC(json_array_append_new(failures, json_text(pool_text(facts->failures, id))) == 0);
     for (uint32_t id = 1; id < pool_count(facts->warnings); id++)
         TRY_ALLOC(json_array_append_new(warnings, json_text(pool_text(facts->warnings, id))) == 0);
     VEC_EACH (entry, &facts->modules)
         TRY_ALLOC(json_array_append_new(modules, describe_module(profile, entry->module)) == 0);
     json_auto_t *document = json_pack(
-        "{s{so so so so} s{so so} sO sO}", "samples", "read", json_count(profile->samples_read),
+        "{s{so so so so} s{so so} sO sO sO}", "samples", "read", json_count(profile->samples_read),
         "kept", json_count(facts->kept), "lost", json_count(profile->samples_lost), "truncated",
         json_count(profile->samples_truncated), "frames", "named", json_count(facts->named),
-        "unnamed", json_count(facts->unnamed), "warnings", warnings, "modules", modules);
+        "unnamed", json_count(facts->unnamed), "warnings", warnings, "modules", modules, "failures",
+        failures);
     return text_add_document(text, document, JSON_INDENT(2));
 }
 
@@ -105,7 +109,11 @@ static void add_summary(const struct facts *facts, struct text *text)
         text_add(text, " of ");
         text_add_grouped(text, (int64_t)profile->samples_read);
     }
-    text_add(text, profile->samples_read == 1 ? " sample" : " samples");
+    bool are_entries = false;
+    VEC_EACH (event, &profile->events)
+        are_entries |= event->lacks_counts && event->count;
+    text_format(text, " %s%s", are_entries ? "stack" : "sample",
+                profile->samples_read == 1 ? "" : "s");
     /* Only a profile with every frame named may say 100%. */
     double named = share_of_frames(facts, facts->named);
     if (facts->named || facts->unnamed)
@@ -140,7 +148,7 @@ static void add_unnamed_modules(const struct facts *facts, struct text *text)
     if (share_of_frames(facts, unmapped) >= NOTABLE_PERCENT)
         text_format(text,
                     "  %4.1f%% outside every known mapping, as happens when code without frame "
-                    "pointers is recorded with -g\n",
+                    "pointers is recorded with -g, or bare addresses come without --maps\n",
                     share_of_frames(facts, unmapped));
 }
 
@@ -165,12 +173,14 @@ static void add_module_in_full(const struct profile *profile, const struct modul
     text->failed |= line.failed;
 }
 
-pconv_error *report_create(const struct profile *profile, const struct feedback *feedback,
+pconv_error *report_create(const pconv_profile *view, const struct feedback *feedback,
                            pconv_report **report)
 {
+    const struct profile *profile = view->profile;
     pconv_report *made = *report = calloc(1, sizeof **report);
     TRY_ALLOC(made);
-    SCOPED(facts_deinit) struct facts facts = {profile, &feedback->warnings};
+    SCOPED(facts_deinit) struct facts facts = {profile, &feedback->warnings, &made->failures};
+    TRY(gate_judge(view, &made->failures));
     TRY(gather(&facts));
     TRY(write_json(&facts, &made->json));
 
@@ -201,11 +211,19 @@ const char *pconv_report_text(const pconv_report *report, pconv_detail detail)
     return detail == PCONV_DETAIL_BRIEF ? report->brief.data : report->full.data;
 }
 
+const char *pconv_report_failure(const pconv_report *report, size_t index)
+{
+    return index < pool_count(&report->failures) - 1
+               ? pool_text(&report->failures, (uint32_t)index + 1)
+               : NULL;
+}
+
 void pconv_report_free(pconv_report *report)
 {
     if (!report)
         return;
     free(report->json.data);
+    pool_deinit(&report->failures);
     free(report->brief.data);
     free(report->full.data);
     free(report);

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "base/feedback.h"
-#include "profile/profile.h"
+#include "profile/view.h"
 
 #include <libconvert/report.h>
 
 /* The profile must have been tallied. Free *report whether or not this succeeds. */
-MUST_CHECK pconv_error *report_create(const struct profile *profile,
-                                      const struct feedback *feedback, pconv_report **report);
+MUST_CHECK pconv_error *report_create(const pconv_profile *view, const struct feedback *feedback,
+                                      pconv_report **report);

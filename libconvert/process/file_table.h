@@ -39,6 +39,8 @@ struct file_table {
 };
 
 #define KERNEL_PATH "[kernel.kallsyms]"
+/* Of a file that is known by its build id alone. */
+#define UNKNOWN_PATH "/[unknown]"
 
 /* Tells what kind of code a mapping holds, and interns its file. */
 MUST_CHECK pconv_error *file_table_add(struct file_table *table, const struct map_record *record,

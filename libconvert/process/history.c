@@ -124,10 +124,14 @@ static pconv_error *replay(struct history *history, const struct change *change)
         return replay_map(history, change);
     if (change->kind == CHANGE_FORK || change->kind == CHANGE_EXISTED)
         return replay_fork(history, change);
-    if (change->kind == CHANGE_APPEARED)
-        return id_timeline_latest(&history->space_of_pid, change->task.pid) == NO_ID
-                   ? begin_space(history, empty_space(change->task.pid, change->time))
+    if (change->kind == CHANGE_APPEARED) {
+        struct space space = empty_space(change->task.pid, change->time);
+        space.parent = id_timeline_latest(&history->space_of_pid, ANY_PID);
+        space.inherited_at = UINT64_MAX;
+        return id_timeline_latest(&history->space_of_pid, space.pid) == NO_ID
+                   ? begin_space(history, space)
                    : NULL;
+    }
     if (change->kind == CHANGE_EXEC) {
         struct space space = empty_space(change->task.pid, change->time);
         space.replaced = id_timeline_latest(&history->space_of_pid, change->task.pid);
@@ -149,7 +153,14 @@ static pconv_error *assume_kernel(struct history *history)
 pconv_error *history_seal(struct history *history)
 {
     TRY(vec_push(&history->spaces, empty_space(-1, 0)));
-    if (!file_table_kernel(&history->files))
+    bool maps_kernel = false;
+    VEC_EACH (change, &history->changes)
+        if (change->kind == CHANGE_MAP_KERNEL &&
+            history->regions.items[change->value].file != NO_ID)
+            maps_kernel |=
+                history->files.files.items[history->regions.items[change->value].file].kind ==
+                CODE_KERNEL;
+    if (!maps_kernel)
         TRY(assume_kernel(history));
     TRY(file_table_seal(&history->files));
     TRY(vec_sort_by_key(&history->changes));

@@ -22,6 +22,8 @@ struct space {
 };
 
 #define KERNEL_SPACE 0
+/* Stands for every process that has no mappings of its own. */
+#define ANY_PID (-2)
 
 struct change;
 
@@ -40,7 +42,8 @@ struct task_ids {
 
 MUST_CHECK pconv_error *history_map(struct history *history, const struct map_record *record);
 
-/* A process that the input knows by its pid alone. */
+/* A process that the input knows by its pid alone. Without mappings of its own, it has ANY_PID's.
+ */
 MUST_CHECK pconv_error *history_add_process(struct history *history, int32_t pid);
 /* Kernel code that is gone, such as an unloaded BPF program. */
 MUST_CHECK pconv_error *history_unmap_kernel(struct history *history, uint64_t time, uint64_t start,

@@ -4,9 +4,6 @@
 #include "base/feedback.h"
 #include "process/history.h"
 
-/* Stands for every process that has no mappings of its own. */
-#define ANY_PID (-2)
-
 /* An option's value of the form [PID:]FILE. */
 struct file_of_pid {
     int32_t pid; /* or ANY_PID */

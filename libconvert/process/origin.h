@@ -32,17 +32,19 @@ struct origin {
     char release[256]; /* of the kernel */
     char machine[64];  /* as uname -m prints it */
 
-    bool has_times;        /* if not, a record's position stands in for its time */
-    bool is_live;          /* it comes from this machine as it runs now */
-    bool lacks_kernel_map; /* so kallsyms also has to say where modules and BPF programs are */
+    bool has_times;           /* if not, a record's position stands in for its time */
+    bool is_live;             /* it comes from this machine as it runs now */
+    uint64_t kernel_roots[8]; /* where some of its stacks entered the kernel; 0 past the last */
+    bool lacks_kernel_map;    /* so kallsyms also has to say where modules and BPF programs are */
     enum recording_clock clock;
     struct tsc_scale tsc;
     uid_t owner; /* of the input's file */
     bool has_wall_clock;
-    int64_t wall_minus_clock;       /* nanoseconds from the recording's clock to 1970's */
-    uint64_t first_time, last_time; /* of its samples, or 0 */
-    int64_t written;                /* wall clock by which the recording had ended, or 0 */
-    uint32_t stack_copy_size;       /* 0 unless samples carry copies of the stack */
+    int64_t wall_minus_clock;                /* nanoseconds from the recording's clock to 1970's */
+    uint64_t first_time, last_time;          /* of its samples, or 0 */
+    int64_t written;                         /* wall clock by which the recording had ended, or 0 */
+    int64_t capture_start, capture_duration; /* where a program states them; else 0 */
+    uint32_t stack_copy_size;                /* 0 unless samples carry copies of the stack */
 };
 
 static inline void origin_note_time(struct origin *origin, uint64_t time)

@@ -5,9 +5,16 @@
 pconv_error *captions_intern(struct captions *captions, const char *raw, uint32_t *id)
 {
     AUTO_FREE struct text clean = {0};
+    /* A tab means nothing to collapsed text, and names that come from there stay as they were. */
+    for (const char *tab; captions->style.folded && (tab = strchr(raw, '\t')); raw = tab + 1) {
+        AUTO_FREE char *before = strndup(raw, (size_t)(tab - raw));
+        TRY_ALLOC(before);
+        text_add_printable(&clean, before);
+        text_add_char(&clean, '\t');
+    }
     text_add_printable(&clean, raw);
     TRY(text_error(&clean));
-    for (size_t i = 0; captions->folded && i < clean.size; i++)
+    for (size_t i = 0; captions->style.folded && i < clean.size; i++)
         if (clean.data[i] == ';')
             clean.data[i] = ':';
     return pool_intern_bytes(&captions->texts, clean.data, clean.size, id);
@@ -38,26 +45,78 @@ static pconv_error *function_caption(struct captions *captions, const struct pro
     return captions_intern(captions, placed.data, id);
 }
 
+static pconv_error *add_line_to_caption(struct captions *captions, const struct profile *profile,
+                                        const struct line *line, uint32_t *id)
+{
+    const struct function *function = &profile->functions.items[line->function];
+    bool is_relative = captions->style.relative_lines && function->start_line;
+    AUTO_FREE struct text placed = {0};
+    text_format(&placed, is_relative ? "%s (%s:%+d)" : "%s (%s:%d)",
+                profile_text(profile, function->name),
+                file_name_of(profile_text(profile, function->file)),
+                (int32_t)(line->number - (is_relative ? function->start_line : 0)));
+    TRY(text_error(&placed));
+    return captions_intern(captions, placed.data, id);
+}
+
 static pconv_error *add_location(struct captions *captions, const struct profile *profile,
-                                 const struct location *location, struct caption unnamed,
+                                 const struct location *location, struct caption caption,
                                  uint32_t *function_texts)
 {
     const struct line *line = profile_first_line(profile, location);
-    if (!line)
-        return vec_push(&captions->list, unnamed);
-    for (; line; line = profile_next_line(profile, line)) {
+    bool is_as_written = captions->style.folded && location->written;
+    caption.kind = location->kind;
+    caption.line = location->line;
+    if (is_as_written)
+        TRY(captions_intern(captions, profile_text(profile, location->written), &caption.text));
+    if (!line || is_as_written)
+        return vec_push(&captions->list, caption);
+    for (; line; caption.line = line->caller, line = profile_next_line(profile, line)) {
         uint32_t *text = &function_texts[line->function];
         if (!*text)
             TRY(function_caption(captions, profile, &profile->functions.items[line->function],
                                  text));
-        TRY(vec_push(&captions->list, (struct caption){*text, unnamed.module}));
+        caption.text = *text;
+        caption.is_inlined = line->caller != NO_ID || location->is_inlined;
+        if (captions->style.with_lines && line->number)
+            TRY(add_line_to_caption(captions, profile, line, &caption.text));
+        TRY(vec_push(&captions->list, caption));
     }
     return NULL;
 }
 
-pconv_error *captions_init(struct captions *captions, const struct profile *profile, bool folded)
+/* A process goes by the name of its first thread. */
+static uint32_t process_name(const struct profile *profile, const struct thread *thread)
 {
-    *captions = (struct captions){.folded = folded};
+    uint32_t name = thread->comm;
+    for (size_t i = 0; thread->pid != thread->tid && i < profile->threads.count; i++)
+        if (profile->threads.items[i].pid == thread->pid &&
+            (profile->threads.items[i].tid == thread->pid || !name || !i))
+            name = profile->threads.items[i].comm;
+    return name;
+}
+
+pconv_error *captions_intern_thread(struct captions *captions, const struct profile *profile,
+                                    const struct thread *thread, enum grouping grouping,
+                                    uint32_t *id)
+{
+    AUTO_FREE struct text name = {0};
+    bool is_process = grouping == GROUP_BY_PROCESS && thread->pid != UNKNOWN;
+    if (grouping != GROUP_BY_NOTHING)
+        text_add(&name,
+                 profile_text(profile, is_process ? process_name(profile, thread) : thread->comm));
+    int32_t number = is_process || thread->tid == UNKNOWN ? thread->pid : thread->tid;
+    if ((grouping == GROUP_BY_PROCESS || grouping == GROUP_BY_THREAD) && number != UNKNOWN)
+        text_format(&name, "%s(%s %d)", name.size ? " " : "",
+                    is_process || thread->tid == UNKNOWN ? "pid" : "tid", number);
+    TRY(text_error(&name));
+    return captions_intern(captions, text_string(&name), id);
+}
+
+pconv_error *captions_init(struct captions *captions, const struct profile *profile,
+                           struct caption_style style)
+{
+    *captions = (struct captions){.style = style};
     size_t modules = profile->modules.count;
     AUTO_FREE uint32_t *function_texts = calloc(profile->functions.count + 1, sizeof(uint32_t));
     AUTO_FREE struct caption *unnamed = calloc(modules + 1, sizeof *unnamed);

@@ -9,8 +9,11 @@ void profile_deinit(struct profile *profile)
     table_deinit(&profile->lines);
     table_deinit(&profile->locations);
     free(profile->frames.items);
+    table_deinit(&profile->known_frames);
     table_deinit(&profile->stacks);
     arena_deinit(&profile->stack_frames);
+    table_deinit(&profile->labels);
+    table_deinit(&profile->comments);
     table_deinit(&profile->threads);
     table_deinit(&profile->events);
     table_deinit(&profile->samples);
@@ -19,13 +22,31 @@ void profile_deinit(struct profile *profile)
 
 pconv_error *profile_add_module(struct profile *profile, const struct module *module, uint32_t *id)
 {
-    return table_intern(&profile->modules, module, KEY_THROUGH(struct module, kind), id);
+    struct module keyed = *module;
+    keyed.identity = module->path;
+    if (module->build_id)
+        TRY(pool_intern(&profile->strings, file_name_of(profile_text(profile, module->path)),
+                        &keyed.identity));
+    TRY(table_intern(&profile->modules, &keyed, KEY_THROUGH(struct module, kind), id));
+    struct module *known = &profile->modules.items[*id];
+    known->anchor = known->anchor ? known->anchor : module->anchor;
+    known->reason = known->reason ? known->reason : module->reason;
+    if (!known->source) {
+        known->source = module->source;
+        known->symbol_file = module->symbol_file;
+        known->verified = module->verified;
+    } else if (module->source) {
+        known->verified &= module->verified;
+    }
+    return NULL;
 }
 
 pconv_error *profile_add_mapping(struct profile *profile, const struct mapping *mapping,
                                  uint32_t *id)
 {
-    return table_intern(&profile->mappings, mapping, KEY_THROUGH(struct mapping, module), id);
+    TRY(table_intern(&profile->mappings, mapping, KEY_THROUGH(struct mapping, module), id));
+    profile->mappings.items[*id].size = MAX(profile->mappings.items[*id].size, mapping->size);
+    return NULL;
 }
 
 pconv_error *profile_add_function(struct profile *profile, const struct function *function,
@@ -42,7 +63,24 @@ pconv_error *profile_add_line(struct profile *profile, const struct line *line, 
 pconv_error *profile_add_location(struct profile *profile, const struct location *location,
                                   uint32_t *id)
 {
-    return table_intern(&profile->locations, location, KEY_THROUGH(struct location, kind), id);
+    struct location keyed = *location;
+    keyed.module =
+        location->mapping == NO_ID ? NO_ID : profile->mappings.items[location->mapping].module;
+    return table_intern(&profile->locations, &keyed, KEY_THROUGH(struct location, is_inlined), id);
+}
+
+pconv_error *profile_add_frame(struct profile *profile, struct frame frame, uint32_t *id)
+{
+    if (!profile->keeps_timeline)
+        frame = (struct frame){.location = frame.location};
+    struct known_frame known = {frame.address, frame.location, frame.is_return,
+                                (uint32_t)profile->frames.count};
+    uint32_t at;
+    TRY(vec_reserve(&profile->frames, 1));
+    TRY(table_intern(&profile->known_frames, &known, KEY_THROUGH(struct known_frame, is_return),
+                     &at));
+    *id = profile->known_frames.items[at].frame;
+    return *id == known.frame ? vec_push(&profile->frames, frame) : NULL;
 }
 
 pconv_error *profile_add_thread(struct profile *profile, const struct thread *thread, uint32_t *id)
@@ -50,10 +88,33 @@ pconv_error *profile_add_thread(struct profile *profile, const struct thread *th
     return table_intern(&profile->threads, thread, sizeof *thread, id);
 }
 
+/* A pprof calls CPU time "cpu", whichever clock measured it. */
+static uint32_t find_cpu_time(const struct profile *profile, const struct event *event)
+{
+    for (uint32_t id = 0; event->is_cpu_time && id < profile->events.count; id++) {
+        const struct event *other = &profile->events.items[id];
+        if (other->is_cpu_time && other->run == event->run &&
+            (same_text(profile_text(profile, event->name), "cpu") ||
+             same_text(profile_text(profile, other->name), "cpu")))
+            return id;
+    }
+    return NO_ID;
+}
+
 pconv_error *profile_add_event(struct profile *profile, const struct event *event, uint32_t *id)
 {
-    TRY(table_intern(&profile->events, event, KEY_THROUGH(struct event, unit), id));
+    const size_t key_size = KEY_THROUGH(struct event, run);
+    if ((*id = table_find(&profile->events, event, key_size)) == NO_ID)
+        *id = find_cpu_time(profile, event);
+    if (*id == NO_ID && profile->events.count == MOST_EVENTS)
+        return error_new(PCONV_ERROR_INPUT, "there are more events than the limit of %d",
+                         MOST_EVENTS);
+    if (*id == NO_ID)
+        TRY(table_intern(&profile->events, event, key_size, id));
     struct event *merged = &profile->events.items[*id];
+    merged->is_default |= event->is_default;
+    merged->lacks_counts |= event->lacks_counts;
+    merged->is_bare_type |= event->is_bare_type;
     if (merged->period != event->period)
         merged->period = 0;
     return NULL;
@@ -66,4 +127,20 @@ const char *frame_kind_name(enum frame_kind kind)
         [FRAME_INTERPRETER] = "interpreter", [FRAME_MARKER] = "marker",
     };
     return names[kind];
+}
+
+enum frame_kind frame_kind_named(const char *name)
+{
+    enum frame_kind kind = FRAME_MARKER;
+    while (kind != FRAME_NATIVE && !same_text(frame_kind_name(kind), name))
+        kind--;
+    return kind;
+}
+
+void profile_add_time_span(struct profile *profile, int64_t start, uint64_t duration)
+{
+    profile->duration =
+        (int64_t)MIN(saturating_add((uint64_t)profile->duration, duration), INT64_MAX);
+    if (start > 0 && (!profile->start_time || start < profile->start_time))
+        profile->start_time = start;
 }

@@ -3,7 +3,7 @@
  * index; a uint32_t that is called a name, a path or a unit is an index into `strings`.
  *
  *     moment -> sample -> stack -> frame -> location -> line -> function
- *                      -> thread                     -> mapping -> module
+ *                      -> thread -> labels           -> mapping -> module
  *                      -> event
  *
  * Frames are numbered as threads happen to meet them, so no output may depend on their order.
@@ -28,24 +28,31 @@ enum frame_kind {
 };
 
 struct module {
+    uint32_t identity; /* its file's name if it has a build id, so that folders may differ; else its
+                          path */
+    uint32_t build_id; /* in hex */
+    uint32_t kind;     /* enum frame_kind */
+
+    /* Of the first input that has it, or of the first that has symbols for it. */
     uint32_t path;
-    uint32_t build_id;    /* in hex */
     uint32_t anchor;      /* the kernel symbol that offsets count from */
     uint32_t source;      /* the kind of symbols that named it, such as "dwarf" */
     uint32_t symbol_file; /* where they were */
     uint32_t reason;      /* why names are missing, and what to do */
     uint32_t verified;    /* the symbols are shown to be of the code that ran */
-    uint32_t kind;        /* enum frame_kind */
 
     uint64_t named, unnamed; /* frames, over all samples; set by profile_tally */
 };
 
 /* A stretch of a module that was mapped, by any number of processes. */
 struct mapping {
-    uint64_t offset, size;
+    uint64_t offset;
     uint32_t module;
-
+    uint64_t size;
     uint64_t start; /* where the first of them had it */
+
+    uint16_t elf_type; /* 0 unless the file was found */
+    uint64_t segment_offset, segment_address;
 };
 
 struct function {
@@ -63,12 +70,15 @@ struct line {
 };
 
 struct location {
-    uint64_t offset;  /* in the module, as looked up; the address if there is no mapping */
-    uint32_t mapping; /* or NO_ID */
-    uint32_t line;    /* the innermost; NO_ID when unnamed */
-    uint32_t kind;    /* enum frame_kind */
+    uint64_t offset;     /* in the module, as looked up; the address if there is no mapping */
+    uint32_t module;     /* NO_ID if there is no mapping; profile_add_location sets it */
+    uint32_t line;       /* the innermost; NO_ID when unnamed */
+    uint32_t written;    /* the text that collapsed input had for it, where that is not its name */
+    uint16_t kind;       /* enum frame_kind */
+    uint16_t is_inlined; /* its outermost function too, into the next frame's */
 
-    uint64_t uses; /* over all samples; set by profile_tally */
+    uint32_t mapping; /* or NO_ID */
+    uint64_t uses;    /* over all samples; set by profile_tally */
 };
 
 struct frame {
@@ -77,21 +87,47 @@ struct frame {
     bool is_return; /* so the location is one byte back */
 };
 
+struct known_frame {
+    uint64_t address;
+    uint32_t location, is_return;
+    uint32_t frame;
+};
+
 struct stack {
     const uint32_t *frames; /* leaf first */
     uint32_t depth;
 };
 
+/* A set of labels is known by its first, and 0 is the empty set. Label n is labels.items[n - 1]. */
+struct label {
+    int64_t number;
+    uint32_t key;
+    uint32_t text; /* NO_ID for a number */
+    uint32_t unit; /* of a number */
+    uint32_t next; /* by key, or 0 */
+};
+
+/* Whose a sample is. */
 struct thread {
     int32_t pid, tid;
     uint32_t comm;
+    uint32_t labels;
 };
+
+/* The most decimals that a weight keeps. */
+#define LARGEST_SCALE 9
+#define MOST_EVENTS 4096
 
 struct event {
     uint32_t name;
     uint32_t unit; /* of the weights */
+    int32_t run;   /* in a comparison, negative for the base; else 0 */
 
     bool is_cpu_time;
+    bool is_default;        /* its input says so */
+    bool lacks_counts;      /* its input has one number for a stack, so `count` is of entries */
+    bool is_bare_type;      /* a pprof has it as one sample type */
+    unsigned scale;         /* its weights are multiplied by ten to this power */
     int64_t period;         /* between samples, where that is fixed; else 0 */
     int64_t count, weight;  /* of its samples */
     uint64_t weight_extent; /* bounds the size of any sum of its weights */
@@ -107,7 +143,7 @@ struct sample {
 /* One occurrence. */
 struct moment {
     uint64_t time;
-    int64_t weight;
+    int64_t count, weight;
     uint32_t sample;
     int32_t cpu;
 };
@@ -120,8 +156,10 @@ struct profile {
     TABLE(struct line) lines;
     TABLE(struct location) locations;
     VEC(struct frame) frames;
+    TABLE(struct known_frame) known_frames; /* those that arrived with their names */
     TABLE(struct stack) stacks;
     struct arena stack_frames;
+    TABLE(struct label) labels;
     TABLE(struct thread) threads;
     TABLE(struct event) events;
     TABLE(struct sample) samples;
@@ -131,6 +169,12 @@ struct profile {
 
     int64_t start_time; /* nanoseconds since 1970, or 0 */
     int64_t duration;   /* nanoseconds */
+    /* What only a pprof says, for the pprof that is written. */
+    uint32_t period_type, period_unit;
+    int64_t period;
+    TABLE(uint32_t) comments;
+
+    uint64_t frames_dropped; /* for following the zero that ends a stack */
     uint64_t samples_read, samples_lost, samples_truncated;
 };
 
@@ -144,8 +188,15 @@ MUST_CHECK pconv_error *profile_add_function(struct profile *, const struct func
 MUST_CHECK pconv_error *profile_add_line(struct profile *, const struct line *, uint32_t *id);
 MUST_CHECK pconv_error *profile_add_location(struct profile *, const struct location *,
                                              uint32_t *id);
+/* Equal frames get one number. Addresses are kept only with a timeline, since no other output shows
+ * them. */
+MUST_CHECK pconv_error *profile_add_frame(struct profile *, struct frame, uint32_t *id);
 MUST_CHECK pconv_error *profile_add_thread(struct profile *, const struct thread *, uint32_t *id);
 MUST_CHECK pconv_error *profile_add_event(struct profile *, const struct event *, uint32_t *id);
+
+/* Merged inputs start with the earliest and last as long as all together, as in pprof. The start
+ * may be 0. */
+void profile_add_time_span(struct profile *profile, int64_t start, uint64_t duration);
 
 static inline const char *profile_text(const struct profile *profile, uint32_t string)
 {
@@ -181,4 +232,30 @@ static inline const struct line *profile_next_line(const struct profile *profile
     return line->caller == NO_ID ? NULL : &profile->lines.items[line->caller];
 }
 
+/* NULL for the empty set. */
+static inline const struct label *profile_label(const struct profile *profile, uint32_t labels)
+{
+    return labels ? &profile->labels.items[labels - 1] : NULL;
+}
+
+static inline int64_t power_of_ten(unsigned exponent)
+{
+    int64_t power = 1;
+    while (exponent--)
+        power *= 10;
+    return power;
+}
+
+/* How many samples a count and a weight stand for. Where the input counts nothing else, the weight
+ * does. */
+static inline int64_t event_samples(const struct profile *profile, const struct event *event,
+                                    int64_t count, int64_t weight)
+{
+    bool weighs_samples =
+        event->lacks_counts && same_text(profile_text(profile, event->unit), "count");
+    return weighs_samples ? weight / power_of_ten(event->scale) : count;
+}
+
 const char *frame_kind_name(enum frame_kind kind);
+/* FRAME_NATIVE for a name that is unknown. */
+enum frame_kind frame_kind_named(const char *name);

@@ -1,4 +1,6 @@
 #include "profile/quantity.h"
+#include "base/decimal.h"
+#include "profile/profile.h"
 
 #include <math.h>
 
@@ -41,9 +43,51 @@ static bool add_scaled(struct text *text, double value, const char *unit,
     return true;
 }
 
-void text_add_quantity(struct text *text, int64_t value, const char *unit)
+void text_add_quantity(struct text *text, int64_t value, unsigned scale, const char *unit)
 {
-    if (!add_scaled(text, (double)value, unit, times) &&
-        !add_scaled(text, (double)value, unit, sizes))
-        text_add_grouped(text, value);
+    double amount = (double)value / (double)power_of_ten(scale);
+    if (add_scaled(text, amount, unit, times) || add_scaled(text, amount, unit, sizes))
+        return;
+    if (value % power_of_ten(scale))
+        text_add_decimal(text, (struct decimal){value, scale});
+    else
+        text_add_grouped(text, value / power_of_ten(scale));
+}
+
+static const struct scale *find_scale(const struct scale *scales, const char *word)
+{
+    for (; scales->unit; scales++)
+        if (same_text(scales->symbol, word) ||
+            (starts_with(scales->unit, word) && strlen(word) + 1 >= strlen(scales->unit)))
+            return scales;
+    return NULL;
+}
+
+const char *unit_named(const char *word)
+{
+    const struct scale *scale =
+        find_scale(times, word) ? find_scale(times, word) : find_scale(sizes, word);
+    if (scale)
+        return scale->unit;
+    return same_text(word, "samples") || same_text(word, "none") || !*word ? "count" : word;
+}
+
+double unit_nanoseconds(const char *unit)
+{
+    return find_scale(times, unit) ? find_scale(times, unit)->size : 0;
+}
+
+const char *unit_event_name(const char *unit)
+{
+    return find_scale(times, unit)    ? "time"
+           : find_scale(sizes, unit)  ? "space"
+           : same_text(unit, "count") ? "samples"
+                                      : unit;
+}
+
+void text_add_amount(struct text *text, double value, unsigned scale, const char *unit)
+{
+    double amount = fmax(fmin(value / (double)power_of_ten(scale), 0x1p62), -0x1p62);
+    unsigned decimals = fabs(amount) < 1000 ? 2 : 0;
+    text_add_quantity(text, llround(amount * (double)power_of_ten(decimals)), decimals, unit);
 }

@@ -4,7 +4,17 @@
 #include "base/text.h"
 
 /* Appends "1.25 s", "340 KiB" or "12,345", according to the unit. */
-void text_add_quantity(struct text *text, int64_t value, const char *unit);
+void text_add_quantity(struct text *text, int64_t value, unsigned scale, const char *unit);
+
+/* The same for a mean, which is rounded. */
+void text_add_amount(struct text *text, double value, unsigned scale, const char *unit);
+
+/* The full name for a unit or its symbol ("us"), or the word itself. */
+const char *unit_named(const char *word);
+/* 0 for a unit that is not of time. */
+double unit_nanoseconds(const char *unit);
+/* What an event is called whose input gives only its unit. */
+const char *unit_event_name(const char *unit);
 
 /* 0 when the whole is. */
 static inline double percent_of(double part, double whole)

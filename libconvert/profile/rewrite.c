@@ -96,6 +96,7 @@ static pconv_error *hide_in_location(struct profile *profile, hides_fn *hides, c
     if (!hid_any || !kept->count)
         return NULL;
     location.line = NO_ID;
+    location.written = 0;
     while (kept->count) {
         struct line line = kept->items[--kept->count];
         line.caller = location.line;
@@ -122,4 +123,26 @@ pconv_error *profile_hide_lines(struct profile *profile, hides_fn *hides, const 
             *location = shown[*location];
     }
     return NULL;
+}
+
+static void replace_frames(const void *replacement, struct stack_edit *stack)
+{
+    for (uint32_t depth = 0; depth < stack->depth; depth++)
+        stack->frames[depth] = ((const uint32_t *)replacement)[stack->frames[depth]];
+}
+
+pconv_error *profile_merge_frames(struct profile *profile)
+{
+    size_t frames = profile->frames.count, merged = 0;
+    AUTO_FREE uint32_t *replacement = calloc(frames + 1, sizeof *replacement);
+    AUTO_FREE uint32_t *first_plus_one =
+        calloc(profile->locations.count + 1, sizeof *first_plus_one);
+    TRY_ALLOC(replacement && first_plus_one);
+    for (uint32_t id = 0; id < frames; id++) {
+        uint32_t *first = &first_plus_one[profile->frames.items[id].location];
+        merged += *first != 0;
+        *first = *first ? *first : id + 1;
+        replacement[id] = *first - 1;
+    }
+    return merged ? profile_rewrite(profile, &(struct rewrite){replacement, replace_frames}) : NULL;
 }

@@ -31,3 +31,6 @@ typedef bool hides_fn(const void *context, const struct location *location,
  */
 MUST_CHECK pconv_error *profile_hide_lines(struct profile *profile, hides_fn *hides,
                                            const void *context, bool **is_hidden);
+
+/* Makes one of the frames that share a location, so that the stacks of several inputs merge. */
+MUST_CHECK pconv_error *profile_merge_frames(struct profile *profile);

@@ -52,19 +52,41 @@ static pconv_error *intern_stack(struct profile *profile, const struct new_sampl
     return index_add(&profile->stacks.index, sample->stack_hash, *id);
 }
 
+static pconv_error *too_heavy(const struct profile *profile, const struct event *event)
+{
+    return error_new(PCONV_ERROR_INPUT, "the weights of %s%s add up to more than 63 bits hold",
+                     profile_text(profile, event->name),
+                     event->scale ? ", with their decimals," : "");
+}
+
+pconv_error *profile_rescale(struct profile *profile, uint32_t id, unsigned scale)
+{
+    struct event *event = &profile->events.items[id];
+    int64_t factor = power_of_ten(scale - event->scale);
+    event->scale = scale;
+    if (event->weight_extent > (uint64_t)(INT64_MAX / factor))
+        return too_heavy(profile, event);
+    event->weight_extent *= (uint64_t)factor;
+    event->weight *= factor;
+    VEC_EACH (sample, &profile->samples)
+        sample->weight *= sample->event == id ? factor : 1;
+    VEC_EACH (moment, &profile->timeline)
+        moment->weight *= profile->samples.items[moment->sample].event == id ? factor : 1;
+    return NULL;
+}
+
 static inline pconv_error *add_to_sample(struct profile *profile, uint32_t id, int64_t count,
                                          int64_t weight)
 {
     struct sample *sample = &profile->samples.items[id];
     struct event *event = &profile->events.items[sample->event];
     uint64_t magnitude = weight < 0 ? -(uint64_t)weight : (uint64_t)weight;
-    if (UNLIKELY(magnitude > INT64_MAX - event->weight_extent || count > INT64_MAX - event->count))
-        return error_new(PCONV_ERROR_INPUT, "the weights of %s add up to more than 63 bits hold",
-                         profile_text(profile, event->name));
+    if (UNLIKELY(magnitude > INT64_MAX - event->weight_extent ||
+                 __builtin_add_overflow(event->count, count, &event->count) ||
+                 __builtin_add_overflow(sample->count, count, &sample->count)))
+        return too_heavy(profile, event);
     event->weight_extent += magnitude;
-    event->count += count;
     event->weight += weight;
-    sample->count += count;
     sample->weight += weight;
     return NULL;
 }
@@ -86,11 +108,18 @@ pconv_error *profile_add_total(struct profile *profile, const struct sample *tot
 static pconv_error *add_weight(struct profile *profile, const struct new_sample *sample,
                                uint32_t id)
 {
-    TRY(add_to_sample(profile, id, 1, sample->weight));
+    const struct event *event = &profile->events.items[sample->event];
+    int64_t weight = sample->weight;
+    if (UNLIKELY(sample->scale > event->scale))
+        TRY(profile_rescale(profile, sample->event, sample->scale));
+    if (UNLIKELY(sample->scale < event->scale) &&
+        __builtin_mul_overflow(weight, power_of_ten(event->scale - sample->scale), &weight))
+        return too_heavy(profile, event);
+    TRY(add_to_sample(profile, id, sample->count, weight));
     if (!profile->keeps_timeline)
         return NULL;
     return vec_push(&profile->timeline,
-                    (struct moment){sample->time, sample->weight, id, sample->cpu});
+                    (struct moment){sample->time, sample->count, weight, id, sample->cpu});
 }
 
 static pconv_error *add_group(struct profile *profile, const struct new_sample *samples,
@@ -125,6 +154,5 @@ pconv_error *profile_add_samples(struct profile *profile, const struct new_sampl
 {
     for (size_t first = 0; first < count; first += GROUP)
         TRY(add_group(profile, samples + first, MIN(GROUP, count - first)));
-    profile->samples_read += count;
     return NULL;
 }

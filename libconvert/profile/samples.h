@@ -10,7 +10,8 @@ struct new_sample {
     uint32_t thread, event;
     int32_t cpu;
     uint64_t time;
-    int64_t weight;
+    int64_t count, weight;
+    unsigned scale; /* the weight is multiplied by ten to this power */
 };
 
 static inline uint32_t hash_stack(const uint32_t *frames, size_t depth)
@@ -20,6 +21,9 @@ static inline uint32_t hash_stack(const uint32_t *frames, size_t depth)
 
 MUST_CHECK pconv_error *profile_add_samples(struct profile *profile,
                                             const struct new_sample *samples, size_t count);
+
+/* Gives an event's weights more decimals. */
+MUST_CHECK pconv_error *profile_rescale(struct profile *profile, uint32_t event, unsigned scale);
 
 /* The same a step at a time, for samples that are summed already. These add no moments. */
 MUST_CHECK pconv_error *profile_add_stack(struct profile *profile, const uint32_t *frames,

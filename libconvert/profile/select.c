@@ -1,30 +1,66 @@
 #include "profile/select.h"
 #include "profile/rewrite.h"
 
+static bool is_more_prominent(const struct profile *profile, const struct event *a,
+                              const struct event *b)
+{
+    if ((a->run < 0) != (b->run < 0))
+        return b->run < 0;
+    if ((a->is_default && a->count) != (b->is_default && b->count))
+        return a->is_default && a->count;
+    return event_samples(profile, a, a->count, a->weight) >
+           event_samples(profile, b, b->count, b->weight);
+}
+
 uint32_t profile_main_event(const struct profile *profile)
 {
     uint32_t main = NO_ID;
     for (uint32_t id = 0; id < profile->events.count; id++)
-        if (main == NO_ID || profile->events.items[id].count > profile->events.items[main].count)
+        if (main == NO_ID ||
+            is_more_prominent(profile, &profile->events.items[id], &profile->events.items[main]))
             main = id;
     return main;
+}
+
+bool events_are_alike(const struct profile *profile, const struct event *a, const struct event *b)
+{
+    bool is_any_clock = same_text(profile_text(profile, a->name), "cpu") ||
+                        same_text(profile_text(profile, b->name), "cpu");
+    return a->unit == b->unit &&
+           (a->name == b->name || (a->is_cpu_time && b->is_cpu_time && is_any_clock));
+}
+
+uint32_t profile_base_event(const struct profile *profile, uint32_t event)
+{
+    for (uint32_t id = 0; event != NO_ID && id < profile->events.count; id++)
+        if (profile->events.items[id].run < 0 &&
+            events_are_alike(profile, &profile->events.items[id], &profile->events.items[event]))
+            return id;
+    return NO_ID;
 }
 
 size_t profile_sampled_events(const struct profile *profile)
 {
     size_t sampled = 0;
     VEC_EACH (event, &profile->events)
-        sampled += event->count > 0;
+        sampled += event->count && !event->run;
     return sampled;
 }
 
 void profile_describe_events(const struct profile *profile, struct text *text)
 {
     VEC_EACH (event, &profile->events) {
-        text_format(text, "%s%s (", event == profile->events.items ? "" : ", ",
-                    profile_text(profile, event->name));
-        text_add_grouped(text, event->count);
-        text_add(text, event->count == 1 ? " sample)" : " samples)");
+        if (event->run < 0 || event->run > 1)
+            continue;
+        int64_t samples = event_samples(profile, event, event->count, event->weight);
+        text_format(text, "%s%s (", text->size ? ", " : "", profile_text(profile, event->name));
+        text_add_grouped(text, samples);
+        text_add(text, samples == 1 ? " sample" : " samples");
+        text_format(text,
+                    event->lacks_counts && !same_text(profile_text(profile, event->unit), "count")
+                        ? ", in %s)"
+                        : ")",
+                    profile_text(profile, event->unit));
     }
 }
 
@@ -33,26 +69,48 @@ static bool has_part(const char *name, const char *part)
 {
     size_t length = strlen(part);
     for (const char *at = name; length && (at = strstr(at, part)); at++)
-        if ((at == name || strchr("/:", at[-1])) && strchr("/:,", at[length]))
+        if ((at == name || strchr("/:@", at[-1])) && strchr("/:,", at[length]))
             return true;
     return false;
 }
 
-static pconv_error *find_event(const struct profile *profile, const char *name, uint32_t *found)
+/* A pprof also calls CPU time "cpu", and the number of an event's samples "samples" or
+ * "NAME_samples". */
+static bool names_count_of(const struct profile *profile, uint32_t id, const char *name)
+{
+    const struct event *event = &profile->events.items[id];
+    const char *own = profile_text(profile, event->name);
+    if (event->is_bare_type)
+        return false;
+    return (same_text(name, "samples") && id == profile_main_event(profile)) ||
+           (starts_with(name, own) && same_text(name + strlen(own), "_samples"));
+}
+
+pconv_error *profile_find_event(const struct profile *profile, const char *name, uint32_t *found,
+                                bool *wants_counts)
 {
     size_t partial = 0;
+    uint32_t counted = NO_ID;
+    *wants_counts = false;
     for (uint32_t id = 0; id < profile->events.count; id++) {
-        const char *candidate = profile_text(profile, profile->events.items[id].name);
+        const struct event *event = &profile->events.items[id];
+        const char *candidate = profile_text(profile, event->name);
+        if (event->run < 0)
+            continue;
         if (same_text(candidate, name)) {
             *found = id;
             return NULL;
         }
-        if (has_part(candidate, name)) {
+        if ((has_part(candidate, name) || (event->is_cpu_time && same_text(name, "cpu"))) &&
+            (!partial || !events_are_alike(profile, event, &profile->events.items[*found]))) {
             *found = id;
             partial++;
         }
+        counted = names_count_of(profile, id, name) ? id : counted;
     }
-    if (partial == 1)
+    if (!partial && (*wants_counts = counted != NO_ID))
+        *found = counted;
+    if (partial == 1 || *wants_counts)
         return NULL;
     AUTO_FREE struct text events = {0};
     profile_describe_events(profile, &events);
@@ -61,19 +119,40 @@ static pconv_error *find_event(const struct profile *profile, const char *name, 
                      events.size ? text_string(&events) : "none");
 }
 
-static bool is_of_event(const void *event, struct sample *sample)
+struct keeping {
+    const uint32_t *new_event;
+    bool weighs_counts;
+};
+
+static bool is_of_event(const void *context, struct sample *sample)
 {
-    bool is_kept = sample->event == *(const uint32_t *)event;
-    sample->event = 0;
-    return is_kept;
+    const struct keeping *keeping = context;
+    sample->event = keeping->new_event[sample->event];
+    sample->weight = keeping->weighs_counts ? sample->count : sample->weight;
+    return sample->event != NO_ID;
 }
 
-pconv_error *profile_keep_event(struct profile *profile, const char *name)
+pconv_error *profile_keep_event(struct profile *profile, uint32_t id, bool weighs_counts)
 {
-    uint32_t kept = NO_ID;
-    TRY(find_event(profile, name, &kept));
-    profile->events.items[0] = profile->events.items[kept];
-    profile->events.count = 1;
+    struct event kept = profile->events.items[id];
+    AUTO_FREE uint32_t *new_event = calloc(profile->events.count, sizeof *new_event);
+    TRY_ALLOC(new_event);
+    uint32_t count = 0;
+    for (size_t old = 0; old < profile->events.count; old++) {
+        struct event event = profile->events.items[old];
+        new_event[old] = events_are_alike(profile, &event, &kept) ? count : NO_ID;
+        if (weighs_counts) {
+            event = (struct event){.run = event.run, .is_bare_type = true};
+            TRY(pool_intern(&profile->strings, "samples", &event.name));
+            TRY(pool_intern(&profile->strings, "count", &event.unit));
+        }
+        if (new_event[old] != NO_ID)
+            profile->events.items[count++] = event;
+    }
+    profile->events.count = count;
     index_deinit(&profile->events.index);
-    return profile_rewrite(profile, &(struct rewrite){&kept, .edit_sample = is_of_event});
+    VEC_EACH (moment, &profile->timeline)
+        moment->weight = weighs_counts ? moment->count : moment->weight;
+    return profile_rewrite(profile, &(struct rewrite){&(struct keeping){new_event, weighs_counts},
+                                                      .edit_sample = is_of_event});
 }

@@ -19,7 +19,7 @@ static pconv_error *count_share(void *context, unsigned worker, size_t share)
     size_t end = profile->samples.count * (share + 1) / tally->shares;
     for (size_t id = profile->samples.count * share / tally->shares; id < end; id++) {
         struct stack stack = profile->stacks.items[profile->samples.items[id].stack];
-        uint64_t count = (uint64_t)profile->samples.items[id].count;
+        uint64_t count = (uint64_t)MAX(profile->samples.items[id].count, 1);
         for (uint32_t depth = 0; depth < stack.depth; depth++)
             uses[stack.frames[depth]] += count;
     }
@@ -35,6 +35,10 @@ pconv_error *profile_tally(struct profile *profile, unsigned threads)
     struct tally tally = {profile, shares, uses};
     TRY(parallel_run(&(struct parallel_job){shares, threads, &tally, count_share, NULL}));
 
+    VEC_EACH (location, &profile->locations)
+        location->uses = 0;
+    VEC_EACH (module, &profile->modules)
+        module->named = module->unnamed = 0;
     for (size_t share = 0; share < shares; share++)
         for (size_t frame = 0; frame < frames; frame++)
             profile->locations.items[profile->frames.items[frame].location].uses +=

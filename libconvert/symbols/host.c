@@ -4,6 +4,7 @@
 #include "symbols/elf/file.h"
 #include "symbols/kernel/kallsyms.h"
 
+#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -41,6 +42,20 @@ static int64_t now(clockid_t clock)
     struct timespec time = {0};
     clock_gettime(clock, &time);
     return nanoseconds_of(time);
+}
+
+int64_t host_boot_time(void)
+{
+    return now(CLOCK_REALTIME) - now(CLOCK_BOOTTIME);
+}
+
+void host_describe_live(struct origin *origin)
+{
+    struct utsname names = {0};
+    uname(&names);
+    snprintf(origin->hostname, sizeof origin->hostname, "%s", names.nodename);
+    snprintf(origin->release, sizeof origin->release, "%s", names.release);
+    origin->is_live = true;
 }
 
 int64_t host_latest_wall_time(const struct host *host, const struct origin *origin, uint64_t time)

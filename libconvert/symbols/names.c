@@ -64,6 +64,46 @@ void name_add_demangled(struct text *text, const char *name)
     text_add(text, name);
 }
 
+#define RUST_HASH_SIZE (sizeof "::h0123456789abcdef" - 1)
+
+/* A C++ demangler leaves Rust's hash and escapes. Mangling the path again lets Rust's do it all. */
+static bool add_half_demangled_rust(struct text *text, const char *name)
+{
+    size_t length = strlen(name);
+    const char *hash = name + length - RUST_HASH_SIZE;
+    if (length <= RUST_HASH_SIZE || !starts_with(hash, "::h") ||
+        strspn(hash + 3, DIGITS "abcdef") != 16)
+        return false;
+    AUTO_FREE struct text mangled = {0};
+    text_add(&mangled, "_ZN");
+    for (const char *part = name, *end; part < name + length; part = end + 2) {
+        end = strstr(part, "::") ? strstr(part, "::") : name + length;
+        text_format(&mangled, "%d%.*s", (int)(end - part), (int)(end - part), part);
+    }
+    text_add_char(&mangled, 'E');
+    size_t start = text->size;
+    if (!rust_demangle_callback(text_string(&mangled), DMGL_PARAMS, add_demangled_piece, text)) {
+        text->size = start;
+        text_add_bytes(text, name, length - RUST_HASH_SIZE);
+    }
+    return true;
+}
+
+void name_add_readable(struct text *text, const char *name)
+{
+    if (add_half_demangled_rust(text, name))
+        return;
+    /* A name with spaces or slashes is not a linker's, and Go's main.cold is a function of its own.
+     */
+    const char *stub = ends_with(name, "@plt") ? "@plt" : "";
+    bool is_linkers = !name[strcspn(name, " /(")] && (*name == '_' || !starts_with(name, "main."));
+    AUTO_FREE char *stem =
+        strndup(name, name_stem_length(name, is_linkers ? NAME_LINKER : NAME_VERBATIM));
+    text->failed |= !stem;
+    name_add_demangled(text, stem ? stem : "");
+    text_add(text, stem && !ends_with(stem, stub) ? stub : "");
+}
+
 bool name_is_better_alias(const char *a, enum alias_rank a_rank, const char *b,
                           enum alias_rank b_rank)
 {

@@ -16,6 +16,10 @@ size_t name_stem_length(const char *name, enum name_style style);
 /* Appends a C++ or Rust name demangled, and any other name as it is. */
 void name_add_demangled(struct text *text, const char *name);
 
+/* Both steps, for a name that another tool took from a symbol table, and perhaps demangled by half.
+ */
+void name_add_readable(struct text *text, const char *name);
+
 /* Better candidates for the name of an address come first. */
 enum alias_rank {
     ALIAS_GLOBAL,

@@ -24,6 +24,7 @@ struct symbol_source {
     bool is_of_this_boot; /* its kallsyms is taken to be of the recording's boot */
     struct build_id build_id;
 
+    uint16_t elf_type;
     VEC(struct placement) placements;
     const struct symbol_table *symbols;
     uint32_t group; /* only symbols of this group count; NO_ID for all */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/settings.h"
-#include "process/mapped_file.h"
+#include "process/file_table.h"
 #include "process/origin.h"
 #include "symbols/host.h"
 #include "symbols/supplies.h"
@@ -13,5 +13,6 @@ struct symbolizer {
     const struct origin *origin;
     const struct mapped_file *kernel; /* as recorded; may be NULL */
     const char *input_folder;         /* NULL for standard input */
+    const struct file_table *files;   /* all that the input maps; may be NULL */
     struct host host;
 };

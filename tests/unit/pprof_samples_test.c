@@ -33,8 +33,9 @@ static void fill(struct profile *profile)
         struct new_sample sample = {.frames = frames,
                                     .depth = depth,
                                     .stack_hash = hash_stack(frames, depth),
-                                    .thread = i / 2 % EVENTS,
+                                    .thread = (i + i / EVENTS) % EVENTS,
                                     .event = i % EVENTS,
+                                    .count = 1,
                                     .weight = weights[i % COUNT_OF(weights)]};
         assert_succeeds(profile_add_samples(profile, &sample, 1));
     }

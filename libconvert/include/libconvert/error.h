@@ -21,6 +21,9 @@ typedef enum pconv_error_code {
     PCONV_ERROR_CANCELLED = 5, /* the progress callback asked to stop */
 } pconv_error_code;
 
+/* For a callback that fails. The message is copied. Never NULL. */
+PCONV_API pconv_error *pconv_error_new(pconv_error_code code, const char *message);
+
 PCONV_API pconv_error_code pconv_error_get_code(const pconv_error *error);
 
 /* One line of printable UTF-8 that names the file, the place and the cause. Owned by the error. */

@@ -10,6 +10,7 @@
 #include <libconvert/cache.h>
 #include <libconvert/error.h>
 #include <libconvert/options.h>
+#include <libconvert/profile.h>
 #include <libconvert/report.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -28,11 +29,33 @@ PCONV_API void pconv_job_set_cache(pconv_job *job, pconv_cache *cache);
 /* A file, a `perf record --threads` directory, or "-" for standard input. The path is copied. */
 PCONV_API pconv_error *pconv_job_add_input(pconv_job *job, const char *path);
 
+/* From the descriptor's position on. It is borrowed, and stays open. The name is for messages. */
+PCONV_API pconv_error *pconv_job_add_input_fd(pconv_job *job, int fd, const char *name);
+/* The bytes are borrowed. */
+PCONV_API pconv_error *pconv_job_add_input_memory(pconv_job *job, const void *bytes, size_t size,
+                                                  const char *name);
+
+/* Fills in at most `size` bytes, and sets *got; 0 ends the input. */
+typedef pconv_error *pconv_read_fn(void *context, void *bytes, size_t size, size_t *got);
+
+PCONV_API pconv_error *pconv_job_add_input_callback(pconv_job *job, pconv_read_fn *callback,
+                                                    void *context, const char *name);
+
 /*
  * A file, or "-" for standard output. With a NULL format, the ending of the path selects one.
  * A further ".gz" or ".zst" compresses. Both strings are copied.
  */
 PCONV_API pconv_error *pconv_job_add_output(pconv_job *job, const char *path, const char *format);
+
+/* These three need the format. They are written in place, so a failure can leave part of an output.
+ */
+PCONV_API pconv_error *pconv_job_add_output_fd(pconv_job *job, int fd, const char *format);
+PCONV_API pconv_error *pconv_job_add_output_callback(pconv_job *job, pconv_write_fn *callback,
+                                                     void *context, const char *format);
+/* Each successful run sets *bytes to a block for the caller to free(), which has a zero after its
+ * end. */
+PCONV_API pconv_error *pconv_job_add_output_memory(pconv_job *job, void **bytes, size_t *size,
+                                                   const char *format);
 
 /*
  * Told how far the current phase ("reading", "naming", ...) has come; total is 0 when unknown.
@@ -49,5 +72,8 @@ PCONV_API void pconv_job_on_progress(pconv_job *job, pconv_progress_fn *callback
  * A job can be run again.
  */
 PCONV_API pconv_error *pconv_job_run(pconv_job *job, pconv_report **report);
+
+/* The same, but keeps the profile, with its timeline. It borrows the job's options and cache. */
+PCONV_API pconv_error *pconv_job_load(pconv_job *job, pconv_profile **profile);
 
 #endif

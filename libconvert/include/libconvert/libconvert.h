@@ -2,12 +2,15 @@
 #ifndef LIBCONVERT_LIBCONVERT_H
 #define LIBCONVERT_LIBCONVERT_H
 
+#include <libconvert/builder.h>
 #include <libconvert/cache.h>
 #include <libconvert/error.h>
 #include <libconvert/formats.h>
 #include <libconvert/job.h>
 #include <libconvert/options.h>
 #include <libconvert/perf_map.h>
+#include <libconvert/plugin.h>
+#include <libconvert/profile.h>
 #include <libconvert/report.h>
 #include <libconvert/symbols.h>
 

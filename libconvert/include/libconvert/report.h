@@ -6,6 +6,7 @@
 #define LIBCONVERT_REPORT_H
 
 #include <libconvert/export.h>
+#include <stddef.h>
 
 typedef struct pconv_report pconv_report;
 
@@ -20,6 +21,9 @@ typedef enum pconv_detail {
 
 /* For people: whole lines of printable UTF-8. The wording may change between releases. */
 PCONV_API const char *pconv_report_text(const pconv_report *report, pconv_detail detail);
+
+/* One line for each way in which a rule of the option "fail-if" held; NULL past the last. */
+PCONV_API const char *pconv_report_failure(const pconv_report *report, size_t index);
 
 /* Accepts NULL. */
 PCONV_API void pconv_report_free(pconv_report *report);

@@ -52,7 +52,7 @@ typedef struct pconv_answer {
     const char *reason;       /* why nothing is known */
     const char *module, *build_id;
     uint64_t offset;  /* in the module's file */
-    const char *kind; /* "native", "kernel" or "jit" */
+    const char *kind; /* "native", "kernel" or "jit"; in a profile also "interpreter" or "marker" */
 } pconv_answer;
 
 /* Looks up addresses exactly. Many at once are much faster than one at a time. */

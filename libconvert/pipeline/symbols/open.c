@@ -49,9 +49,7 @@ static pconv_error *map_process(pconv_symbols *symbols, int pid)
     snprintf(path, sizeof path, "/proc/%d/maps", pid);
     if (access(path, F_OK) != 0)
         return error_new(PCONV_ERROR_INPUT, "there is no process %d", pid);
-    const struct utsname *names = &symbols->symbolizer.host.names;
-    snprintf(symbols->origin.hostname, sizeof symbols->origin.hostname, "%s", names->nodename);
-    snprintf(symbols->origin.release, sizeof symbols->origin.release, "%s", names->release);
+    host_describe_live(&symbols->origin);
     struct stat status;
     symbols->origin.owner = stat(path, &status) == 0 ? status.st_uid : 0;
     return maps_load(&symbols->history, (struct file_of_pid){pid, path}, &symbols->feedback);
@@ -94,13 +92,11 @@ static pconv_error *add_parts(pconv_symbols *symbols)
 static pconv_error *build(pconv_symbols *symbols, const pconv_options *options, pconv_cache *cache,
                           const char *elf, int pid)
 {
-    static const pconv_options defaults;
     symbols->time = JIT_LATEST;
     symbols->origin.clock = CLOCK_OF_EACH_JIT;
-    symbols->origin.is_live = pid > 0;
     symbols->origin.lacks_kernel_map = true;
     symbols->symbolizer =
-        (struct symbolizer){options ? options : &defaults, &symbols->supplies, &symbols->origin};
+        (struct symbolizer){settings_or_defaults(options), &symbols->supplies, &symbols->origin};
     symbols->feedback.strict = symbols->symbolizer.options->strict;
     host_init(&symbols->symbolizer.host);
     TRY(supplies_open(&symbols->supplies, symbols->symbolizer.options, cache));

@@ -20,7 +20,8 @@
 #define FUNCTIONS(X)                                                                               \
     X(archive_error_string)                                                                        \
     X(archive_free)                                                                                \
-    X(archive_entry_new) X(archive_entry_free) X(archive_entry_pathname) X(archive_entry_filetype) \
+    X(archive_entry_new)                                                                           \
+    X(archive_entry_free) X(archive_entry_pathname) X(archive_entry_filetype)                      \
         X(archive_entry_set_pathname) X(archive_entry_set_size) X(archive_entry_set_mode)          \
             X(archive_write_new) X(archive_write_set_format_pax_restricted)                        \
                 X(archive_write_add_filter_zstd) X(archive_write_set_bytes_in_last_block)          \

@@ -182,6 +182,7 @@ pconv_error *binary_load_symbols(struct symbol_source *source, const struct symb
 
 pconv_error *binary_place_segments(struct symbol_source *source, const struct elf_file *binary)
 {
+    source->elf_type = binary->header.e_type;
     VEC_EACH (segment, &binary->loads) {
         uint64_t size = MIN(segment->p_filesz, UINT64_MAX - segment->p_vaddr);
         struct placement placement = {segment->p_offset, saturating_add(segment->p_offset, size),
@@ -252,6 +253,12 @@ pconv_error *binary_open(struct symbol_source *source, const struct symbolizer *
 {
     SCOPED(elf_file_close) struct elf_file *binary = NULL;
     TRY(binary_locate(source, symbolizer, mapped, &binary));
+    if (symbolizer->options->no_native) {
+        source_forgive(source);
+        source_explain(source, "not looked up, as --no-native asks");
+        source->build_id = binary ? binary->build_id : source->build_id;
+        return binary ? binary_place_segments(source, binary) : NULL;
+    }
     if (!binary)
         return open_debug_file_alone(source, symbolizer, mapped);
     source->verified = source->build_id.size > 0;

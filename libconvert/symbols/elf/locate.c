@@ -4,10 +4,36 @@
 #include "symbols/elf/debuginfod.h"
 #include "symbols/elf/identity.h"
 
+#include <dirent.h>
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <isa-l/crc.h>
+
+static void propose_folder(struct candidates *candidates, const char *folder)
+{
+    const int most_files = 4096;
+    AUTO_FREE struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, NULL, alphasort);
+    for (int i = 0; i < count; i++) {
+        if (i < most_files)
+            propose(candidates, PLACE_GUESSED, "%s/%s", folder, entries[i]->d_name);
+        free(entries[i]);
+    }
+}
+
+/* With no name to go by, any file at hand may have the build id. */
+static void propose_everything(struct candidates *candidates, const struct symbolizer *symbolizer)
+{
+    const char *root = symbolizer->options->symfs;
+    VEC_EACH (file, &symbolizer->files->files)
+        if (file->kind == CODE_ELF)
+            propose(candidates, PLACE_GUESSED, "%s%s", root ? root : "", file->path);
+    VEC_EACH (folder, &symbolizer->options->debug_dirs)
+        propose_folder(candidates, *folder);
+    if (symbolizer->input_folder)
+        propose_folder(candidates, symbolizer->input_folder);
+}
 
 static void propose_binaries(struct candidates *candidates, const struct symbolizer *symbolizer,
                              const struct mapped_file *mapped)
@@ -35,6 +61,8 @@ static void propose_binaries(struct candidates *candidates, const struct symboli
         propose(candidates, PLACE_GUESSED, "%s/%s", symbolizer->input_folder, file_name_of(path));
     if (options->symfs)
         propose(candidates, PLACE_GUESSED, "%s", path);
+    if (same_text(path, UNKNOWN_PATH))
+        propose_everything(candidates, symbolizer);
 }
 
 static bool accept_binary(const struct symbolizer *symbolizer, const struct mapped_file *mapped,

@@ -68,10 +68,57 @@ static bool has_same_anchor(const struct mapped_file *kernel, const struct kalls
            kernel->address == kallsyms_address_of(kallsyms, kernel->symbol);
 }
 
+bool kernel_name_is_entry(const char *name)
+{
+    static const char *const entries[] = {
+        "entry_SYS",
+        "entry_INT80",
+        "ret_from_",
+        "asm_",
+        "secondary_startup",
+        "common_startup",
+        "__secondary_switched",
+        "__primary_switched",
+        "el0_",
+        "el0t_",
+        "el1h_",
+        "system_call",
+        "tracesys",
+        "start_secondary",
+        "x86_64_start_kernel",
+    };
+    for (size_t i = 0; i < COUNT_OF(entries); i++)
+        if (starts_with(name, entries[i]))
+            return true;
+    return false;
+}
+
+/* Bare addresses say nothing of their kernel. In the wrong one, stacks would not start at its
+ * entries. */
+static pconv_error *roots_fit_host(struct symbol_source *source,
+                                   const struct symbolizer *symbolizer, bool *fit)
+{
+    const struct origin *origin = symbolizer->origin;
+    const struct kallsyms *kallsyms = NULL;
+    AUTO_CLOSE int fd = open_list(HOST_KALLSYMS);
+    TRY(hold_kallsyms(source, symbolizer, HOST_KALLSYMS, fd, &kallsyms));
+    size_t roots = 0, entries = 0;
+    for (; roots < COUNT_OF(origin->kernel_roots) && origin->kernel_roots[roots]; roots++) {
+        const struct symbol *symbol =
+            symbol_table_find(&kallsyms->table, origin->kernel_roots[roots] - 1);
+        entries += symbol && kernel_name_is_entry(symbol->name);
+    }
+    *fit = 2 * entries > roots && (!origin->written || origin->written > host_boot_time());
+    source->is_of_this_boot |= *fit;
+    return NULL;
+}
+
 pconv_error *kernel_runs_here(struct symbol_source *source, const struct symbolizer *symbolizer,
                               bool *runs_here)
 {
     const struct mapped_file *kernel = symbolizer->kernel;
+    if (*symbolizer->origin->kernel_roots)
+        return roots_fit_host(source, symbolizer, runs_here);
     if (has_build_ids(symbolizer)) {
         *runs_here = build_id_equal(&kernel->build_id, &symbolizer->host.kernel_id);
         return NULL;
@@ -229,7 +276,8 @@ static pconv_error *open_kallsyms(struct symbol_source *source, const struct sym
     if (anchor || source->is_of_this_boot) {
         /* With nothing to line up by, the user's file is taken to be from the same boot. */
         source->verified &= anchor != 0;
-        return use_kallsyms(source, kallsyms, symbolizer->origin->lacks_kernel_map ? NO_ID : 0,
+        return use_kallsyms(source, kallsyms,
+                            symbolizer->origin->lacks_kernel_map && !kernel->address ? NO_ID : 0,
                             anchor ? anchor : kernel->address);
     }
     source->verified = false;

@@ -14,3 +14,6 @@ MUST_CHECK pconv_error *kernel_module_open(struct symbol_source *source,
 /* Whether the recorded kernel is shown to be the one that runs here. */
 MUST_CHECK pconv_error *kernel_runs_here(struct symbol_source *source,
                                          const struct symbolizer *symbolizer, bool *runs_here);
+
+/* Whether a kernel's stacks start in a function of this name. */
+bool kernel_name_is_entry(const char *name);

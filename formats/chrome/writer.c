@@ -1,0 +1,238 @@
+/* Each sample covers a stretch of its thread's time. Frames that neighbours share become one slice.
+ */
+#include "base/decimal.h"
+#include "base/sort.h"
+#include "formats/chrome/chrome.h"
+#include "profile/captions.h"
+#include "profile/quantity.h"
+#include "profile/timeline.h"
+
+#define MICROSECOND_DECIMALS 3
+/* DevTools leaves what happens at 0 out of a trace's bounds. */
+#define EARLIEST_TIME 1000
+#define LATEST_TIME ((uint64_t)INT64_MAX)
+
+/* A sample's time on the screen. */
+struct stretch {
+    uint64_t start, end;
+    uint32_t stack;
+};
+
+struct writer {
+    const pconv_profile *view;
+    pconv_sink *sink;
+    struct captions captions;
+    struct lanes lanes;
+    bool has_times, is_exact; /* exact: durations are the weights */
+    uint64_t nanoseconds_per_digit;
+    VEC(struct stretch) stretches;
+    VEC(uint32_t) open, next; /* captions, root first */
+    VEC(uint64_t) ends;       /* of the slices, in the order of their starts */
+    VEC(size_t) open_slices;
+    struct text text, ids;
+};
+
+static void writer_deinit(struct writer *writer)
+{
+    captions_deinit(&writer->captions);
+    lanes_deinit(&writer->lanes);
+    void *blocks[] = {writer->stretches.items, writer->open.items,        writer->next.items,
+                      writer->ends.items,      writer->open_slices.items, writer->text.data,
+                      writer->ids.data};
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        free(blocks[i]);
+}
+
+/* Weights that are no times are laid out at a millisecond each, or less if that would not fit. */
+static void choose_scale(struct writer *writer)
+{
+    const pconv_profile *view = writer->view;
+    uint64_t total = 0, digits_per_unit = (uint64_t)power_of_ten(view_scale(view)),
+             per_unit = (uint64_t)unit_nanoseconds(view_unit(view));
+    writer->has_times = true;
+    for (size_t i = 0; i < writer->lanes.moments.count; i++)
+        writer->has_times &= lanes_moment(&writer->lanes, i)->time != NO_TIME;
+    VEC_EACH (lane, &writer->lanes.list)
+        total = MAX(total, (uint64_t)MAX(lane->value, 0));
+    writer->is_exact = !writer->has_times || (per_unit && per_unit >= digits_per_unit);
+    writer->nanoseconds_per_digit = MAX((per_unit ? per_unit : 1000000) / digits_per_unit, 1);
+    while (!writer->has_times && writer->nanoseconds_per_digit > 1 &&
+           total > (UINT64_C(1) << 52) / writer->nanoseconds_per_digit)
+        writer->nanoseconds_per_digit /= 10;
+}
+
+/* For events that do not measure time: the median time between a thread's samples. */
+static pconv_error *find_usual_gap(const struct writer *writer, const struct lane *lane,
+                                   uint64_t *usual)
+{
+    AUTO_FREE VEC(uint64_t) gaps = {0};
+    for (size_t i = lane->first + 1; i < lane->first + lane->count; i++)
+        TRY(vec_push(&gaps, lanes_moment(&writer->lanes, i)->time -
+                                lanes_moment(&writer->lanes, i - 1)->time));
+    TRY(vec_sort_by_key(&gaps));
+    *usual = gaps.count ? MAX(gaps.items[(gaps.count - 1) / 2], 1) : EARLIEST_TIME;
+    return NULL;
+}
+
+/* A sample stands for the time before it. A timer's jitter is closed up, and a longer gap stays
+ * idle. */
+static pconv_error *place_samples(struct writer *writer, const struct lane *lane)
+{
+    uint64_t reached = EARLIEST_TIME, usual_gap = 0;
+    TRY(writer->is_exact ? NULL : find_usual_gap(writer, lane, &usual_gap));
+    writer->stretches.count = 0;
+    for (size_t i = lane->first; i < lane->first + lane->count; i++) {
+        struct sample sample = lanes_sample(&writer->lanes, i);
+        uint64_t time = MIN(lanes_moment(&writer->lanes, i)->time, LATEST_TIME),
+                 lasts = MIN(usual_gap, time - MIN(time, reached));
+        if (writer->is_exact && (view_value(writer->view, &sample) < 0 ||
+                                 __builtin_mul_overflow(view_value(writer->view, &sample),
+                                                        writer->nanoseconds_per_digit, &lasts)))
+            return error_new(
+                PCONV_ERROR_INPUT,
+                "a trace cannot show a weight that is negative or longer than 292 years");
+        uint64_t start = writer->has_times ? time - MIN(time, lasts) : reached;
+        start = start <= reached || (i > lane->first && start - reached < MIN(lasts / 2, 5000000))
+                    ? reached
+                    : start;
+        reached = MIN(saturating_add(start, lasts), LATEST_TIME);
+        TRY(reached > start
+                ? vec_push(&writer->stretches, (struct stretch){start, reached, sample.stack})
+                : NULL);
+    }
+    return NULL;
+}
+
+static pconv_error *gather_captions(struct writer *writer, const struct stack *stack)
+{
+    writer->next.count = 0;
+    for (uint32_t depth = stack->depth; depth-- > 0;) {
+        const uint32_t *starts =
+            &writer->captions
+                 .starts[writer->view->profile->frames.items[stack->frames[depth]].location];
+        for (uint32_t i = starts[1]; i-- > starts[0];)
+            TRY(vec_push(&writer->next, i));
+    }
+    return stack->depth ? NULL : vec_push(&writer->next, (uint32_t)writer->captions.list.count - 1);
+}
+
+static pconv_error *add_slice(struct writer *writer, const struct caption *caption, uint64_t start,
+                              uint64_t end)
+{
+    struct text *text = &writer->text;
+    text_add(text, ",\n{\"ph\":\"X\",\"name\":");
+    text_add_json(text, pool_text(&writer->captions.texts, caption->text));
+    text_add(text, ",\"cat\":\"");
+    text_add(text, frame_kind_name(caption->kind));
+    text_add(text, "\",\"ts\":");
+    text_add_decimal(text, (struct decimal){(int64_t)start, MICROSECOND_DECIMALS});
+    text_add(text, ",\"dur\":");
+    text_add_decimal(text, (struct decimal){(int64_t)(end - start), MICROSECOND_DECIMALS});
+    text_add_bytes(text, writer->ids.data, writer->ids.size);
+    return sink_drain_if_full(writer->sink, text);
+}
+
+/* Parents must come first and state their length, so a first sweep finds the ends and a second
+ * writes. */
+static pconv_error *sweep(struct writer *writer, bool writes)
+{
+    const struct caption *captions = writer->captions.list.items;
+    size_t slices = 0;
+    uint64_t reached = 0;
+    writer->open.count = writer->open_slices.count = 0;
+    VEC_EACH (stretch, &writer->stretches) {
+        TRY(gather_captions(writer, &writer->view->profile->stacks.items[stretch->stack]));
+        size_t shared = 0,
+               most = stretch->start == reached ? MIN(writer->open.count, writer->next.count) : 0;
+        while (shared < most && captions[writer->open.items[shared]].text ==
+                                    captions[writer->next.items[shared]].text)
+            shared++;
+        writer->open.count = writer->open_slices.count = shared;
+        for (size_t level = shared; level < writer->next.count; level++, slices++) {
+            TRY(vec_push(&writer->open, writer->next.items[level]));
+            TRY(vec_push(&writer->open_slices, slices));
+            TRY(writes ? add_slice(writer, &captions[writer->next.items[level]], stretch->start,
+                                   writer->ends.items[slices])
+                       : vec_push(&writer->ends, 0));
+        }
+        reached = stretch->end;
+        for (size_t level = 0; !writes && level < writer->open_slices.count; level++)
+            writer->ends.items[writer->open_slices.items[level]] = reached;
+    }
+    return NULL;
+}
+
+static void add_name(struct writer *writer, const char *what, uint32_t name)
+{
+    if (!name)
+        return;
+    text_format(
+        &writer->text,
+        ",\n{\"ph\":\"M\",\"name\":\"%s\",\"cat\":\"__metadata\",\"ts\":0,\"args\":{\"name\":",
+        what);
+    text_add_json(&writer->text, profile_text(writer->view->profile, name));
+    text_add_char(&writer->text, '}');
+    text_add_bytes(&writer->text, writer->ids.data, writer->ids.size);
+}
+
+static pconv_error *add_lane(struct writer *writer, const struct lane *lane)
+{
+    int32_t made_up = 1 + (int32_t)(lane - writer->lanes.list.items);
+    int32_t pid = lane->pid != UNKNOWN ? lane->pid : lane->tid != UNKNOWN ? lane->tid : made_up;
+    int32_t tid = lane->tid != UNKNOWN                  ? lane->tid
+                  : lane->pid != UNKNOWN && !lane->comm ? lane->pid
+                                                        : made_up;
+    writer->ids.size = 0;
+    text_format(&writer->ids, ",\"pid\":%d,\"tid\":%d}", pid, tid);
+    TRY(text_error(&writer->ids));
+    bool leads = true; /* it is its process's first thread, or else its busiest */
+    for (const struct lane *other = writer->lanes.list.items;
+         tid != pid && leads && other < writer->lanes.list.items + writer->lanes.list.count;
+         other++)
+        leads = other == lane || other->pid != pid || (other > lane && other->tid != pid);
+    add_name(writer, "process_name", leads ? lane->comm : 0);
+    add_name(writer, "thread_name", lane->comm);
+    TRY(place_samples(writer, lane));
+    writer->ends.count = 0;
+    TRY(sweep(writer, false));
+    return sweep(writer, true);
+}
+
+pconv_error *chrome_write(const pconv_profile *view, pconv_sink *sink)
+{
+    SCOPED(writer_deinit) struct writer writer = {view, sink};
+    struct caption unknown = {.line = NO_ID};
+    TRY(captions_init(&writer.captions, view->profile, caption_style_of(view, false)));
+    TRY(captions_intern(&writer.captions, UNKNOWN_CAPTION, &unknown.text));
+    TRY(vec_push(&writer.captions.list, unknown));
+    TRY(lanes_init(&writer.lanes, view));
+    choose_scale(&writer);
+    /* Every later event then starts with a comma. */
+    text_add(
+        &writer.text,
+        "{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_sort_index\",\"cat\":\"__metadata\",\"ts\":0,\"args\":{\"sort_index\":0},");
+    const struct lane *busiest =
+        writer.lanes.list.count ? writer.lanes.list.items : &(struct lane){UNKNOWN, UNKNOWN};
+    int32_t pid = busiest->pid != UNKNOWN   ? busiest->pid
+                  : busiest->tid != UNKNOWN ? busiest->tid
+                                            : 1;
+    text_format(&writer.text, "\"pid\":%d,\"tid\":%d}", pid,
+                busiest->tid != UNKNOWN ? busiest->tid : pid);
+    VEC_EACH (lane, &writer.lanes.list)
+        TRY(add_lane(&writer, lane));
+    text_add(&writer.text, "\n],\"displayTimeUnit\":\"ms\"");
+    if (writer.is_exact && view->main_event != NO_ID) {
+        text_add(&writer.text, ",\"otherData\":{\"pconv\":{\"event\":");
+        text_add_json(&writer.text, view_counts_samples(view)
+                                        ? "samples"
+                                        : profile_text(view->profile, view_event(view)->name));
+        text_add(&writer.text, ",\"unit\":");
+        text_add_json(&writer.text, view_unit(view));
+        text_add(&writer.text, ",\"nanosecondsPerUnit\":");
+        text_add_unsigned(&writer.text,
+                          writer.nanoseconds_per_digit * (uint64_t)power_of_ten(view_scale(view)));
+        text_format(&writer.text, ",\"hasTimes\":%s}}", writer.has_times ? "true" : "false");
+    }
+    text_add(&writer.text, "}\n");
+    return sink_drain(sink, &writer.text);
+}

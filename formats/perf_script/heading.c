@@ -1,0 +1,184 @@
+#include "formats/perf_script/heading.h"
+
+#include "base/scan.h"
+
+#include <ctype.h>
+
+/* A comm has 15 bytes, and so at most 8 words. */
+#define MOST_WORDS 20
+/* perf pads these fields, which is all that tells a period from a pid, and an address from either.
+ */
+#define PERIOD_WIDTH 10
+#define ADDRESS_WIDTH 16
+
+struct word {
+    const char *text;
+    size_t length;
+    size_t width; /* with the blanks before it, less the one that separates */
+};
+
+static bool next_word(const char **at, const char *end, bool is_first, struct word *word)
+{
+    const char *start = *at;
+    while (*at < end && is_blank(**at))
+        ++*at;
+    word->text = *at;
+    while (*at < end && !is_blank(**at))
+        ++*at;
+    word->length = (size_t)(*at - word->text);
+    word->width = (size_t)(*at - start) - !is_first;
+    return word->length;
+}
+
+static size_t count_digits(const char *text, size_t length)
+{
+    size_t count = 0;
+    while (count < length && isdigit((unsigned char)text[count]))
+        count++;
+    return count;
+}
+
+static bool is_hex(const struct word *word)
+{
+    size_t count = 0;
+    while (count < word->length && (isdigit((unsigned char)word->text[count]) ||
+                                    (word->text[count] >= 'a' && word->text[count] <= 'f')))
+        count++;
+    return count == word->length && count <= 16;
+}
+
+bool starts_with_address(const char *text, size_t length)
+{
+    struct word word;
+    return next_word(&text, text + length, true, &word) && is_hex(&word);
+}
+
+static bool read_integer(const char *text, size_t length, int64_t *number)
+{
+    size_t sign = length > 1 && *text == '-';
+    if (!length || length > 18 || count_digits(text + sign, length - sign) != length - sign)
+        return false;
+    *number = 0;
+    for (size_t i = sign; i < length; i++)
+        *number = *number * 10 + (text[i] - '0');
+    *number = sign ? -*number : *number;
+    return true;
+}
+
+static bool read_time(const struct word *word, uint64_t *time)
+{
+    size_t whole = count_digits(word->text, word->length), decimals = word->length - whole - 2;
+    int64_t seconds, fraction;
+    if (word->length < whole + 3 || whole > 10 || word->text[whole] != '.' ||
+        word->text[word->length - 1] != ':' || decimals > 9 ||
+        !read_integer(word->text, whole, &seconds) ||
+        !read_integer(word->text + whole + 1, decimals, &fraction))
+        return false;
+    *time = (uint64_t)seconds * 1000000000 +
+            (uint64_t)(fraction * power_of_ten(9 - (unsigned)decimals));
+    return true;
+}
+
+static bool is_event(const struct word *word)
+{
+    return word->length > 1 && word->text[word->length - 1] == ':' &&
+           isalpha((unsigned char)*word->text);
+}
+
+static bool read_ids(const struct word *word, struct occasion *occasion)
+{
+    const char *slash = memchr(word->text, '/', word->length), *end = word->text + word->length;
+    int64_t pid = UNKNOWN, tid;
+    if ((slash && !read_integer(word->text, (size_t)(slash - word->text), &pid)) ||
+        !read_integer(slash ? slash + 1 : word->text,
+                      (size_t)(end - (slash ? slash + 1 : word->text)), &tid) ||
+        MAX(pid, tid) > INT32_MAX || MIN(pid, tid) < -1)
+        return false;
+    occasion->pid = (int32_t)pid;
+    occasion->tid = (int32_t)tid;
+    return true;
+}
+
+/* From the back, since only the comm can hold anything. */
+static void read_task(const struct word *words, size_t count, struct heading *heading)
+{
+    const struct word *last = count ? &words[count - 1] : NULL;
+    int64_t cpu;
+    bool may_be_misc =
+        count > 2 && last->length <= 3 && strspn(last->text, "KUHGgMESp") == last->length;
+    if (may_be_misc &&
+        (last[-1].text[last[-1].length - 1] == ']' || read_ids(&last[-1], &(struct occasion){0})))
+        last = &words[--count - 1];
+    if (count && last->length >= 5 && *last->text == '[' && last->text[last->length - 1] == ']' &&
+        read_integer(last->text + 1, last->length - 2, &cpu) && cpu <= INT32_MAX) {
+        heading->occasion.cpu = (int32_t)cpu;
+        count--;
+    }
+    count -= count && read_ids(&words[count - 1], &heading->occasion);
+    if (count)
+        heading->comm = (struct span){
+            words->text, (size_t)(words[count - 1].text + words[count - 1].length - words->text)};
+}
+
+/* After a tracepoint's own text, or a data address, the sample's address is the last that fills its
+ * column. */
+static struct span find_frame(const char *at, const char *end)
+{
+    const char *found = NULL;
+    struct word word;
+    for (bool is_first = true; next_word(&at, end, false, &word); is_first = false)
+        if (is_hex(&word) && (word.width >= ADDRESS_WIDTH || (is_first && end[-1] == ')')))
+            found = word.text;
+    return (struct span){found, found ? (size_t)(end - found) : 0};
+}
+
+/* What may follow the time. */
+static void read_rest(const char *at, const char *end, struct heading *heading)
+{
+    const char *rest = at;
+    struct word word;
+    next_word(&at, end, false, &word);
+    if (word.width < ADDRESS_WIDTH && read_integer(word.text, word.length, &heading->period)) {
+        rest = at;
+        next_word(&at, end, false, &word);
+    }
+    heading->is_other_record = word.length > 12 && memcmp(word.text, "PERF_RECORD_", 12) == 0;
+    if (is_event(&word)) {
+        heading->event = (struct span){word.text, word.length - 1};
+        rest = at;
+    }
+    heading->frame = find_frame(rest, end);
+}
+
+bool heading_parse(const struct line_span *line, struct heading *heading)
+{
+    *heading = (struct heading){{0, NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN}, .period = -1};
+    const char *at = line->text, *end = at + line->length;
+    struct word words[MOST_WORDS];
+    size_t count = 0, anchor = SIZE_MAX; /* the first word that is an event or an address */
+    for (; count < MOST_WORDS && next_word(&at, end, !count, &words[count]); count++) {
+        const struct word *word = &words[count];
+        if (read_time(word, &heading->occasion.time)) {
+            read_task(words, count, heading);
+            read_rest(at, end, heading);
+            return heading->is_certain = true;
+        }
+        if (anchor == SIZE_MAX &&
+            (is_event(word) || (word->width >= ADDRESS_WIDTH && is_hex(word))))
+            anchor = count;
+    }
+    size_t fields = MIN(anchor, count);
+    if (fields && words[fields - 1].width >= PERIOD_WIDTH &&
+        read_integer(words[fields - 1].text, words[fields - 1].length, &heading->period))
+        fields--;
+    read_task(words, fields, heading);
+    if (anchor != SIZE_MAX && is_event(&words[anchor])) {
+        heading->event = (struct span){words[anchor].text, words[anchor].length - 1};
+        heading->frame = find_frame(words[anchor].text + words[anchor].length, end);
+        heading->is_certain = heading->occasion.tid != UNKNOWN || heading->period >= 0;
+    } else if (anchor != SIZE_MAX) {
+        heading->frame = (struct span){words[anchor].text, (size_t)(end - words[anchor].text)};
+    }
+    const size_t longest_comm = 64;
+    return count && heading->comm.length <= longest_comm;
+}

@@ -1,0 +1,340 @@
+#include "formats/pprof/pprof.h"
+#include "formats/pprof/samples.h"
+#include "formats/pprof/tables.h"
+#include "ingest/direct.h"
+#include "profile/labels.h"
+
+#include <inttypes.h>
+
+/* An event, and the sample types that it is made of. */
+struct typed_event {
+    struct event_spec spec;
+    uint32_t ids[2]; /* the second is the base's; NO_ID until it is needed */
+    size_t count_at; /* SIZE_MAX if it has only a weight */
+    size_t weight_at;
+    unsigned scale;
+};
+
+struct reading {
+    pconv_builder *builder;
+    struct tables tables;
+    VEC(struct typed_event) events;
+    VEC(struct line_spec) lines;
+    frame_list frames;
+    VEC(int64_t) values;
+    uint64_t broken_samples;
+};
+
+static void reading_deinit(struct reading *reading)
+{
+    tables_deinit(&reading->tables);
+    free(reading->events.items);
+    free(reading->lines.items);
+    free(reading->frames.items);
+    free(reading->values.items);
+}
+
+static const char *text_of(const struct reading *reading, int64_t index)
+{
+    return tables_text(&reading->tables, index);
+}
+
+static unsigned recorded_scale(const struct reading *reading, const char *type)
+{
+    VEC_EACH (index, &reading->tables.comments) {
+        const char *comment = text_of(reading, (int64_t)*index);
+        if (!starts_with(comment, SCALE_COMMENT "1"))
+            continue;
+        comment += strlen(SCALE_COMMENT "1");
+        size_t zeros = strspn(comment, "0");
+        if (zeros <= LARGEST_SCALE && comment[zeros] == ' ' && same_text(comment + zeros + 1, type))
+            return (unsigned)zeros;
+    }
+    return 0;
+}
+
+/* "samples" counts the default type, and "NAME_samples" another, where that comes right after it.
+ */
+static bool counts_next(const struct reading *reading, size_t at, size_t default_at)
+{
+    const struct tables *tables = &reading->tables;
+    if (at + 1 >= tables->types.count || at == default_at ||
+        !same_text(text_of(reading, tables->types.items[at]->unit_text), "count"))
+        return false;
+    const char *name = text_of(reading, tables->types.items[at]->type_text),
+               *next = text_of(reading, tables->types.items[at + 1]->type_text);
+    if (recorded_scale(reading, name))
+        return false;
+    return at + 1 == default_at
+               ? same_text(name, "samples")
+               : starts_with(name, next) && same_text(name + strlen(next), "_samples");
+}
+
+static pconv_error *plan_events(struct reading *reading)
+{
+    const struct tables *tables = &reading->tables;
+    size_t default_at = tables->types.count - 1;
+    const char *default_type = text_of(reading, (int64_t)tables->scalars[SCALAR_DEFAULT_TYPE]);
+    for (size_t at = 0; *default_type && at < tables->types.count; at++)
+        default_at = same_text(text_of(reading, tables->types.items[at]->type_text), default_type)
+                         ? at
+                         : default_at;
+    for (size_t at = 0; at < tables->types.count; at++) {
+        struct typed_event event = {.ids = {NO_ID, NO_ID},
+                                    .count_at =
+                                        counts_next(reading, at, default_at) ? at++ : SIZE_MAX};
+        const char *name = text_of(reading, tables->types.items[at]->type_text),
+                   *unit = text_of(reading, tables->types.items[at]->unit_text);
+        bool is_bare = event.count_at == SIZE_MAX,
+             has_period = tables->period_type &&
+                          same_text(text_of(reading, tables->period_type->type_text), name);
+        bool is_cpu_time = same_text(unit, "nanoseconds") &&
+                           (same_text(name, "cpu") || starts_with(name, "cpu-clock") ||
+                            starts_with(name, "task-clock"));
+        event.spec = (struct event_spec){name,
+                                         unit,
+                                         is_cpu_time,
+                                         has_period ? (int64_t)tables->scalars[SCALAR_PERIOD] : 0,
+                                         at == default_at,
+                                         is_bare,
+                                         is_bare};
+        event.weight_at = at;
+        event.scale = recorded_scale(reading, name);
+        TRY(builder_add_event(reading->builder, &event.spec, &event.ids[0]));
+        TRY(vec_push(&reading->events, event));
+    }
+    return NULL;
+}
+
+static pconv_error *keep_summary(const struct reading *reading)
+{
+    const struct tables *tables = &reading->tables;
+    struct profile *profile = reading->builder->profile;
+    VEC_EACH (index, &tables->comments) {
+        uint32_t comment, at;
+        if (starts_with(text_of(reading, (int64_t)*index), SCALE_COMMENT))
+            continue;
+        TRY(pool_intern(&profile->strings, text_of(reading, (int64_t)*index), &comment));
+        TRY(table_intern(&profile->comments, &comment, sizeof comment, &at));
+    }
+    if (tables->period_type && !profile->period_type) {
+        TRY(pool_intern(&profile->strings, text_of(reading, tables->period_type->type_text),
+                        &profile->period_type));
+        TRY(pool_intern(&profile->strings, text_of(reading, tables->period_type->unit_text),
+                        &profile->period_unit));
+        profile->period = (int64_t)tables->scalars[SCALAR_PERIOD];
+    }
+    profile_add_time_span(profile, (int64_t)tables->scalars[SCALAR_TIME],
+                          tables->scalars[SCALAR_DURATION]);
+    return NULL;
+}
+
+static enum frame_kind kind_of(const char *path, uint64_t address)
+{
+    const char *name = file_name_of(path);
+    if (starts_with(path, "[kernel") || (address >> 63 && *path && !same_text(path, "[vsyscall]")))
+        return FRAME_KERNEL;
+    return starts_with(path, "//anon") || (starts_with(name, "perf-") && ends_with(name, ".map")) ||
+                   (starts_with(name, "jit-") && ends_with(name, ".dump"))
+               ? FRAME_JIT
+               : FRAME_NATIVE;
+}
+
+static pconv_error *gather_lines(struct reading *reading, const Pprof__Location *location)
+{
+    reading->lines.count = 0;
+    for (size_t i = 0; i < location->n_lines; i++) {
+        const struct identified *entry =
+            tables_find(&reading->tables.functions, location->lines[i]->function_id);
+        const Pprof__Function *function = entry ? entry->message : NULL;
+        if (!function)
+            continue;
+        struct line_spec line = {
+            text_of(reading, function->name_text), text_of(reading, function->system_name_text),
+            text_of(reading, function->file_text), (uint32_t)location->lines[i]->number,
+            (uint32_t)function->start_line};
+        line.function = *line.function ? line.function : line.system_name;
+        line.is_mangled = same_text(line.function, line.system_name) &&
+                          (starts_with(line.function, "_Z") || starts_with(line.function, "_R"));
+        TRY(*line.function ? vec_push(&reading->lines, line) : NULL);
+    }
+    return NULL;
+}
+
+/* pprof's addresses already point into their calls. */
+static pconv_error *describe_location(struct reading *reading, const Pprof__Location *location,
+                                      uint32_t *frame)
+{
+    pconv_builder *builder = reading->builder;
+    const struct identified *entry = tables_find(&reading->tables.mappings, location->mapping_id);
+    const Pprof__Mapping *mapping = entry ? entry->message : NULL;
+    const char *path = mapping ? text_of(reading, mapping->path_text) : "",
+               *id = mapping ? text_of(reading, mapping->build_id_text) : "";
+    TRY(gather_lines(reading, location));
+    struct place_spec place = {path, id, location->address,
+                               .kind = kind_of(path, location->address)};
+    if (!mapping || !*path) {
+        if (!reading->lines.count && location->address && builder_can_place_addresses(builder))
+            return builder_add_address(builder, UNKNOWN,
+                                       location->address >> 63 ? SIDE_KERNEL : SIDE_USER,
+                                       location->address, false, frame);
+        bool is_marker =
+            reading->lines.count == 1 && same_text(reading->lines.items->function, TRUNCATION_MARK);
+        place.kind = is_marker ? FRAME_MARKER : place.kind;
+        return builder_add_named_frame(builder, &place, reading->lines.items, reading->lines.count,
+                                       frame);
+    }
+    struct mapping extent = {mapping->file_offset, .size = mapping->limit - mapping->start,
+                             .start = mapping->start};
+    if (!reading->lines.count && location->address &&
+        (!mapping->has_functions || builder_has_more_symbols(builder))) {
+        struct map_record record = {.pid = UNKNOWN,
+                                    place.kind == FRAME_KERNEL,
+                                    extent.start,
+                                    extent.size,
+                                    extent.offset,
+                                    path,
+                                    .build_id = build_id_parse(id, strlen(id))};
+        return builder_add_mapped_address(builder, &record, location->address, false, frame);
+    }
+    if (starts_with(path, KERNEL_PATH) && path[strlen(KERNEL_PATH)]) {
+        place.module = KERNEL_PATH;
+        place.anchor = path + strlen(KERNEL_PATH);
+        extent.offset = mapping->start - mapping->file_offset;
+    }
+    place.extent = &extent;
+    place.offset = location->address - extent.start + extent.offset;
+    return builder_add_named_frame(builder, &place, reading->lines.items, reading->lines.count,
+                                   frame);
+}
+
+struct owner {
+    struct task_ids ids;
+    const char *comm;
+    uint32_t labels;
+    bool is_base;
+};
+
+static pconv_error *read_label(struct reading *reading, struct cursor bytes, struct owner *owner)
+{
+    enum {
+        KEY = 1,
+        TEXT,
+        NUMBER,
+        UNIT
+    };
+    int64_t fields[UNIT + 1] = {0};
+    for (struct wire_field field; wire_next(&bytes, &field);)
+        if (field.number <= UNIT)
+            fields[field.number] = (int64_t)field.value;
+    const char *key = text_of(reading, fields[KEY]), *text = text_of(reading, fields[TEXT]),
+               *unit = text_of(reading, fields[UNIT]);
+    bool is_id = !*text && fields[NUMBER] >= 0 && fields[NUMBER] <= INT32_MAX;
+    if (is_id && (same_text(key, "pid") || same_text(key, "tid"))) {
+        *(*key == 'p' ? &owner->ids.pid : &owner->ids.tid) = (int32_t)fields[NUMBER];
+    } else if (*text && same_text(key, "comm")) {
+        owner->comm = text;
+    } else if (same_text(key, BASE_LABEL) && !reading->builder->run) {
+        owner->is_base = true;
+    } else {
+        struct profile *profile = reading->builder->profile;
+        struct label label = {fields[NUMBER], .text = NO_ID};
+        TRY(pool_intern(&profile->strings, key, &label.key));
+        TRY(*text ? pool_intern(&profile->strings, text, &label.text)
+                  : pool_intern(&profile->strings,
+                                fields[NUMBER] || !same_text(unit, key) ? unit : "", &label.unit));
+        return labels_add(profile, label, false, &owner->labels);
+    }
+    return NULL;
+}
+
+/* Leaves the frames as they were if there is no such location. */
+static inline pconv_error *add_frame(struct reading *reading, uint64_t id, bool *is_whole)
+{
+    struct identified *location = tables_find(&reading->tables.locations, id);
+    *is_whole &= location != NULL;
+    if (location && UNLIKELY(location->meaning == NO_ID))
+        TRY(describe_location(reading, location->message, &location->meaning));
+    return location ? vec_push(&reading->frames, location->meaning) : NULL;
+}
+
+static pconv_error *add_values(struct reading *reading, const struct owner *owner)
+{
+    uint32_t thread;
+    TRY(builder_add_thread(reading->builder, owner->ids, owner->comm, owner->labels, &thread));
+    uint64_t sign = owner->is_base ? UINT64_MAX : 1;
+    bool is_added = false;
+    VEC_EACH (event, &reading->events) {
+        int64_t weight = (int64_t)(sign * (uint64_t)reading->values.items[event->weight_at]);
+        int64_t count = event->count_at == SIZE_MAX
+                            ? weight != 0
+                            : (int64_t)(sign * (uint64_t)reading->values.items[event->count_at]);
+        if (!count && !weight && (is_added || event != vec_last(&reading->events)))
+            continue;
+        if (event->ids[owner->is_base] == NO_ID) {
+            event->spec.is_base = event->spec.may_repeat = true;
+            TRY(builder_add_event(reading->builder, &event->spec, &event->ids[1]));
+        }
+        struct new_sample sample =
+            plain_sample(&reading->frames, thread, event->ids[owner->is_base],
+                         (struct decimal){weight, event->scale});
+        sample.count = event->count_at == SIZE_MAX ? 1 : count;
+        TRY(builder_add_sample(reading->builder, sample));
+        is_added = true;
+    }
+    return NULL;
+}
+
+/* Repeated numbers may come packed or one by one. */
+static pconv_error *read_sample(struct reading *reading, struct cursor message)
+{
+    struct owner owner = {{UNKNOWN, UNKNOWN}};
+    bool is_whole = true;
+    reading->frames.count = reading->values.count = 0;
+    for (struct wire_field field; wire_next(&message, &field);) {
+        if (field.number == SAMPLE_LABELS)
+            TRY(read_label(reading, field.bytes, &owner));
+        if (field.number != SAMPLE_LOCATIONS && field.number != SAMPLE_VALUES)
+            continue;
+        for (bool is_single = !field.has_length; is_single || field.bytes.left; is_single = false) {
+            uint64_t number = is_single ? field.value : cursor_uleb(&field.bytes);
+            TRY(field.number == SAMPLE_VALUES ? vec_push(&reading->values, (int64_t)number)
+                                              : add_frame(reading, number, &is_whole));
+        }
+    }
+    if (is_whole && !message.overrun && reading->values.count == reading->tables.types.count)
+        return add_values(reading, &owner);
+    reading->broken_samples++;
+    return NULL;
+}
+
+static pconv_error *read_pprof(pconv_builder *builder, const pconv_input *input)
+{
+    SCOPED(reading_deinit) struct reading reading = {builder};
+    TRY(tables_load(&reading.tables, input));
+    TRY(plan_events(&reading));
+    TRY(keep_summary(&reading));
+    struct cursor message =
+        cursor_over(reading.tables.content.data, reading.tables.content.size, false);
+    for (struct wire_field field; wire_next(&message, &field);)
+        if (field.number == FIELD_SAMPLES)
+            TRY(read_sample(&reading, field.bytes));
+    if (!reading.broken_samples)
+        return NULL;
+    return feedback_damage(
+        builder->feedback,
+        "%s: skipped %" PRIu64
+        " samples that refer to a location which the file lacks, or do not have a value of each type",
+        input->name, reading.broken_samples);
+}
+
+const pconv_format pprof_format = {
+    .size = sizeof(pconv_format),
+    .name = "pprof",
+    .description = "pprof's protocol buffer, for go tool pprof and most profile stores",
+    .recognize = tables_recognize,
+    .read = read_pprof,
+    .write = pprof_write,
+    .suffixes = {".pprof", ".pb"},
+    .traits = PCONV_FORMAT_BINARY | PCONV_FORMAT_GZIPPED,
+};

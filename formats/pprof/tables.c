@@ -1,0 +1,157 @@
+#include "formats/pprof/tables.h"
+
+#include "base/file.h"
+#include "formats/pprof/plan.h"
+
+#include <inttypes.h>
+
+#define LARGEST_PROFILE ((uint64_t)4 << 30)
+
+enum {
+    FIELD_TYPES = 1,
+    FIELD_PERIOD_TYPE = 11,
+    FIELD_COMMENTS = 13,
+    LAST_FIELD = 15
+};
+
+bool wire_next(struct cursor *message, struct wire_field *field)
+{
+    if (!message->left)
+        return false;
+    uint64_t tag = cursor_uleb(message);
+    *field = (struct wire_field){tag >> 3,
+                                 .has_length = (tag & 7) == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED};
+    if (field->has_length)
+        field->bytes = cursor_split(message, cursor_uleb(message));
+    else if ((tag & 7) == PROTOBUF_C_WIRE_TYPE_VARINT)
+        field->value = cursor_uleb(message);
+    else if ((tag & 7) == PROTOBUF_C_WIRE_TYPE_64BIT || (tag & 7) == PROTOBUF_C_WIRE_TYPE_32BIT)
+        cursor_take(message, (tag & 7) == PROTOBUF_C_WIRE_TYPE_64BIT ? 8 : 4);
+    else
+        cursor_fail(message);
+    return !message->overrun;
+}
+
+bool tables_recognize(const uint8_t *head, size_t size)
+{
+    struct cursor message = cursor_over(head, size, false);
+    size_t fields = 0, with_length = 0;
+    for (struct wire_field field; fields < 16 && wire_next(&message, &field); fields++) {
+        bool is_message = field.number <= FIELD_STRINGS || field.number == FIELD_PERIOD_TYPE;
+        if (!field.number || field.number > LAST_FIELD ||
+            (field.number != FIELD_COMMENTS && field.has_length != is_message))
+            return false;
+        with_length += field.has_length;
+    }
+    return with_length >= (message.overrun ? 4 : 2);
+}
+
+static void *allocate(void *arena, size_t size)
+{
+    return arena_allocate(arena, size);
+}
+
+static void keep(void *arena, void *block)
+{
+    (void)arena, (void)block;
+}
+
+static pconv_error *malformed(const struct tables *tables, const uint8_t *at)
+{
+    return error_new(
+        PCONV_ERROR_INPUT,
+        "%s: the pprof is damaged or cut short: the field at byte %td (once decompressed) is malformed",
+        tables->input->name, at - (const uint8_t *)tables->content.data);
+}
+
+static pconv_error *unpack(struct tables *tables, const ProtobufCMessageDescriptor *descriptor,
+                           struct cursor bytes, const void **message)
+{
+    *message = protobuf_c_message_unpack(
+        descriptor, &(ProtobufCAllocator){allocate, keep, &tables->arena}, bytes.left, bytes.at);
+    return *message ? NULL : malformed(tables, bytes.at);
+}
+
+/* The three kinds all have their id first. */
+static pconv_error *add_identified(struct tables *tables, id_table *table,
+                                   const ProtobufCMessageDescriptor *descriptor,
+                                   struct cursor bytes)
+{
+    struct identified entry = {.meaning = NO_ID};
+    TRY(unpack(tables, descriptor, bytes, &entry.message));
+    memcpy(&entry.id, (const char *)entry.message + descriptor->fields[0].offset, sizeof entry.id);
+    uint32_t at;
+    return table_intern(table, &entry, sizeof entry.id, &at);
+}
+
+static pconv_error *take_field(struct tables *tables, struct wire_field *field)
+{
+    const void *message;
+    const char *text;
+    if (!field->has_length && field->number <= LAST_FIELD)
+        tables->scalars[field->number] = field->value;
+    if (!field->has_length)
+        return field->number == FIELD_COMMENTS ? vec_push(&tables->comments, field->value) : NULL;
+    switch (field->number) {
+    case FIELD_TYPES:
+        TRY(unpack(tables, &pprof__value_type__descriptor, field->bytes, &message));
+        return vec_push(&tables->types, message);
+    case FIELD_PERIOD_TYPE:
+        TRY(unpack(tables, &pprof__value_type__descriptor, field->bytes, &message));
+        tables->period_type = message;
+        return NULL;
+    case FIELD_MAPPINGS:
+        return add_identified(tables, &tables->mappings, &pprof__mapping__descriptor, field->bytes);
+    case FIELD_LOCATIONS:
+        return add_identified(tables, &tables->locations, &pprof__location__descriptor,
+                              field->bytes);
+    case FIELD_FUNCTIONS:
+        return add_identified(tables, &tables->functions, &pprof__function__descriptor,
+                              field->bytes);
+    case FIELD_STRINGS:
+        TRY_ALLOC(text =
+                      arena_copy(&tables->arena, (const char *)field->bytes.at, field->bytes.left));
+        return vec_push(&tables->strings, text);
+    case FIELD_COMMENTS:
+        while (field->bytes.left)
+            TRY(vec_push(&tables->comments, cursor_uleb(&field->bytes)));
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+pconv_error *tables_load(struct tables *tables, const pconv_input *input)
+{
+    tables->input = input;
+    if (input->size > LARGEST_PROFILE)
+        return error_new(PCONV_ERROR_INPUT, "%s: the pprof is larger than the limit of 4 GiB",
+                         input->name);
+    TRY_ALLOC(text_room(&tables->content, input->size));
+    tables->content.size = input->size;
+    TRY(file_read_at(input->fd, input->name, 0, tables->content.data, input->size));
+    struct cursor message = cursor_over(tables->content.data, input->size, false);
+    const uint8_t *start = message.at;
+    for (struct wire_field field; wire_next(&message, &field); start = message.at)
+        TRY(take_field(tables, &field));
+    if (message.overrun)
+        return malformed(tables, start);
+    if (!tables->strings.count || *tables->strings.items[0])
+        return error_new(
+            PCONV_ERROR_INPUT,
+            "%s: the pprof is damaged or cut short: it has no table of strings that starts with the empty one",
+            input->name);
+    return NULL;
+}
+
+void tables_deinit(struct tables *tables)
+{
+    free(tables->content.data);
+    arena_deinit(&tables->arena);
+    free(tables->strings.items);
+    free(tables->types.items);
+    free(tables->comments.items);
+    table_deinit(&tables->mappings);
+    table_deinit(&tables->locations);
+    table_deinit(&tables->functions);
+}

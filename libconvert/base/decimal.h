@@ -1,0 +1,25 @@
+/* Numbers with decimals, kept exact. */
+#pragma once
+
+#include "base/text.h"
+
+struct decimal {
+    int64_t digits;
+    unsigned scale; /* how many of them follow the point */
+};
+
+/*
+ * Reads all of the text as a number such as 12, -0.5 or 1e+06, rounded to `most_decimals`.
+ * False if it is none, or needs more than 63 bits.
+ */
+bool decimal_parse(const char *text, size_t length, unsigned most_decimals, struct decimal *number);
+
+/* The same, as a whole number of units that are `decimals` places smaller: 1.5 and 3 give 1500. */
+bool decimal_parse_fixed(const char *text, size_t length, unsigned decimals, int64_t *number);
+
+/* False if the difference needs more than 63 bits. */
+bool decimal_subtract(struct decimal from, struct decimal amount, struct decimal *difference);
+double decimal_value(struct decimal number);
+
+/* Without zeros at the end of its decimals. */
+void text_add_decimal(struct text *text, struct decimal number);

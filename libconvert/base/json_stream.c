@@ -1,0 +1,327 @@
+#include "base/json_stream.h"
+
+#include "base/file.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <yajl/yajl_parse.h>
+
+#define STEP ((size_t)64 << 10)
+#define DEEPEST_NESTING 10000
+
+struct token {
+    uint32_t kind;   /* enum json_kind; a key is a string */
+    uint32_t text;   /* in the stream's texts */
+    uint64_t offset; /* of its last byte */
+};
+
+struct json_stream {
+    const pconv_input *input;
+    struct feedback *feedback;
+    yajl_handle parser;
+    uint64_t piece_start, piece_end, last_token;
+    size_t nesting;
+
+    VEC(struct token) tokens; /* of the last piece */
+    struct text texts;
+    size_t next;
+
+    bool is_drained; /* the parser has no more tokens to give */
+    bool ran_dry;    /* and more were asked for inside a value */
+    size_t open;     /* containers that the reader is in */
+    char fault[96];  /* of syntax, at fault_at */
+    uint64_t fault_at, document_start, taken_at;
+    pconv_error *error;
+    struct bad_lines bad;
+    uint8_t piece[STEP];
+};
+
+static int add_token(struct json_stream *stream, enum json_kind kind, const void *text,
+                     size_t length)
+{
+    stream->last_token = stream->piece_start + MAX(yajl_get_bytes_consumed(stream->parser), 1) - 1;
+    struct token token = {kind, (uint32_t)stream->texts.size, stream->last_token};
+    text_add_bytes(&stream->texts, text, length);
+    text_add_char(&stream->texts, '\0');
+    stream->nesting += (kind == KIND_OBJECT || kind == KIND_ARRAY) - (kind == KIND_END);
+    if (stream->nesting > DEEPEST_NESTING)
+        stream->error = error_new(
+            PCONV_ERROR_INPUT, "%s: at byte %" PRIu64 " the JSON nests deeper than the limit of %d",
+            stream->input->name, token.offset, DEEPEST_NESTING);
+    else if (!(stream->error = text_error(&stream->texts)))
+        stream->error = vec_push(&stream->tokens, token);
+    return !stream->error;
+}
+
+static int on_null(void *stream)
+{
+    return add_token(stream, KIND_OTHER, "", 0);
+}
+
+static int on_boolean(void *stream, int value)
+{
+    return add_token(stream, value ? KIND_TRUE : KIND_OTHER, "", 0);
+}
+
+static int on_number(void *stream, const char *text, size_t length)
+{
+    return add_token(stream, KIND_NUMBER, text, length);
+}
+
+static int on_string(void *stream, const unsigned char *text, size_t length)
+{
+    return add_token(stream, KIND_STRING, text, length);
+}
+
+static int on_object(void *stream)
+{
+    return add_token(stream, KIND_OBJECT, "", 0);
+}
+
+static int on_array(void *stream)
+{
+    return add_token(stream, KIND_ARRAY, "", 0);
+}
+
+static int on_end(void *stream)
+{
+    return add_token(stream, KIND_END, "", 0);
+}
+
+/* Starts anew at the first line from `offset` on whose first character is one of `openers`. */
+static pconv_error *restart(struct json_stream *stream, uint64_t offset, const char *openers)
+{
+    static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,      NULL,
+                                             on_number, on_string,  on_object, on_string,
+                                             on_end,    on_array,   on_end};
+    const pconv_input *input = stream->input;
+    bool at_line_start = !offset, is_noted = offset, found = false;
+    while (offset < input->size && !found) {
+        size_t size = (size_t)MIN(4096, input->size - offset);
+        TRY(file_read_at(input->fd, input->name, offset, stream->piece, size));
+        for (size_t i = 0; i < size && !found; i++, offset += !found) {
+            char character = (char)stream->piece[i];
+            if (character == '\n')
+                at_line_start = true, is_noted = false;
+            if (!at_line_start || (character && strchr(" \t\r\n\xef\xbb\xbf", character)))
+                continue;
+            found = character && strchr(openers, character);
+            at_line_start = false;
+            if (!found && !is_noted && character != '#')
+                bad_lines_note(&stream->bad, offset);
+        }
+    }
+    if (stream->parser)
+        yajl_free(stream->parser);
+    TRY_ALLOC(stream->parser = yajl_alloc(&callbacks, NULL, stream));
+    yajl_config(stream->parser, yajl_allow_multiple_values, 1);
+    yajl_config(stream->parser, yajl_dont_validate_strings, 1);
+    stream->piece_end = stream->last_token = offset;
+    stream->nesting = stream->open = stream->next = stream->tokens.count = 0;
+    stream->is_drained = stream->ran_dry = false;
+    *stream->fault = '\0';
+    return NULL;
+}
+
+pconv_error *json_stream_create(const pconv_input *input, struct feedback *feedback,
+                                struct json_stream **stream)
+{
+    TRY_ALLOC(*stream = calloc(1, sizeof **stream));
+    (*stream)->input = input;
+    (*stream)->feedback = feedback;
+    return restart(*stream, 0, "{[");
+}
+
+void json_stream_destroy(struct json_stream **stream)
+{
+    if (!*stream)
+        return;
+    if ((*stream)->parser)
+        yajl_free((*stream)->parser);
+    free((*stream)->tokens.items);
+    free((*stream)->texts.data);
+    pconv_error_free((*stream)->error);
+    free(*stream);
+    *stream = NULL;
+}
+
+static pconv_error *parse_piece(struct json_stream *stream)
+{
+    const pconv_input *input = stream->input;
+    size_t size = (size_t)MIN(STEP, input->size - stream->piece_end);
+    stream->tokens.count = stream->next = stream->texts.size = 0;
+    stream->piece_start = stream->piece_end;
+    stream->piece_end += size;
+    stream->is_drained = !size;
+    if (stream->piece_start - stream->last_token > LONGEST_LINE)
+        return error_new(PCONV_ERROR_INPUT,
+                         "%s: the value after byte %" PRIu64 " is longer than the limit of 64 MiB",
+                         input->name, stream->last_token);
+    TRY(file_read_at(input->fd, input->name, stream->piece_start, stream->piece, size));
+    if (size && yajl_parse(stream->parser, stream->piece, size) == yajl_status_error) {
+        char *cause = (char *)yajl_get_error(stream->parser, 0, stream->piece, size);
+        snprintf(stream->fault, sizeof stream->fault, "%.*s", cause ? (int)strcspn(cause, "\n") : 1,
+                 cause ? cause : "?");
+        yajl_free_error(stream->parser, (unsigned char *)cause);
+        stream->fault_at =
+            stream->piece_start + MAX(yajl_get_bytes_consumed(stream->parser), 1) - 1;
+        stream->is_drained = true;
+    }
+    return stream->error
+               ? NULL
+               : feedback_progress(stream->feedback, "reading", stream->piece_end, input->size);
+}
+
+enum json_kind json_peek(struct json_stream *stream)
+{
+    while (UNLIKELY(stream->next == stream->tokens.count) && !stream->is_drained &&
+           !stream->error) {
+        pconv_error *error = parse_piece(stream);
+        stream->error = error ? error : stream->error;
+    }
+    if (LIKELY(stream->next < stream->tokens.count))
+        return stream->tokens.items[stream->next].kind;
+    stream->ran_dry |= stream->open > 0;
+    return KIND_END;
+}
+
+static const char *take(struct json_stream *stream)
+{
+    enum json_kind kind = json_peek(stream);
+    if (stream->next == stream->tokens.count)
+        return "";
+    stream->open += (kind == KIND_OBJECT || kind == KIND_ARRAY) - (kind == KIND_END);
+    stream->taken_at = stream->tokens.items[stream->next].offset;
+    return stream->texts.data + stream->tokens.items[stream->next++].text;
+}
+
+void json_skip(struct json_stream *stream)
+{
+    size_t open = stream->open;
+    if (json_peek(stream) != KIND_END)
+        do
+            take(stream);
+        while (stream->open > open && !stream->ran_dry);
+}
+
+bool json_enter(struct json_stream *stream, enum json_kind kind)
+{
+    bool matches = json_peek(stream) == kind;
+    if (matches)
+        take(stream);
+    else
+        json_skip(stream);
+    return matches;
+}
+
+bool json_item(struct json_stream *stream)
+{
+    if (json_peek(stream) != KIND_END)
+        return true;
+    take(stream);
+    return false;
+}
+
+const char *json_key(struct json_stream *stream)
+{
+    return json_item(stream) ? take(stream) : NULL;
+}
+
+const char *json_take_text(struct json_stream *stream)
+{
+    enum json_kind kind = json_peek(stream);
+    if (kind == KIND_STRING || kind == KIND_NUMBER)
+        return take(stream);
+    json_skip(stream);
+    return "";
+}
+
+void json_copy_text(struct json_stream *stream, struct text *text)
+{
+    text->size = 0;
+    text_add(text, json_take_text(stream));
+    text_string(text);
+    if (!stream->error)
+        stream->error = text_error(text);
+}
+
+bool json_take_decimal(struct json_stream *stream, unsigned most_decimals, struct decimal *number)
+{
+    const char *text = json_take_text(stream);
+    return decimal_parse(text, strlen(text), most_decimals, number);
+}
+
+int64_t json_take_fixed(struct json_stream *stream, unsigned decimals, int64_t otherwise)
+{
+    const char *text = json_take_text(stream);
+    int64_t number;
+    return decimal_parse_fixed(text, strlen(text), decimals, &number) ? number : otherwise;
+}
+
+void json_reject(struct json_stream *stream)
+{
+    if (!stream->ran_dry)
+        bad_lines_note(&stream->bad, stream->taken_at);
+}
+
+bool json_is_sound(const struct json_stream *stream)
+{
+    return !stream->ran_dry && !stream->error;
+}
+
+bool json_next_document(struct json_stream *stream)
+{
+    while (!stream->error &&
+           (stream->ran_dry || (json_peek(stream) == KIND_END && *stream->fault))) {
+        uint64_t bad = stream->ran_dry ? stream->document_start : stream->fault_at;
+        bad_lines_note(&stream->bad, bad);
+        stream->error = restart(stream, MAX(bad, 1), "{");
+    }
+    if (stream->error || json_peek(stream) == KIND_END)
+        return false;
+    stream->document_start = stream->tokens.items[stream->next].offset;
+    return true;
+}
+
+pconv_error *json_stream_finish(struct json_stream *stream, const char *expected,
+                                bool may_be_unclosed)
+{
+    const char *name = stream->input->name;
+    bool has_more = json_peek(stream) != KIND_END;
+    pconv_error *error = stream->error;
+    stream->error = NULL;
+    TRY(error);
+    TRY(bad_lines_report(&stream->bad, stream->input, stream->feedback, expected));
+    if (*stream->fault && stream->ran_dry)
+        return feedback_damage(stream->feedback,
+                               "%s: the JSON is malformed at byte %" PRIu64
+                               " (%s); what comes before is kept",
+                               name, stream->fault_at, stream->fault);
+    if (stream->ran_dry && !(may_be_unclosed && stream->open == 1))
+        return feedback_damage(stream->feedback,
+                               "%s: the JSON is cut short at byte %" PRIu64
+                               "; what comes before is kept",
+                               name, stream->input->size);
+    if (!stream->ran_dry && (has_more || *stream->fault))
+        return feedback_damage(stream->feedback,
+                               "%s: skipped what follows the JSON document, after byte %" PRIu64,
+                               name, stream->taken_at);
+    return NULL;
+}
+
+bool json_head_has_key(const uint8_t *head, size_t size, const char *key)
+{
+    const char *end = (const char *)head + size;
+    size_t length = strlen(key);
+    for (const char *at = (const char *)head; (at = memmem(at, (size_t)(end - at), key, length));
+         at += length) {
+        const char *after = at + length;
+        if (at == (const char *)head || at[-1] != '"' || after == end || *after++ != '"')
+            continue;
+        while (after < end && *after == ' ')
+            after++;
+        if (after < end && *after == ':')
+            return true;
+    }
+    return false;
+}

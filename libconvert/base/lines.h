@@ -1,0 +1,68 @@
+/* Reading a text input by lines, from any offset. */
+#pragma once
+
+#include "base/input.h"
+#include "base/text.h"
+
+#define LONGEST_LINE ((size_t)64 << 20)
+
+/* A zeroed one with its input set reads from the start. */
+struct line_reader {
+    const pconv_input *input;
+    uint64_t buffer_start; /* in the input */
+    struct text buffer;
+    size_t next;
+};
+
+/* Terminated, without its line end and the blanks before that. It may be changed, and lasts until
+ * the next. */
+struct line_span {
+    char *text; /* NULL at the end of the input */
+    size_t length;
+    uint64_t offset;
+};
+
+MUST_CHECK pconv_error *line_reader_next(struct line_reader *reader, struct line_span *line);
+/* Moves to the first line that starts at the offset or after it. */
+MUST_CHECK pconv_error *line_reader_seek(struct line_reader *reader, uint64_t offset);
+
+static inline void line_reader_deinit(struct line_reader *reader)
+{
+    free(reader->buffer.data);
+}
+
+/* Lines that could not be read. A zeroed struct has none. */
+struct bad_lines {
+    uint64_t count;
+    uint64_t first; /* an offset in the first */
+};
+
+static inline void bad_lines_note(struct bad_lines *bad, uint64_t offset)
+{
+    bad->first = bad->count++ ? MIN(bad->first, offset) : offset;
+}
+
+/* Takes over those of a later part of the input. */
+static inline void bad_lines_move(struct bad_lines *to, struct bad_lines *from)
+{
+    *to = (struct bad_lines){to->count + from->count, to->count ? to->first : from->first};
+    from->count = 0;
+}
+
+/* Counts them and quotes the first, as damage. `expected` completes "lines that are not". */
+MUST_CHECK pconv_error *bad_lines_report(const struct bad_lines *bad, const pconv_input *input,
+                                         struct feedback *feedback, const char *expected);
+
+/* Goes through the lines of the start of an input. The last is left out if it may be cut short. */
+struct head_lines {
+    const char *at, *end;
+    bool is_whole;
+};
+
+/* The span is not terminated, and must not be changed. */
+bool head_lines_next(struct head_lines *lines, struct line_span *line);
+
+static inline struct head_lines head_lines_of(const uint8_t *head, size_t size)
+{
+    return (struct head_lines){(const char *)head, (const char *)head + size, size < HEAD_SIZE};
+}

@@ -1,0 +1,135 @@
+/* From the profile that was read to the one that is shown. */
+#include "base/sort.h"
+#include "base/wall_time.h"
+#include "pipeline/conversion.h"
+#include "pipeline/report.h"
+#include "profile/filter.h"
+#include "profile/fold.h"
+#include "profile/labels.h"
+#include "profile/ranking.h"
+#include "profile/rewrite.h"
+#include "profile/select.h"
+#include "profile/tally.h"
+
+static bool move_to_thread(const void *new_thread, struct sample *sample)
+{
+    sample->thread = ((const uint32_t *)new_thread)[sample->thread];
+    return true;
+}
+
+static pconv_error *add_labels(struct profile *profile, const string_list *pairs)
+{
+    size_t threads = profile->threads.count;
+    AUTO_FREE uint32_t *new_thread = calloc(threads + 1, sizeof *new_thread);
+    TRY_ALLOC(new_thread);
+    for (size_t id = 0; id < threads; id++) {
+        struct thread thread = profile->threads.items[id];
+        VEC_EACH (pair, pairs) {
+            struct label label = {0};
+            TRY(pool_intern_bytes(&profile->strings, *pair, strcspn(*pair, "="), &label.key));
+            TRY(pool_intern(&profile->strings, strchr(*pair, '=') + 1, &label.text));
+            TRY(labels_add(profile, label, true, &thread.labels));
+        }
+        TRY(profile_add_thread(profile, &thread, &new_thread[id]));
+    }
+    return profile_rewrite(profile, &(struct rewrite){new_thread, .edit_sample = move_to_thread});
+}
+
+static pconv_error *explain_empty_selection(struct conversion *conversion)
+{
+    AUTO_FREE struct text choices = {0};
+    selection_describe_choices(&conversion->selection, &conversion->profile, &choices);
+    return feedback_damage(&conversion->feedback, "no sample is selected%s", text_string(&choices));
+}
+
+static pconv_error *filter(struct conversion *conversion)
+{
+    const size_t most_shown = 5;
+    struct profile *profile = &conversion->profile;
+    pconv_profile before = {profile, conversion->options, profile_main_event(profile), NO_ID};
+    SCOPED(ranking_deinit) struct ranking ranking = {0};
+    TRY(ranking_init(&ranking, &before, BY_FUNCTION, SORT_BY_SELF));
+    TRY(profile_filter(profile, conversion->options));
+    if (profile->samples.count || !ranking.rows.count)
+        return NULL;
+    AUTO_FREE struct text busiest = {0};
+    for (size_t i = 0; i < MIN(ranking.rows.count, most_shown); i++) {
+        const struct ranked_row *row = &ranking.rows.items[i];
+        text_format(&busiest, row->file ? "%s%.80s (%s)" : "%s%.80s", i ? ", " : "",
+                    ranking_text(&ranking, row->name),
+                    file_name_of(ranking_text(&ranking, row->file)));
+    }
+    return feedback_damage(&conversion->feedback,
+                           "the filters leave no sample; the busiest functions were %s",
+                           text_string(&busiest));
+}
+
+static pconv_error *choose_event(struct conversion *conversion, unsigned traits)
+{
+    struct profile *profile = &conversion->profile;
+    uint32_t event = profile_main_event(profile);
+    bool wants_counts;
+    if (conversion->options->event) {
+        TRY(profile_find_event(profile, conversion->options->event, &event, &wants_counts));
+        return profile_keep_event(profile, event, wants_counts);
+    }
+    size_t others = 0;
+    VEC_EACH (other, &profile->events)
+        others += other->count && other->run >= 0 &&
+                  !events_are_alike(profile, other, &profile->events.items[event]);
+    if (!others ||
+        (!(traits & PCONV_FORMAT_ONE_EVENT) && profile_base_event(profile, event) == NO_ID))
+        return NULL;
+    AUTO_FREE struct text events = {0};
+    profile_describe_events(profile, &events);
+    return feedback_warn(&conversion->feedback, "showing only %s; --event chooses among %s",
+                         profile_text(profile, profile->events.items[event].name),
+                         text_string(&events));
+}
+
+static pconv_error *compare(struct conversion *conversion)
+{
+    struct profile *profile = &conversion->profile;
+    uint32_t event = profile_main_event(profile);
+    bool has_later_side = event != NO_ID && profile->events.items[event].run >= 0;
+    if (has_later_side && profile_base_event(profile, event) != NO_ID) {
+        conversion->view.comparison = &conversion->comparison;
+        return comparison_init(&conversion->comparison, profile, event, conversion->options);
+    }
+    if (!conversion->options->bases.count)
+        return NULL;
+    if (!has_later_side)
+        return error_new(PCONV_ERROR_INPUT, "the inputs have no samples to compare with the base");
+    return error_new(
+        PCONV_ERROR_INPUT,
+        "the base has no event %s in %s to compare with; --event chooses one that both sides have",
+        profile_text(profile, profile->events.items[event].name),
+        profile_text(profile, profile->events.items[event].unit));
+}
+
+pconv_error *conversion_refine(struct conversion *conversion, unsigned traits)
+{
+    const pconv_options *options = conversion->options;
+    struct profile *profile = &conversion->profile;
+    pconv_profile *view = &conversion->view;
+    *view = (pconv_profile){profile, options, .owner = conversion};
+    if (selection_is_asked_for(options) && profile->samples_read && !profile->samples.count)
+        TRY(explain_empty_selection(conversion));
+    if (options->start_time && !profile->start_time)
+        wall_time_parse(options->start_time, &profile->start_time);
+    if (options->labels.count)
+        TRY(add_labels(profile, &options->labels));
+    TRY(choose_event(conversion, traits));
+    if (options->fold_runtime)
+        TRY(profile_fold_runtime(profile));
+    if (filters_are_asked_for(options))
+        TRY(filter(conversion));
+    if ((conversion->inputs > 1 || options->hide || options->show) && !profile->keeps_timeline)
+        TRY(profile_merge_frames(profile));
+    TRY(compare(conversion));
+    TRY(vec_sort_by_key(&profile->timeline));
+    TRY(profile_tally(profile, settings_threads(options)));
+    view->main_event = profile_main_event(profile);
+    view->base_event = view->comparison ? profile_base_event(profile, view->main_event) : NO_ID;
+    return report_create(view, &conversion->feedback, &conversion->report);
+}

@@ -1,0 +1,182 @@
+#include "pipeline/split.h"
+
+#include "base/sort.h"
+#include "profile/select.h"
+#include "profile/tally.h"
+
+#include <ctype.h>
+
+#define LONGEST_VALUE 100
+
+pconv_error *split_check(const struct destination *destination)
+{
+    if (destination->way == BY_PATH && !same_text(destination->path, "-") &&
+        !starts_with(destination->path, "/dev/"))
+        return NULL;
+    return error_new(PCONV_ERROR_USAGE,
+                     "--split-by writes several files, so it needs -o FILE or --out-dir");
+}
+
+struct keyed {
+    uint64_t key;
+    uint32_t id; /* of a sample or a moment */
+};
+
+typedef VEC(struct keyed) keyed_list;
+
+struct splitting {
+    const struct conversion *conversion;
+    keyed_list samples, moments;
+    uint32_t *new_sample;
+    struct string_pool names; /* that are taken */
+    /* Shares all with the whole profile but its samples, events, timeline and tallies. */
+    struct profile part;
+};
+
+static void splitting_deinit(struct splitting *splitting)
+{
+    void *blocks[] = {splitting->samples.items,        splitting->moments.items,
+                      splitting->new_sample,           splitting->part.samples.items,
+                      splitting->part.events.items,    splitting->part.timeline.items,
+                      splitting->part.locations.items, splitting->part.modules.items};
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        free(blocks[i]);
+    pool_deinit(&splitting->names);
+}
+
+static uint64_t key_of(const struct conversion *conversion, const struct sample *sample)
+{
+    const struct thread *thread = &conversion->profile.threads.items[sample->thread];
+    enum split_key key = conversion->options->split_by;
+    if (key == SPLIT_BY_EVENT)
+        return sample->event == conversion->view.base_event ? conversion->view.main_event
+                                                            : sample->event;
+    return key == SPLIT_BY_COMM ? thread->comm
+                                : (uint32_t)(thread->pid == UNKNOWN ? thread->tid : thread->pid);
+}
+
+static pconv_error *prepare(struct splitting *splitting)
+{
+    const struct profile *whole = &splitting->conversion->profile;
+    struct profile *part = &splitting->part;
+    *part = *whole;
+    memset(&part->samples, 0, sizeof part->samples);
+    memset(&part->events, 0, sizeof part->events);
+    memset(&part->timeline, 0, sizeof part->timeline);
+    memset(&part->locations, 0, sizeof part->locations);
+    memset(&part->modules, 0, sizeof part->modules);
+    TRY(vec_append(&part->locations, whole->locations.items, whole->locations.count));
+    TRY(vec_append(&part->modules, whole->modules.items, whole->modules.count));
+    TRY_ALLOC(splitting->new_sample = calloc(whole->samples.count + 1, sizeof(uint32_t)));
+    for (uint32_t id = 0; id < whole->samples.count; id++)
+        TRY(vec_push(&splitting->samples,
+                     (struct keyed){key_of(splitting->conversion, &whole->samples.items[id]), id}));
+    for (uint32_t id = 0; id < whole->timeline.count; id++)
+        TRY(vec_push(
+            &splitting->moments,
+            (struct keyed){splitting->samples.items[whole->timeline.items[id].sample].key, id}));
+    TRY(vec_sort_by_key(&splitting->samples));
+    return vec_sort_by_key(&splitting->moments);
+}
+
+static pconv_error *fill_part(struct splitting *splitting, uint64_t key, size_t *next_sample,
+                              size_t *next_moment)
+{
+    const struct profile *whole = &splitting->conversion->profile;
+    struct profile *part = &splitting->part;
+    bool has_one_event = splitting->conversion->options->split_by == SPLIT_BY_EVENT &&
+                         splitting->conversion->view.base_event == NO_ID;
+    part->samples.count = part->events.count = part->timeline.count = 0;
+    TRY(vec_append(&part->events, whole->events.items + (has_one_event ? key : 0),
+                   has_one_event ? 1 : whole->events.count));
+    VEC_EACH (event, &part->events)
+        event->count = event->weight = 0;
+    for (; *next_sample < splitting->samples.count &&
+           splitting->samples.items[*next_sample].key == key;
+         ++*next_sample) {
+        uint32_t id = splitting->samples.items[*next_sample].id;
+        struct sample sample = whole->samples.items[id];
+        sample.event = has_one_event ? 0 : sample.event;
+        part->events.items[sample.event].count += sample.count;
+        part->events.items[sample.event].weight += sample.weight;
+        splitting->new_sample[id] = (uint32_t)part->samples.count;
+        TRY(vec_push(&part->samples, sample));
+    }
+    for (; *next_moment < splitting->moments.count &&
+           splitting->moments.items[*next_moment].key == key;
+         ++*next_moment) {
+        struct moment moment = whole->timeline.items[splitting->moments.items[*next_moment].id];
+        moment.sample = splitting->new_sample[moment.sample];
+        TRY(vec_push(&part->timeline, moment));
+    }
+    return profile_tally(part, 1);
+}
+
+/* Two values can come out as one word, so a later one gets a number. */
+static pconv_error *name_value(struct splitting *splitting, uint64_t key, const char **word)
+{
+    const struct profile *whole = &splitting->conversion->profile;
+    enum split_key by = splitting->conversion->options->split_by;
+    AUTO_FREE struct text name = {0};
+    if (by == SPLIT_BY_PID && (int32_t)key != UNKNOWN)
+        text_add_unsigned(&name, key);
+    const char *text =
+        by == SPLIT_BY_PID
+            ? ""
+            : profile_text(whole,
+                           by == SPLIT_BY_COMM ? (uint32_t)key : whole->events.items[key].name);
+    for (; *text && name.size < LONGEST_VALUE; text++)
+        text_add_char(&name,
+                      isascii(*text) && (isalnum(*text) || strchr("+-_", *text)) ? *text : '_');
+    text_add(&name, name.size ? "" : "unknown");
+    size_t stem = name.size;
+    for (unsigned number = 2;
+         pool_find(&splitting->names, text_string(&name)) != NO_ID && !name.failed; number++) {
+        name.size = stem;
+        text_format(&name, "~%u", number);
+    }
+    TRY(text_error(&name));
+    uint32_t id;
+    TRY(pool_intern(&splitting->names, name.data, &id));
+    *word = pool_text(&splitting->names, id);
+    return NULL;
+}
+
+static pconv_error *add_output(struct outputs *outputs, struct destination destination,
+                               const char *word, const pconv_job *job)
+{
+    AUTO_FREE struct text path = {0};
+    const char *braces = strstr(destination.path, "{}"),
+               *name = destination.path + folder_length(destination.path);
+    const char *ending = braces ? braces : strchrnul(name + (*name == '.'), '.');
+    text_format(&path, "%.*s%s%s%s", (int)(ending - destination.path), destination.path,
+                braces ? "" : ".", word, braces ? braces + 2 : ending);
+    TRY(text_error(&path));
+    destination.path = path.data;
+    return outputs_add(outputs, &destination, job);
+}
+
+pconv_error *split_write(struct conversion *conversion, const pconv_job *job,
+                         struct outputs *outputs)
+{
+    SCOPED(splitting_deinit) struct splitting splitting = {conversion};
+    TRY(prepare(&splitting));
+    for (size_t sample = 0, moment = 0; sample < splitting.samples.count;) {
+        uint64_t key = splitting.samples.items[sample].key;
+        const char *word;
+        TRY(fill_part(&splitting, key, &sample, &moment));
+        TRY(name_value(&splitting, key, &word));
+        pconv_profile view = {&splitting.part, conversion->options,
+                              splitting.part.events.count == 1 ? 0 : conversion->view.main_event,
+                              .owner = conversion};
+        view.base_event = profile_base_event(&splitting.part, view.main_event);
+        size_t first = outputs->list.count;
+        VEC_EACH (destination, &job->destinations)
+            TRY(add_output(outputs, *destination, word, job));
+        TRY(outputs_write(outputs, &view, &conversion->feedback));
+        /* There may be more outputs than a process can keep open. */
+        for (size_t i = first; i < outputs->list.count; i++)
+            TRY(output_finish(&outputs->list.items[i]->output));
+    }
+    return NULL;
+}

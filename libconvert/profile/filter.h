@@ -1,0 +1,32 @@
+/* pprof's filters of frames and stacks. */
+#pragma once
+
+#include "base/settings.h"
+#include "profile/profile.h"
+
+#include <regex.h>
+
+/* A POSIX extended expression, which may also use \d, (?:...) and a leading (?i). A zeroed one is
+ * unset. */
+struct pattern {
+    regex_t compiled;
+    bool is_set;
+};
+
+/* A NULL text leaves it unset. */
+MUST_CHECK pconv_error *pattern_compile(struct pattern *pattern, const char *text);
+void pattern_deinit(struct pattern *pattern);
+pconv_error *pattern_check(const char *text);
+
+static inline bool pattern_matches(const struct pattern *pattern, const char *text)
+{
+    return pattern->is_set && *text && regexec(&pattern->compiled, text, 0, NULL, 0) == 0;
+}
+
+static inline bool filters_are_asked_for(const pconv_options *options)
+{
+    return options->focus || options->ignore || options->hide || options->show;
+}
+
+/* As in pprof, a sample of which no frame is left is dropped. */
+MUST_CHECK pconv_error *profile_filter(struct profile *profile, const pconv_options *options);

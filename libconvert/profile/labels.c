@@ -1,0 +1,52 @@
+#include "profile/labels.h"
+
+pconv_error *labels_add(struct profile *profile, struct label label, bool replaces,
+                        uint32_t *labels)
+{
+    struct label before[MOST_LABELS];
+    size_t count = 0, total = 0;
+    const char *key = profile_text(profile, label.key);
+    label.next = 0;
+    for (uint32_t id = *labels; id; id = profile_label(profile, id)->next, total++) {
+        const struct label *other = profile_label(profile, id);
+        int order = strcmp(profile_text(profile, other->key), key);
+        if (order > 0 && !label.next)
+            label.next = id;
+        else if (order < 0 || (!order && !replaces))
+            before[count++] = *other;
+    }
+    if (total == MOST_LABELS)
+        return error_new(PCONV_ERROR_INPUT, "a sample has more labels than the limit of %d",
+                         MOST_LABELS);
+    for (;; label = before[--count], label.next = *labels) {
+        TRY(table_intern(&profile->labels, &label, sizeof label, labels));
+        ++*labels;
+        if (!count)
+            return NULL;
+    }
+}
+
+pconv_error *labels_add_text(struct profile *profile, const char *key, const char *text,
+                             uint32_t *labels)
+{
+    struct label label = {0};
+    TRY(pool_intern(&profile->strings, key, &label.key));
+    TRY(pool_intern(&profile->strings, text, &label.text));
+    return labels_add(profile, label, false, labels);
+}
+
+pconv_error *labels_add_number(struct profile *profile, const char *key, int64_t number,
+                               uint32_t *labels)
+{
+    struct label label = {number, .text = NO_ID};
+    TRY(pool_intern(&profile->strings, key, &label.key));
+    return labels_add(profile, label, false, labels);
+}
+
+void label_add_value(const struct profile *profile, const struct label *label, struct text *text)
+{
+    if (label->text == NO_ID)
+        text_add_signed(text, label->number);
+    else
+        text_add(text, profile_text(profile, label->text));
+}

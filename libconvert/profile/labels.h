@@ -1,0 +1,18 @@
+/* Sets of labels. Equal sets have one number, in whichever order their labels came. */
+#pragma once
+
+#include "base/text.h"
+#include "profile/profile.h"
+
+#define MOST_LABELS 256
+
+/* Adds a label to *labels. A key may have several values, unless `replaces` drops the others. */
+MUST_CHECK pconv_error *labels_add(struct profile *profile, struct label label, bool replaces,
+                                   uint32_t *labels);
+MUST_CHECK pconv_error *labels_add_text(struct profile *profile, const char *key, const char *text,
+                                        uint32_t *labels);
+MUST_CHECK pconv_error *labels_add_number(struct profile *profile, const char *key, int64_t number,
+                                          uint32_t *labels);
+
+/* Appends its text or its number. */
+void label_add_value(const struct profile *profile, const struct label *label, struct text *text);

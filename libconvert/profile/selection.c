@@ -1,0 +1,209 @@
+#include "profile/selection.h"
+
+#include "base/decimal.h"
+#include "profile/labels.h"
+
+#define MOST_SHOWN 12
+#define NANOSECOND_DECIMALS 9
+
+bool selection_is_asked_for(const pconv_options *options)
+{
+    return options->pids.count || options->tids.count || options->comms.count ||
+           options->cpus.count || options->conditions.count || options->time;
+}
+
+/* 3,5-7 */
+static pconv_error *parse_ids(const char *option, const string_list *values, id_ranges *ranges)
+{
+    VEC_EACH (value, values) {
+        char *at = *value;
+        do {
+            const char *start = at;
+            struct id_range range = {.first = strtoll(at, &at, 10)};
+            range.last = *at == '-' ? strtoll(at + 1, &at, 10) : range.first;
+            if (*start < '0' || *start > '9' || (*at && *at != ',') || range.last < range.first)
+                return error_new(PCONV_ERROR_USAGE,
+                                 "--%s takes numbers such as 3 or 3,5-7, not '%s'", option, *value);
+            TRY(vec_push(ranges, range));
+        } while (*at++);
+    }
+    return NULL;
+}
+
+static bool parse_seconds(const char *text, size_t length, int64_t *nanoseconds)
+{
+    return !length || (decimal_parse_fixed(text, length, NANOSECOND_DECIMALS, nanoseconds) &&
+                       *nanoseconds >= 0);
+}
+
+pconv_error *selection_init(struct selection *selection, const pconv_options *options)
+{
+    *selection = (struct selection){options, .to = INT64_MAX, .highest_cpu = UNKNOWN};
+    TRY(parse_ids("pid", &options->pids, &selection->pids));
+    TRY(parse_ids("tid", &options->tids, &selection->tids));
+    TRY(parse_ids("cpu", &options->cpus, &selection->cpus));
+    const char *time = options->time, *comma = time ? strchr(time, ',') : NULL;
+    if (time && (!comma || !parse_seconds(time, (size_t)(comma - time), &selection->from) ||
+                 !parse_seconds(comma + 1, strlen(comma + 1), &selection->to) ||
+                 selection->to < selection->from))
+        return error_new(
+            PCONV_ERROR_USAGE,
+            "--time takes seconds as FROM,TO, of which either may be left out, not '%s'", time);
+    return NULL;
+}
+
+void selection_deinit(struct selection *selection)
+{
+    free(selection->pids.items);
+    free(selection->tids.items);
+    free(selection->cpus.items);
+    free(selection->keeps_thread.items);
+}
+
+static bool allows(const id_ranges *ranges, int32_t id)
+{
+    VEC_EACH (range, ranges)
+        if (id >= range->first && id <= range->last)
+            return true;
+    return !ranges->count;
+}
+
+/* Whether the thread has this value under the key of a KEY=VALUE. A thread's own fields count as
+ * labels. */
+static bool meets(const struct profile *profile, const struct thread *thread, const char *condition,
+                  struct text *value)
+{
+    const char *wanted = strchr(condition, '=') + 1;
+    size_t length = (size_t)(wanted - 1 - condition);
+    if (starts_with(condition, "comm=") && same_text(profile_text(profile, thread->comm), wanted))
+        return true;
+    value->size = 0;
+    text_add_signed(value, *condition == 'p' ? thread->pid : thread->tid);
+    if ((starts_with(condition, "pid=") || starts_with(condition, "tid=")) &&
+        same_text(text_string(value), wanted))
+        return true;
+    for (const struct label *label = profile_label(profile, thread->labels); label;
+         label = profile_label(profile, label->next)) {
+        value->size = 0;
+        label_add_value(profile, label, value);
+        if (pool_length(&profile->strings, label->key) == length &&
+            !memcmp(profile_text(profile, label->key), condition, length) &&
+            same_text(text_string(value), wanted))
+            return true;
+    }
+    return false;
+}
+
+/* Every key must match, with any of the values that are given for it. */
+static pconv_error *judge_thread(const struct selection *selection, const struct profile *profile,
+                                 const struct thread *thread, bool *is_kept)
+{
+    const pconv_options *options = selection->options;
+    bool has_name = !options->comms.count;
+    VEC_EACH (comm, &options->comms)
+        has_name |= same_text(*comm, profile_text(profile, thread->comm));
+    /* Text that has one id does not say which it is. */
+    *is_kept = has_name &&
+               allows(&selection->pids, thread->pid == UNKNOWN ? thread->tid : thread->pid) &&
+               allows(&selection->tids, thread->tid);
+    AUTO_FREE struct text value = {0};
+    VEC_EACH (condition, &options->conditions) {
+        bool is_met = false;
+        VEC_EACH (other, &options->conditions)
+            is_met |= !strncmp(*other, *condition, strcspn(*condition, "=") + 1) &&
+                      meets(profile, thread, *other, &value);
+        *is_kept &= is_met;
+    }
+    return text_error(&value);
+}
+
+pconv_error *selection_judge(struct selection *selection, const struct profile *profile,
+                             const struct new_sample *sample, uint64_t first_time, bool *is_kept)
+{
+    while (selection->keeps_thread.count <= sample->thread) {
+        TRY(judge_thread(selection, profile, &profile->threads.items[selection->keeps_thread.count],
+                         is_kept));
+        TRY(vec_push(&selection->keeps_thread, *is_kept));
+    }
+    bool is_timed = sample->time != NO_TIME;
+    uint64_t since = is_timed ? sample->time - MIN(first_time, sample->time) : 0;
+    selection->highest_cpu = MAX(selection->highest_cpu, sample->cpu);
+    selection->latest = MAX(selection->latest, since);
+    selection->has_times |= is_timed;
+    *is_kept =
+        selection->keeps_thread.items[sample->thread] && allows(&selection->cpus, sample->cpu) &&
+        (!selection->options->time ||
+         (is_timed && since >= (uint64_t)selection->from && since <= (uint64_t)selection->to));
+    return NULL;
+}
+
+enum trait {
+    TRAIT_PID,
+    TRAIT_TID,
+    TRAIT_COMM,
+    TRAIT_LABEL
+};
+
+struct listing {
+    struct text *text;
+    struct string_pool shown;
+    struct text item;
+};
+
+static void list_item(struct listing *listing)
+{
+    size_t before = pool_count(&listing->shown);
+    uint32_t id;
+    pconv_error_free(pool_intern(&listing->shown, text_string(&listing->item), &id));
+    if (pool_count(&listing->shown) > before && before <= MOST_SHOWN + 1)
+        text_format(listing->text, "%s%s", before > 1 ? ", " : "",
+                    before > MOST_SHOWN ? "..." : text_string(&listing->item));
+    listing->item.size = 0;
+}
+
+static void list_trait(const struct profile *profile, enum trait trait, const char *title,
+                       struct text *text)
+{
+    struct listing listing = {text};
+    text_format(text, "; %s: ", title);
+    VEC_EACH (thread, &profile->threads) {
+        int32_t id = trait == TRAIT_PID && thread->pid != UNKNOWN ? thread->pid : thread->tid;
+        if (trait == TRAIT_COMM)
+            text_add(&listing.item, profile_text(profile, thread->comm));
+        else if (trait != TRAIT_LABEL && id != UNKNOWN)
+            text_add_signed(&listing.item, id);
+        list_item(&listing);
+        for (const struct label *label =
+                 profile_label(profile, trait == TRAIT_LABEL ? thread->labels : 0);
+             label; label = profile_label(profile, label->next)) {
+            text_format(&listing.item, "%s=", profile_text(profile, label->key));
+            label_add_value(profile, label, &listing.item);
+            list_item(&listing);
+        }
+    }
+    text_add(text, pool_count(&listing.shown) > 1 ? "" : "none");
+    pool_deinit(&listing.shown);
+    free(listing.item.data);
+}
+
+void selection_describe_choices(const struct selection *selection, const struct profile *profile,
+                                struct text *text)
+{
+    const pconv_options *options = selection->options;
+    if (options->pids.count)
+        list_trait(profile, TRAIT_PID, "pids", text);
+    if (options->tids.count)
+        list_trait(profile, TRAIT_TID, "tids", text);
+    if (options->comms.count)
+        list_trait(profile, TRAIT_COMM, "comms", text);
+    if (options->conditions.count)
+        list_trait(profile, TRAIT_LABEL, "labels", text);
+    if (options->cpus.count && selection->highest_cpu == UNKNOWN)
+        text_add(text, "; CPUs: none (perf record --sample-cpu records them)");
+    else if (options->cpus.count)
+        text_format(text, "; CPUs: up to %d", selection->highest_cpu);
+    if (options->time && !selection->has_times)
+        text_add(text, "; times: none");
+    else if (options->time)
+        text_format(text, "; times: 0 to %.3f s", (double)selection->latest / 1e9);
+}
