@@ -135,7 +135,7 @@ static const struct attr *attr_of_trailer(const struct attrs *attrs, const struc
 
 struct trailer attrs_take_trailer(const struct attrs *attrs, struct cursor *body)
 {
-    struct trailer trailer = {-1, -1, 0};
+    struct trailer trailer = {-1, -1, -1, 0};
     const struct attr *attr = attr_of_trailer(attrs, body);
     if (!attr || !attr->sample_id_all)
         return trailer;
@@ -155,5 +155,8 @@ struct trailer attrs_take_trailer(const struct attrs *attrs, struct cursor *body
     }
     if (fields & PERF_SAMPLE_TIME)
         trailer.time = cursor_u64(&tail);
+    cursor_take(&tail, 8 * (size_t)count_fields(fields, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+    if (fields & PERF_SAMPLE_CPU)
+        trailer.cpu = (int32_t)cursor_u32(&tail);
     return trailer;
 }

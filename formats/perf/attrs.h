@@ -18,7 +18,8 @@ struct attr {
     uint32_t stack_copy_size, most_frames;
     bool backward; /* perf record --overwrite: the newest records come first */
 
-    char *name; /* as the file gives it, or NULL */
+    char *name;                          /* as the file gives it, or NULL */
+    const struct tracepoint *tracepoint; /* or NULL */
     bool has_samples;
     uint32_t event; /* in the profile */
 };
@@ -63,8 +64,8 @@ static inline struct attr *attrs_of_sample(const struct attrs *attrs, struct cur
 
 /* What ends a kernel record that is not a sample. */
 struct trailer {
-    int32_t pid, tid; /* -1 if absent */
-    uint64_t time;    /* 0 if absent */
+    int32_t pid, tid, cpu; /* -1 if absent */
+    uint64_t time;         /* 0 if absent */
 };
 
 /* Takes the trailer off the end of the body, which overruns if it is too short. */

@@ -1,10 +1,11 @@
 /* The second pass: each chunk's samples go into a batch. */
 #include "base/file.h"
+#include "formats/perf/off_cpu.h"
 #include "formats/perf/stacks.h"
 
 struct decoder {
     struct recording *recording;
-    struct text buffer;
+    struct text buffer, labels;
     struct stack_reader stacks;
     TABLE(struct counter_reading) readings;
     struct fault malformed, orphaned;
@@ -65,15 +66,26 @@ static pconv_error *decode_sample(struct decoder *decoder, const struct record *
                                 sample.tid, sample.cpu};
     TRY(batch_begin_stack(batch, &occasion));
     TRY(stack_read(&decoder->stacks, attr, record->misc, &sample, batch));
+    if (UNLIKELY(attr->tracepoint)) {
+        decoder->labels.size = 0;
+        tracepoint_add_labels(attr->tracepoint, sample.raw, &decoder->labels);
+        TRY(batch_set_labels(batch, &decoder->labels));
+    }
     if (sample.counters.left && (attr->read_format & PERF_FORMAT_ID))
-        return add_counted(decoder, record, attr, &sample, batch);
-    return batch_add_sample(batch, attr->event, (int64_t)sample.period);
+        TRY(add_counted(decoder, record, attr, &sample, batch));
+    else
+        TRY(batch_add_sample(batch, attr->event, (int64_t)sample.period));
+    return UNLIKELY(off_cpu_is_asked_for(decoder->recording))
+               ? off_cpu_add_sample(decoder->recording, attr, &sample, &decoder->labels, batch)
+               : NULL;
 }
 
 static pconv_error *decode_chunk(void *context, unsigned worker, size_t number, struct batch *batch)
 {
     struct decoder *decoder = (struct decoder *)context + worker;
     const struct recording *recording = decoder->recording;
+    if (number == recording->chunks.count)
+        return off_cpu_add_unsampled(recording, &decoder->labels, batch);
     const struct chunk *chunk = &recording->chunks.items[number];
     const struct stream *stream = &recording->streams.items[chunk->stream];
     table_clear(&decoder->readings);
@@ -126,10 +138,12 @@ pconv_error *decode_samples(struct recording *recording)
     TRY_ALLOC(decoders);
     for (unsigned i = 0; i < threads; i++)
         decoders[i] = (struct decoder){.recording = recording, .stacks.recording = recording};
-    struct decoding decoding = {recording->chunks.count, decoders, decode_chunk, collect_faults};
+    struct decoding decoding = {recording->chunks.count + (recording->waits.unsampled.count > 0),
+                                decoders, decode_chunk, collect_faults};
     pconv_error *error = builder_decode(recording->builder, &decoding);
     for (unsigned i = 0; i < threads; i++) {
         free(decoders[i].buffer.data);
+        free(decoders[i].labels.data);
         free(decoders[i].stacks.scratch.items);
         free(decoders[i].stacks.corrected.items);
         table_deinit(&decoders[i].readings);

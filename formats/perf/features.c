@@ -75,10 +75,19 @@ static void read_clock(struct origin *origin, struct cursor *content)
     origin->wall_minus_clock = (int64_t)(wall - clock);
 }
 
+static pconv_error *read_tracepoints(struct recording *recording, struct cursor *content)
+{
+    pconv_error *error = tracepoints_read(&recording->tracepoints, content);
+    VEC_EACH (attr, &recording->attrs.list)
+        if (attr->kind.type == PERF_TYPE_TRACEPOINT)
+            attr->tracepoint = tracepoints_find(&recording->tracepoints, attr->kind.config);
+    return error;
+}
+
 bool feature_is_used(uint64_t feature)
 {
-    return feature == FEATURE_BUILD_ID || feature == FEATURE_HOSTNAME ||
-           feature == FEATURE_OSRELEASE || feature == FEATURE_ARCH ||
+    return feature == FEATURE_TRACING_DATA || feature == FEATURE_BUILD_ID ||
+           feature == FEATURE_HOSTNAME || feature == FEATURE_OSRELEASE || feature == FEATURE_ARCH ||
            feature == FEATURE_EVENT_DESC || feature == FEATURE_CLOCK_DATA;
 }
 
@@ -88,6 +97,8 @@ pconv_error *read_feature(struct recording *recording, uint64_t feature, struct 
     struct origin *origin = &recording->builder->origin;
     if (feature == FEATURE_BUILD_ID)
         TRY(read_build_ids(recording, &content));
+    else if (feature == FEATURE_TRACING_DATA)
+        TRY(read_tracepoints(recording, &content));
     else if (feature == FEATURE_EVENT_DESC)
         TRY(read_event_names(recording, &content));
     else if (feature == FEATURE_HOSTNAME)

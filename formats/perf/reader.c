@@ -1,5 +1,5 @@
 #include "formats/format.h"
-#include "formats/perf/recording.h"
+#include "formats/perf/off_cpu.h"
 
 #include "base/file.h"
 
@@ -35,6 +35,8 @@ static void recording_deinit(struct recording *recording)
     table_deinit(&recording->backward);
     table_deinit(&recording->deferred);
     pool_deinit(&recording->chains);
+    tracepoints_deinit(&recording->tracepoints);
+    waits_deinit(&recording->waits);
 }
 
 static pconv_error *add_event(pconv_builder *builder, struct attr *attr)
@@ -47,7 +49,9 @@ static pconv_error *add_event(pconv_builder *builder, struct attr *attr)
     bool is_cpu_time = event_kind_is_cpu_time(&attr->kind);
     bool is_off_cpu = attr->name && starts_with(attr->name, OFF_CPU_EVENT);
     struct event_spec spec = {
-        .name = attr->name ? attr->name : text_string(&derived),
+        .name = attr->name         ? attr->name
+                : attr->tracepoint ? attr->tracepoint->name
+                                   : text_string(&derived),
         .unit = is_cpu_time || is_off_cpu ? "nanoseconds" : "count",
         .is_cpu_time = is_cpu_time,
         .period = attr_fixed_period(attr),
@@ -127,6 +131,8 @@ static pconv_error *read_perf(pconv_builder *builder, const pconv_input *input)
                                                               : CLOCK_OTHER;
     TRY(builder_seal(builder));
     TRY(prepare_unwinding(&recording));
+    if (off_cpu_is_asked_for(&recording))
+        TRY(off_cpu_prepare(&recording));
     TRY(decode_samples(&recording));
     TRY(report_fault(&recording, &recording.malformed, true, "whose content overruns its size"));
     TRY(report_fault(&recording, &recording.orphaned, true, "of no event that the file describes"));

@@ -7,6 +7,8 @@
 
 #include "base/input.h"
 #include "formats/perf/backward.h"
+#include "formats/perf/tracepoints.h"
+#include "formats/perf/waits.h"
 #include "ingest/builder.h"
 
 /* A run of records: the data section, a file of a directory, or what was compressed in either. */
@@ -66,6 +68,11 @@ struct recording {
     backward_readings backward;
     TABLE(struct deferred_chain) deferred;
     struct string_pool chains;
+
+    struct tracepoints tracepoints;
+    struct waits waits;
+    uint32_t waiting_event, unknown_wait; /* an event and a frame */
+    const struct attr *running;           /* whose samples are the CPU time of --wall; or NULL */
 
     uint64_t lost_records, lost_samples;
     struct fault unknown, malformed, orphaned;

@@ -1,5 +1,5 @@
 /* The first pass: finds the records, unpacks compressed ones, and cuts the samples into chunks. */
-#include "formats/perf/recording.h"
+#include "formats/perf/off_cpu.h"
 
 #include "base/decompress.h"
 #include "base/file.h"
@@ -122,6 +122,8 @@ static pconv_error *note_sample(struct recording *recording, const struct record
         if (time < OFF_CPU_TIME)
             origin_note_time(&recording->builder->origin, time);
     }
+    if (UNLIKELY(off_cpu_is_asked_for(recording)))
+        TRY(off_cpu_note_sample(recording, attr, record));
     return attr->sample_type & PERF_SAMPLE_READ ? note_readings(recording, attr, record) : NULL;
 }
 
@@ -139,6 +141,21 @@ static size_t unwrapped_size(const struct record *record, struct cursor rest)
     uint64_t data_size = cursor_u64(&rest);
     bool is_full = data_size > LARGEST_RECORD - 24 && data_size <= LARGEST_RECORD - 16;
     return record->type == RECORD_COMPRESSED2 && is_full ? LARGEST_RECORD : 0;
+}
+
+/* A pipe has it after a record, where a file has it as a feature. */
+static pconv_error *read_tracing_data(struct scanner *scanner, uint64_t offset, uint64_t size)
+{
+    bool is_needed = false;
+    VEC_EACH (attr, &scanner->recording->attrs.list)
+        is_needed |= attr->kind.type == PERF_TYPE_TRACEPOINT;
+    if (!is_needed)
+        return NULL;
+    AUTO_FREE uint8_t *data = malloc(size);
+    TRY_ALLOC(data);
+    TRY(file_read_at(scanner->stream.fd, scanner->stream.name, offset, data, size));
+    return read_feature(scanner->recording, FEATURE_TRACING_DATA, cursor_over(data, size, false),
+                        offset);
 }
 
 /* Takes in the record at *offset, and moves past it. */
@@ -165,6 +182,8 @@ static pconv_error *scan_record(struct scanner *scanner, uint64_t *offset)
     uint64_t payload = payload_size(record);
     if (payload > scanner->stream.end - *offset)
         return stop(scanner, record.offset, "is cut short");
+    if (payload && record.type == RECORD_TRACING_DATA)
+        TRY(read_tracing_data(scanner, *offset, payload));
     *offset += payload;
     bool is_compressed = record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED2;
     if (payload || is_compressed)

@@ -1,5 +1,5 @@
 /* The records that say what the samples mean: mappings, tasks, events and losses. */
-#include "formats/perf/recording.h"
+#include "formats/perf/off_cpu.h"
 
 #define KSYMBOL_UNREGISTER 1
 
@@ -112,6 +112,12 @@ static pconv_error *read_kernel_record(struct recording *recording, struct recor
         return read_ksymbol(recording, body, when);
     case RECORD_CALLCHAIN_DEFERRED:
         return read_deferred_chain(recording, body, trailer.tid);
+    case PERF_RECORD_EXIT:
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        body->overrun = false;
+        return off_cpu_is_asked_for(recording) ? off_cpu_note_record(recording, record, trailer)
+                                               : NULL;
     case PERF_RECORD_LOST:
         cursor_u64(body); /* id */
         recording->lost_records = saturating_add(recording->lost_records, cursor_u64(body));

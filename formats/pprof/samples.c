@@ -34,7 +34,13 @@ static pconv_error *add_labels(struct text *labels, struct plan *plan,
          own = profile_label(plan->profile, own->next)) {
         pprof__label__init(&label);
         label.number = own->number;
-        TRY(plan_use_string(plan, own->key, &label.key_text));
+        /* A tracepoint's field may be called like one of the thread's own labels. */
+        const char *key = profile_text(plan->profile, own->key);
+        bool is_taken = (same_text(key, "pid") && thread->pid != UNKNOWN) ||
+                        (same_text(key, "tid") && thread->tid != UNKNOWN) ||
+                        (same_text(key, "comm") && thread->comm);
+        TRY(is_taken ? plan_compose(plan, "field.", key, &label.key_text)
+                     : plan_use_string(plan, own->key, &label.key_text));
         TRY(plan_use_string(plan, own->text == NO_ID ? 0 : own->text, &label.value_text));
         TRY(plan_use_string(plan,
                             own->text == NO_ID && !own->number && !own->unit ? own->key : own->unit,

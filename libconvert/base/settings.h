@@ -49,7 +49,7 @@ struct pconv_options {
 
     string_list pids, tids, comms, cpus, conditions;
     char *time, *focus, *ignore, *hide, *show;
-    bool fold_runtime, lines;
+    bool off_cpu, wall, fold_runtime, lines;
     unsigned group_by; /* enum grouping */
     unsigned split_by; /* enum split_key */
 

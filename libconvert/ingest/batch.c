@@ -46,7 +46,7 @@ struct batch {
     VEC(struct new_sample) samples; /* with local threads, and without their frames' address */
     VEC(size_t) stack_starts;       /* of each sample, in `frames` */
 
-    struct string_pool comms;
+    struct string_pool comms, packed_labels;
     struct dictionary leaves, callers, events;
     bool has_text, has_undescribed_frames;
 
@@ -160,6 +160,25 @@ pconv_error *batch_add_sample(struct batch *batch, uint32_t event, int64_t weigh
     return vec_push(&batch->samples, sample);
 }
 
+pconv_error *batch_set_labels(struct batch *batch, const struct text *packed)
+{
+    struct local_thread thread = {batch->threads.items[batch->thread].thread, NO_ID};
+    TRY(text_error(packed));
+    TRY(pool_intern_bytes(&batch->packed_labels, packed->data, packed->size,
+                          &thread.thread.labels));
+    return table_intern(&batch->threads, &thread, sizeof thread.thread, &batch->thread);
+}
+
+pconv_error *batch_add_frame(struct batch *batch, uint32_t frame)
+{
+    return vec_push(&batch->frames, frame);
+}
+
+void batch_set_time(struct batch *batch, uint64_t time)
+{
+    batch->occasion.time = time;
+}
+
 pconv_error *batch_begin_text_stack(struct batch *batch, const struct occasion *occasion,
                                     const char *comm, size_t length)
 {
@@ -235,6 +254,10 @@ static pconv_error *add_thread(struct batch *batch, struct local_thread *local)
     struct thread thread = local->thread;
     if (batch->has_text)
         TRY(pool_intern(&profile->strings, pool_text(&batch->comms, thread.comm), &thread.comm));
+    thread.labels = 0;
+    TRY(labels_add_packed(profile, pool_text(&batch->packed_labels, local->thread.labels),
+                          pool_length(&batch->packed_labels, local->thread.labels),
+                          &thread.labels));
     return profile_add_thread(profile, &thread, &local->in_profile);
 }
 
@@ -267,6 +290,7 @@ static void batch_deinit(struct batch *batch)
     walker_deinit(&batch->walker);
     table_deinit(&batch->threads);
     pool_deinit(&batch->comms);
+    pool_deinit(&batch->packed_labels);
     struct dictionary *dictionaries[] = {&batch->leaves, &batch->callers, &batch->events};
     for (size_t i = 0; i < COUNT_OF(dictionaries); i++) {
         pool_deinit(&dictionaries[i]->texts);

@@ -10,6 +10,7 @@
 #include "base/decimal.h"
 #include "base/parallel.h"
 #include "ingest/builder.h"
+#include "profile/labels.h"
 
 struct batch;
 
@@ -54,6 +55,14 @@ MUST_CHECK pconv_error *batch_unwind(struct batch *batch, struct machine_state *
 MUST_CHECK pconv_error *batch_end_stack(struct batch *batch, enum stack_ending ending);
 
 MUST_CHECK pconv_error *batch_add_sample(struct batch *batch, uint32_t event, int64_t weight);
+
+/* Replaces the labels of the samples that follow for this stack. They are packed as in
+ * profile/labels.h. */
+MUST_CHECK pconv_error *batch_set_labels(struct batch *batch, const struct text *packed);
+/* A frame that the builder has already, such as a marker. */
+MUST_CHECK pconv_error *batch_add_frame(struct batch *batch, uint32_t frame);
+/* Moves the samples that follow for this stack to another time. */
+void batch_set_time(struct batch *batch, uint64_t time);
 
 /* The same steps for text, which needs no sealed builder. The comm may be empty. */
 MUST_CHECK pconv_error *batch_begin_text_stack(struct batch *batch, const struct occasion *occasion,

@@ -10,6 +10,7 @@
 #include "profile/rewrite.h"
 #include "profile/select.h"
 #include "profile/tally.h"
+#include "profile/waiting.h"
 
 static bool move_to_thread(const void *new_thread, struct sample *sample)
 {
@@ -119,7 +120,9 @@ pconv_error *conversion_refine(struct conversion *conversion, unsigned traits)
         wall_time_parse(options->start_time, &profile->start_time);
     if (options->labels.count)
         TRY(add_labels(profile, &options->labels));
-    TRY(choose_event(conversion, traits));
+    if (options->off_cpu || options->wall)
+        TRY(profile_show_waiting(profile, options));
+    TRY(choose_event(conversion, options->off_cpu || options->wall ? 0 : traits));
     if (options->fold_runtime)
         TRY(profile_fold_runtime(profile));
     if (filters_are_asked_for(options))

@@ -50,3 +50,31 @@ void label_add_value(const struct profile *profile, const struct label *label, s
     else
         text_add(text, profile_text(profile, label->text));
 }
+
+/* Each is a letter for its kind, its key and its value, the last two terminated. */
+void packed_labels_add_text(struct text *packed, const char *key, const char *text, size_t length)
+{
+    text_add_char(packed, 't');
+    text_add_bytes(packed, key, strlen(key) + 1);
+    text_add_bytes(packed, text, length);
+    text_add_char(packed, '\0');
+}
+
+void packed_labels_add_number(struct text *packed, const char *key, int64_t number)
+{
+    text_add_char(packed, 'n');
+    text_add_bytes(packed, key, strlen(key) + 1);
+    text_add_signed(packed, number);
+    text_add_char(packed, '\0');
+}
+
+pconv_error *labels_add_packed(struct profile *profile, const char *packed, size_t size,
+                               uint32_t *labels)
+{
+    for (const char *at = packed, *value; at < packed + size; at = value + strlen(value) + 1) {
+        value = at + strlen(at) + 1;
+        TRY(*at == 't' ? labels_add_text(profile, at + 1, value, labels)
+                       : labels_add_number(profile, at + 1, strtoll(value, NULL, 10), labels));
+    }
+    return NULL;
+}

@@ -16,3 +16,9 @@ MUST_CHECK pconv_error *labels_add_number(struct profile *profile, const char *k
 
 /* Appends its text or its number. */
 void label_add_value(const struct profile *profile, const struct label *label, struct text *text);
+
+/* Labels in a run of bytes, for threads that may not touch the profile. */
+void packed_labels_add_text(struct text *packed, const char *key, const char *text, size_t length);
+void packed_labels_add_number(struct text *packed, const char *key, int64_t number);
+MUST_CHECK pconv_error *labels_add_packed(struct profile *profile, const char *packed, size_t size,
+                                          uint32_t *labels);

@@ -6,8 +6,8 @@ static bool is_more_prominent(const struct profile *profile, const struct event 
 {
     if ((a->run < 0) != (b->run < 0))
         return b->run < 0;
-    if ((a->is_default && a->count) != (b->is_default && b->count))
-        return a->is_default && a->count;
+    if (a->is_default != b->is_default)
+        return a->is_default;
     return event_samples(profile, a, a->count, a->weight) >
            event_samples(profile, b, b->count, b->weight);
 }

@@ -68,30 +68,31 @@ static bool allows(const id_ranges *ranges, int32_t id)
     return !ranges->count;
 }
 
-/* Whether the thread has this value under the key of a KEY=VALUE. A thread's own fields count as
- * labels. */
+/* Whether the thread has this value under the key of a KEY=VALUE. A thread's own fields, such as
+ * its comm, count where it has no label of that name. */
 static bool meets(const struct profile *profile, const struct thread *thread, const char *condition,
                   struct text *value)
 {
     const char *wanted = strchr(condition, '=') + 1;
     size_t length = (size_t)(wanted - 1 - condition);
-    if (starts_with(condition, "comm=") && same_text(profile_text(profile, thread->comm), wanted))
-        return true;
-    value->size = 0;
-    text_add_signed(value, *condition == 'p' ? thread->pid : thread->tid);
-    if ((starts_with(condition, "pid=") || starts_with(condition, "tid=")) &&
-        same_text(text_string(value), wanted))
-        return true;
+    bool has_key = false;
     for (const struct label *label = profile_label(profile, thread->labels); label;
          label = profile_label(profile, label->next)) {
+        if (pool_length(&profile->strings, label->key) != length ||
+            memcmp(profile_text(profile, label->key), condition, length) != 0)
+            continue;
+        has_key = true;
         value->size = 0;
         label_add_value(profile, label, value);
-        if (pool_length(&profile->strings, label->key) == length &&
-            !memcmp(profile_text(profile, label->key), condition, length) &&
-            same_text(text_string(value), wanted))
+        if (same_text(text_string(value), wanted))
             return true;
     }
-    return false;
+    value->size = 0;
+    if (starts_with(condition, "comm="))
+        text_add(value, profile_text(profile, thread->comm));
+    else if (starts_with(condition, "pid=") || starts_with(condition, "tid="))
+        text_add_signed(value, *condition == 'p' ? thread->pid : thread->tid);
+    return !has_key && value->size && same_text(text_string(value), wanted);
 }
 
 /* Every key must match, with any of the values that are given for it. */

@@ -1,0 +1,73 @@
+#include "profile/waiting.h"
+
+#include "profile/rewrite.h"
+#include "profile/samples.h"
+
+#include <fnmatch.h>
+
+static bool is_schedulers(const struct profile *profile, uint32_t frame)
+{
+    static const char *const patterns[] = {
+        "schedule",
+        "__schedule",
+        "schedule_timeout*",
+        "schedule_hrtimeout*",
+        "schedule_preempt_disabled",
+        "schedule_rtlock",
+        "preempt_schedule*",
+        "*_cond_resched",
+        "finish_task_switch*",
+        "context_switch",
+        "__switch_to*",
+        "*perf_event_task_sched_out",
+        "perf_trace_*",
+        "__traceiter_*",
+        "*bpf_trace_*",
+        "bpf_prog_*",
+    };
+    const struct location *location = profile_location_of(profile, frame);
+    const struct line *line = profile_first_line(profile, location);
+    while (line && line->caller != NO_ID)
+        line = profile_next_line(profile, line);
+    for (size_t i = 0; line && location->kind == FRAME_KERNEL && i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i],
+                    profile_text(profile, profile->functions.items[line->function].name), 0) == 0)
+            return true;
+    return false;
+}
+
+/* With --wall, time that the scheduler itself ran stays its own. */
+static bool is_wait(const struct profile *profile, const struct sample *sample)
+{
+    const struct label *label =
+        profile_label(profile, profile->threads.items[sample->thread].labels);
+    for (; label; label = profile_label(profile, label->next))
+        if (label->text != NO_ID && same_text(profile_text(profile, label->key), "state") &&
+            same_text(profile_text(profile, label->text), "running"))
+            return false;
+    return profile->events.items[sample->event].is_default;
+}
+
+pconv_error *profile_show_waiting(struct profile *profile, const pconv_options *options)
+{
+    bool is_there = false;
+    VEC_EACH (event, &profile->events)
+        is_there |= event->is_default =
+            same_text(profile_text(profile, event->name), waiting_event_name(options));
+    if (!is_there)
+        return error_new(
+            PCONV_ERROR_INPUT,
+            "--%s needs a perf.data with context switches, or an input that has such an event",
+            waiting_event_name(options));
+    VEC_EACH (sample, &profile->samples) {
+        struct stack stack = profile->stacks.items[sample->stack];
+        uint32_t trimmed = 0;
+        while (trimmed + 1 < stack.depth && is_wait(profile, sample) &&
+               is_schedulers(profile, stack.frames[trimmed]))
+            trimmed++;
+        if (trimmed)
+            TRY(profile_add_stack(profile, stack.frames + trimmed, stack.depth - trimmed,
+                                  &sample->stack));
+    }
+    return profile_rewrite(profile, &(struct rewrite){0});
+}
