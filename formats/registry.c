@@ -5,14 +5,14 @@
 extern const pconv_format perf_format, pprof_format, speedscope_format, chrome_format,
     cpuprofile_format, jsonl_format, bpftrace_format, bpftool_format, bcc_format,
     perf_script_format, collapsed_format, flamegraph_format, top_format, top_json_format,
-    source_format;
+    source_format, otlp_format;
 
 /* Inputs are offered to the readers in this order, and output names to the emitters. */
 static const pconv_format *const formats[] = {
     &perf_format,       &pprof_format,       &speedscope_format, &chrome_format,
     &cpuprofile_format, &jsonl_format,       &bpftrace_format,   &bpftool_format,
     &bcc_format,        &perf_script_format, &collapsed_format,  &flamegraph_format,
-    &top_format,        &top_json_format,    &source_format,
+    &otlp_format,       &top_format,         &top_json_format,   &source_format,
 };
 
 const pconv_format *format_at(const pconv_options *options, size_t index)

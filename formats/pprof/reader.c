@@ -124,7 +124,7 @@ static pconv_error *keep_summary(const struct reading *reading)
                         &profile->period_unit));
         profile->period = (int64_t)tables->scalars[SCALAR_PERIOD];
     }
-    profile_add_time_span(profile, (int64_t)tables->scalars[SCALAR_TIME],
+    profile_add_time_span(profile, (int64_t)tables->scalars[SCALAR_TIME], NO_TIME,
                           tables->scalars[SCALAR_DURATION]);
     return NULL;
 }

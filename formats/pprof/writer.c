@@ -116,10 +116,8 @@ static pconv_error *add_summary(struct plan *plan, uint32_t main_event, struct t
         message.period_type = &period_type;
         message.period = profile->period;
     }
-    uint8_t *room = (uint8_t *)text_room(text, pprof__profile__get_packed_size(&message));
-    TRY_ALLOC(room);
-    text->size += pprof__profile__pack(&message, room);
-    return NULL;
+    text_add_packed(text, &message.base);
+    return text_error(text);
 }
 
 static pconv_error *add_mapping(struct plan *plan, uint32_t id, struct text *text)

@@ -46,3 +46,25 @@ static inline void text_add_message(struct text *text, unsigned field,
     if (at)
         protobuf_c_message_pack(message, at);
 }
+
+/* Appends a message's fields to those of the one that the text holds. */
+static inline void text_add_packed(struct text *text, const ProtobufCMessage *message)
+{
+    uint8_t *at = (uint8_t *)text_room(text, protobuf_c_message_get_packed_size(message));
+    if (at)
+        text->size += protobuf_c_message_pack(message, at);
+}
+
+/* For a field whose content is written apart. */
+static inline void text_add_field_head(struct text *text, unsigned field, size_t size)
+{
+    uint8_t head[2 * MAX_VARINT];
+    text_add_bytes(text, head, (size_t)(put_field_head(head, field, size) - head));
+}
+
+static inline void text_add_nested(struct text *text, unsigned field, const struct text *content)
+{
+    text_add_field_head(text, field, content->size);
+    text_add_bytes(text, content->data, content->size);
+    text->failed |= content->failed;
+}

@@ -137,10 +137,11 @@ static void add_time_span(const pconv_builder *builder)
         __builtin_add_overflow(origin->first_time, origin->wall_minus_clock, &start))
         start = 0;
     if (origin->capture_start || origin->capture_duration)
-        profile_add_time_span(builder->profile, origin->capture_start,
+        profile_add_time_span(builder->profile, origin->capture_start, NO_TIME,
                               (uint64_t)origin->capture_duration);
     else if (origin->last_time)
-        profile_add_time_span(builder->profile, start, origin->last_time - origin->first_time);
+        profile_add_time_span(builder->profile, start, origin->first_time,
+                              origin->last_time - origin->first_time);
 }
 
 pconv_error *builder_commit(pconv_builder *builder, struct new_sample *samples, size_t count)

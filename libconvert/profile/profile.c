@@ -137,8 +137,11 @@ enum frame_kind frame_kind_named(const char *name)
     return kind;
 }
 
-void profile_add_time_span(struct profile *profile, int64_t start, uint64_t duration)
+void profile_add_time_span(struct profile *profile, int64_t start, uint64_t start_clock,
+                           uint64_t duration)
 {
+    profile->start_clock = start_clock;
+    profile->time_spans++;
     profile->duration =
         (int64_t)MIN(saturating_add((uint64_t)profile->duration, duration), INT64_MAX);
     if (start > 0 && (!profile->start_time || start < profile->start_time))

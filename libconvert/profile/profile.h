@@ -167,8 +167,10 @@ struct profile {
     bool keeps_timeline;
     VEC(struct moment) timeline;
 
-    int64_t start_time; /* nanoseconds since 1970, or 0 */
-    int64_t duration;   /* nanoseconds */
+    int64_t start_time;   /* nanoseconds since 1970, or 0 */
+    int64_t duration;     /* nanoseconds */
+    uint64_t start_clock; /* the start on the samples' clock, or NO_TIME; of the last input */
+    size_t time_spans;    /* how many inputs gave theirs */
     /* What only a pprof says, for the pprof that is written. */
     uint32_t period_type, period_unit;
     int64_t period;
@@ -196,7 +198,8 @@ MUST_CHECK pconv_error *profile_add_event(struct profile *, const struct event *
 
 /* Merged inputs start with the earliest and last as long as all together, as in pprof. The start
  * may be 0. */
-void profile_add_time_span(struct profile *profile, int64_t start, uint64_t duration);
+void profile_add_time_span(struct profile *profile, int64_t start, uint64_t start_clock,
+                           uint64_t duration);
 
 static inline const char *profile_text(const struct profile *profile, uint32_t string)
 {
