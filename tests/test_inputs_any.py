@@ -2,6 +2,7 @@
 import gzip
 import json
 import re
+import shutil
 
 import pytest
 
@@ -152,12 +153,10 @@ def bare_profile(path, program, base, copy):
         (4, message((1, 1), (2, 1), (3, base + starts(program)["probed"])))])
 
 
-@pytest.mark.parametrize("other_path", [False, True])
-def test_same_code_at_other_addresses_is_one_named_location(tmp_path, other_path):
+def test_same_code_at_other_addresses_is_one_named_location(tmp_path):
     program = build("gcc -g -O0 -pie -fPIE calls.c")
     inputs = [bare_profile(tmp_path / "a.pb", program, 0x550000000000, program),
-              bare_profile(tmp_path / "b.pb", program, 0x560000000000,
-                           "/elsewhere/program" if other_path else program)]
+              bare_profile(tmp_path / "b.pb", program, 0x560000000000, shutil.copy(program, tmp_path))]
     pconv(*inputs, "-o", tmp_path / "out.pb")
     profile = pprof.read(tmp_path / "out.pb")
     assert [(sample.names, sample.value) for sample in profile.sample] == [(["probed"], [10])]

@@ -20,7 +20,7 @@ NAMES = [
     "std::function<void (int)>::operator()(int) const", "read_[k]", "run_[j]", "step_[i]",
     "wake_[w]", "f (a.py:3)", r"<module> (pkg\__init__.py)", "f (x.dll)", "0x7ff9 (x.pyd)",
     "0x7ff9", "[unknown]", "[libc.so.6]", "-", "--", "größe", "#private", "f+0x1f", "@x[1]",
-    '{"ph": "X"}', "process 7:\"python a.py\"", "f (a.py:3)_[j]", "(anonymous)", "[truncated]"]
+    'f({"ph": "X"})', "process 7:\"python a.py\"", "f (a.py:3)_[j]", "(anonymous)", "[truncated]"]
 
 
 def test_collapsed_in_and_out_changes_no_name():
@@ -85,7 +85,7 @@ def recording(tmp_path_factory):
     """A thread is named after its program, so these links give awkward names."""
     folder = tmp_path_factory.mktemp("with space")
     shutil.copy(build("gcc -g -O0 -pthread workload.c"), folder / "t")
-    names = ["a b 1", "[x 0]", "12 3.4: c:", "# x"]
+    names = ["a b 1", "[x 0]", "tmux: server", "#x"]
     for name in names:
         (folder / name).symlink_to("t")
     path = record(folder / "perf.data", ["sh", "-c", 'for p; do "./$p"; done', "sh", "t", *names],
@@ -146,6 +146,13 @@ def test_perf_script_inlined_and_source_lines():
         ("step", "a.h", 3, True, "/srv/app"), ("mix", "a.c", 9, None, "/srv/app"),
         ("std::function<void (int)>::operator()(int) const", None, None, True, "/srv/app"),
         ("main", None, None, None, "/srv/app"), (None, None, None, None, "/lib/libc.so.6")]
+
+
+@pytest.mark.parametrize("comm", ["v 1.2: io", "# x", "7", "a/b 1/2", "[001]"])
+def test_perf_script_thread_names_like_other_fields(comm):
+    text = "".join(f"{name}     7 [002]     5.000001:          9 cycles: \n\t  1200 main (/a)\n\n"
+                   for name in (comm, "app", comm))
+    assert stacks(read(text), comm=comm, tid=7, cpu=2, time=5000001000) == {"main": 18}
 
 
 def test_perf_script_keeps_events_apart():

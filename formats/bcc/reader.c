@@ -202,7 +202,8 @@ static bool is_value_line(const struct line_span *line, struct decimal *value)
 static bool is_chatter(const char *text)
 {
     return starts_with(text, "Detaching") || starts_with(text, "^C") ||
-           starts_with(text, "WARNING: ") || *text == '#' || !text[strspn(text, "0123456789:")];
+           starts_with(text, "WARNING: ") || starts_with(text, "WARN: ") || *text == '#' ||
+           !text[strspn(text, "0123456789:")];
 }
 
 static bool has_stacks(const uint8_t *head, size_t size, bool *is_greeted)

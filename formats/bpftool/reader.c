@@ -53,6 +53,10 @@ static bool has_build_ids(const struct text *value)
 static pconv_error *store_stack(void *context, struct dump_entry *entry)
 {
     struct reading *reading = context;
+    VEC_EACH (field, &entry->fields)
+        if (!field->in_value)
+            return error_new(PCONV_ERROR_INPUT, "%s: not a stack-trace map: its keys have BTF",
+                             reading->builder->options->bpf_stacks);
     if (!entry->value.size)
         return NULL;
     if (entry->key.size != 4 || entry->value.size % 8)

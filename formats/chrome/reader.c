@@ -1,5 +1,6 @@
 #include "formats/chrome/chrome.h"
 #include "formats/chrome/slices.h"
+#include "formats/common/symbol_text.h"
 #include "formats/cpuprofile/tree.h"
 #include "profile/quantity.h"
 
@@ -25,7 +26,8 @@ struct reading {
     TABLE(struct track) tracks;
     TABLE(struct sampling) samplings;
     struct v8_tree chunk; /* of the event that is being read */
-    struct text name, given_name, event, unit;
+    struct text name, given_name, file, event, unit;
+    uint32_t line;
     struct string_pool words; /* that stand for ids */
     struct decimal nanoseconds_per_unit;
     bool lacks_times;
@@ -44,7 +46,8 @@ static void reading_deinit(struct reading *reading)
         v8_tree_deinit(&sampling->tree);
     table_deinit(&reading->samplings);
     v8_tree_deinit(&reading->chunk);
-    struct text *texts[] = {&reading->name, &reading->given_name, &reading->event, &reading->unit};
+    struct text *texts[] = {&reading->name, &reading->given_name, &reading->file, &reading->event,
+                            &reading->unit};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]->data);
     pool_deinit(&reading->words);
@@ -77,6 +80,10 @@ static pconv_error *read_arguments(struct reading *reading)
     JSON_EACH_KEY (key, reading->json) {
         if (same_text(key, "name"))
             json_copy_text(reading->json, &reading->given_name);
+        else if (same_text(key, "filename"))
+            json_copy_text(reading->json, &reading->file);
+        else if (same_text(key, "line"))
+            reading->line = (uint32_t)json_take_integer(reading->json, 0);
         else if (same_text(key, "data"))
             TRY(v8_tree_read(&reading->chunk, reading->builder, reading->json));
         else
@@ -117,8 +124,14 @@ static pconv_error *add_slice(struct reading *reading, const struct trace_event 
         return NULL;
     }
     struct line_spec line = {reading->name.size ? text_string(&reading->name) : ANONYMOUS_FUNCTION};
-    TRY(builder_add_named_frame(reading->builder, &(struct place_spec){.kind = event->kind}, &line,
-                                1, &slice.frame));
+    struct place_spec place = {.kind = event->kind};
+    /* py-spy says where a function is. To other writers, "filename" may be a file that was read. */
+    if (printed_is_script(text_string(&reading->file)) && reading->line) {
+        line.file = reading->file.data;
+        line.number = reading->line;
+        place.kind = FRAME_INTERPRETER;
+    }
+    TRY(builder_add_named_frame(reading->builder, &place, &line, 1, &slice.frame));
     TRY(event->phase == 'B' ? vec_push(&track->begun, track->slices.count) : NULL);
     return vec_push(&track->slices, slice);
 }
@@ -149,6 +162,7 @@ static pconv_error *read_event(struct reading *reading)
     struct trace_event event = {.pid = -1, .tid = -1};
     reading->name.size = reading->given_name.size = reading->chunk.samples.count =
         reading->chunk.deltas.count = 0;
+    reading->file.size = reading->line = 0;
     reading->chunk.start = 0;
     table_clear(&reading->chunk.nodes);
     JSON_EACH_KEY (key, json) {
@@ -271,8 +285,8 @@ static pconv_error *read_chrome(pconv_builder *builder, const pconv_input *input
 
 static bool recognize(const uint8_t *head, size_t size)
 {
-    return json_head_has_key(head, size, "traceEvents") ||
-           (json_head_has_key(head, size, "ph") && !json_head_has_key(head, size, "frames"));
+    return json_head_has_outer_key(head, size, "traceEvents") ||
+           json_head_has_outer_key(head, size, "ph");
 }
 
 const pconv_format chrome_format = {

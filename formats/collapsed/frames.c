@@ -1,6 +1,7 @@
 /* What the spelling of a name says: flame graph tools' suffixes, and py-spy's places. */
 #include "base/scan.h"
 #include "formats/collapsed/collapsed.h"
+#include "formats/common/symbol_text.h"
 #include "ingest/direct.h"
 #include "symbols/names.h"
 
@@ -40,7 +41,6 @@ static char *find_place(char *name)
 static void take_place(char *name, struct place_spec *place, struct line_spec *line)
 {
     static const char *const libraries[] = {".dll", ".DLL", ".pyd", ".so", ".dylib", ".exe", NULL};
-    static const char *const scripts[] = {".py", ".pyw", ".pyx", ".rb", ">", NULL};
     static const char *const sources[] = {".c",  ".cc", ".cpp", ".h", ".hpp",
                                           ".rs", ".go", ".js",  NULL};
     char *bracket = find_place(name), *end = name + strlen(name) - 1;
@@ -51,7 +51,7 @@ static void take_place(char *name, struct place_spec *place, struct line_spec *l
                     colon + 1 + strspn(colon + 1, "0123456789") == end;
     char *path_end = has_line ? colon : end, cut = *path_end;
     *path_end = '\0';
-    bool is_script = has_ending(path, scripts) && (path_end[-1] != '>' || *path == '<');
+    bool is_script = printed_is_script(path);
     if (has_ending(path, libraries) || strstr(path, ".so.")) {
         place->module = path;
     } else if (is_script || has_ending(path, sources) || (has_line && strchr(path, '.'))) {

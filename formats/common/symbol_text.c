@@ -72,6 +72,12 @@ bool printed_is_in_kernel(const struct printed_frame *frame)
            ends_with(module, ".ko") || strstr(module, ".ko.");
 }
 
+bool printed_is_script(const char *file)
+{
+    return ends_with(file, ".py") || ends_with(file, ".pyw") || ends_with(file, ".pyx") ||
+           ends_with(file, ".rb") || (*file == '<' && ends_with(file, ">"));
+}
+
 static bool is_generated(const char *module)
 {
     const char *name = module ? file_name_of(module) : "";

@@ -24,6 +24,8 @@ bool printed_read_position(char *text, struct printed_frame *frame);
 void printed_set_name(char *text, struct printed_frame *frame);
 
 bool printed_is_in_kernel(const struct printed_frame *frame);
+/* Whether a source file is an interpreter's, such as a.py or <string>. */
+bool printed_is_script(const char *file);
 
 /* Who a frame belongs to, and how its address is to be taken. */
 struct printed_context {

@@ -205,8 +205,7 @@ static pconv_error *read_jsonl(pconv_builder *builder, const pconv_input *input)
 
 static bool recognize(const uint8_t *head, size_t size)
 {
-    return json_head_has_key(head, size, "event") && json_head_has_key(head, size, "frames") &&
-           !json_head_has_key(head, size, "profiles") && !json_head_has_key(head, size, "shared");
+    return json_head_has_key(head, size, "event") && json_head_has_key(head, size, "frames");
 }
 
 const pconv_format jsonl_format = {

@@ -150,6 +150,29 @@ static void read_rest(const char *at, const char *end, struct heading *heading)
     heading->frame = find_frame(rest, end);
 }
 
+/* perf prints 6 or 9 decimals. A shorter time may be part of a comm, if a longer one follows. */
+static bool precedes_true_time(const struct word *word, const char *start, const char *end)
+{
+    const char *at = word->text + word->length;
+    uint64_t time;
+    if (LIKELY(word->length >= strlen("0.000000:")) || at - start > LONGEST_COMM)
+        return false;
+    for (struct word next; next_word(&at, end, false, &next);)
+        if (next.length > word->length && read_time(&next, &time))
+            return true;
+    return false;
+}
+
+/* Whether an id follows within a comm's reach, as after the first word of "tmux: server". */
+static bool precedes_id(const struct word *word, const char *start, const char *end)
+{
+    const char *at = word->text + word->length;
+    for (struct word next; at - start <= LONGEST_COMM && next_word(&at, end, false, &next);)
+        if (next.width < ADDRESS_WIDTH && read_ids(&next, &(struct occasion){0}))
+            return true;
+    return false;
+}
+
 bool heading_parse(const struct line_span *line, struct heading *heading)
 {
     *heading = (struct heading){{0, NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN}, .period = -1};
@@ -158,13 +181,14 @@ bool heading_parse(const struct line_span *line, struct heading *heading)
     size_t count = 0, anchor = SIZE_MAX; /* the first word that is an event or an address */
     for (; count < MOST_WORDS && next_word(&at, end, !count, &words[count]); count++) {
         const struct word *word = &words[count];
-        if (read_time(word, &heading->occasion.time)) {
+        if (read_time(word, &heading->occasion.time) &&
+            !precedes_true_time(word, words->text, end)) {
             read_task(words, count, heading);
             read_rest(at, end, heading);
             return heading->is_certain = true;
         }
-        if (anchor == SIZE_MAX &&
-            (is_event(word) || (word->width >= ADDRESS_WIDTH && is_hex(word))))
+        if (anchor == SIZE_MAX && ((is_event(word) && !precedes_id(word, words->text, end)) ||
+                                   (word->width >= ADDRESS_WIDTH && is_hex(word))))
             anchor = count;
     }
     size_t fields = MIN(anchor, count);

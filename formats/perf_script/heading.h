@@ -8,6 +8,8 @@
 #include "base/lines.h"
 #include "ingest/batch.h"
 
+#define LONGEST_COMM 15
+
 struct span {
     const char *text;
     size_t length;

@@ -33,6 +33,14 @@ static bool is_source_line(const struct line_span *line)
            (memchr(line->text, ':', line->length) || memchr(line->text, '[', line->length));
 }
 
+/* A thread's name may start with #, as the lines of the header do. Those are "# NAME : VALUE". */
+static bool is_task(const struct heading *heading)
+{
+    return heading->occasion.tid != UNKNOWN && heading->comm.length <= LONGEST_COMM &&
+           (heading->is_certain || heading->frame.length || heading->comm.text[1] != ' ') &&
+           !memchr(heading->comm.text, ':', heading->comm.length);
+}
+
 static enum line_kind classify(const struct layout *layout, const struct line_span *line,
                                struct heading *heading)
 {
@@ -41,7 +49,7 @@ static enum line_kind classify(const struct layout *layout, const struct line_sp
     if (*line->text == '\t')
         return starts_with_address(line->text, line->length) ? LINE_FRAME : LINE_OTHER;
     bool is_heading = heading_parse(line, heading);
-    if (*line->text == '#' && (line->length == 1 || line->text[1] == ' ' || !heading->is_certain))
+    if (*line->text == '#' && !(is_heading && is_task(heading)))
         return LINE_COMMENT;
     bool is_indented = *line->text == ' ';
     if (is_indented && layout->has_callchains && !heading->is_certain &&
@@ -207,6 +215,11 @@ struct survey {
     size_t known, unknown;
 };
 
+static bool is_decimal(struct span span)
+{
+    return decimal_parse(span.text, span.length, 0, &(struct decimal){0});
+}
+
 static struct survey survey_head(const uint8_t *head, size_t size)
 {
     struct survey survey = {0};
@@ -218,6 +231,10 @@ static struct survey survey_head(const uint8_t *head, size_t size)
             continue;
         bool is_heading = *line.text != '\t' && heading_parse(&line, &heading),
              is_certain = is_heading && heading.is_certain;
+        /* A collapsed stack's number can be as wide as an address. */
+        if (is_heading && !is_certain && !is_blank(*line.text) && heading.frame.length &&
+            is_decimal(heading.frame))
+            heading.frame.length = 0;
         bool is_frame = !is_certain && is_blank(*line.text) &&
                         starts_with_address(line.text, line.length) &&
                         (*line.text == '\t' || follows_heading);

@@ -1,4 +1,5 @@
 #include "base/json_stream.h"
+#include "formats/common/symbol_text.h"
 #include "formats/speedscope/speedscope.h"
 #include "ingest/direct.h"
 #include "profile/labels.h"
@@ -53,6 +54,8 @@ static pconv_error *read_frame(struct reading *reading)
     }
     line.function = reading->name.size ? text_string(&reading->name) : ANONYMOUS_FUNCTION;
     line.file = text_string(&reading->file);
+    if (place.kind == FRAME_NATIVE && printed_is_script(line.file))
+        place.kind = FRAME_INTERPRETER;
     line.start_line = reading->name.size ? 0 : line.number;
     TRY(vec_push(&reading->shared, NO_ID));
     return builder_add_named_frame(reading->builder, &place, &line, 1, vec_last(&reading->shared));
@@ -272,8 +275,9 @@ static pconv_error *read_speedscope(pconv_builder *builder, const pconv_input *i
 
 static bool recognize(const uint8_t *head, size_t size)
 {
-    return json_head_has_key(head, size, "profiles") ||
-           (json_head_has_key(head, size, "shared") && json_head_has_key(head, size, "frames"));
+    return json_head_has_outer_key(head, size, "profiles") ||
+           (json_head_has_outer_key(head, size, "shared") &&
+            json_head_has_key(head, size, "frames"));
 }
 
 const pconv_format speedscope_format = {

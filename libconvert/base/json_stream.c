@@ -88,6 +88,27 @@ static int on_end(void *stream)
     return add_token(stream, KIND_END, "", 0);
 }
 
+static bool is_space_or_mark(char character)
+{
+    return character && strchr(" \t\r\n\xef\xbb\xbf", character);
+}
+
+static const char *after_space(const char *at, const char *end)
+{
+    while (at < end && is_space_or_mark(*at))
+        at++;
+    return at;
+}
+
+/* Every format is an object or an array of them. A title such as "[draft] run" is neither. */
+static bool opens_document(const char *at, const char *end)
+{
+    const char *next = after_space(at + 1, end);
+    if (*at == '{')
+        return next == end || *next == '"' || *next == '}';
+    return *at == '[' && (next == end || *next == '{' || *next == ']');
+}
+
 /* Starts anew at the first line from `offset` on whose first character is one of `openers`. */
 static pconv_error *restart(struct json_stream *stream, uint64_t offset, const char *openers)
 {
@@ -103,9 +124,10 @@ static pconv_error *restart(struct json_stream *stream, uint64_t offset, const c
             char character = (char)stream->piece[i];
             if (character == '\n')
                 at_line_start = true, is_noted = false;
-            if (!at_line_start || (character && strchr(" \t\r\n\xef\xbb\xbf", character)))
+            if (!at_line_start || is_space_or_mark(character))
                 continue;
-            found = character && strchr(openers, character);
+            found = character && strchr(openers, character) &&
+                    opens_document((char *)stream->piece + i, (char *)stream->piece + size);
             at_line_start = false;
             if (!found && !is_noted && character != '#')
                 bad_lines_note(&stream->bad, offset);
@@ -309,19 +331,46 @@ pconv_error *json_stream_finish(struct json_stream *stream, const char *expected
     return NULL;
 }
 
-bool json_head_has_key(const uint8_t *head, size_t size, const char *key)
+static const char *after_string(const char *at, const char *end)
 {
-    const char *end = (const char *)head + size;
-    size_t length = strlen(key);
-    for (const char *at = (const char *)head; (at = memmem(at, (size_t)(end - at), key, length));
-         at += length) {
-        const char *after = at + length;
-        if (at == (const char *)head || at[-1] != '"' || after == end || *after++ != '"')
-            continue;
-        while (after < end && *after == ' ')
-            after++;
-        if (after < end && *after == ':')
-            return true;
+    for (at++; at < end && *at != '"' && *at != '\n'; at++)
+        at += *at == '\\' && at + 1 < end;
+    return at + (at < end && *at == '"');
+}
+
+/* Looks only inside documents that start a line, since a name in other text may look like a key. */
+static bool has_key_within(const uint8_t *head, size_t size, const char *key, size_t most_objects)
+{
+    const char *at = (const char *)head, *end = at + size;
+    size_t length = strlen(key), open = 0, objects = 0;
+    if (!memmem(head, size, key, length))
+        return false;
+    while ((at = after_space(at, end)) < end) {
+        if (!open && !opens_document(at, end)) {
+            at = memchr(at, '\n', (size_t)(end - at));
+            at = at ? at : end;
+        } else if (*at == '"') {
+            const char *text = at + 1;
+            at = after_string(at, end);
+            bool matches = (size_t)(at - text) == length + 1 && memcmp(text, key, length) == 0;
+            at = after_space(at, end);
+            if (matches && objects <= most_objects && at < end && *at == ':')
+                return true;
+        } else {
+            open += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
+            objects = open ? objects + (*at == '{') - (*at == '}' && objects) : 0;
+            at++;
+        }
     }
     return false;
+}
+
+bool json_head_has_key(const uint8_t *head, size_t size, const char *key)
+{
+    return has_key_within(head, size, key, SIZE_MAX);
+}
+
+bool json_head_has_outer_key(const uint8_t *head, size_t size, const char *key)
+{
+    return has_key_within(head, size, key, 1);
 }

@@ -77,3 +77,5 @@ MUST_CHECK pconv_error *json_stream_finish(struct json_stream *stream, const cha
 
 /* Whether the start of an input has this word as a key. */
 bool json_head_has_key(const uint8_t *head, size_t size, const char *key);
+/* The same, but only in objects that lie in no other, where a user's labels cannot be. */
+bool json_head_has_outer_key(const uint8_t *head, size_t size, const char *key);

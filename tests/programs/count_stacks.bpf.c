@@ -11,21 +11,21 @@ struct key {
     char comm[16];
 };
 
-#define STACKS(name, frame, flags)                                                                 \
-    struct {                                                                                       \
-        __uint(type, BPF_MAP_TYPE_STACK_TRACE);                                                    \
-        __uint(max_entries, 16384);                                                                \
-        __uint(map_flags, flags);                                                                  \
-        __uint(key_size, 4);                                                                       \
-        __uint(value_size, sizeof(frame) * DEPTH);                                                 \
+#define STACKS(name, frame, flags)                 \
+    struct {                                       \
+        __uint(type, BPF_MAP_TYPE_STACK_TRACE);    \
+        __uint(max_entries, 16384);                \
+        __uint(map_flags, flags);                  \
+        __uint(key_size, 4);                       \
+        __uint(value_size, sizeof(frame) * DEPTH); \
     } name SEC(".maps")
 
-#define COUNTS(name, kind)                                                                         \
-    struct {                                                                                       \
-        __uint(type, kind);                                                                        \
-        __uint(max_entries, 16);                                                                   \
-        __type(key, struct key);                                                                   \
-        __type(value, __u64);                                                                      \
+#define COUNTS(name, kind)       \
+    struct {                     \
+        __uint(type, kind);      \
+        __uint(max_entries, 16); \
+        __type(key, struct key); \
+        __type(value, __u64);    \
     } name SEC(".maps")
 
 STACKS(stacks, __u64, 0);
