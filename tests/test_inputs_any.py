@@ -90,7 +90,8 @@ def test_empty_and_unknown(tmp_path, content, message):
 def message(*fields):
     """A protocol buffer of (number, integer or bytes) pairs."""
     def varint(number):
-        return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+        low, rest = number & 127, number >> 7
+        return bytes([low | 128]) + varint(rest) if rest else bytes([low])
     return b"".join(varint(number << 3) + varint(value % 2**64) if isinstance(value, int)
                     else varint(number << 3 | 2) + varint(len(value)) + value
                     for number, value in fields)
@@ -156,7 +157,8 @@ def bare_profile(path, program, base, copy):
 def test_same_code_at_other_addresses_is_one_named_location(tmp_path):
     program = build("gcc -g -O0 -pie -fPIE calls.c")
     inputs = [bare_profile(tmp_path / "a.pb", program, 0x550000000000, program),
-              bare_profile(tmp_path / "b.pb", program, 0x560000000000, shutil.copy(program, tmp_path))]
+              bare_profile(tmp_path / "b.pb", program, 0x560000000000,
+                           shutil.copy(program, tmp_path))]
     pconv(*inputs, "-o", tmp_path / "out.pb")
     profile = pprof.read(tmp_path / "out.pb")
     assert [(sample.names, sample.value) for sample in profile.sample] == [(["probed"], [10])]

@@ -103,6 +103,15 @@ def test_bpftrace_json_without_spaces():
     assert stacks(conversion, comm="app") == {"main;mix;step;do_syscall_64;vfs_read": 5}
 
 
+def test_bpftrace_json_of_perf_mode_without_spaces():
+    frames = ["55d0c0a011b5add+21(/srv/app)", "4011b5face+2(/srv/old)", "1a011b5big+2(/srv/old)",
+              "7f99b716924a0x7f99b716924a([unknown])"]
+    (sample,) = read(as_json([stack(frames, "")])).samples
+    assert fields(sample, "address", "function", "module") == [
+        ("0x55d0c0a011b5", "add", "/srv/app"), ("0x4011b5", "face", "/srv/old"),
+        ("0x1a011b5", "big", "/srv/old"), ("0x7f99b716924a", None, None)]
+
+
 @pytest.mark.parametrize("spell, gap", [(as_text, " "), (as_json, "")])
 def test_bpftrace_build_ids(spell, gap):
     # This program's code is as far into the file as into memory.
@@ -257,7 +266,8 @@ def test_bpftool_key_layout_is_padded_as_in_c(stack_map):
 @pytest.mark.parametrize("options, status, message", [
     ([], 1, "--bpf-stacks"),
     (["--bpf-stacks", DUMPS / "stacks.txt"], 1, "28 bytes of a key"),
-    (["--bpf-stacks", DUMPS / "stacks.txt", "--bpf-key", "stack:s32"], 1, "describes 4"),
+    (["--bpf-stacks", DUMPS / "stacks.txt", "--bpf-key", "stack:s32"], 1,
+     "bare_counts.txt: its keys have 28 bytes"),
     (["--bpf-stacks", DUMPS / "stacks.txt", "--bpf-key", "stack:int"], 2, "NAME:TYPE"),
     (["--bpf-stacks", DUMPS / "bare_counts.txt"], 1, "not a stack-trace map"),
     (["--bpf-stacks", DUMPS / "counts.txt", "--bpf-key", bpf.KEY_LAYOUT], 1,

@@ -46,6 +46,12 @@ def test_collapsed_sum_that_is_too_large_is_refused():
     assert "63 bits" in done.stderr
 
 
+def test_text_that_parses_as_a_protocol_buffer():
+    # Each line end is the tag of a sample type, and the next byte its length.
+    names = ["!" + letter * 31 for letter in "ab"]
+    assert stacks(read("".join(f"\n{name} 1" for name in names))) == dict.fromkeys(names, 1)
+
+
 def test_collapsed_comments_tabs_and_padding():
     assert collapse("# made in 2024\n\na;b\t3\n  a;b    4  \n#a 5\na 1") == "a 1\na;b 7\n"
 
@@ -109,6 +115,8 @@ def outline(samples, keys, depth=None):
     ("", "comm tid cpu time weight event"),
     ("--header --ns -F +pid", "comm pid tid cpu time weight event"),
     ("--show-task-events --show-mmap-events", "comm tid time weight"),
+    ("-F +insn,+insnlen,+srccode", "comm tid time weight"),
+    ("-G -F +insn,+insnlen", "comm tid time"),
     ("-F +misc", "comm tid cpu time weight"),
     ("-F comm,pid,tid,cpu,time,event,ip,sym,dso", "comm pid tid cpu time event"),
     ("-F comm,tid,time,period,ip,sym,symoff", "comm tid time weight"),
@@ -158,7 +166,7 @@ def test_perf_script_thread_names_like_other_fields(comm):
 def test_perf_script_keeps_events_apart():
     frames = "\tffffffff81234567 schedule ([kernel.kallsyms])\n\t  401200 main (/srv/app)\n\n"
     conversion = read(
-        f"app 7 5.1: cycles: \n{frames}"
+        f"app 7 5.1: cycles: \n{frames}PERF_RECORD_FINISHED_ROUND\n"
         f"app 7 [000] 5.2: sched:sched_switch: prev_comm=app prev_pid=7 ==> next_pid=0\n{frames}"
         f"app 7 5.3:         30 instructions:u: \n{frames}")
     assert [(s["event"], s["weight"], s["time"]) for s in conversion.samples] == [

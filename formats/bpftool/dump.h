@@ -28,4 +28,5 @@ MUST_CHECK pconv_error *dump_read(const pconv_input *input, struct feedback *fee
 bool dump_recognize(const uint8_t *head, size_t size);
 
 /* layout.c: adds the fields of a key, by a list such as "pid:u32,stack:s32,comm:char16". */
-MUST_CHECK pconv_error *layout_apply(const char *layout, struct dump_entry *entry);
+MUST_CHECK pconv_error *layout_apply(const char *layout, const char *input_name,
+                                     struct dump_entry *entry);

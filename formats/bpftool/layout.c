@@ -15,7 +15,7 @@ static int64_t read_number(const uint8_t *bytes, size_t size, bool is_signed)
     return (int64_t)number;
 }
 
-pconv_error *layout_apply(const char *layout, struct dump_entry *entry)
+pconv_error *layout_apply(const char *layout, const char *input_name, struct dump_entry *entry)
 {
     size_t offset = 0, widest = 1;
     for (const char *at = layout; *at; at += *at == ',') {
@@ -50,6 +50,6 @@ pconv_error *layout_apply(const char *layout, struct dump_entry *entry)
     if (offset <= entry->key.size && entry->key.size <= (offset + widest - 1) / widest * widest)
         return NULL;
     return error_new(PCONV_ERROR_INPUT,
-                     "the map's keys have %zu bytes, and --bpf-key %s describes %zu",
+                     "%s: its keys have %zu bytes, and --bpf-key %s describes %zu", input_name,
                      entry->key.size, layout, offset);
 }

@@ -172,7 +172,7 @@ static pconv_error *describe_bytes(const struct reading *reading, struct dump_en
             name, entry->key.size);
     if (size < 4 || (size > 4 && size < 8))
         return error_new(PCONV_ERROR_INPUT, "%s: a value of %zu bytes is no count", name, size);
-    TRY(layout_apply(layout ? layout : "stack:s32", entry));
+    TRY(layout_apply(layout ? layout : "stack:s32", name, entry));
     for (struct cursor values = little_endian(entry->value.data, entry->value.size);
          values.left >= size;) {
         struct cursor value = cursor_split(&values, size);

@@ -43,8 +43,16 @@ static bool is_build_id_frame(const char *text)
                                                   starts_with(text + BUILD_ID_DIGITS, "0x"));
 }
 
-/* Where JSON has dropped the space, a kernel address has 16 digits; others show only by being
- * printed twice. */
+/* Where JSON has run an address and a name together, the address is taken to have a usual length:
+ * 12 digits, or 6 in a program that is not relocatable. No name starts with a digit. */
+static size_t guess_address_length(const char *text, size_t digits)
+{
+    size_t usual = digits >= 12 ? 12 : 6;
+    return usual + strspn(text + usual, "0123456789");
+}
+
+/* Without the space, a kernel address shows by its 16 digits, an unnamed one by being printed
+ * twice, and others by the module that ends the line. */
 static void take_address(char **text, bool has_own_column, struct printed_frame *frame)
 {
     size_t digits = count_hex(*text);
@@ -54,6 +62,8 @@ static void take_address(char **text, bool has_own_column, struct printed_frame 
         digits = (size_t)(again - *text);
     else if (digits >= 16 && starts_with(*text, "ffff"))
         digits = 16;
+    else if (digits >= 6 && !strchr(*text, ' ') && strstr(*text, "(/"))
+        digits = guess_address_length(*text, digits);
     else if (!digits || digits > 16 ||
              ((*text)[digits] ? (*text)[digits] != ' ' || !has_own_column : digits < 5))
         return;

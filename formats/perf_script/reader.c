@@ -6,6 +6,8 @@
 #include "formats/format.h"
 #include "formats/perf_script/heading.h"
 
+#include <ctype.h>
+
 #define INLINED " (inlined)"
 /* Before a frame's key, for a source line in it; and before an event's, if its sample has a period.
  */
@@ -33,6 +35,19 @@ static bool is_source_line(const struct line_span *line)
            (memchr(line->text, ':', line->length) || memchr(line->text, '[', line->length));
 }
 
+static bool begins(const struct line_span *line, const char *start)
+{
+    return line->length > strlen(start) && memcmp(line->text, start, strlen(start)) == 0;
+}
+
+/* What -F insn, insnlen and srccode, and --show-round-events, print on lines of their own. */
+static bool is_extra(const struct line_span *line)
+{
+    return begins(line, " insn: ") || begins(line, " ilen: ") ||
+           begins(line, "PERF_RECORD_FINISHED") ||
+           (begins(line, "|") && isdigit((unsigned char)line->text[1]));
+}
+
 /* A thread's name may start with #, as the lines of the header do. Those are "# NAME : VALUE". */
 static bool is_task(const struct heading *heading)
 {
@@ -48,6 +63,8 @@ static enum line_kind classify(const struct layout *layout, const struct line_sp
         return LINE_BLANK;
     if (*line->text == '\t')
         return starts_with_address(line->text, line->length) ? LINE_FRAME : LINE_OTHER;
+    if (is_extra(line))
+        return LINE_COMMENT;
     bool is_heading = heading_parse(line, heading);
     if (*line->text == '#' && !(is_heading && is_task(heading)))
         return LINE_COMMENT;
@@ -182,6 +199,9 @@ static pconv_error *describe_frame(void *context, pconv_builder *builder, const 
             printed_read_position(line + 1, vec_last(&chain));
             continue;
         }
+        char *code = strstr(line, " ilen: ") ? strstr(line, " ilen: ") : strstr(line, " insn: ");
+        if (code)
+            *code = '\0';
         struct printed_frame printed = {.is_inlined = is_inlined};
         scan_hex(&line, &printed.address);
         line = scan_blanks(line);
@@ -227,7 +247,7 @@ static struct survey survey_head(const uint8_t *head, size_t size)
     struct heading heading;
     bool follows_heading = false;
     for (struct head_lines lines = head_lines_of(head, size); head_lines_next(&lines, &line);) {
-        if (!line.length || *line.text == '#')
+        if (!line.length || *line.text == '#' || is_extra(&line))
             continue;
         bool is_heading = *line.text != '\t' && heading_parse(&line, &heading),
              is_certain = is_heading && heading.is_certain;

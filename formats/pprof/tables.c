@@ -32,6 +32,15 @@ bool wire_next(struct cursor *message, struct wire_field *field)
     return !message->overrun;
 }
 
+/* Line ends and spaces are valid tags, but no profile can do without other control bytes. */
+static bool is_text(const uint8_t *head, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (head[i] < ' ' && head[i] != '\t' && head[i] != '\n' && head[i] != '\r')
+            return false;
+    return true;
+}
+
 bool tables_recognize(const uint8_t *head, size_t size)
 {
     struct cursor message = cursor_over(head, size, false);
@@ -43,7 +52,7 @@ bool tables_recognize(const uint8_t *head, size_t size)
             return false;
         with_length += field.has_length;
     }
-    return with_length >= (message.overrun ? 4 : 2);
+    return with_length >= (message.overrun ? 4 : 2) && !is_text(head, size);
 }
 
 static void *allocate(void *arena, size_t size)
