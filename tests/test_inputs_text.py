@@ -101,7 +101,7 @@ def recording(tmp_path_factory):
     return path, samples
 
 
-def outline(samples, keys, depth=None):
+def outline(samples, keys, depth):
     """perf and pconv may choose different aliases in libraries, so only our names are compared."""
     def ours(sample):
         return tuple(name for name in functions(sample)[:depth]
@@ -130,7 +130,8 @@ def outline(samples, keys, depth=None):
 def test_perf_script_is_like_its_recording(recording, options, keys):
     path, samples = recording
     text = run("perf", "script", "-i", path, "--no-inline", *options.split()).stdout
-    depth = 1 if "-G" in options else None
+    # A chain through code without frame pointers can be longer than the 127 that perf prints.
+    depth = 1 if "-G" in options else 127
     ours, theirs = (outline(each, keys.split(), depth) for each in (read(text).samples, samples))
     assert (ours - theirs, theirs - ours) == ({}, {})
 
