@@ -6,6 +6,8 @@
 #include "formats/format.h"
 #include "formats/perf_script/heading.h"
 
+#include <ctype.h>
+
 #define INLINED " (inlined)"
 /* Before a frame's key, for a source line in it; and before an event's, if its sample has a period.
  */
@@ -33,6 +35,27 @@ static bool is_source_line(const struct line_span *line)
            (memchr(line->text, ':', line->length) || memchr(line->text, '[', line->length));
 }
 
+static bool begins(const struct line_span *line, const char *start)
+{
+    return line->length > strlen(start) && memcmp(line->text, start, strlen(start)) == 0;
+}
+
+/* What -F insn, insnlen and srccode, and --show-round-events, print on lines of their own. */
+static bool is_extra(const struct line_span *line)
+{
+    return begins(line, " insn: ") || begins(line, " ilen: ") ||
+           begins(line, "PERF_RECORD_FINISHED") ||
+           (begins(line, "|") && isdigit((unsigned char)line->text[1]));
+}
+
+/* A thread's name may start with #, as the lines of the header do. Those are "# NAME : VALUE". */
+static bool is_task(const struct heading *heading)
+{
+    return heading->occasion.tid != UNKNOWN && heading->comm.length <= LONGEST_COMM &&
+           (heading->is_certain || heading->frame.length || heading->comm.text[1] != ' ') &&
+           !memchr(heading->comm.text, ':', heading->comm.length);
+}
+
 static enum line_kind classify(const struct layout *layout, const struct line_span *line,
                                struct heading *heading)
 {
@@ -40,8 +63,10 @@ static enum line_kind classify(const struct layout *layout, const struct line_sp
         return LINE_BLANK;
     if (*line->text == '\t')
         return starts_with_address(line->text, line->length) ? LINE_FRAME : LINE_OTHER;
+    if (is_extra(line))
+        return LINE_COMMENT;
     bool is_heading = heading_parse(line, heading);
-    if (*line->text == '#' && (line->length == 1 || line->text[1] == ' ' || !heading->is_certain))
+    if (*line->text == '#' && !(is_heading && is_task(heading)))
         return LINE_COMMENT;
     bool is_indented = *line->text == ' ';
     if (is_indented && layout->has_callchains && !heading->is_certain &&
@@ -174,6 +199,9 @@ static pconv_error *describe_frame(void *context, pconv_builder *builder, const 
             printed_read_position(line + 1, vec_last(&chain));
             continue;
         }
+        char *code = strstr(line, " ilen: ") ? strstr(line, " ilen: ") : strstr(line, " insn: ");
+        if (code)
+            *code = '\0';
         struct printed_frame printed = {.is_inlined = is_inlined};
         scan_hex(&line, &printed.address);
         line = scan_blanks(line);
@@ -207,6 +235,11 @@ struct survey {
     size_t known, unknown;
 };
 
+static bool is_decimal(struct span span)
+{
+    return decimal_parse(span.text, span.length, 0, &(struct decimal){0});
+}
+
 static struct survey survey_head(const uint8_t *head, size_t size)
 {
     struct survey survey = {0};
@@ -214,10 +247,14 @@ static struct survey survey_head(const uint8_t *head, size_t size)
     struct heading heading;
     bool follows_heading = false;
     for (struct head_lines lines = head_lines_of(head, size); head_lines_next(&lines, &line);) {
-        if (!line.length || *line.text == '#')
+        if (!line.length || *line.text == '#' || is_extra(&line))
             continue;
         bool is_heading = *line.text != '\t' && heading_parse(&line, &heading),
              is_certain = is_heading && heading.is_certain;
+        /* A collapsed stack's number can be as wide as an address. */
+        if (is_heading && !is_certain && !is_blank(*line.text) && heading.frame.length &&
+            is_decimal(heading.frame))
+            heading.frame.length = 0;
         bool is_frame = !is_certain && is_blank(*line.text) &&
                         starts_with_address(line.text, line.length) &&
                         (*line.text == '\t' || follows_heading);
