@@ -12,7 +12,7 @@ struct request {
     const char **outputs;
     size_t output_count, input_count;
     const char *format;
-    bool quiet, verbose;
+    bool quiet, verbose, lists_formats;
 };
 
 static void take(void *context, const char *name, const char *value);
@@ -39,13 +39,37 @@ static const struct command pconv = {
     .take = take,
 };
 
-static void list_formats(void)
+static void start_format_line(const char *name, bool reads, bool writes, const char *description)
 {
+    printf("%-12s %-4s %-5s  %s", name, reads ? "read" : "", writes ? "write" : "", description);
+}
+
+static bool is_added(const pconv_options *options, const char *name)
+{
+    const pconv_format *added;
+    for (size_t i = 0; (added = pconv_options_format(options, i)); i++)
+        if (strcmp(added->name, name) == 0)
+            return true;
+    return false;
+}
+
+static void list_formats(const pconv_options *options)
+{
+    const pconv_format *added;
+    for (size_t i = 0; (added = pconv_options_format(options, i)); i++) {
+        start_format_line(added->name, added->read, added->write, added->description);
+        for (size_t j = 0;
+             j < sizeof added->suffixes / sizeof *added->suffixes && added->suffixes[j]; j++)
+            printf("%s%s", j ? " " : "; ", added->suffixes[j]);
+        printf("\n");
+    }
     const char *name, *suffix;
     for (size_t i = 0; (name = pconv_format_name(i)); i++) {
+        if (is_added(options, name))
+            continue;
         unsigned abilities = pconv_format_abilities(name);
-        printf("%-12s %-4s %-5s  %s", name, abilities & PCONV_FORMAT_READS ? "read" : "",
-               abilities & PCONV_FORMAT_WRITES ? "write" : "", pconv_format_description(name));
+        start_format_line(name, abilities & PCONV_FORMAT_READS, abilities & PCONV_FORMAT_WRITES,
+                          pconv_format_description(name));
         for (size_t j = 0; (suffix = pconv_format_suffix(name, j)); j++)
             printf("%s%s", j ? " " : "; ", suffix);
         printf("\n");
@@ -63,8 +87,7 @@ static void take(void *context, const char *name, const char *value)
     } else if (strcmp(name, "to") == 0) {
         request->format = value;
     } else if (strcmp(name, "list-formats") == 0) {
-        list_formats();
-        finish(&pconv, EXIT_SUCCESS);
+        request->lists_formats = true; /* a --plugin may follow */
     } else {
         request->quiet = strcmp(name, "quiet") == 0;
         request->verbose = !request->quiet;
@@ -132,6 +155,10 @@ int main(int count, char **words)
     exit_on_error(&pconv, pconv_options_new(&request.options));
     exit_on_error(&pconv, pconv_job_new(request.options, &request.job));
     parse_arguments(&pconv, count, words, request.options, &request);
+    if (request.lists_formats) {
+        list_formats(request.options);
+        finish(&pconv, EXIT_SUCCESS);
+    }
     if (!request.input_count)
         fail_usage(&pconv, "no input was given");
     int status = convert(&request);

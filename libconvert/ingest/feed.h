@@ -18,6 +18,8 @@ struct interpreter_frame {
 struct feed {
     uint32_t event; /* NO_ID until there is one */
     int64_t period;
+    uint64_t samples;
+    bool has_owner; /* the origin's is that of a process */
     struct string_pool strings;
     TABLE(struct interpreter_symbol) symbols;
     TABLE(struct interpreter_frame) interpreter_frames;

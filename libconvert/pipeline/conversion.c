@@ -1,7 +1,6 @@
 /* A conversion's life, and the two public handles that own one. */
 #include "pipeline/conversion.h"
 
-#include "pipeline/detect.h"
 #include "pipeline/outputs.h"
 
 pconv_error *conversion_create(const pconv_options *options, pconv_cache *cache,
@@ -54,8 +53,12 @@ struct own_builder {
 pconv_error *pconv_builder_new(const pconv_options *options, pconv_cache *cache,
                                pconv_builder **builder)
 {
+    options = settings_or_defaults(options);
+    if (options->bases.count || options->split_by || options->report || options->pack)
+        return error_new(PCONV_ERROR_USAGE,
+                         "--diff, --split-by, --report and --pack are for a job, not a builder");
     SCOPED(conversion_destroy) struct conversion *conversion = NULL;
-    TRY(conversion_create(settings_or_defaults(options), cache, &conversion));
+    TRY(conversion_create(options, cache, &conversion));
     struct own_builder *own = malloc(sizeof *own);
     TRY_ALLOC(own);
     conversion->profile.keeps_timeline = true;
@@ -104,9 +107,8 @@ const pconv_report *pconv_profile_report(const pconv_profile *profile)
 static pconv_error *write_one(const pconv_profile *profile, struct destination destination,
                               const char *format)
 {
-    struct feedback unheard = {0};
-    TRY(detect_output(profile->options, destination.path ? destination.path : "", format,
-                      &destination.format, &destination.compression));
+    SCOPED(feedback_deinit) struct feedback unheard = {0};
+    TRY(destination_choose_format(&destination, profile->options, destination.path, format));
     SCOPED(outputs_close) struct outputs outputs = {0};
     TRY(outputs_add(&outputs, &destination, NULL));
     TRY(outputs_write(&outputs, profile, &unheard));

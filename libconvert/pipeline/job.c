@@ -34,6 +34,10 @@ void pconv_job_free(pconv_job *job)
 
 static pconv_error *add_input(pconv_job *job, struct provenance input, const char *name)
 {
+    if ((input.way == BY_PATH && !name) || (input.way == BY_DESCRIPTOR && input.fd < 0) ||
+        (input.way == BY_MEMORY && input.size && !input.bytes) ||
+        (input.way == BY_CALLBACK && !input.callback))
+        return error_new(PCONV_ERROR_USAGE, "an input is NULL, or its descriptor is negative");
     TRY(vec_reserve(&job->inputs, 1));
     TRY_ALLOC(input.name = strdup(name ? name : "the input"));
     return vec_push(&job->inputs, input);
@@ -83,11 +87,24 @@ pconv_error *provenance_open(const struct provenance *from, pconv_input *input,
                : input_open_callback(input, from->callback, from->context, from->name, feedback);
 }
 
+pconv_error *destination_choose_format(struct destination *destination,
+                                       const pconv_options *options, const char *path,
+                                       const char *format)
+{
+    enum way way = destination->way;
+    if ((way == BY_PATH && !path) || (way == BY_CALLBACK && !destination->callback) ||
+        (way == BY_MEMORY && (!destination->bytes || !destination->size)))
+        return error_new(PCONV_ERROR_USAGE, "an output is NULL");
+    if (way != BY_PATH && !format)
+        return error_new(PCONV_ERROR_USAGE, "an output without a name needs a format");
+    return detect_output(options, way == BY_PATH ? path : "", format, &destination->format,
+                         &destination->compression);
+}
+
 static pconv_error *add_output(pconv_job *job, struct destination destination, const char *path,
                                const char *format)
 {
-    TRY(detect_output(job->options, destination.way == BY_PATH ? path : "", format,
-                      &destination.format, &destination.compression));
+    TRY(destination_choose_format(&destination, job->options, path, format));
     TRY(vec_reserve(&job->destinations, 1));
     if (path)
         TRY_ALLOC(destination.path = strdup(path));
@@ -101,6 +118,8 @@ pconv_error *pconv_job_add_output(pconv_job *job, const char *path, const char *
 
 pconv_error *pconv_job_add_output_fd(pconv_job *job, int fd, const char *format)
 {
+    if (fd < 0)
+        return error_new(PCONV_ERROR_USAGE, "an output's descriptor is negative");
     char path[32];
     snprintf(path, sizeof path, "/dev/fd/%d", fd);
     return add_output(job, (struct destination){BY_DESCRIPTOR}, path, format);

@@ -43,6 +43,11 @@ struct pconv_job {
     void *progress_context;
 };
 
+/* Checks the destination, and sets its format and compression as pconv_job_add_output says. */
+MUST_CHECK pconv_error *destination_choose_format(struct destination *destination,
+                                                  const pconv_options *options, const char *path,
+                                                  const char *format);
+
 /* Call input_close whether or not this succeeds. */
 MUST_CHECK pconv_error *provenance_open(const struct provenance *provenance, pconv_input *input,
                                         struct feedback *feedback);

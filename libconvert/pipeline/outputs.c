@@ -5,6 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static bool is_open_as(const struct stat *output, int fd)
+{
+    struct stat other;
+    return fstat(fd, &other) == 0 && other.st_dev == output->st_dev &&
+           other.st_ino == output->st_ino;
+}
+
 static bool is_same_file(const struct stat *output, const char *path)
 {
     struct stat other;
@@ -22,7 +29,9 @@ static bool is_read_by(const pconv_job *job, const char *path)
                    is_same_file(&status, options->kallsyms) ||
                    is_same_file(&status, options->vmlinux) || is_same_file(&status, options->vdso);
     VEC_EACH (input, &job->inputs)
-        is_read |= input->way == BY_PATH && is_same_file(&status, input->name);
+        is_read |= input->way == BY_DESCRIPTOR
+                       ? is_open_as(&status, input->fd)
+                       : input->way == BY_PATH && is_same_file(&status, input->name);
     const string_list *lists[] = {&options->bases, &options->symbols, &options->maps,
                                   &options->perf_maps, &options->jitdumps};
     for (size_t i = 0; i < COUNT_OF(lists); i++)

@@ -67,15 +67,16 @@ static pconv_error *deliver(struct walk *walk, const pconv_profile *view,
     size_t label_count = 0;
     for (const struct label *label = profile_label(profile, thread->labels); label;
          label = profile_label(profile, label->next))
-        labels[label_count++] = (pconv_label){
-            profile_text(profile, label->key),
-            label->text == NO_ID ? NULL : profile_text(profile, label->text), label->number};
+        labels[label_count++] =
+            (pconv_label){profile_text(profile, label->key),
+                          label->text == NO_ID ? NULL : profile_text(profile, label->text),
+                          label->number, text_or_null(profile, label->unit)};
     walk->stack.count = 0;
     for (uint32_t depth = 0; depth < stack->depth; depth++)
         TRY(vec_push(&walk->stack,
                      &walk->locations[profile->frames.items[stack->frames[depth]].location]));
     return callback(context, &(pconv_sample){profile_text(profile, event->name),
-                                             profile_text(profile, event->unit),
+                                             profile_text(profile, event->unit), event->period,
                                              sample->event == view->main_event, event->run < 0,
                                              moment->count, moment->weight, event->scale,
                                              moment->time, thread->pid, thread->tid, moment->cpu,
@@ -103,6 +104,12 @@ pconv_error *pconv_profile_each_sample(const pconv_profile *view, bool one_by_on
     return NULL;
 }
 
+void pconv_profile_get_capture(const pconv_profile *view, int64_t *start, int64_t *duration)
+{
+    *start = view->profile->start_time;
+    *duration = view->profile->duration;
+}
+
 pconv_error *pconv_profile_each_mapping(const pconv_profile *view, pconv_mapping_fn *callback,
                                         void *context)
 {
@@ -120,16 +127,25 @@ pconv_error *pconv_profile_each_mapping(const pconv_profile *view, pconv_mapping
     return NULL;
 }
 
+static pconv_gap_cause cause_of(const struct module *module)
+{
+    if (module->source)
+        return PCONV_GAP_NOT_COVERED;
+    return module->kind == FRAME_INTERPRETER ? PCONV_GAP_UNKNOWN_ID : PCONV_GAP_NO_SYMBOLS;
+}
+
 pconv_error *pconv_profile_each_gap(const pconv_profile *view, pconv_gap_fn *callback,
                                     void *context)
 {
     const struct profile *profile = view->profile;
     VEC_EACH (module, &profile->modules)
         if (module->unnamed)
-            TRY(callback(context, &(pconv_gap){profile_text(profile, module->path),
-                                               module_reason(profile, module), module->unnamed}));
-    pconv_gap unmapped = {NULL, module_reason(profile, NULL)},
-              dropped = {NULL, "after the zero that ends a stack", profile->frames_dropped, true};
+            TRY(callback(context,
+                         &(pconv_gap){cause_of(module), profile_text(profile, module->path),
+                                      module_reason(profile, module), module->unnamed}));
+    pconv_gap unmapped = {PCONV_GAP_UNMAPPED, NULL, module_reason(profile, NULL)};
+    pconv_gap dropped = {PCONV_GAP_AFTER_THE_END, NULL, "after the zero that ends a stack",
+                         profile->frames_dropped, true};
     VEC_EACH (location, &profile->locations)
         unmapped.frames +=
             location->line == NO_ID && location->mapping == NO_ID ? location->uses : 0;

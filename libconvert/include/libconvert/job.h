@@ -17,7 +17,10 @@
 
 typedef struct pconv_job pconv_job;
 
-/* The options are borrowed until the job is freed, and read when it runs. NULL means defaults. */
+/*
+ * The options are borrowed until the job is freed, and read when it runs; only an output's format
+ * has to be in them by the time the output is added. NULL means defaults.
+ */
 PCONV_API pconv_error *pconv_job_new(const pconv_options *options, pconv_job **job);
 
 /* Accepts NULL. */
@@ -29,7 +32,10 @@ PCONV_API void pconv_job_set_cache(pconv_job *job, pconv_cache *cache);
 /* A file, a `perf record --threads` directory, or "-" for standard input. The path is copied. */
 PCONV_API pconv_error *pconv_job_add_input(pconv_job *job, const char *path);
 
-/* From the descriptor's position on. It is borrowed, and stays open. The name is for messages. */
+/*
+ * From the descriptor's position on, which a run may move. It is borrowed, and stays open. In these
+ * three the name is for messages, and may be NULL.
+ */
 PCONV_API pconv_error *pconv_job_add_input_fd(pconv_job *job, int fd, const char *name);
 /* The bytes are borrowed. */
 PCONV_API pconv_error *pconv_job_add_input_memory(pconv_job *job, const void *bytes, size_t size,
@@ -47,13 +53,11 @@ PCONV_API pconv_error *pconv_job_add_input_callback(pconv_job *job, pconv_read_f
  */
 PCONV_API pconv_error *pconv_job_add_output(pconv_job *job, const char *path, const char *format);
 
-/* These three need the format. They are written in place, so a failure can leave part of an output.
- */
+/* These three need the format. A failure can leave part of an output with the first two. */
 PCONV_API pconv_error *pconv_job_add_output_fd(pconv_job *job, int fd, const char *format);
 PCONV_API pconv_error *pconv_job_add_output_callback(pconv_job *job, pconv_write_fn *callback,
                                                      void *context, const char *format);
-/* Each successful run sets *bytes to a block for the caller to free(), which has a zero after its
- * end. */
+/* Each successful run sets *bytes to a block with a zero after its end, for the caller to free. */
 PCONV_API pconv_error *pconv_job_add_output_memory(pconv_job *job, void **bytes, size_t *size,
                                                    const char *format);
 
@@ -69,7 +73,7 @@ PCONV_API void pconv_job_on_progress(pconv_job *job, pconv_progress_fn *callback
 /*
  * Converts. Regular files appear under their names only once every output is whole, so a failure
  * creates and replaces none. On success *report is the caller's to free; report may be NULL.
- * A job can be run again.
+ * A job can be run again, if its descriptors and callbacks can give their input again.
  */
 PCONV_API pconv_error *pconv_job_run(pconv_job *job, pconv_report **report);
 
