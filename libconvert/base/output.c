@@ -47,10 +47,12 @@ static int link_unnamed(struct output *output, const char *path)
 static pconv_error *claim_temporary_name(struct output *output,
                                          int (*claim)(struct output *, const char *))
 {
+    /* One job can have thousands of outputs waiting in one folder. */
+    static _Atomic unsigned serial;
     for (int attempt = 0;; attempt++) {
         AUTO_FREE struct text path = {0};
-        text_format(&path, "%.*s.pconv-%d-%d.tmp", folder_length(output->target), output->target,
-                    getpid(), attempt);
+        text_format(&path, "%.*s.pconv-%d-%u.tmp", folder_length(output->target), output->target,
+                    getpid(), serial++);
         TRY(text_error(&path));
         if (claim(output, path.data) >= 0) {
             output->temporary = path.data;

@@ -77,6 +77,8 @@ static pconv_error *choose_event(struct conversion *conversion, unsigned traits)
     VEC_EACH (other, &profile->events)
         others += other->count && other->run >= 0 &&
                   !events_are_alike(profile, other, &profile->events.items[event]);
+    if (conversion->options->split_by == SPLIT_BY_EVENT)
+        traits &= ~(unsigned)PCONV_FORMAT_ONE_EVENT;
     if (!others ||
         (!(traits & PCONV_FORMAT_ONE_EVENT) && profile_base_event(profile, event) == NO_ID))
         return NULL;

@@ -1,17 +1,25 @@
 #include "pipeline/split.h"
 
 #include "base/sort.h"
-#include "profile/select.h"
 #include "profile/tally.h"
 
 #include <ctype.h>
+#include <sys/stat.h>
 
 #define LONGEST_VALUE 100
 
+/* Not all of /dev is devices: /dev/shm holds files. */
+static bool is_stream(const char *path)
+{
+    struct stat status;
+    return same_text(path, "-") || starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
+           starts_with(path, "/proc/self/fd/") ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
 pconv_error *split_check(const struct destination *destination)
 {
-    if (destination->way == BY_PATH && !same_text(destination->path, "-") &&
-        !starts_with(destination->path, "/dev/"))
+    if (destination->way == BY_PATH && !is_stream(destination->path))
         return NULL;
     return error_new(PCONV_ERROR_USAGE,
                      "--split-by writes several files, so it needs -o FILE or --out-dir");
@@ -19,18 +27,20 @@ pconv_error *split_check(const struct destination *destination)
 
 struct keyed {
     uint64_t key;
-    uint32_t id; /* of a sample or a moment */
+    uint32_t id; /* of a sample, a moment or a run's sample */
 };
 
 typedef VEC(struct keyed) keyed_list;
 
 struct splitting {
     const struct conversion *conversion;
-    keyed_list samples, moments;
+    keyed_list samples, moments, run_samples;
+    size_t next_run_sample;
     uint32_t *new_sample;
     struct string_pool names; /* that are taken */
     /* Shares all with the whole profile but its samples, events, timeline and tallies. */
     struct profile part;
+    struct comparison comparison; /* shares its runs */
 };
 
 static void splitting_deinit(struct splitting *splitting)
@@ -38,7 +48,8 @@ static void splitting_deinit(struct splitting *splitting)
     void *blocks[] = {splitting->samples.items,        splitting->moments.items,
                       splitting->new_sample,           splitting->part.samples.items,
                       splitting->part.events.items,    splitting->part.timeline.items,
-                      splitting->part.locations.items, splitting->part.modules.items};
+                      splitting->part.locations.items, splitting->part.modules.items,
+                      splitting->run_samples.items,    splitting->comparison.samples.items};
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
         free(blocks[i]);
     pool_deinit(&splitting->names);
@@ -75,6 +86,16 @@ static pconv_error *prepare(struct splitting *splitting)
         TRY(vec_push(
             &splitting->moments,
             (struct keyed){splitting->samples.items[whole->timeline.items[id].sample].key, id}));
+    const struct comparison *comparison = &splitting->conversion->comparison;
+    splitting->comparison = *comparison;
+    memset(&splitting->comparison.samples, 0, sizeof splitting->comparison.samples);
+    for (uint32_t id = 0; id < comparison->samples.count; id++) {
+        struct sample sample = {.thread = comparison->samples.items[id].thread,
+                                .event = splitting->conversion->view.main_event};
+        TRY(vec_push(&splitting->run_samples,
+                     (struct keyed){key_of(splitting->conversion, &sample), id}));
+    }
+    TRY(vec_sort_by_key(&splitting->run_samples));
     TRY(vec_sort_by_key(&splitting->samples));
     return vec_sort_by_key(&splitting->moments);
 }
@@ -112,6 +133,21 @@ static pconv_error *fill_part(struct splitting *splitting, uint64_t key, size_t 
     return profile_tally(part, 1);
 }
 
+static pconv_error *fill_comparison(struct splitting *splitting, uint64_t key)
+{
+    const struct comparison *whole = &splitting->conversion->comparison;
+    splitting->comparison.samples.count = 0;
+    for (; splitting->next_run_sample < splitting->run_samples.count;
+         splitting->next_run_sample++) {
+        const struct keyed *next = &splitting->run_samples.items[splitting->next_run_sample];
+        if (next->key > key)
+            break;
+        if (next->key == key)
+            TRY(vec_push(&splitting->comparison.samples, whole->samples.items[next->id]));
+    }
+    return NULL;
+}
+
 /* Two values can come out as one word, so a later one gets a number. */
 static pconv_error *name_value(struct splitting *splitting, uint64_t key, const char **word)
 {
@@ -125,9 +161,11 @@ static pconv_error *name_value(struct splitting *splitting, uint64_t key, const 
             ? ""
             : profile_text(whole,
                            by == SPLIT_BY_COMM ? (uint32_t)key : whole->events.items[key].name);
-    for (; *text && name.size < LONGEST_VALUE; text++)
-        text_add_char(&name,
-                      isascii(*text) && (isalnum(*text) || strchr("+-_", *text)) ? *text : '_');
+    /* A name that starts with a dash would pass for an option, or for standard output. */
+    for (; *text && name.size < LONGEST_VALUE; text++) {
+        bool is_safe = isascii(*text) && (isalnum(*text) || strchr(name.size ? "+-" : "+", *text));
+        text_add_char(&name, is_safe ? *text : '_');
+    }
     text_add(&name, name.size ? "" : "unknown");
     size_t stem = name.size;
     for (unsigned number = 2;
@@ -142,13 +180,28 @@ static pconv_error *name_value(struct splitting *splitting, uint64_t key, const 
     return NULL;
 }
 
+/* The format's own ending or else the last, with that of a compression after it. */
+static const char *find_ending(const struct destination *destination)
+{
+    const char *name = file_name_of(destination->path);
+    size_t length = strlen(name) - (ends_with(name, ".gz") ? 3 : ends_with(name, ".zst") ? 4 : 0);
+    const char *dot = length ? memrchr(name + 1, '.', length - 1) : NULL;
+    const char *ending = dot ? dot : name + length;
+    const pconv_format *format = destination->format;
+    for (size_t i = 0; i < COUNT_OF(format->suffixes) && format->suffixes[i]; i++) {
+        size_t size = strlen(format->suffixes[i]);
+        if (size < length && memcmp(name + length - size, format->suffixes[i], size) == 0)
+            ending = MIN(ending, name + length - size);
+    }
+    return ending;
+}
+
 static pconv_error *add_output(struct outputs *outputs, struct destination destination,
                                const char *word, const pconv_job *job)
 {
     AUTO_FREE struct text path = {0};
-    const char *braces = strstr(destination.path, "{}"),
-               *name = destination.path + folder_length(destination.path);
-    const char *ending = braces ? braces : strchrnul(name + (*name == '.'), '.');
+    const char *braces = strstr(destination.path, "{}");
+    const char *ending = braces ? braces : find_ending(&destination);
     text_format(&path, "%.*s%s%s%s", (int)(ending - destination.path), destination.path,
                 braces ? "" : ".", word, braces ? braces + 2 : ending);
     TRY(text_error(&path));
@@ -166,10 +219,13 @@ pconv_error *split_write(struct conversion *conversion, const pconv_job *job,
         const char *word;
         TRY(fill_part(&splitting, key, &sample, &moment));
         TRY(name_value(&splitting, key, &word));
-        pconv_profile view = {&splitting.part, conversion->options,
-                              splitting.part.events.count == 1 ? 0 : conversion->view.main_event,
-                              .owner = conversion};
-        view.base_event = profile_base_event(&splitting.part, view.main_event);
+        TRY(fill_comparison(&splitting, key));
+        pconv_profile view = conversion->view;
+        view.profile = &splitting.part;
+        if (view.comparison)
+            view.comparison = &splitting.comparison;
+        else if (splitting.part.events.count == 1)
+            view.main_event = 0;
         size_t first = outputs->list.count;
         VEC_EACH (destination, &job->destinations)
             TRY(add_output(outputs, *destination, word, job));
