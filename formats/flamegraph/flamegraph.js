@@ -20,7 +20,7 @@
   const boxOfElement = new WeakMap();
 
   function readBoxes() {
-    const list = [], path = [], nextStart = [0], stride = data.compares ? 9 : 6;
+    const list = [], path = [], nextStart = [0], stride = data.fields;
     for (let at = 0; at < data.boxes.length; at += stride) {
       const [depth, face, gap, width, self, samples, total = width, base, color] = data.boxes.slice(at, at + stride);
       const start = nextStart[depth] + gap;
@@ -62,7 +62,7 @@
   function fit(face, columns) {
     if (face.name.length <= columns && columnsOf(face.name) <= columns) return face.name;
     let shown = face.short;
-    const separator = shown.startsWith("[") ? /::(?=.)/ : /(::|[./])(?=.)/;
+    const separator = shown.startsWith("[") ? /::(?=.)/ : /^[^ ]*?(::|[./])(?=.)|::(?=.)/;
     for (let found; columnsOf(shown) > columns && (found = separator.exec(shown));) {
       shown = shown.slice(found.index + found[0].length);
     }
@@ -93,18 +93,22 @@
       index = isVisible ? index + 1 : box.end;
     }
     frames.replaceChildren(drawn);
+    tip.hidden = true;
     resetButton.hidden = zoom === boxes[0];
     showMatchedShare();
   }
 
   function showMatchedShare() {
-    let matched = 0;
+    let matched = 0, missed = 0;
     for (let index = state.zoom.index; index < state.zoom.end;) {
       const box = boxes[index];
-      matched += box.face.matches ? box.total : 0;
+      if (box.face.matches) matched += box.total;
+      else missed += box.self;
       index = box.face.matches ? box.end : index + 1;
     }
-    share.textContent = state.isSearching ? `Matched: ${percent(matched, state.zoom.total)}` : "";
+    // The rest lies in frames that were left out of the file, and may match too.
+    const bound = state.zoom.total - matched - missed > state.zoom.total / 1e5 ? "at least " : "";
+    share.textContent = state.isSearching ? `Matched: ${bound}${percent(matched, state.zoom.total)}` : "";
   }
 
   function applySearch() {
@@ -152,7 +156,8 @@
       face.name,
       face.file && face.file + (face.line ? ":" + face.line : ""),
       [face.module, face.kind].filter(Boolean).join(", "),
-      `total ${quantity(box.total)} (${percent(box.total, whole)}), ${box.samples.toLocaleString("en")} samples`,
+      `total ${quantity(box.total)} (${percent(box.total, whole)})` +
+        (box.samples ? `, ${box.samples.toLocaleString("en")} sample${box.samples === 1 ? "" : "s"}` : ""),
       `self ${quantity(box.self)} (${percent(box.self, whole)})`,
       data.compares && `base ${quantity(box.base)}, change ${sign}${quantity(box.total - box.base)}` +
         (box.base ? ` (${sign}${percent(box.total - box.base, box.base)})` : ""),
@@ -172,8 +177,8 @@
   }
 
   function press(event) {
-    const wantsSearch = event.key === "f" ? event.ctrlKey || event.metaKey : event.key === "/" && event.target !== field;
-    if (wantsSearch) {
+    const isFind = event.key === "f" && (event.ctrlKey || event.metaKey);
+    if (isFind || (event.key === "/" && event.target !== field)) {
       event.preventDefault();
       field.focus();
       field.select();
@@ -184,12 +189,11 @@
     }
   }
 
-  function resize() {
+  function fitWindow() {
     const height = HEADER + ROW * (data.deepest + 1) + MARGIN;
     // The page is at least a window high, so that there is room for the tip.
     svg.setAttribute("height", Math.max(height, innerHeight - 4));
     svg.setAttribute("width", data.fixedWidth || "100%");
-    draw();
   }
 
   const bar = make(header, "foreignObject", { x: 0, y: 42, width: "99.2%", height: 26 });
@@ -201,18 +205,22 @@
   const overlay = make(svg, "foreignObject", { width: "100%", height: "100%", "pointer-events": "none" });
   const tip = make(overlay, "div", { id: "tip", hidden: "" });
 
-  frames.addEventListener("click", (event) => change({ zoom: boxOfElement.get(event.target.parentNode) ?? state.zoom }));
+  frames.addEventListener("click", ({ target }) => change({ zoom: boxOfElement.get(target.parentNode) ?? state.zoom }));
   resetButton.addEventListener("click", () => change({ zoom: boxes[0] }));
   caseButton.addEventListener("click", () => change({ ignoresCase: !state.ignoresCase }));
   field.addEventListener("input", () => change({ search: field.value }));
   addEventListener("mousemove", hover);
+  svg.addEventListener("mouseleave", () => (tip.hidden = true));
   addEventListener("keydown", press);
-  addEventListener("resize", resize);
+  addEventListener("resize", () => {
+    fitWindow();
+    draw();
+  });
   addEventListener("hashchange", readAddress);
   addEventListener("scroll", () => header.setAttribute("transform", `translate(0 ${scrollY})`));
 
   svg.removeAttribute("viewBox");
-  resize();
+  fitWindow();
   readAddress();
   if (!data.inverted && window === top) scrollTo(0, svg.getBoundingClientRect().height);
 })();

@@ -9,6 +9,14 @@ static bool follows_word(const char *name, const char *at)
     return at > name && (isalnum((unsigned char)at[-1]) || strchr("_>)]$", at[-1]));
 }
 
+static bool is_operator(const char *name, const char *at)
+{
+    if (!starts_with(at, "operator") || follows_word(name, at))
+        return false;
+    char next = at[strlen("operator")];
+    return !isalnum((unsigned char)next) && next != '_';
+}
+
 static const char *skip_brackets(const char *at)
 {
     char opening = *at, closing = opening == '<' ? '>' : ')';
@@ -22,16 +30,15 @@ void label_add_short(struct text *text, const char *name)
 {
     size_t start = text->size, after_space = start;
     bool has_parameters = false;
-    for (const char *at = name, *end; *at;) {
-        if (starts_with(at, "operator")) {
+    for (const char *at = name, *end, *operator_end = NULL; *at;) {
+        if (is_operator(name, at)) {
             size_t length =
                 strlen("operator") +
                 (starts_with(at, "operator()") ? 2 : strcspn(at + strlen("operator"), "("));
             text_add_bytes(text, at, length);
-            at += length;
+            operator_end = at += length;
         } else if ((*at == '<' || *at == '(') && (end = skip_brackets(at))) {
-            bool is_dropped = follows_word(name, at) ||
-                              (*at == '(' && text->size > start && strchr("=+-*/[]", at[-1]));
+            bool is_dropped = follows_word(name, at) || at == operator_end;
             has_parameters |= is_dropped && *at == '(';
             text_add_bytes(text, at, is_dropped ? 0 : (size_t)(end - at));
             at = is_dropped && starts_with(end, " const") ? end + strlen(" const") : end;
@@ -64,11 +71,16 @@ void label_add_fitted(struct text *text, const char *name, const char *short_nam
 {
     const char *shown = columns_of(name) <= columns ? name : short_name;
     size_t needed = columns_of(shown);
+    bool is_bracketed = *short_name == '[', follows_space = false;
     for (const char *at = shown; needed > columns && *at; at++) {
-        size_t separator =
-            starts_with(at, "::") ? 2 : (*at == '.' || *at == '/') && *short_name != '[';
+        /* After a space, dots and slashes belong to a file, as in "parse (util.c:12)". */
+        follows_space |= *at == ' ';
+        size_t separator = starts_with(at, "::")
+                               ? 2
+                               : (*at == '.' || *at == '/') && !is_bracketed && !follows_space;
         if (!separator || !at[separator])
             continue;
+        follows_space = false;
         for (at += separator - 1; shown <= at; shown++)
             needed -= columns_of_byte(*shown);
     }

@@ -12,9 +12,9 @@ static const struct {
     const char *name;
     struct hue hue;
 } tints[TINTS] = {
-    {"native", {24, 26, 0.92, 0.66}}, {"kernel", {208, 18, 0.75, 0.70}},
+    {"native", {19, 22, 0.92, 0.68}}, {"kernel", {208, 18, 0.75, 0.70}},
     {"JIT", {125, 40, 0.48, 0.66}},   {"interpreter", {275, 24, 0.62, 0.78}},
-    {"marker", {220, 0, 0.12, 0.84}}, {"inlined", {46, 12, 0.90, 0.72}},
+    {"marker", {220, 0, 0.12, 0.84}}, {"inlined", {49, 10, 0.90, 0.70}},
     {"unnamed", {0, 0, 0, 0.72}},
 };
 

@@ -15,7 +15,7 @@
 #define USUAL_WIDTH 1200
 #define USUAL_LEAST_PIXELS 0.1
 #define MOST_DRAWN 5000
-#define MOST_KEPT 100000
+#define MOST_KEPT 50000
 
 /* flamegraph.js has the same. */
 #define MARGIN 10
@@ -33,7 +33,8 @@ static const char script[] = {
 /* What the boxes of one function share. */
 struct face {
     uint32_t text;
-    uint32_t tint; /* enum tint */
+    uint32_t tint;         /* enum tint */
+    uint32_t module, file; /* functions in different places may share a name */
     uint32_t caption, short_text;
 };
 
@@ -43,6 +44,8 @@ struct writer {
     TABLE(struct face) faces;
     VEC(uint32_t) face_of; /* by box */
     unsigned width, height;
+    uint64_t least_drawn; /* in units of weight */
+    uint32_t deepest_drawn;
     struct text text, scratch, json;
 };
 
@@ -61,6 +64,13 @@ static const char *text_of(const struct writer *writer, uint32_t id)
     return pool_text(&writer->layout.tree.captions.texts, id);
 }
 
+static uint32_t file_of(const struct profile *profile, const struct caption *caption)
+{
+    return caption && caption->line != NO_ID
+               ? profile->functions.items[profile->lines.items[caption->line].function].file
+               : 0;
+}
+
 static pconv_error *list_faces(struct writer *writer)
 {
     struct call_tree *tree = &writer->layout.tree;
@@ -74,9 +84,12 @@ static pconv_error *list_faces(struct writer *writer)
                             : caption->line == NO_ID ? TINT_UNNAMED
                             : caption->is_inlined    ? TINT_INLINED
                                                      : caption->kind,
-                            node->caption, NO_ID};
+                            caption ? caption->module : 0,
+                            file_of(writer->view->profile, caption),
+                            node->caption,
+                            NO_ID};
         uint32_t at;
-        TRY(table_intern(&writer->faces, &face, KEY_THROUGH(struct face, tint), &at));
+        TRY(table_intern(&writer->faces, &face, KEY_THROUGH(struct face, file), &at));
         TRY(vec_push(&writer->face_of, at));
         if (writer->faces.items[at].short_text != NO_ID)
             continue;
@@ -121,7 +134,7 @@ static void add_legend_entry(struct writer *writer, uint32_t color, const char *
         &writer->text,
         "<rect x=\"%.0f\" y=\"52\" width=\"10\" height=\"10\" rx=\"2\" fill=\"#%06x\"/><text x=\"%.0f\" y=\"61\">%s</text>\n",
         *x, color, *x + 14, name);
-    *x += 28 + 6.5 * (double)strlen(name);
+    *x += 26 + 7.5 * (double)strlen(name);
 }
 
 static void add_legend(struct writer *writer)
@@ -144,13 +157,22 @@ static void add_legend(struct writer *writer)
     text_add(&writer->text, "</g>\n");
 }
 
+static void add_base(const struct writer *writer, struct text *text, const struct box *box)
+{
+    if (!writer->view->comparison)
+        return;
+    text_add(text, ", base ");
+    text_add_quantity(text, box->base_total, view_scale(writer->view), view_unit(writer->view));
+}
+
 static void add_header(struct writer *writer)
 {
     const pconv_options *options = writer->view->options;
-    const char *title = options->title        ? options->title
-                        : options->flamechart ? "Flame Chart"
-                        : options->inverted   ? "Icicle Graph"
-                                              : "Flame Graph";
+    const char *title = options->title             ? options->title
+                        : writer->view->comparison ? "Differential Flame Graph"
+                        : options->flamechart      ? "Flame Chart"
+                        : options->inverted        ? "Icicle Graph"
+                                                   : "Flame Graph";
     text_format(&writer->text,
                 "<g id=\"header\"><rect class=\"ground\" width=\"100%%\" height=\"%d\"/>\n",
                 HEADER - 4);
@@ -160,6 +182,7 @@ static void add_header(struct writer *writer)
         text_add(&writer->scratch, "no samples");
     else
         top_add_headline(&writer->scratch, writer->view);
+    add_base(writer, &writer->scratch, writer->layout.boxes.items);
     add_users_text(writer, "<text id=\"subtitle\" x=\"10\" y=\"42\">",
                    options->subtitle ? options->subtitle : text_string(&writer->scratch),
                    "</text>\n");
@@ -176,7 +199,7 @@ static void draw_box(struct writer *writer, const struct box *box)
     double pixels = (double)(writer->width - 2 * MARGIN) / (double)root->width,
            x = MARGIN + (double)box->start * pixels, width = (double)box->width * pixels;
     unsigned y =
-        HEADER + ROW * (view->options->inverted ? box->depth : writer->layout.deepest - box->depth);
+        HEADER + ROW * (view->options->inverted ? box->depth : writer->deepest_drawn - box->depth);
     text_add(text, "<g><title>");
     text_add_xml(text, text_of(writer, face->text));
     text_add(text, " (");
@@ -186,7 +209,9 @@ static void draw_box(struct writer *writer, const struct box *box)
                        ? " samples"
                        : "");
     add_real(text, ", ", percent_of((double)box->total, (double)root->total));
-    add_real(text, "%)</title><rect x=\"", x);
+    text_add_char(text, '%');
+    add_base(writer, text, box);
+    add_real(text, ")</title><rect x=\"", x);
     add_real(text, "\" width=\"", width > 3 ? width - 0.5 : width);
     text_format(text, "\" y=\"%u\" height=\"%d\" fill=\"#%06x\"/>", y, ROW - 1,
                 color_of(writer, box));
@@ -200,19 +225,28 @@ static void draw_box(struct writer *writer, const struct box *box)
     text_add(text, "</g>\n");
 }
 
-static pconv_error *draw_boxes(struct writer *writer)
+static pconv_error *choose_drawn(struct writer *writer)
 {
     AUTO_FREE VEC(uint64_t) widths = {0};
-    uint64_t least = 1;
+    double pixel = (double)writer->layout.boxes.items->width / (writer->width - 2 * MARGIN),
+           least = writer->view->options->min_width ? 0 : USUAL_LEAST_PIXELS * pixel;
+    writer->least_drawn = (uint64_t)fmax(ceil(least), 1);
     VEC_EACH (box, &writer->layout.boxes)
-        TRY(vec_push(&widths, box->width));
-    TRY(least_width_of(widths.items, widths.count, MOST_DRAWN, &least));
+        TRY(box->width >= writer->least_drawn ? vec_push(&widths, box->width) : NULL);
+    TRY(least_width_of(widths.items, widths.count, MOST_DRAWN, &writer->least_drawn));
+    VEC_EACH (box, &writer->layout.boxes)
+        if (box->width >= writer->least_drawn)
+            writer->deepest_drawn = MAX(writer->deepest_drawn, box->depth);
+    return NULL;
+}
+
+static void draw_boxes(struct writer *writer)
+{
     text_add(&writer->text, "<g id=\"frames\">\n");
     VEC_EACH (box, &writer->layout.boxes)
-        if (box->width >= least)
+        if (box->width >= writer->least_drawn)
             draw_box(writer, box);
     text_add(&writer->text, "</g>\n");
-    return NULL;
 }
 
 static void describe_face(struct writer *writer, const struct face *face)
@@ -223,11 +257,11 @@ static void describe_face(struct writer *writer, const struct face *face)
     const struct line *line =
         caption && caption->line != NO_ID ? &profile->lines.items[caption->line] : NULL;
     const struct function *function = line ? &profile->functions.items[line->function] : NULL;
-    const char *strings[] = {
-        text_of(writer, face->text),
-        face->short_text == face->text ? "" : text_of(writer, face->short_text),
-        function ? profile_text(profile, function->file) : "",
-        caption ? text_of(writer, caption->module) : "", caption ? tint_name(face->tint) : ""};
+    const char *strings[] = {text_of(writer, face->text),
+                             face->short_text == face->text ? ""
+                                                            : text_of(writer, face->short_text),
+                             profile_text(profile, face->file), text_of(writer, face->module),
+                             caption ? tint_name(face->tint) : ""};
     text_add(&writer->json, face == writer->faces.items ? "[" : ",\n[");
     for (size_t i = 0; i < COUNT_OF(strings); i++) {
         text_add_json(&writer->json, strings[i]);
@@ -239,6 +273,13 @@ static void describe_face(struct writer *writer, const struct face *face)
         : writer->view->options->lines || !function->start_line ? line->number
                                                                 : function->start_line,
         palette_color(writer->view->options->colors, face->tint, text_of(writer, face->text)));
+}
+
+/* A box's total differs from its width only in a comparison, or where weights are negative. */
+static size_t fields_per_box(const struct writer *writer)
+{
+    const struct box *root = writer->layout.boxes.items;
+    return writer->view->comparison ? 9 : (uint64_t)root->total != root->width ? 7 : 6;
 }
 
 /* A box's start counts from its parent's or from the end of the sibling before it, so it is mostly
@@ -258,7 +299,7 @@ static pconv_error *describe_boxes(struct writer *writer)
                             box->total,
                             box->base_total,
                             writer->view->comparison ? color_of(writer, box) : 0};
-        for (size_t i = 0; i < (writer->view->comparison ? 9 : 6); i++) {
+        for (size_t i = 0; i < fields_per_box(writer); i++) {
             text_add_bytes(&writer->json, ",", i || box->depth);
             text_add_signed(&writer->json, fields[i]);
         }
@@ -273,6 +314,7 @@ static pconv_error *add_data(struct writer *writer)
     const pconv_profile *view = writer->view;
     text_add(&writer->json, "{\"unit\":");
     text_add_json(&writer->json, view_unit(view));
+    text_format(&writer->json, ",\"fields\":%zu", fields_per_box(writer));
     text_format(
         &writer->json,
         ",\"decimals\":%u,\"inverted\":%d,\"compares\":%d,\"fixedWidth\":%u,\"deepest\":%u,\"faces\":[\n",
@@ -296,24 +338,28 @@ static double least_share(const struct writer *writer)
     bool is_share = given && ends_with(given, "%");
     double least = given && decimal_parse(given, strlen(given) - is_share, LARGEST_SCALE, &number)
                        ? decimal_value(number)
-                       : USUAL_LEAST_PIXELS;
+                       : 0;
     return least / (is_share ? 100 : writer->width - 2 * MARGIN);
 }
 
 static pconv_error *write_flamegraph(const pconv_profile *view, pconv_sink *sink)
 {
+    if (view->comparison && view->options->flamechart)
+        return error_new(PCONV_ERROR_USAGE,
+                         "two runs share no time order; leave out --flamechart or --diff");
     SCOPED(writer_deinit)
     struct writer writer = {
         view, .width = view->options->width ? MAX(view->options->width, 4 * MARGIN) : USUAL_WIDTH};
     TRY(layout_init(&writer.layout, view, least_share(&writer), MOST_KEPT));
     TRY(list_faces(&writer));
-    writer.height = HEADER + ROW * (writer.layout.deepest + 1) + MARGIN;
+    TRY(choose_drawn(&writer));
+    writer.height = HEADER + ROW * (writer.deepest_drawn + 1) + MARGIN;
     text_format(
         &writer.text,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%u\" height=\"%u\" viewBox=\"0 0 %u %u\">\n"
         "<style>\n%s</style>\n<rect class=\"ground\" width=\"100%%\" height=\"100%%\"/>\n",
         writer.width, writer.height, writer.width, writer.height, styles);
-    TRY(draw_boxes(&writer));
+    draw_boxes(&writer);
     add_header(&writer);
     TRY(add_data(&writer));
     text_format(&writer.text, "<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
