@@ -25,6 +25,7 @@ struct writer {
     struct lanes lanes;
     bool has_times, is_exact; /* exact: durations are the weights */
     uint64_t nanoseconds_per_digit;
+    uint32_t highest_id;
     VEC(struct stretch) stretches;
     VEC(uint32_t) open, next; /* captions, root first */
     VEC(uint64_t) ends;       /* of the slices, in the order of their starts */
@@ -175,13 +176,21 @@ static void add_name(struct writer *writer, const char *what, uint32_t name)
     text_add_bytes(&writer->text, writer->ids.data, writer->ids.size);
 }
 
+/* Ids that the input lacks are made up from above those it has. */
+static struct lane identify(const struct writer *writer, const struct lane *lane)
+{
+    struct lane known = *lane;
+    uint32_t number = writer->highest_id + 1 + (uint32_t)(lane - writer->lanes.list.items);
+    if (known.tid == UNKNOWN)
+        known.tid = (int32_t)(number & INT32_MAX);
+    if (known.pid == UNKNOWN)
+        known.pid = known.tid;
+    return known;
+}
+
 static pconv_error *add_lane(struct writer *writer, const struct lane *lane)
 {
-    int32_t made_up = 1 + (int32_t)(lane - writer->lanes.list.items);
-    int32_t pid = lane->pid != UNKNOWN ? lane->pid : lane->tid != UNKNOWN ? lane->tid : made_up;
-    int32_t tid = lane->tid != UNKNOWN                  ? lane->tid
-                  : lane->pid != UNKNOWN && !lane->comm ? lane->pid
-                                                        : made_up;
+    int32_t pid = identify(writer, lane).pid, tid = identify(writer, lane).tid;
     writer->ids.size = 0;
     text_format(&writer->ids, ",\"pid\":%d,\"tid\":%d}", pid, tid);
     TRY(text_error(&writer->ids));
@@ -207,17 +216,15 @@ pconv_error *chrome_write(const pconv_profile *view, pconv_sink *sink)
     TRY(vec_push(&writer.captions.list, unknown));
     TRY(lanes_init(&writer.lanes, view));
     choose_scale(&writer);
+    VEC_EACH (lane, &writer.lanes.list)
+        writer.highest_id = MAX(writer.highest_id, (uint32_t)MAX(MAX(lane->pid, lane->tid), 0));
     /* Every later event then starts with a comma. */
     text_add(
         &writer.text,
         "{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_sort_index\",\"cat\":\"__metadata\",\"ts\":0,\"args\":{\"sort_index\":0},");
-    const struct lane *busiest =
-        writer.lanes.list.count ? writer.lanes.list.items : &(struct lane){UNKNOWN, UNKNOWN};
-    int32_t pid = busiest->pid != UNKNOWN   ? busiest->pid
-                  : busiest->tid != UNKNOWN ? busiest->tid
-                                            : 1;
-    text_format(&writer.text, "\"pid\":%d,\"tid\":%d}", pid,
-                busiest->tid != UNKNOWN ? busiest->tid : pid);
+    struct lane busiest =
+        writer.lanes.list.count ? identify(&writer, writer.lanes.list.items) : (struct lane){1, 1};
+    text_format(&writer.text, "\"pid\":%d,\"tid\":%d}", busiest.pid, busiest.tid);
     VEC_EACH (lane, &writer.lanes.list)
         TRY(add_lane(&writer, lane));
     text_add(&writer.text, "\n],\"displayTimeUnit\":\"ms\"");

@@ -85,14 +85,15 @@ static pconv_error *add_location(struct captions *captions, const struct profile
     return NULL;
 }
 
-/* A process goes by the name of its first thread. */
+/* A process goes by the name of its main thread, or else of the first one that is known. */
 static uint32_t process_name(const struct profile *profile, const struct thread *thread)
 {
-    uint32_t name = thread->comm;
-    for (size_t i = 0; thread->pid != thread->tid && i < profile->threads.count; i++)
-        if (profile->threads.items[i].pid == thread->pid &&
-            (profile->threads.items[i].tid == thread->pid || !name || !i))
-            name = profile->threads.items[i].comm;
+    if (thread->pid == thread->tid)
+        return thread->comm;
+    uint32_t name = 0;
+    VEC_EACH (other, &profile->threads)
+        if (other->pid == thread->pid && (other->tid == thread->pid || !name))
+            name = other->comm;
     return name;
 }
 
