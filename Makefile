@@ -9,7 +9,7 @@ OBJCOPY ?= objcopy
 VERSION := 0.1.0
 SONAME := libconvert.so.1
 COMMANDS := pconv psym
-PACKAGES := libprotobuf-c libelf libdw libzstd libisal liblzma jansson yajl
+PACKAGES := libprotobuf-c libelf libdw libzstd libisal liblzma jansson yajl libtraceevent
 # Only their headers are needed: xxHash is inlined, and the others are loaded on first use.
 HEADER_PACKAGES := libxxhash libarchive libdebuginfod
 
@@ -30,7 +30,7 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread \
 PUBLIC := -Ilibconvert/include
 PRIVATE := $(PUBLIC) -Ilibconvert -I. -I$(BUILD)/generated $(PACKAGE_FLAGS) -DVERSION='"$(VERSION)"'
 
-find = $(sort $(shell find $1 -name '$2'))
+find = $(sort $(shell find $1 -name node_modules -prune -o -name '$2' -print))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 
 HEADERS := $(wildcard libconvert/include/libconvert/*.h)
@@ -39,7 +39,7 @@ EMBEDDED := $(BUILD)/generated/flamegraph.css.inc $(BUILD)/generated/flamegraph.
 LIBRARY_OBJECTS := $(call objects,$(call find,libconvert formats,*.c)) $(GENERATED:.c=.o)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*_test.c))
 
-.PHONY: all test lint format install clean
+.PHONY: all test lint lint-web format install clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -96,15 +96,21 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY_OBJECTS)
 test: all $(UNIT_TESTS)
 	PCONV_BUILD=$(BUILD) $(PYTHON) -m pytest $(or $(TESTS),tests)
 
-LINTED_C = $(call find,libconvert formats cmd tests testdata,*.c)
-FORMATTED = $(LINTED_C) $(call find,libconvert formats cmd tests,*.h) $(call find,tests,*.cc)
+LINTED_C = $(call find,libconvert formats cmd tests testdata,*.c) \
+    $(filter-out %.bpf.c,$(wildcard examples/*.c))
+FORMATTED = $(sort $(LINTED_C) $(call find,libconvert formats cmd tests,*.h) $(call find,tests,*.cc) \
+    $(wildcard examples/*.[ch]))
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(call find,libconvert formats cmd,*.h) | $(GENERATED) $(EMBEDDED)
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- $(LANGUAGE) $(PRIVATE) -Icmd 2>$@.log || { cat $@.log; false; }
 	@touch $@
 
-lint: $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(LINTED_C))
+lint-web:
+	tests/browser/node_modules/.bin/eslint --max-warnings 0 --config tests/browser/eslint.config.js \
+	    formats/flamegraph/*.js formats/flamegraph/*.css tests/browser/*.js
+
+lint: lint-web $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(LINTED_C))
 	clang-format --dry-run --Werror $(FORMATTED)
 	shellcheck bootstrap .ci/run testdata/record testdata/*/record
 	flake8 tests
