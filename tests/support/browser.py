@@ -1,0 +1,72 @@
+"""Shows local files in headless Chromium, and runs the other scripts in tests/browser."""
+import functools
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+
+import pytest
+
+from .commands import ROOT, run
+
+SCRIPTS = ROOT / "tests/browser"
+SPEEDSCOPE = SCRIPTS / "node_modules/speedscope/dist/release/index.html"
+
+
+@functools.cache
+def _missing():
+    if not shutil.which("node") or int(run("node", "-v").stdout[1:].split(".")[0]) < 18:
+        return "there is no Node 18 or later"
+    if not (SCRIPTS / "node_modules").is_dir():
+        return "tests/browser has no node_modules; ./bootstrap test installs them"
+    return None
+
+
+def _node(script):
+    if _missing():
+        pytest.skip(_missing())
+    return ["node", SCRIPTS / script]
+
+
+def ask_node(script, path):
+    return json.loads(run(*_node(script), path).stdout)
+
+
+class Page:
+    """Any script error, dialog or request for something that is no local file fails the test."""
+
+    def __init__(self):
+        command = _node("drive.js")
+        chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
+        if not chromium:
+            pytest.skip("there is no chromium on PATH, and CHROMIUM is not set")
+        # Chromium puts a socket in TMPDIR, and the tests' own is too long for a socket's path.
+        self.scratch = tempfile.TemporaryDirectory(dir="/tmp")
+        self.driver = subprocess.Popen([*command, chromium], stdin=subprocess.PIPE,
+                                       stdout=subprocess.PIPE, encoding="utf-8",
+                                       env={**os.environ, "TMPDIR": self.scratch.name})
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with self.scratch:
+            self.driver.communicate(timeout=60)
+
+    def __call__(self, method, *arguments):
+        """Calls a method of Playwright's Page."""
+        print(json.dumps([method, *arguments]), file=self.driver.stdin, flush=True)
+        line = self.driver.stdout.readline()
+        assert line, "the browser's driver ended"
+        answer = json.loads(line)
+        assert answer["problems"] == []
+        return answer["value"]
+
+    def open(self, path, fragment="", width=1020, scheme="light"):
+        self("open", path.as_uri() + fragment, {"width": width, "scheme": scheme})
+
+    def each(self, selector, expression):
+        """The expression's value for each element, which it knows as `e`."""
+        return self("evaluate", f"[...document.querySelectorAll({json.dumps(selector)})]"
+                                f".map((e) => {expression})")
