@@ -5,13 +5,9 @@
 
 #define INLINED static inline __attribute__((always_inline))
 #define CALLED static __attribute__((noinline))
-
-enum {
-    ROUNDS = 12,
-    KEYS = 1 << 16,
-    SIEVE = 1 << 20
-};
-
+// clang-format off
+enum { ROUNDS = 12, KEYS = 1 << 16, SIEVE = 1 << 20 };
+/* The committed binary holds this file's line numbers, so no line may move. */
 static uint32_t keys[KEYS];
 static bool composite[SIEVE];
 static volatile uint64_t result;
