@@ -76,7 +76,7 @@ def test_bpftool_saved_again(tmp_path, ending):
 
 
 @pytest.mark.parametrize("content, message", [
-    (b"", "is empty"), (b"\xef\xbb\xbf\r\n\r\n", "is empty"), (gzip.compress(b""), "is empty"),
+    (b"", "is empty"), (b"\xef\xbb\xbf\r\n\r\n", "is empty"), (gzip.compress(b"", mtime=0), "is empty"),
     (b"Dear reader,\nthis is a letter.\n", 'starts "Dear reader,'),
     (b'{"name": "package", "version": 3}', 'starts "{"name"'),
     (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", r'starts "\x89PNG')])
@@ -219,3 +219,12 @@ def test_unlike_units_are_never_added(files):
     profile = pprof.read(files / "both.pprof")
     assert len({kind.type for kind in profile.sample_type}) == len(profile.types)
     assert max(value for sample in profile.sample for value in sample.value) == 3000
+
+
+def test_a_repeated_label_tags_each_input_in_turn(tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_text("main 1\n")
+    arguments = ["--label", "host=a", tmp_path / "a", "--label", "host=b", tmp_path / "b"]
+    assert [sample["labels"] for sample in convert(*arguments, "--label", "k=v").samples] == [
+        {"host": "a", "k": "v"}, {"host": "b", "k": "v"}]
+    assert "2 values for 3 inputs" in pconv(*arguments, tmp_path / "b", status=2).stderr

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from support.aiming import aim, assert_same_chains, chains, leaves
-from support.commands import convert, run
+from support.commands import TESTDATA, convert, pconv, run
 from support.perfdata import PerfData
 from support.toolchain import build, build_id, every_address, llvm_chains, symbols
 
@@ -193,3 +193,16 @@ def test_without_build_ids_a_file_overwritten_since_is_refused(subject, app):
     os.utime(recording, (time.time() - 3600,) * 2)
     app.write_bytes(subject.impostor.read_bytes())
     subject.assert_refused(convert(recording))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_binary_that_one_input_leads_to_names_the_others(tmp_path, order):
+    (tmp_path / "lost").mkdir()
+    (tmp_path / "found").mkdir()
+    for folder in "lost", "found":
+        shutil.copy(TESTDATA / "demo.data", tmp_path / folder)
+    shutil.copy(TESTDATA / "demo", tmp_path / "found")
+    lost, found = tmp_path / "lost/demo.data", tmp_path / "found/demo.data"
+    expected = pconv(found, found, "-t", "collapsed").stdout
+    assert pconv(lost, lost, "-t", "collapsed").stdout != expected
+    assert pconv(*[lost, found][::order], "-t", "collapsed").stdout == expected

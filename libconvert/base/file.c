@@ -108,3 +108,16 @@ pconv_error *file_create_spool(int *fd)
     unlink(path.data);
     return NULL;
 }
+
+pconv_error *file_create_folders(const char *path)
+{
+    AUTO_FREE char *copy = strdup(path);
+    TRY_ALLOC(copy);
+    for (char *slash = strchr(copy + (*copy == '/'), '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(copy, 0777) != 0 && errno != EEXIST)
+            return error_from_errno("%s: cannot create the folder", copy);
+        *slash = '/';
+    }
+    return NULL;
+}

@@ -29,6 +29,9 @@ MUST_CHECK pconv_error *file_load(const char *path, struct text *content);
 
 MUST_CHECK pconv_error *file_write(int fd, const char *name, const void *bytes, size_t size);
 
+/* Those that lead up to the path's last slash, and are missing. */
+MUST_CHECK pconv_error *file_create_folders(const char *path);
+
 /* An empty file under TMPDIR that has no name, and so cannot be left behind. */
 MUST_CHECK pconv_error *file_create_spool(int *fd);
 

@@ -74,8 +74,7 @@ static pconv_error *open_replacement(struct output *output, const char *path)
     return output->fd >= 0 ? NULL : claim_temporary_name(output, create_named);
 }
 
-/* A name for an open descriptor means that descriptor, even when it leads to a regular file. */
-static int descriptor_named(const char *path)
+int descriptor_named(const char *path)
 {
     if (same_text(path, "-") || same_text(path, "/dev/stdout"))
         return STDOUT_FILENO;

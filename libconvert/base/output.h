@@ -18,6 +18,10 @@ struct output {
     void *context;
 };
 
+/* A name for an open descriptor means that descriptor, even when it leads to a regular file. -1 for
+ * any other name. */
+int descriptor_named(const char *path);
+
 /* Call output_close whether or not this succeeds. */
 MUST_CHECK pconv_error *output_open(struct output *output, const char *path);
 

@@ -1,11 +1,9 @@
 /* The values of the options. pipeline/options.c names and parses them. */
 #pragma once
 
-#include "base/vec.h"
+#include "base/string_list.h"
 
 #include <libconvert/options.h>
-
-typedef VEC(char *) string_list;
 
 enum weighting {
     WEIGH_PERIOD,
@@ -88,3 +86,6 @@ struct pconv_options {
 unsigned settings_threads(const pconv_options *options);
 
 const pconv_options *settings_or_defaults(const pconv_options *options);
+
+/* How many of the first `count` KEY=VALUE pairs have the key of this one. */
+size_t settings_count_key(const string_list *pairs, size_t count, const char *pair);

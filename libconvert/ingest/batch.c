@@ -258,7 +258,7 @@ static pconv_error *add_thread(struct batch *batch, struct local_thread *local)
     TRY(labels_add_packed(profile, pool_text(&batch->packed_labels, local->thread.labels),
                           pool_length(&batch->packed_labels, local->thread.labels),
                           &thread.labels));
-    return profile_add_thread(profile, &thread, &local->in_profile);
+    return builder_intern_thread(batch->builder, thread, &local->in_profile);
 }
 
 static pconv_error *join_profile(struct batch *batch, const struct decoding *decoding)

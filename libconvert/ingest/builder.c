@@ -6,6 +6,7 @@
 #include "ingest/hints.h"
 #include "ingest/naming.h"
 #include "process/maps.h"
+#include "profile/labels.h"
 
 void builder_init(pconv_builder *builder, struct profile *profile, const pconv_options *options,
                   struct feedback *feedback, struct supplies *supplies, const pconv_input *input)
@@ -76,6 +77,23 @@ pconv_error *builder_rename(pconv_builder *builder, uint64_t time, struct task_i
     uint32_t name;
     TRY(pool_intern(&builder->profile->strings, comm, &name));
     return history_rename(&builder->history, time, task, name, by_exec);
+}
+
+pconv_error *builder_intern_thread(pconv_builder *builder, struct thread thread, uint32_t *id)
+{
+    struct profile *profile = builder->profile;
+    const string_list *pairs = &builder->options->labels;
+    for (size_t i = 0; i < pairs->count; i++) {
+        const char *pair = pairs->items[i];
+        bool is_shared = settings_count_key(pairs, pairs->count, pair) == 1;
+        if (!is_shared && settings_count_key(pairs, i, pair) != builder->input_number)
+            continue;
+        struct label label = {0};
+        TRY(pool_intern_bytes(&profile->strings, pair, strcspn(pair, "="), &label.key));
+        TRY(pool_intern(&profile->strings, strchr(pair, '=') + 1, &label.text));
+        TRY(labels_add(profile, label, true, &thread.labels));
+    }
+    return profile_add_thread(profile, &thread, id);
 }
 
 pconv_error *builder_add_marker(pconv_builder *builder, const char *name, uint32_t *frame)

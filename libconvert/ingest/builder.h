@@ -81,6 +81,7 @@ struct pconv_builder {
     bool is_sealed, has_samples;
     struct feed *feed;           /* NULL until a public function is called */
     int32_t run;                 /* of its events */
+    size_t input_number;         /* from 0; the bases of a comparison come last */
     struct selection *selection; /* may be NULL */
     VEC(uint32_t) events;        /* those of this input */
 };
@@ -112,6 +113,9 @@ MUST_CHECK pconv_error *builder_seal(pconv_builder *builder);
 MUST_CHECK pconv_error *builder_start_unwinding(pconv_builder *builder,
                                                 const struct architecture *architecture);
 
+/* Adds the labels of --label. */
+MUST_CHECK pconv_error *builder_intern_thread(pconv_builder *builder, struct thread thread,
+                                              uint32_t *id);
 /* A frame that stands for no code. Not while samples are decoded. */
 MUST_CHECK pconv_error *builder_add_marker(pconv_builder *builder, const char *name,
                                            uint32_t *frame);

@@ -43,7 +43,7 @@ static pconv_error *add_mapping(struct profile *profile, const struct place_spec
                               .start = place->address - place->offset};
     if (place->extent)
         mapping = *place->extent;
-    TRY(profile_add_module(profile, &module, &mapping.module));
+    TRY(profile_add_module(profile, &module, &mapping.module, NULL));
     return profile_add_mapping(profile, &mapping, id);
 }
 
@@ -145,7 +145,7 @@ pconv_error *builder_add_thread(pconv_builder *builder, struct task_ids ids, con
 {
     struct thread thread = {ids.pid, ids.tid, .labels = labels};
     TRY(pool_intern(&builder->profile->strings, comm, &thread.comm));
-    return profile_add_thread(builder->profile, &thread, id);
+    return builder_intern_thread(builder, thread, id);
 }
 
 pconv_error *builder_add_text_event(pconv_builder *builder, const char *name, const char *unit,

@@ -1,6 +1,7 @@
 #include "ingest/naming.h"
 
 #include "base/parallel.h"
+#include "base/sort.h"
 #include "ingest/sites.h"
 #include "symbols/source.h"
 
@@ -24,15 +25,20 @@ struct naming {
     VEC(struct slice) slices;
     struct worker *workers;
     unsigned threads;
-    uint32_t module; /* of the group that is joining the profile */
+    uint32_t module;          /* of the group that is joining the profile */
+    size_t earlier_locations; /* of other inputs */
 };
+
+static void worker_deinit(struct worker *worker)
+{
+    answers_deinit(&worker->answers);
+    free(worker->functions.items);
+}
 
 static void naming_deinit(struct naming *naming)
 {
-    for (unsigned i = 0; naming->workers && i < naming->threads; i++) {
-        answers_deinit(&naming->workers[i].answers);
-        free(naming->workers[i].functions.items);
-    }
+    for (unsigned i = 0; naming->workers && i < naming->threads; i++)
+        worker_deinit(&naming->workers[i]);
     for (size_t i = 0; naming->sources && i < naming->sites.groups.count; i++)
         source_close(&naming->sources[i]);
     free(naming->workers);
@@ -76,6 +82,9 @@ static enum frame_kind kind_of(const struct site_group *group)
                                                                               : FRAME_NATIVE;
 }
 
+static pconv_error *name_earlier_locations(struct naming *naming,
+                                           const struct symbol_source *source);
+
 static pconv_error *add_module(struct naming *naming, const struct site_group *group,
                                struct symbol_source *source)
 {
@@ -99,7 +108,12 @@ static pconv_error *add_module(struct naming *naming, const struct site_group *g
         file->kind != CODE_OPAQUE)
         TRY(feedback_warn(naming->builder->feedback, "the bundle has no symbols for %s: %s",
                           file->path, text_string(&source->reason)));
-    return profile_add_module(naming->builder->profile, &module, &naming->module);
+    struct profile *profile = naming->builder->profile;
+    bool had_no_symbols;
+    TRY(profile_add_module(profile, &module, &naming->module, &had_no_symbols));
+    return had_no_symbols && source->kind && module.build_id && file && file->kind == CODE_ELF
+               ? name_earlier_locations(naming, source)
+               : NULL;
 }
 
 static pconv_error *add_functions(struct profile *profile, struct worker *worker)
@@ -130,6 +144,43 @@ static pconv_error *add_chain(struct profile *profile, const struct worker *work
                              found->discriminator, *line};
         TRY(profile_add_line(profile, &added, line));
     }
+    return NULL;
+}
+
+struct unnamed {
+    uint64_t offset;
+    uint32_t location;
+};
+
+/* This input has led to a binary that an earlier one ran too, and could not find. */
+static pconv_error *name_earlier_locations(struct naming *naming,
+                                           const struct symbol_source *source)
+{
+    struct profile *profile = naming->builder->profile;
+    AUTO_FREE VEC(struct unnamed) list = {0};
+    AUTO_FREE VEC(uint64_t) offsets = {0};
+    for (uint32_t id = 0; id < naming->earlier_locations; id++) {
+        const struct location *location = &profile->locations.items[id];
+        if (location->module == naming->module && location->line == NO_ID)
+            TRY(vec_push(&list, (struct unnamed){location->offset, id}));
+    }
+    TRY(vec_sort_by_key(&list));
+    VEC_EACH (unnamed, &list)
+        TRY(vec_push(&offsets, unnamed->offset));
+    SCOPED(worker_deinit) struct worker worker = {.answers.options = naming->builder->options};
+    TRY(source_look_up(source, offsets.items, offsets.count, &worker.answers));
+    TRY(add_functions(profile, &worker));
+    AUTO_FREE uint32_t *named = calloc(naming->earlier_locations + 1, sizeof *named); /* plus one */
+    TRY_ALLOC(named);
+    for (size_t i = 0; i < list.count; i++) {
+        struct location location = profile->locations.items[list.items[i].location];
+        TRY(add_chain(profile, &worker, i, &location.line));
+        TRY(profile_add_location(profile, &location, &named[list.items[i].location]));
+        named[list.items[i].location]++;
+    }
+    VEC_EACH (frame, &profile->frames)
+        if (frame->location < naming->earlier_locations && named[frame->location])
+            frame->location = named[frame->location] - 1;
     return NULL;
 }
 
@@ -184,7 +235,9 @@ static pconv_error *commit_slice(void *context, unsigned number, size_t task)
 pconv_error *name_frames(pconv_builder *builder)
 {
     SCOPED(naming_deinit)
-    struct naming naming = {.builder = builder, .threads = settings_threads(builder->options)};
+    struct naming naming = {.builder = builder,
+                            .threads = settings_threads(builder->options),
+                            .earlier_locations = builder->profile->locations.count};
     TRY(sites_init(&naming.sites, builder));
     size_t groups = naming.sites.groups.count;
     TRY_ALLOC(naming.sources = calloc(groups + 1, sizeof *naming.sources));

@@ -3,7 +3,20 @@
 
 #include "pipeline/outputs.h"
 
-pconv_error *conversion_create(const pconv_options *options, pconv_cache *cache,
+static pconv_error *check_labels(const string_list *pairs, size_t inputs)
+{
+    VEC_EACH (pair, pairs) {
+        size_t values = settings_count_key(pairs, pairs->count, *pair);
+        if (values != 1 && values != inputs)
+            return error_new(
+                PCONV_ERROR_USAGE,
+                "--label gives %.*s %zu values for %zu input%s; give one for all, or one for each in turn",
+                (int)strcspn(*pair, "="), *pair, values, inputs, inputs == 1 ? "" : "s");
+    }
+    return NULL;
+}
+
+pconv_error *conversion_create(const pconv_options *options, pconv_cache *cache, size_t inputs,
                                struct conversion **created)
 {
     struct conversion *conversion = *created = calloc(1, sizeof *conversion);
@@ -14,6 +27,7 @@ pconv_error *conversion_create(const pconv_options *options, pconv_cache *cache,
     if (options->from && (!reader || !reader->read))
         return error_new(PCONV_ERROR_USAGE,
                          "'%s' is no format that can be read; see --list-formats", options->from);
+    TRY(check_labels(&options->labels, inputs));
     TRY(selection_init(&conversion->selection, options));
     return supplies_open(&conversion->supplies, options, cache);
 }
@@ -41,7 +55,8 @@ void conversion_start_builder(struct conversion *conversion, pconv_builder *buil
     builder->selection =
         selection_is_asked_for(conversion->options) ? &conversion->selection : NULL;
     builder->run = run;
-    conversion->inputs++;
+    conversion->supplies.recallable = conversion->supplies.found_paths.count;
+    builder->input_number = conversion->inputs++;
 }
 
 /* A builder that a program made is the first member of one of these. */
@@ -58,7 +73,7 @@ pconv_error *pconv_builder_new(const pconv_options *options, pconv_cache *cache,
         return error_new(PCONV_ERROR_USAGE,
                          "--diff, --split-by, --report and --pack are for a job, not a builder");
     SCOPED(conversion_destroy) struct conversion *conversion = NULL;
-    TRY(conversion_create(options, cache, &conversion));
+    TRY(conversion_create(options, cache, 1, &conversion));
     struct own_builder *own = malloc(sizeof *own);
     TRY_ALLOC(own);
     conversion->profile.keeps_timeline = true;

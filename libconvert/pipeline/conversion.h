@@ -18,7 +18,7 @@ struct conversion {
 
 /* Destroy *conversion whether or not this succeeds. */
 MUST_CHECK pconv_error *conversion_create(const pconv_options *options, pconv_cache *cache,
-                                          struct conversion **conversion);
+                                          size_t inputs, struct conversion **conversion);
 /* Sets it to NULL, which it also accepts. */
 void conversion_destroy(struct conversion **conversion);
 

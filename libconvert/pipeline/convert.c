@@ -35,9 +35,12 @@ static pconv_error *read_input(struct conversion *conversion, const struct prove
                                int32_t run)
 {
     SCOPED(input_close) pconv_input input = {0};
-    const pconv_format *format;
+    const pconv_format *format = NULL;
     TRY(provenance_open(provenance, &input, &conversion->feedback));
-    TRY(detect_input(conversion->options, &input, &conversion->feedback, &format));
+    pconv_error *unread = detect_input(conversion->options, &input, &conversion->feedback, &format);
+    if (unread && pconv_error_get_code(unread) == PCONV_ERROR_INPUT && provenance->is_no_profile)
+        *provenance->is_no_profile = !format;
+    TRY(unread);
     input.format_context = format->context;
 
     SCOPED(builder_deinit) pconv_builder builder;
@@ -65,7 +68,7 @@ static pconv_error *convert(const pconv_job *job, unsigned traits, struct conver
 {
     if (!job->inputs.count)
         return error_new(PCONV_ERROR_USAGE, "no input was given");
-    TRY(conversion_create(job->options, job->cache, converted));
+    TRY(conversion_create(job->options, job->cache, job->inputs.count, converted));
     struct conversion *conversion = *converted;
     conversion->feedback.on_progress = job->on_progress;
     conversion->feedback.progress_context = job->progress_context;
@@ -84,6 +87,7 @@ static pconv_error *convert(const pconv_job *job, unsigned traits, struct conver
     const char *report = pconv_report_json(conversion->report);
     TRY(side.bundle ? bundle_write(conversion->supplies.pack, side.bundle) : NULL);
     TRY(side.report ? output_write(side.report, report, strlen(report)) : NULL);
+    TRY(job->written ? outputs_list_paths(&outputs, job->written) : NULL);
     return outputs_publish(&outputs);
 }
 

@@ -19,6 +19,7 @@ struct provenance {
     size_t size;
     pconv_read_fn *callback;
     void *context;
+    bool *is_no_profile; /* set if it is in no known format; may be NULL */
 };
 
 struct destination {
@@ -41,6 +42,7 @@ struct pconv_job {
     destination_list destinations;
     pconv_progress_fn *on_progress;
     void *progress_context;
+    string_list *written; /* gets the outputs' paths; may be NULL */
 };
 
 /* Checks the destination, and sets its format and compression as pconv_job_add_output says. */

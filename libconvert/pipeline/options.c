@@ -1,6 +1,7 @@
 /* The options' names, and how their values are read. */
+#include "pipeline/options.h"
+
 #include "base/decimal.h"
-#include "base/settings.h"
 #include "base/wall_time.h"
 #include "formats/flamegraph/palette.h"
 #include "pipeline/gate.h"
@@ -8,6 +9,8 @@
 #include "profile/filter.h"
 
 #include <errno.h>
+#include <libconvert/plugin.h>
+#include <stdio.h>
 
 enum option_type {
     OPTION_SWITCH, /* bool */
@@ -60,7 +63,8 @@ static const struct option options_table[] = {
     {"from", "FORMAT", OPTION_TEXT, AT(from), "the inputs' format, if their content does not tell"},
     {"unit", "UNIT", OPTION_TEXT, AT(unit),
      "what the numbers of a text input count, such as us or bytes"},
-    {"label", "KEY=VALUE", OPTION_LIST, AT(labels), "tag the samples", check_pair},
+    {"label", "KEY=VALUE", OPTION_LIST, AT(labels),
+     "tag the samples; a repeated key tags each input in turn", check_pair},
     {"start-time", "TIME", OPTION_TEXT, AT(start_time),
      "the wall-clock start, where the input has none", check_wall_time},
     {"one-column", NULL, OPTION_SWITCH, AT(one_column),
@@ -170,14 +174,6 @@ static pconv_error *set_text(const char *value, char **field)
     return NULL;
 }
 
-static pconv_error *extend_list(const char *value, string_list *field)
-{
-    TRY(vec_reserve(field, 1));
-    TRY_ALLOC(field->items[field->count] = strdup(value));
-    field->count++;
-    return NULL;
-}
-
 static pconv_error *set_choice(const struct option *option, const char *value, unsigned *field)
 {
     const char *word = option->argument;
@@ -219,7 +215,7 @@ pconv_error *pconv_options_set(pconv_options *options, const char *name, const c
     case OPTION_PLUGIN:
         return plugin_load(options, value);
     case OPTION_LIST:
-        return extend_list(value, field);
+        return string_list_add(field, value);
     case OPTION_CHOICE:
         return set_choice(option, value, field);
     case OPTION_COUNT:
@@ -240,9 +236,8 @@ void pconv_options_free(pconv_options *options)
     for (size_t i = 0; options && i < COUNT_OF(options_table); i++) {
         void *field = (char *)options + options_table[i].field;
         if (options_table[i].type == OPTION_LIST)
-            VEC_EACH (item, (string_list *)field)
-                free(*item);
-        if (options_table[i].type == OPTION_LIST || options_table[i].type == OPTION_TEXT)
+            string_list_deinit(field);
+        if (options_table[i].type == OPTION_TEXT)
             free_leading_pointer(field);
     }
     if (options) {
@@ -251,6 +246,66 @@ void pconv_options_free(pconv_options *options)
         free(options->formats.items);
     }
     free(options);
+}
+
+static pconv_error *each_value(const struct option *option, const void *field, option_fn *callback,
+                               void *context)
+{
+    char word[32];
+    const char *choice = option->argument;
+    switch (option->type) {
+    case OPTION_SWITCH:
+        return *(const bool *)field ? callback(context, option->name, "true") : NULL;
+    case OPTION_TEXT:
+        return *(char *const *)field ? callback(context, option->name, *(char *const *)field)
+                                     : NULL;
+    case OPTION_LIST:
+        VEC_EACH (item, (const string_list *)field)
+            TRY(callback(context, option->name, *item));
+        return NULL;
+    case OPTION_CHOICE:
+        for (unsigned i = 0; i < *(const unsigned *)field; i++)
+            choice += strcspn(choice, "|") + 1;
+        snprintf(word, sizeof word, "%.*s", (int)strcspn(choice, "|"), choice);
+        break;
+    case OPTION_COUNT:
+        snprintf(word, sizeof word, "%u", *(const unsigned *)field);
+        break;
+    case OPTION_PLUGIN:
+        return NULL;
+    }
+    return *(const unsigned *)field ? callback(context, option->name, word) : NULL;
+}
+
+pconv_error *options_each(const pconv_options *options, option_fn *callback, void *context)
+{
+    for (size_t i = 0; i < COUNT_OF(options_table); i++)
+        TRY(each_value(&options_table[i], (const char *)options + options_table[i].field, callback,
+                       context));
+    return NULL;
+}
+
+static pconv_error *set_in(void *options, const char *name, const char *value)
+{
+    return pconv_options_set(options, name, value);
+}
+
+pconv_error *options_copy(const pconv_options *options, pconv_options **copy)
+{
+    TRY(pconv_options_new(copy));
+    VEC_EACH (format, &options->formats)
+        TRY(pconv_options_add_format(*copy, *format));
+    return options_each(options, set_in, *copy);
+}
+
+void options_empty_list(pconv_options *options, const char *name)
+{
+    const struct option *option = option_named(name);
+    if (!option || option->type != OPTION_LIST)
+        return;
+    string_list *list = (string_list *)((char *)options + option->field);
+    string_list_deinit(list);
+    *list = (string_list){0};
 }
 
 const char *pconv_option_name(size_t index)

@@ -94,6 +94,13 @@ pconv_error *outputs_write(struct outputs *outputs, const pconv_profile *view,
     return NULL;
 }
 
+pconv_error *outputs_list_paths(const struct outputs *outputs, string_list *paths)
+{
+    VEC_EACH (open, &outputs->list)
+        TRY(string_list_add(paths, (*open)->output.name));
+    return NULL;
+}
+
 pconv_error *outputs_publish(struct outputs *outputs)
 {
     VEC_EACH (open, &outputs->list) {

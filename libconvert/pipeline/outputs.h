@@ -27,6 +27,7 @@ static inline const struct output *outputs_last(const struct outputs *outputs)
 /* Writes those that have a format and are not written yet. */
 MUST_CHECK pconv_error *outputs_write(struct outputs *outputs, const pconv_profile *view,
                                       struct feedback *feedback);
+MUST_CHECK pconv_error *outputs_list_paths(const struct outputs *outputs, string_list *paths);
 MUST_CHECK pconv_error *outputs_publish(struct outputs *outputs);
 /* Discards whatever is not published. */
 void outputs_close(struct outputs *outputs);

@@ -5,36 +5,11 @@
 #include "pipeline/report.h"
 #include "profile/filter.h"
 #include "profile/fold.h"
-#include "profile/labels.h"
 #include "profile/ranking.h"
 #include "profile/rewrite.h"
 #include "profile/select.h"
 #include "profile/tally.h"
 #include "profile/waiting.h"
-
-static bool move_to_thread(const void *new_thread, struct sample *sample)
-{
-    sample->thread = ((const uint32_t *)new_thread)[sample->thread];
-    return true;
-}
-
-static pconv_error *add_labels(struct profile *profile, const string_list *pairs)
-{
-    size_t threads = profile->threads.count;
-    AUTO_FREE uint32_t *new_thread = calloc(threads + 1, sizeof *new_thread);
-    TRY_ALLOC(new_thread);
-    for (size_t id = 0; id < threads; id++) {
-        struct thread thread = profile->threads.items[id];
-        VEC_EACH (pair, pairs) {
-            struct label label = {0};
-            TRY(pool_intern_bytes(&profile->strings, *pair, strcspn(*pair, "="), &label.key));
-            TRY(pool_intern(&profile->strings, strchr(*pair, '=') + 1, &label.text));
-            TRY(labels_add(profile, label, true, &thread.labels));
-        }
-        TRY(profile_add_thread(profile, &thread, &new_thread[id]));
-    }
-    return profile_rewrite(profile, &(struct rewrite){new_thread, .edit_sample = move_to_thread});
-}
 
 static pconv_error *explain_empty_selection(struct conversion *conversion)
 {
@@ -120,8 +95,6 @@ pconv_error *conversion_refine(struct conversion *conversion, unsigned traits)
         TRY(explain_empty_selection(conversion));
     if (options->start_time && !profile->start_time)
         wall_time_parse(options->start_time, &profile->start_time);
-    if (options->labels.count)
-        TRY(add_labels(profile, &options->labels));
     if (options->off_cpu || options->wall)
         TRY(profile_show_waiting(profile, options));
     TRY(choose_event(conversion, options->off_cpu || options->wall ? 0 : traits));

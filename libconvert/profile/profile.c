@@ -20,7 +20,8 @@ void profile_deinit(struct profile *profile)
     free(profile->timeline.items);
 }
 
-pconv_error *profile_add_module(struct profile *profile, const struct module *module, uint32_t *id)
+pconv_error *profile_add_module(struct profile *profile, const struct module *module, uint32_t *id,
+                                bool *had_no_symbols)
 {
     struct module keyed = *module;
     keyed.identity = module->path;
@@ -29,6 +30,8 @@ pconv_error *profile_add_module(struct profile *profile, const struct module *mo
                         &keyed.identity));
     TRY(table_intern(&profile->modules, &keyed, KEY_THROUGH(struct module, kind), id));
     struct module *known = &profile->modules.items[*id];
+    if (had_no_symbols)
+        *had_no_symbols = !known->source;
     known->anchor = known->anchor ? known->anchor : module->anchor;
     known->reason = known->reason ? known->reason : module->reason;
     if (!known->source) {

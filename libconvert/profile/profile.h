@@ -183,7 +183,10 @@ struct profile {
 /* A zeroed profile is empty. */
 void profile_deinit(struct profile *profile);
 
-MUST_CHECK pconv_error *profile_add_module(struct profile *, const struct module *, uint32_t *id);
+/* *had_no_symbols, which may be NULL, says whether the profile had the module, and no source for
+ * it. */
+MUST_CHECK pconv_error *profile_add_module(struct profile *, const struct module *, uint32_t *id,
+                                           bool *had_no_symbols);
 MUST_CHECK pconv_error *profile_add_mapping(struct profile *, const struct mapping *, uint32_t *id);
 MUST_CHECK pconv_error *profile_add_function(struct profile *, const struct function *,
                                              uint32_t *id);

@@ -52,6 +52,7 @@ static pconv_error *hold_bundle(struct supplies *supplies, const char *path)
 pconv_error *supplies_open(struct supplies *supplies, const pconv_options *options,
                            pconv_cache *cache)
 {
+    supplies->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     TRY(preflight_symbol_options(options));
     /* Files are packed as they are opened, and a shared cache would spare opening some. */
     if (!cache || options->pack)
@@ -68,6 +69,8 @@ void supplies_close(struct supplies *supplies)
         cache_release(held->entry);
     free(supplies->bundles.items);
     bundle_destroy(supplies->pack);
+    pool_deinit(&supplies->found_ids);
+    string_list_deinit(&supplies->found_paths);
     pconv_cache_free(supplies->own_cache);
 }
 
@@ -111,6 +114,27 @@ pconv_error *supplies_get_elf(const struct supplies *supplies, const struct want
     AUTO_FREE struct text name = {0};
     TRY(supplies_get(supplies, want, &fd, &name));
     return elf_file_adopt(name.data, &fd, file);
+}
+
+pconv_error *supplies_remember(struct supplies *supplies, const struct elf_file *binary)
+{
+    uint32_t id;
+    pthread_mutex_lock(&supplies->lock);
+    pconv_error *error =
+        pool_intern(&supplies->found_ids, build_id_text(&binary->build_id).hex, &id);
+    if (!error && id > supplies->found_paths.count)
+        error = string_list_add(&supplies->found_paths, binary->path);
+    pthread_mutex_unlock(&supplies->lock);
+    return error;
+}
+
+void supplies_recall(struct supplies *supplies, const struct build_id *id, struct text *path)
+{
+    pthread_mutex_lock(&supplies->lock);
+    uint32_t found = pool_find(&supplies->found_ids, build_id_text(id).hex);
+    if (found && found <= supplies->recallable)
+        text_add(path, supplies->found_paths.items[found - 1]);
+    pthread_mutex_unlock(&supplies->lock);
 }
 
 pconv_error *supplies_note(const struct supplies *supplies, const struct want *want,

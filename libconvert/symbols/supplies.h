@@ -7,6 +7,7 @@
 #include "symbols/cache.h"
 #include "symbols/elf/file.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 struct held_bundle {
@@ -21,6 +22,10 @@ struct supplies {
     VEC(struct held_bundle) bundles;
     struct bundle *pack;          /* NULL unless a bundle is to be written */
     atomic_bool server_is_silent; /* so debuginfod is not waited for again */
+    pthread_mutex_t lock;         /* guards the next two */
+    struct string_pool found_ids; /* build ids of the binaries that earlier inputs led to */
+    string_list found_paths;      /* by that string, less one */
+    size_t recallable; /* those of finished inputs; the rest depend on the threads' timing */
 };
 
 /* Checks the options' files too. The cache may be NULL. Call supplies_close whether or not this
@@ -44,6 +49,11 @@ MUST_CHECK pconv_error *supplies_get(const struct supplies *supplies, const stru
                                      int *fd, struct text *name);
 MUST_CHECK pconv_error *supplies_get_elf(const struct supplies *supplies, const struct want *want,
                                          struct elf_file **file);
+
+/* One input's path may lead to a binary that another's does not. Appends nothing for an unknown id.
+ */
+MUST_CHECK pconv_error *supplies_remember(struct supplies *supplies, const struct elf_file *binary);
+void supplies_recall(struct supplies *supplies, const struct build_id *id, struct text *path);
 
 /* Says that a file was used, so that it is packed. */
 MUST_CHECK pconv_error *supplies_note(const struct supplies *supplies, const struct want *want,

@@ -2,6 +2,7 @@
 #ifndef LIBCONVERT_LIBCONVERT_H
 #define LIBCONVERT_LIBCONVERT_H
 
+#include <libconvert/batch.h>
 #include <libconvert/builder.h>
 #include <libconvert/cache.h>
 #include <libconvert/error.h>

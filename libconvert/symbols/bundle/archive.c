@@ -17,20 +17,21 @@
 #define MOST_EXPANSION 1000
 #define ALWAYS_ALLOWED ((uint64_t)256 << 20)
 
-#define FUNCTIONS(X)                                                                              \
-    X(archive_error_string)                                                                       \
-    X(archive_free)                                                                               \
-    X(archive_entry_new)                                                                          \
-    X(archive_entry_free)                                                                         \
-    X(archive_entry_pathname)                                                                     \
-    X(archive_entry_filetype) X(archive_entry_set_pathname) X(archive_entry_set_size)             \
-        X(archive_entry_set_mode) X(archive_write_new) X(archive_write_set_format_pax_restricted) \
-            X(archive_write_add_filter_zstd) X(archive_write_set_bytes_in_last_block)             \
-                X(archive_write_open_fd) X(archive_write_header) X(archive_write_data)            \
-                    X(archive_write_close) X(archive_read_new) X(archive_read_support_format_tar) \
-                        X(archive_read_support_filter_zstd) X(archive_read_support_filter_gzip)   \
-                            X(archive_read_open_fd) X(archive_read_next_header)                   \
-                                X(archive_read_data)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(archive_error_string) X(archive_free) \
+    X(archive_entry_new) X(archive_entry_free) \
+    X(archive_entry_pathname) X(archive_entry_filetype) \
+    X(archive_entry_set_pathname) X(archive_entry_set_size) \
+    X(archive_entry_set_mode) X(archive_write_new) \
+    X(archive_write_set_format_pax_restricted) X(archive_write_add_filter_zstd) \
+    X(archive_write_set_bytes_in_last_block) X(archive_write_open_fd) \
+    X(archive_write_header) X(archive_write_data) \
+    X(archive_write_close) X(archive_read_new) \
+    X(archive_read_support_format_tar) X(archive_read_support_filter_zstd) \
+    X(archive_read_support_filter_gzip) X(archive_read_open_fd) \
+    X(archive_read_next_header) X(archive_read_data)
+/* clang-format on */
 
 struct library {
     FUNCTIONS(DYNAMIC_MEMBER)

@@ -54,6 +54,10 @@ static void propose_binaries(struct candidates *candidates, const struct symboli
     }
     if (!mapped->build_id.size)
         return;
+    AUTO_FREE struct text known = {0};
+    supplies_recall(symbolizer->supplies, &mapped->build_id, &known);
+    if (known.size)
+        propose(candidates, PLACE_GUESSED, "%s", text_string(&known));
     propose_by_build_id(candidates, options, &mapped->build_id, "");
     propose_perf_cache(candidates, &mapped->build_id, "elf");
     propose_perf_cache(candidates, &mapped->build_id, ""); /* as perf kept it before 4.8 */
@@ -138,6 +142,7 @@ pconv_error *locate_binary(const struct symbolizer *symbolizer, const struct map
         elf_file_close(binary);
     if (!*binary)
         TRY(search_for_binary(symbolizer, mapped, source, binary));
+    TRY(*binary ? supplies_remember(symbolizer->supplies, *binary) : NULL);
     return supplies_note_elf(symbolizer->supplies, &want, *binary);
 }
 
