@@ -32,13 +32,15 @@ def table(*arguments):
 
 def test_weights_are_compared_and_not_shares(sides):
     whole, rows = table(*sides([BASE], [NEW]))
-    assert (whole["total_base"], whole["total"], whole["total_change_percent"]) == (10000, 7800, -22)
+    assert (whole["total_base"], whole["total"], whole["total_change_percent"]) == (
+        10000, 7800, -22)
     assert [(name, row["self_change"], row["self_stands_out"]) for name, row in rows.items()] == [
         ("old", -3000, True), ("fresh", 750, True), ("sort", 50, False), ("main", 0, False),
         ("memcmp", 0, False)]
     assert rows["sort"]["self_noise"] == pytest.approx(3 * (5000 + 5050) ** 0.5, abs=0.01)
     text = pconv(*sides([BASE], [NEW])).stdout
-    assert re.search(r"-3,000 +gone .*\*  old\n", text) and re.search(r"\+1.0% +\S+    sort\n", text)
+    assert re.search(r"-3,000 +gone .*\*  old\n", text)
+    assert re.search(r"\+1.0% +\S+    sort\n", text)
 
 
 def test_normalizing(sides):
@@ -80,7 +82,8 @@ def test_several_runs_give_means_and_their_spread_is_the_noise(sides):
     assert [(row["self_base"], row["self"], row["self_stands_out"])
             for row in (rows["steady"], rows["shaky"])] == [
         (10000, 11000.5, True), (10000, 11000, False)]
-    assert pconv(*arguments, "-t", "collapsed").stdout == "shaky 10000 11000\nsteady 10000 11000.5\n"
+    assert pconv(*arguments, "-t", "collapsed").stdout == (
+        "shaky 10000 11000\nsteady 10000 11000.5\n")
 
 
 def test_lines_are_matched_by_their_distance_from_the_functions_start(tmp_path):
@@ -107,7 +110,8 @@ def test_the_gate(sides, tmp_path, rule, status):
     arguments = sides([{"parse": 5000, "render": 5000, "tiny": 10}],
                       [{"parse": 6500, "render": 5000, "tiny": 15}])
     done = pconv(*arguments, "--fail-if", rule, "-o", tmp_path / "out.svg", status=status)
-    assert (rule in done.stderr) == bool(status) and (tmp_path / "out.svg").exists() == (status != 1)
+    assert (rule in done.stderr) == bool(status)
+    assert (tmp_path / "out.svg").exists() == (status != 1)
 
 
 def test_the_gate_on_unnamed_frames(tmp_path):

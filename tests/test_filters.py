@@ -48,7 +48,8 @@ def test_hiding_charges_the_nearest_frame_that_is_left(workload):
 
 @pytest.mark.parametrize("words, told", [
     ("--pid 9", "pids: 7"), ("--comm x", "app, worker"), ("--time 5,6", "0 to 0.000 s"),
-    ("--where a=b", "labels: none"), ("--focus nothing", "copy, sys_write"), ("--cpu 3", "up to 0")])
+    ("--where a=b", "labels: none"), ("--focus nothing", "copy, sys_write"),
+    ("--cpu 3", "up to 0")])
 def test_a_filter_that_leaves_nothing_says_what_there_was(workload, words, told):
     assert told in pconv(*workload, *words.split()).stderr
     pconv(*workload, *words.split(), "--strict", status=1)
@@ -72,7 +73,8 @@ def test_top(workload, words, expected):
     assert column(table["rows"], "name", "self", "total", "self_samples") == expected
     assert [row["self_percent"] for row in table["rows"]] == [row[1] / 10 for row in expected]
     lines = pconv(*workload, *words.split()).stdout.splitlines()[2:]
-    assert all(row[0] in line and f"{row[1] / 10:.2f}%" in line for row, line in zip(expected, lines))
+    assert all(row[0] in line and f"{row[1] / 10:.2f}%" in line
+               for row, line in zip(expected, lines))
 
 
 def test_top_by_file_and_line(tmp_path):

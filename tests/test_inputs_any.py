@@ -76,7 +76,8 @@ def test_bpftool_saved_again(tmp_path, ending):
 
 
 @pytest.mark.parametrize("content, message", [
-    (b"", "is empty"), (b"\xef\xbb\xbf\r\n\r\n", "is empty"), (gzip.compress(b"", mtime=0), "is empty"),
+    (b"", "is empty"), (b"\xef\xbb\xbf\r\n\r\n", "is empty"),
+    (gzip.compress(b"", mtime=0), "is empty"),
     (b"Dear reader,\nthis is a letter.\n", 'starts "Dear reader,'),
     (b'{"name": "package", "version": 3}', 'starts "{"name"'),
     (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", r'starts "\x89PNG')])

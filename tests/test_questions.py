@@ -82,7 +82,8 @@ def test_without_a_sample_of_the_switch_no_stack_is_borrowed(tmp_path, program):
 @pytest.mark.parametrize("output", ["perf.data", "- >perf.data"])
 def test_tracepoints_say_who_woke_a_thread(tmp_path, program, output):
     def with_tracefs(command):
-        return ["unshare", "-m", "sh", "-c", f"mount -t tracefs none /sys/kernel/tracing; {command}"]
+        return ["unshare", "-m", "sh", "-c",
+                f"mount -t tracefs none /sys/kernel/tracing; {command}"]
     if subprocess.run(with_tracefs("test -r /sys/kernel/tracing/events/sched/sched_switch/id"),
                       capture_output=True).returncode:
         pytest.skip("the kernel does not let this user read tracefs")

@@ -32,9 +32,11 @@ def test_stripped_go_has_the_chains_that_its_dwarf_had(tmp_path, mode, environme
     whole, stripped = tmp_path / "whole", tmp_path / "stripped"
     run("go", "build", *mode.split(), "-o", whole, "busy.go", cwd=toolchain.PROGRAMS,
         env=os.environ | environment)
-    run("aarch64-linux-gnu-strip" if "arm64" in environment.values() else "strip", whole, "-o", stripped)
+    run("aarch64-linux-gnu-strip" if "arm64" in environment.values() else "strip",
+        whole, "-o", stripped)
     symbols = toolchain.symbols(whole)
-    chosen = [s for s in symbols if re.match(r"main\.|runtime\.(mallocgc|selectgo|gopanic)$", s.name)]
+    chosen = [s for s in symbols
+              if re.match(r"main\.|runtime\.(mallocgc|selectgo|gopanic)$", s.name)]
     addresses = toolchain.every_address(chosen)
     expected = toolchain.llvm_chains(whole, addresses)
     assert max(map(len, expected)) > 2
@@ -169,7 +171,8 @@ def test_a_bundle_carries_jit_files_and_says_what_it_lacks(tmp_path):
     data.mmap(7, 0x9000, 0x1000, "//anon")
     data.sample(7, [0x9001, 0x9101, 0x1001])
     recording = data.write(tmp_path / "perf.data")
-    done = pconv(recording, "--perf-map", tmp_path / "run/odd.map", "--pack", tmp_path / "b.tar.zst",
+    done = pconv(recording, "--perf-map", tmp_path / "run/odd.map",
+                 "--pack", tmp_path / "b.tar.zst",
                  "-o", tmp_path / "here.pb")
     assert "the bundle has no symbols for /no/such/vm" in done.stderr
     shutil.rmtree(tmp_path / "run")

@@ -97,7 +97,8 @@ def test_python_with_perf_jit(tmp_path):
 
 
 def aarch64(flags, *arguments):
-    program = toolchain.build(f"aarch64-linux-gnu-gcc -O2 -g -fomit-frame-pointer {flags} snapshot.c")
+    program = toolchain.build(
+        f"aarch64-linux-gnu-gcc -O2 -g -fomit-frame-pointer {flags} snapshot.c")
     return Snapshot(program, *arguments, machine="aarch64", root=CROSS_ROOT,
                     runner=["qemu-aarch64", "-cpu", "max", "-L", CROSS_ROOT])
 
