@@ -1,10 +1,13 @@
 # Everything is written under $(BUILD). ./bootstrap installs what this needs.
 BUILD ?= build
 PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 PKG_CONFIG ?= pkg-config
 OBJCOPY ?= objcopy
+STRIP ?= strip
 
 VERSION := 0.1.0
 SONAME := libconvert.so.1
@@ -13,10 +16,12 @@ PACKAGES := libprotobuf-c libelf libdw libzstd libisal liblzma jansson yajl libt
 # Only their headers are needed: xxHash is inlined, and the others are loaded on first use.
 HEADER_PACKAGES := libxxhash libarchive libdebuginfod
 
-ifneq ($(filter-out clean,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out clean dist uninstall,$(or $(MAKECMDGOALS),all)),)
 MISSING := $(strip \
-    $(foreach package,$(PACKAGES) $(HEADER_PACKAGES),$(shell $(PKG_CONFIG) --exists $(package) || echo $(package))) \
-    $(shell echo | $(CC) $(CPPFLAGS) -E -include libiberty/demangle.h - >/dev/null 2>&1 || echo libiberty) \
+    $(foreach package,$(PACKAGES) $(HEADER_PACKAGES), \
+        $(shell $(PKG_CONFIG) --exists $(package) || echo $(package))) \
+    $(shell echo | $(CC) $(CPPFLAGS) -E -include libiberty/demangle.h - >/dev/null 2>&1 || \
+        echo libiberty) \
     $(shell command -v protoc-c >/dev/null || echo protoc-c))
 ifneq ($(MISSING),)
 $(error missing: $(MISSING). On Debian and Ubuntu, ./bootstrap demo installs what the build needs)
@@ -38,13 +43,16 @@ GENERATED := $(patsubst proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(wildcard pro
 EMBEDDED := $(BUILD)/generated/flamegraph.css.inc $(BUILD)/generated/flamegraph.js.inc
 LIBRARY_OBJECTS := $(call objects,$(call find,libconvert formats,*.c)) $(GENERATED:.c=.o)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*_test.c))
+BASH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/bash/%)
+ZSH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/zsh/_%)
 
-.PHONY: all test lint lint-web format install clean
+.PHONY: all test lint lint-web format install uninstall dist deb distcheck clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
 
-all: $(COMMANDS:%=$(BUILD)/bin/%) $(BUILD)/lib/libconvert.a $(BUILD)/lib/libconvert.so
+all: $(COMMANDS:%=$(BUILD)/bin/%) $(BUILD)/lib/libconvert.a $(BUILD)/lib/libconvert.so \
+    $(BASH_COMPLETIONS) $(ZSH_COMPLETIONS)
 
 $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: proto/%.proto
 	@mkdir -p $(@D)
@@ -89,6 +97,14 @@ $(BUILD)/bin/%: $$(call objects,$$(wildcard cmd/$$*/*.c cmd/common/*.c)) $(BUILD
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
+$(BUILD)/completion/bash/%: completion/bash
+	@mkdir -p $(@D)
+	sed 's/@COMMAND@/$*/g' $< >$@
+
+$(BUILD)/completion/zsh/_%: completion/zsh
+	@mkdir -p $(@D)
+	sed 's/@COMMAND@/$*/g' $< >$@
+
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
@@ -110,21 +126,54 @@ lint-web:
 	tests/browser/node_modules/.bin/eslint --max-warnings 0 --config tests/browser/eslint.config.js \
 	    formats/flamegraph/*.js formats/flamegraph/*.css tests/browser/*.js
 
-lint: lint-web $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(LINTED_C))
+lint: lint-web $(BASH_COMPLETIONS) $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(LINTED_C))
 	clang-format --dry-run --Werror $(FORMATTED)
-	shellcheck bootstrap .ci/run testdata/record testdata/*/record
-	flake8 tests
+	shellcheck bootstrap .ci/run testdata/record testdata/*/record \
+	    packaging/deb packaging/dist packaging/distcheck
+	shellcheck --shell=bash $(BASH_COMPLETIONS)
+	flake8 tests bench examples
+	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy $(call find,bench examples,*.py)
 	mandoc -Tlint -Wwarning man/*.[0-9]
 
 format:
 	clang-format -i $(FORMATTED)
 
+TO_PREFIX = $(DESTDIR)$(PREFIX)
+TO_LIB = $(DESTDIR)$(LIBDIR)
+TO_MAN = $(TO_PREFIX)/share/man
+TO_BASH = $(TO_PREFIX)/share/bash-completion/completions
+TO_ZSH = $(DESTDIR)$(ZSHDIR)
+
 install: all
-	install -D -t $(DESTDIR)$(PREFIX)/bin $(COMMANDS:%=$(BUILD)/bin/%)
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib $(BUILD)/lib/libconvert.a $(BUILD)/lib/$(SONAME)
-	ln -sf $(SONAME) $(DESTDIR)$(PREFIX)/lib/libconvert.so
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/libconvert $(HEADERS)
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man1 man/*.1
+	install -D -t $(TO_PREFIX)/bin $(COMMANDS:%=$(BUILD)/bin/%)
+	install -D -m 644 -t $(TO_LIB) $(BUILD)/lib/libconvert.a $(BUILD)/lib/$(SONAME)
+	ln -sf $(SONAME) $(TO_LIB)/libconvert.so
+	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR:$(PREFIX)/%=$${prefix}/%)|' \
+	    -e 's|@VERSION@|$(VERSION)|' -e 's|@LIBS@|$(strip $(LIBS))|' packaging/libconvert.pc.in | \
+	    install -D -m 644 /dev/stdin $(TO_LIB)/pkgconfig/libconvert.pc
+	install -D -m 644 -t $(TO_PREFIX)/include/libconvert $(HEADERS)
+	install -D -m 644 -t $(TO_MAN)/man1 $(COMMANDS:%=man/%.1)
+	install -D -m 644 -t $(TO_MAN)/man3 man/libconvert.3
+	install -D -m 644 -t $(TO_MAN)/man5 man/pconv-formats.5
+	install -D -m 644 -t $(TO_BASH) $(BASH_COMPLETIONS)
+	install -D -m 644 -t $(TO_ZSH) $(ZSH_COMPLETIONS)
+
+# Folders such as bin stay, because other software shares them.
+uninstall:
+	rm -f $(COMMANDS:%=$(TO_PREFIX)/bin/%) $(COMMANDS:%=$(TO_MAN)/man1/%.1)
+	rm -f $(COMMANDS:%=$(TO_BASH)/%) $(COMMANDS:%=$(TO_ZSH)/_%)
+	rm -f $(addprefix $(TO_LIB)/,libconvert.a libconvert.so $(SONAME) pkgconfig/libconvert.pc)
+	rm -f $(TO_MAN)/man3/libconvert.3 $(TO_MAN)/man5/pconv-formats.5
+	rm -rf $(TO_PREFIX)/include/libconvert
+
+dist:
+	packaging/dist $(BUILD) pconv-$(VERSION)
+
+deb: all
+	MAKE='$(MAKE)' CC='$(CC)' STRIP='$(STRIP)' packaging/deb $(BUILD) $(VERSION) $(SONAME)
+
+distcheck: dist
+	MAKE='$(MAKE)' CC='$(CC)' packaging/distcheck $(BUILD)/pconv-$(VERSION).tar.gz
 
 clean:
 	rm -rf $(BUILD)

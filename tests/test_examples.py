@@ -2,42 +2,23 @@
 import csv
 import gzip
 import json
-import os
 import platform
 import re
-import shlex
 import subprocess
 import time
 
 import pytest
 
 from support import pprof, scenes, toolchain
-from support.commands import BUILD, ROOT, pconv, run
+from support.commands import ROOT, pconv, run
+from support.installation import STRICT, compile_c, libraries
 
 EXAMPLES = ROOT / "examples"
-STRICT = ["-Wall", "-Wextra", "-Werror"]
 FORBIDDEN = 77
 
 
 @pytest.fixture(scope="module")
-def compile_c(tmp_path_factory):
-    """Compiles as the library was, since a sanitized library needs a sanitized program."""
-    stage = tmp_path_factory.mktemp("stage")
-    # -o installs the build that is under test as it is.
-    run("make", "-s", "-o", "all", "install", f"BUILD={os.path.relpath(BUILD, ROOT)}",
-        f"DESTDIR={stage}", "PREFIX=/usr", cwd=ROOT)
-    compiler = shlex.split(" ".join(os.environ.get(name, default) for name, default in
-                                    [("CC", "cc"), ("CFLAGS", "-O2"), ("LDFLAGS", "")]))
-
-    def compile_c(source, name, *flags):
-        run(*compiler, *STRICT, f"-I{stage}/usr/include", source, "-o", stage / name,
-            f"-L{stage}/usr/lib", f"-Wl,-rpath,{stage}/usr/lib", *flags)
-        return stage / name
-    return compile_c
-
-
-@pytest.fixture(scope="module")
-def plugin(compile_c):
+def plugin():
     return compile_c(EXAMPLES / "csv_plugin.c", "csv.so", "-shared", "-fPIC")
 
 
@@ -48,8 +29,10 @@ def stacks(tmp_path):
     return path
 
 
-def test_conversion(compile_c, stacks, tmp_path):
-    convert = compile_c(EXAMPLES / "convert.c", "convert", "-lconvert")
+@pytest.mark.parametrize("static", [False, True])
+def test_conversion(stacks, tmp_path, static):
+    convert = compile_c(EXAMPLES / "convert.c", "convert", *libraries(static))
+    assert ("[libconvert.so.1]" in run("readelf", "-d", convert).stdout) != static
     run(convert, stacks, tmp_path / "out.pprof")
     assert sorted((s.names, s.value) for s in pprof.read(tmp_path / "out.pprof").sample) == [
         (["parse", "main"], [3]), (['say "a, b"', "main"], [4])]
@@ -57,11 +40,11 @@ def test_conversion(compile_c, stacks, tmp_path):
     assert not (tmp_path / "no.pprof").exists()
 
 
-def test_cxx_links_with_the_c_names(compile_c, tmp_path):
+def test_cxx_links_with_the_c_names(tmp_path):
     source = tmp_path / "user.cc"
     source.write_text("#include <libconvert/libconvert.h>\n"
                       "int main() { return pconv_get_host()->version != PCONV_HOST_VERSION; }\n")
-    run(compile_c(source, "user", "-lconvert", "-lstdc++"))
+    run(compile_c(source, "user", *libraries(), "-lstdc++"))
 
 
 def leaves(text):
@@ -103,8 +86,8 @@ def test_what_is_no_plugin_is_refused(plugin, stacks, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def one_mapping(compile_c):
-    program = compile_c(toolchain.PROGRAMS / "one_mapping.c", "one_mapping", "-lconvert")
+def one_mapping():
+    program = compile_c(toolchain.PROGRAMS / "one_mapping.c", "one_mapping", *libraries())
     return lambda *words: [json.loads(line) for line in run(program, *words).stdout.splitlines()]
 
 
@@ -133,11 +116,11 @@ def test_file_of_another_build_is_not_used(one_mapping):
     assert leaf[0] == ""
 
 
-def test_profiler_finds_the_hot_function(compile_c, tmp_path):
+def test_profiler_finds_the_hot_function(tmp_path):
     run("clang", "-target", "bpf", "-O2", "-g", *STRICT, "-idirafter",
         f"/usr/include/{platform.machine()}-linux-gnu", "-c", EXAMPLES / "profiler/profiler.bpf.c",
         cwd=tmp_path)
-    profiler = compile_c(EXAMPLES / "profiler/profiler.c", "profiler", "-lconvert", "-lbpf")
+    profiler = compile_c(EXAMPLES / "profiler/profiler.c", "profiler", *libraries(), "-lbpf")
     child = toolchain.build("gcc -g -O0 -fno-omit-frame-pointer -pthread one_hot_function.c")
     before = time.time_ns()
     done = subprocess.run([profiler, "profiler.bpf.o", "out.pprof", child], cwd=tmp_path,

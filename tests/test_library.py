@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support import installation
 from support.commands import BUILD, ROOT, run
 
 HEADERS = sorted(header.name for header in ROOT.glob("libconvert/include/libconvert/*.h"))
@@ -39,27 +40,45 @@ def test_make_names_a_missing_library(tmp_path):
     assert "libzstd" not in done.stderr
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    stage = tmp_path_factory.mktemp("stage")
-    run("make", "-s", "install", f"BUILD={os.path.relpath(BUILD, ROOT)}", f"DESTDIR={stage}",
-        "PREFIX=/opt/pconv", cwd=ROOT)
-    assert os.listdir(stage) == ["opt"]
-    return stage / "opt/pconv"
+def files(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
 
 
-def test_install(installed):
-    assert run(installed / "bin/pconv", "--version").stdout.startswith("pconv ")
-    for library in ("libconvert.a", "libconvert.so", "libconvert.so.1"):
-        assert (installed / "lib" / library).is_file()
-    # A link that led into the staging folder would break once the files are packaged.
-    assert not os.path.isabs(os.readlink(installed / "lib/libconvert.so"))
-    assert sorted(os.listdir(installed / "include/libconvert")) == HEADERS
+@pytest.mark.parametrize("settings, lib", [
+    ([], "opt/pconv/lib"), (["LIBDIR=/opt/pconv/lib64"], "opt/pconv/lib64"),
+    (["LIBDIR=/elsewhere"], "elsewhere")])
+def test_install_and_uninstall(tmp_path, settings, lib):
+    settings = [f"DESTDIR={tmp_path}", "PREFIX=/opt/pconv", *settings]
+    installation.make("install", *settings, umask=0o077)
+    expected = ["share/man/man3/libconvert.3", "share/man/man5/pconv-formats.5"]
+    expected += [f"include/libconvert/{header}" for header in HEADERS]
+    for name in installation.COMMANDS:
+        expected += [f"bin/{name}", f"share/man/man1/{name}.1", f"share/zsh/site-functions/_{name}",
+                     f"share/bash-completion/completions/{name}"]
+    assert files(tmp_path) == {f"opt/pconv/{path}" for path in expected} | {
+        f"{lib}/{name}" for name in
+        ["libconvert.a", "libconvert.so", "libconvert.so.1", "pkgconfig/libconvert.pc"]}
+    assert all(path.stat().st_mode & 0o004 for path in tmp_path.rglob("*"))
+
+    # Nothing may lead into the staging folder, which is gone once the files are packaged.
+    assert os.readlink(tmp_path / lib / "libconvert.so") == "libconvert.so.1"
+    assert installation.pkg_config(tmp_path / lib, "--cflags", "--libs") == [
+        "-I/opt/pconv/include", f"-L/{lib}", "-lconvert"]
+    assert run(tmp_path / "opt/pconv/bin/pconv", "--version").stdout.split() == [
+        "pconv", *installation.pkg_config(tmp_path / lib, "--modversion")]
+
+    (tmp_path / "opt/pconv/bin/neighbour").touch()
+    installation.make("uninstall", *settings)
+    assert files(tmp_path) == {"opt/pconv/bin/neighbour"}
+    assert not list(tmp_path.rglob("libconvert"))
 
 
-@pytest.mark.parametrize("compiler, language", [("gcc", "c"), ("g++", "c++")])
-def test_each_installed_header_stands_alone(installed, compiler, language):
+@pytest.mark.parametrize("compiler", [
+    "gcc -x c -std=c99", "clang -x c -std=c99", "g++ -x c++ -std=c++11", "clang++ -x c++"])
+def test_each_installed_header_stands_alone(compiler):
     assert HEADERS
     for header in HEADERS:
-        run(compiler, "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{installed}/include",
-            "-x", language, "-", input=f"#include <libconvert/{header}>\n")
+        # ISO C forbids a file that declares nothing, which a header of macros would make it.
+        run(*compiler.split(), "-fsyntax-only", *installation.STRICT, "-pedantic",
+            *installation.flags("--cflags"), "-",
+            input=f"#include <libconvert/{header}>\nextern int something;\n")
