@@ -16,6 +16,22 @@ struct flag_list {
     size_t count;
 };
 
+static int own_status(const struct command *command, int status)
+{
+    return command->is_wrapper ? EXIT_WRAPPER_FAILED : status;
+}
+
+void fail(const struct command *command, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(stderr, "%s: ", command->name);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    exit(own_status(command, EXIT_FAILED));
+}
+
 void fail_usage(const struct command *command, const char *format, ...)
 {
     va_list arguments;
@@ -24,7 +40,7 @@ void fail_usage(const struct command *command, const char *format, ...)
     vfprintf(stderr, format, arguments);
     fprintf(stderr, "; see %s --help\n", command->name);
     va_end(arguments);
-    _Exit(EXIT_USAGE);
+    _Exit(own_status(command, EXIT_USAGE));
 }
 
 void exit_on_error(const struct command *command, pconv_error *error)
@@ -35,15 +51,14 @@ void exit_on_error(const struct command *command, pconv_error *error)
     fprintf(stderr, "%s: %s\n", command->name, pconv_error_get_message(error));
     int status = pconv_error_get_code(error) == PCONV_ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
     pconv_error_free(error);
-    exit(status);
+    exit(own_status(command, status));
 }
 
 void finish(const struct command *command, int status)
 {
     if (fflush(stdout) == 0 && !ferror(stdout))
         exit(status);
-    fprintf(stderr, "%s: standard output: cannot write: %s\n", command->name, strerror(errno));
-    exit(EXIT_FAILED);
+    fail(command, "standard output: cannot write: %s", strerror(errno));
 }
 
 static void add_flag(struct flag_list *list, struct flag flag)
@@ -118,6 +133,7 @@ void parse_arguments(const struct command *command, int count, char **words, pco
     gather_flags(command, &list);
     struct option long_options[MAX_FLAGS + 1] = {{0}};
     char letters[2 * MAX_FLAGS + 3] = "-:", *next_letter = letters + 2;
+    *letters = command->is_wrapper ? '+' : '-';
     const struct flag *by_code[FIRST_LONG_CODE + MAX_FLAGS] = {0};
     for (size_t i = 0; i < list.count; i++) {
         const struct flag *flag = &list.flags[i];

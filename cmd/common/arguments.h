@@ -8,6 +8,7 @@ enum exit_status {
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
     EXIT_RULE_HELD = 3,
+    EXIT_WRAPPER_FAILED = 125,
 };
 
 struct flag {
@@ -25,6 +26,8 @@ struct command {
     const char *const *library_options; /* those it takes, ended by NULL; NULL for all */
     /* Gets each of the command's own flags by name, and each operand with a NULL name. */
     void (*take)(void *context, const char *name, const char *value);
+    /* Its operands are another command's, whose exit statuses it keeps clear of. */
+    bool is_wrapper;
 };
 
 /* Exits after --help, --version and wrong usage. */
@@ -34,6 +37,8 @@ void parse_arguments(const struct command *command, int count, char **words, pco
 /* These print one line on standard error and exit. */
 __attribute__((noreturn, format(printf, 2, 3))) void fail_usage(const struct command *command,
                                                                 const char *format, ...);
+__attribute__((noreturn, format(printf, 2, 3))) void fail(const struct command *command,
+                                                          const char *format, ...);
 void exit_on_error(const struct command *command, pconv_error *error);
 
 /* Exits with `status`, or with a failure if standard output could not be written. */

@@ -71,11 +71,8 @@ static pconv_error *serve(const struct request *request, struct listener *listen
         fail_usage(request->command, "--batch takes its inputs and outputs from its jobs");
     int fd = strcmp(request->batch, "-") == 0 ? STDIN_FILENO
                                               : open(request->batch, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        fprintf(stderr, "%s: %s: cannot open: %s\n", request->command->name, request->batch,
-                strerror(errno));
-        exit(EXIT_FAILED);
-    }
+    if (fd < 0)
+        fail(request->command, "%s: cannot open: %s", request->batch, strerror(errno));
     listener->shows_bar &= !isatty(STDOUT_FILENO);
     return pconv_batch_serve(request->options, NULL, fd, request->format, hear, listener);
 }

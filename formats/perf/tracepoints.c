@@ -1,11 +1,11 @@
 #include "formats/perf/tracepoints.h"
 
+#include "events/abi.h"
 #include "profile/labels.h"
 
 #include <pthread.h>
 #include <traceevent/event-parse.h>
 
-#define MAGIC "\x17\x08\x44tracing"
 #define MOST_FIELDS 64
 #define RELATIVE_FLAG 256 /* TEP_FIELD_IS_RELATIVE, which older headers lack */
 
@@ -72,8 +72,8 @@ static pconv_error *read_system(struct tracepoints *tracepoints, const char *sys
 
 pconv_error *tracepoints_read(struct tracepoints *tracepoints, struct cursor *data)
 {
-    const uint8_t *magic = cursor_take(data, strlen(MAGIC));
-    if (!magic || memcmp(magic, MAGIC, strlen(MAGIC)) != 0)
+    const uint8_t *magic = cursor_take(data, strlen(TRACING_MAGIC));
+    if (!magic || memcmp(magic, TRACING_MAGIC, strlen(TRACING_MAGIC)) != 0)
         cursor_fail(data);
     cursor_string(data); /* the version */
     data->swap = cursor_u8(data) != HOST_IS_BIG_ENDIAN;

@@ -23,4 +23,12 @@ MUST_CHECK PRINTF_LIKE(2, 3) pconv_error *feedback_damage(struct feedback *feedb
 MUST_CHECK pconv_error *feedback_progress(struct feedback *feedback, const char *phase,
                                           uint64_t done, uint64_t total);
 
+/* NULL past the last. */
+static inline const char *feedback_warning_at(const struct feedback *feedback, size_t index)
+{
+    return index < feedback->warnings.strings.count
+               ? pool_text(&feedback->warnings, (uint32_t)index + 1)
+               : NULL;
+}
+
 void feedback_deinit(struct feedback *feedback);

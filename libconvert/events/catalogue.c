@@ -97,3 +97,55 @@ bool event_kind_is_dummy(const struct event_kind *kind)
 {
     return kind->type == PERF_TYPE_SOFTWARE && kind->config == PERF_COUNT_SW_DUMMY;
 }
+
+bool catalogue_event_at(size_t index, struct event_kind *kind, struct text *name)
+{
+    const size_t accesses = COUNT_OF(cache_accesses) * COUNT_OF(cache_accesses[0]);
+    size_t software = index - COUNT_OF(hardware_events),
+           cache = software - COUNT_OF(software_events);
+    if (index < COUNT_OF(hardware_events))
+        *kind = (struct event_kind){PERF_TYPE_HARDWARE, index};
+    else if (software < COUNT_OF(software_events))
+        *kind = (struct event_kind){PERF_TYPE_SOFTWARE, software};
+    else
+        *kind = (struct event_kind){PERF_TYPE_HW_CACHE,
+                                    cache / accesses | cache % accesses / 2 << 8 | cache % 2 << 16};
+    return add_catalogued_name(kind, name);
+}
+
+/* Each starts a name, and is followed by what the catalogue calls it. */
+static const char *const other_spellings[][2] = {
+    {"cpu-cycles", "cycles"},
+    {"branch-instructions", "branches"},
+    {"idle-cycles-frontend", "stalled-cycles-frontend"},
+    {"idle-cycles-backend", "stalled-cycles-backend"},
+    {"faults", "page-faults"},
+    {"cs", "context-switches"},
+    {"migrations", "cpu-migrations"},
+    {"l1d", "L1-dcache"},
+    {"l1-d", "L1-dcache"},
+    {"l1i", "L1-icache"},
+    {"l1-i", "L1-icache"},
+    {"d-tlb", "dTLB"},
+    {"i-tlb", "iTLB"},
+    {"bpu", "branch"},
+};
+
+bool catalogue_find(const char *name, struct event_kind *kind)
+{
+    size_t digits = *name == 'r' ? strspn(name + 1, "0123456789abcdefABCDEF") : 0;
+    if (digits && digits <= 16 && !name[1 + digits]) {
+        *kind = (struct event_kind){PERF_TYPE_RAW, strtoull(name + 1, NULL, 16)};
+        return true;
+    }
+    AUTO_FREE struct text usual = {0}, known = {0};
+    for (size_t i = 0; i < COUNT_OF(other_spellings) && !usual.size; i++) {
+        size_t length = strlen(other_spellings[i][0]);
+        if (strncasecmp(name, other_spellings[i][0], length) == 0 && strchr("-", name[length]))
+            text_format(&usual, "%s%s", other_spellings[i][1], name + length);
+    }
+    for (size_t i = 0; catalogue_event_at(i, kind, &known); i++, known.size = 0)
+        if (strcasecmp(text_string(&known), usual.size ? text_string(&usual) : name) == 0)
+            return true;
+    return false;
+}

@@ -21,3 +21,10 @@ bool event_kind_is_cpu_time(const struct event_kind *kind);
 
 /* An event that only carries other records, and has no samples of its own. */
 bool event_kind_is_dummy(const struct event_kind *kind);
+
+/* Appends the name of the catalogue's event with this index, and sets its type and config. False
+ * past the last. */
+bool catalogue_event_at(size_t index, struct event_kind *kind, struct text *name);
+
+/* By any of its spellings, without modifiers. Raw codes count too. */
+bool catalogue_find(const char *name, struct event_kind *kind);

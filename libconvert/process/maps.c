@@ -12,7 +12,7 @@ struct file_of_pid file_of_pid_parse(const char *value)
 }
 
 /* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH */
-static bool parse_line(char *at, struct map_record *record, bool *is_code)
+bool maps_parse_line(char *at, struct map_record *record, bool *is_code)
 {
     uint64_t end, major, minor;
     at = scan_blanks(at);
@@ -49,7 +49,7 @@ pconv_error *maps_load(struct history *history, struct file_of_pid maps, struct 
         bool is_code;
         /* smaps is the same, with lines of "Key: value" between. */
         bool is_detail = line[strcspn(line, " :")] == ':';
-        if (parse_line(line, &record, &is_code)) {
+        if (maps_parse_line(line, &record, &is_code)) {
             understood++;
             TRY(is_code ? history_map(history, &record) : NULL);
         } else if (!first_bad && !is_detail && *scan_blanks(line) && *line != '#') {

@@ -5,13 +5,16 @@
 #include <libconvert/batch.h>
 #include <libconvert/builder.h>
 #include <libconvert/cache.h>
+#include <libconvert/counters.h>
 #include <libconvert/error.h>
+#include <libconvert/events.h>
 #include <libconvert/formats.h>
 #include <libconvert/job.h>
 #include <libconvert/options.h>
 #include <libconvert/perf_map.h>
 #include <libconvert/plugin.h>
 #include <libconvert/profile.h>
+#include <libconvert/recorder.h>
 #include <libconvert/report.h>
 #include <libconvert/symbols.h>
 

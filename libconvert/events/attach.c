@@ -1,0 +1,193 @@
+#include "events/attach.h"
+
+#include "events/abi.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define MOST_ATTEMPTS 10
+
+/* From what matters least. */
+static bool give_up_something(struct perf_event_attr *attr)
+{
+    if (attr->exclude_guest)
+        attr->exclude_guest = 0;
+    else if (attr->read_format & READ_FORMAT_LOST)
+        attr->read_format &= ~(uint64_t)READ_FORMAT_LOST;
+    else if (attr->build_id)
+        attr->build_id = 0;
+    else if (attr->ksymbol)
+        attr->ksymbol = 0;
+    else
+        return false;
+    return true;
+}
+
+static pconv_error *note_user_only(struct attachment *attachment, struct named_event *event)
+{
+    struct text name = {0};
+    const char *colon = strrchr(event->name, ':');
+    bool has_modifiers = strchr(event->name, '/') ||
+                         (colon && (!event->tracepoint || colon != strchr(event->name, ':')));
+    text_format(&name, "%s%su", event->name, has_modifiers ? "" : ":");
+    free(event->name);
+    event->name = name.data;
+    TRY(text_error(&name));
+    return feedback_warn(
+        &attachment->feedback,
+        "user space only, since kernel.perf_event_paranoid is %ld; the kernel's side and context switches need 1 or less, or CAP_PERFMON",
+        system_setting("perf_event_paranoid", 2));
+}
+
+/* Sets *fd to -1 for a thread that has ended. */
+static pconv_error *open_one(struct attachment *attachment, struct named_event *event, int tid,
+                             int cpu, int leader, int *fd)
+{
+    struct perf_event_attr attr = event->attr;
+    int forbidden = 0;
+    while ((*fd = (int)syscall(SYS_perf_event_open, &attr, tid, cpu, leader,
+                               PERF_FLAG_FD_CLOEXEC)) < 0) {
+        int cause = errno;
+        if (cause == ESRCH)
+            return NULL;
+        if ((cause == EACCES || cause == EPERM) && !event->has_own_sides && !attr.exclude_kernel) {
+            attr.exclude_kernel = attr.exclude_hv = 1;
+            forbidden = cause;
+        } else if ((cause != EINVAL && cause != EOPNOTSUPP) || !give_up_something(&attr)) {
+            /* Some PMUs cannot leave the kernel out. */
+            attachment->refusal = forbidden && cause == EINVAL && event->pmu ? forbidden : cause;
+            return explain_refusal(attachment, event);
+        }
+    }
+    event->attr = attr;
+    TRY(vec_push(&attachment->open,
+                 (struct open_event){*fd, cpu, (uint32_t)(event - attachment->events.items)}));
+    return forbidden ? note_user_only(attachment, event) : NULL;
+}
+
+static void close_from(struct attachment *attachment, size_t first)
+{
+    for (; attachment->open.count > first; attachment->open.count--)
+        close(vec_last(&attachment->open)->fd);
+}
+
+static pconv_error *open_group(struct attachment *attachment, size_t first, size_t end, int tid,
+                               int cpu)
+{
+    size_t before = attachment->open.count;
+    TRY(vec_reserve(&attachment->open, end - first));
+    for (size_t i = first; i < end; i++) {
+        int fd, leader = i == first ? -1 : attachment->open.items[before].fd;
+        TRY(open_one(attachment, &attachment->events.items[i], tid, cpu, leader, &fd));
+        if (fd < 0) {
+            close_from(attachment, before);
+            break;
+        }
+    }
+    return NULL;
+}
+
+static pconv_error *open_all(struct attachment *attachment)
+{
+    const event_list *events = &attachment->events;
+    for (size_t first = 0, end; first < events->count; first = end) {
+        const char *pmu = events->items[first].pmu;
+        for (end = first + 1; end < events->count && events->items[end].follows; end++)
+            pmu = pmu ? pmu : events->items[end].pmu;
+        AUTO_FREE id_list cpus = {0};
+        TRY(attachment->by_cpu
+                ? system_cpus(pmu, &cpus)
+                : vec_push(&cpus, attachment->scope == PCONV_SCOPE_CPU ? attachment->id : -1));
+        VEC_EACH (tid, &attachment->tids)
+            VEC_EACH (cpu, &cpus)
+                TRY(open_group(attachment, first, end, *tid, *cpu));
+    }
+    return NULL;
+}
+
+static bool is_subset(const id_list *some, const id_list *all)
+{
+    const int *next = all->items, *end = all->items + all->count;
+    VEC_EACH (id, some) {
+        while (next < end && *next != *id)
+            next++;
+        if (next == end)
+            return false;
+    }
+    return true;
+}
+
+/* A thread that starts meanwhile may or may not have inherited the events, so that calls for a new
+ * attempt. */
+static pconv_error *open_for_process(struct attachment *attachment)
+{
+    AUTO_FREE id_list later = {0};
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        attachment_close(attachment);
+        TRY(system_threads(attachment->id, &attachment->tids));
+        TRY(open_all(attachment));
+        TRY(system_threads(attachment->id, &later));
+        if (is_subset(&later, &attachment->tids))
+            return NULL;
+    }
+    return feedback_warn(
+        &attachment->feedback,
+        "process %d kept starting threads, so one that started just then may be missing",
+        attachment->id);
+}
+
+pconv_error *attachment_open(struct attachment *attachment)
+{
+    pconv_scope scope = attachment->scope;
+    if (scope < PCONV_SCOPE_THREAD || scope > PCONV_SCOPE_CPU || attachment->id < 0)
+        return error_new(PCONV_ERROR_USAGE, "the scope is unknown, or its id is negative");
+    if (!attachment->id && scope != PCONV_SCOPE_CPU)
+        attachment->id = scope == PCONV_SCOPE_PROCESS ? getpid() : gettid();
+    VEC_EACH (event, &attachment->events) {
+        event->attr.disabled = !event->follows;
+        event->attr.enable_on_exec = scope == PCONV_SCOPE_COMMAND && !event->follows;
+        event->attr.inherit = scope == PCONV_SCOPE_COMMAND || scope == PCONV_SCOPE_PROCESS;
+    }
+    attachment->refusal = 0;
+    attachment->tids.count = 0;
+    TRY(vec_push(&attachment->tids, scope == PCONV_SCOPE_CPU ? -1 : attachment->id));
+    TRY(scope == PCONV_SCOPE_PROCESS ? open_for_process(attachment) : open_all(attachment));
+    if (attachment->events.count && !attachment->open.count)
+        return error_new(PCONV_ERROR_SYSTEM, "there is no %s %d",
+                         scope == PCONV_SCOPE_THREAD ? "thread" : "process", attachment->id);
+    return NULL;
+}
+
+void attachment_close(struct attachment *attachment)
+{
+    close_from(attachment, 0);
+}
+
+void attachment_deinit(struct attachment *attachment)
+{
+    attachment_close(attachment);
+    event_list_deinit(&attachment->events);
+    free(attachment->open.items);
+    free(attachment->tids.items);
+    feedback_deinit(&attachment->feedback);
+}
+
+pconv_error *attachment_switch(const struct attachment *attachment, bool is_on)
+{
+    VEC_EACH (open, &attachment->open) {
+        const struct named_event *event = &attachment->events.items[open->event];
+        if (!event->follows &&
+            ioctl(open->fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) != 0)
+            return error_from_errno("%s: cannot %s", event->name, is_on ? "start" : "stop");
+    }
+    return NULL;
+}
+
+bool attachment_lacks_event(const struct attachment *attachment)
+{
+    int cause = attachment->refusal;
+    return cause == ENOENT || cause == ENODEV || cause == ENXIO || cause == EOPNOTSUPP ||
+           cause == EINVAL;
+}

@@ -1,0 +1,24 @@
+/* From a list of names to attrs. */
+#pragma once
+
+#include "events/system.h"
+
+struct named_event {
+    char *name;
+    char *pmu;        /* NULL unless it was found in sysfs */
+    char *tracepoint; /* SYSTEM/NAME, or NULL */
+    struct perf_event_attr attr;
+    bool follows;       /* it is in the group of the event before it */
+    bool has_own_sides; /* its modifiers say where it counts */
+};
+
+typedef VEC(struct named_event) event_list;
+
+/* Appends them. */
+MUST_CHECK pconv_error *events_parse(const char *list, event_list *events);
+/* Drops all but the first `count`. */
+void event_list_cut(event_list *events, size_t count);
+void event_list_deinit(event_list *events);
+
+/* terms.c: applies what stands between an event's slashes, which it cuts up. */
+MUST_CHECK pconv_error *event_apply_terms(struct named_event *event, char *terms);

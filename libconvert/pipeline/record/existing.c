@@ -1,0 +1,138 @@
+#include "pipeline/record/existing.h"
+
+#include "base/scan.h"
+#include "pipeline/record/bytes.h"
+#include "process/maps.h"
+#include "symbols/elf/file.h"
+#include "symbols/host.h"
+#include "symbols/kernel/kallsyms.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+static void add_mapping(struct text *records, const struct map_record *map)
+{
+    const size_t fixed = 64;
+    unsigned mode = map->in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+    add_header(records, PERF_RECORD_MMAP2,
+               mode | (map->build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0),
+               fixed + padded_size(map->path) + TRAILER_SIZE);
+    add_u32(records, (uint32_t)map->pid);
+    add_u32(records, map->in_kernel ? 0 : (uint32_t)map->pid);
+    add_u64(records, map->start);
+    add_u64(records, map->size);
+    add_u64(records, map->offset);
+    if (map->build_id.size) {
+        text_add_bytes(records, (uint8_t[]){(uint8_t)map->build_id.size, 0, 0, 0}, 4);
+        text_add_bytes(records, map->build_id.bytes, BUILD_ID_MAX);
+    } else {
+        add_u32(records, (uint32_t)(map->device >> 32));
+        add_u32(records, (uint32_t)map->device);
+        add_u64(records, map->inode);
+        add_u64(records, 0); /* its generation */
+    }
+    add_u32(records, PROT_READ | PROT_EXEC);
+    add_u32(records, MAP_PRIVATE);
+    add_padded(records, map->path);
+    add_zeros(records, TRAILER_SIZE);
+}
+
+/* Stops at the end of the code, since the kernel is slow to write the rest. */
+static void find_kernel_text(struct map_record *map)
+{
+    FILE *symbols = fopen(HOST_KALLSYMS, "re");
+    uint64_t start = 0, end = 0;
+    for (char line[1024]; symbols && !end && fgets(line, sizeof line, symbols);) {
+        bool is_start = ends_with(line, " _text\n");
+        if (is_start || (ends_with(line, " _stext\n") && !start)) {
+            start = strtoull(line, NULL, 16);
+            map->path = is_start ? "[kernel.kallsyms]_text" : "[kernel.kallsyms]_stext";
+            end = !start;
+        } else if (ends_with(line, " _etext\n")) {
+            end = strtoull(line, NULL, 16);
+        }
+    }
+    if (symbols)
+        fclose(symbols);
+    map->start = map->offset = start;
+    map->size = start && end > start ? end - start : 0;
+}
+
+/* NAME SIZE USERS DEPENDENCIES STATE ADDRESS */
+static void add_module(struct text *records, char *line)
+{
+    char *name = strsep(&line, " "), path[PATH_MAX];
+    const char *address = line ? strstr(line, " 0x") : NULL;
+    if (!address)
+        return;
+    snprintf(path, sizeof path, "/sys/module/%s/notes/.note.gnu.build-id", name);
+    struct map_record map = {0,
+                             -1,
+                             true,
+                             strtoull(address, NULL, 16),
+                             strtoull(line, NULL, 10),
+                             .path = path,
+                             .build_id = host_read_build_id(path)};
+    snprintf(path, sizeof path, "[%s]", name);
+    if (map.start)
+        add_mapping(records, &map);
+}
+
+pconv_error *existing_add_kernel(struct text *records)
+{
+    struct map_record map = {0, -1, true, .path = "[kernel.kallsyms]_text",
+                             .build_id = host_read_build_id("/sys/kernel/notes")};
+    find_kernel_text(&map);
+    add_mapping(records, &map);
+    AUTO_FREE struct text modules = {0};
+    for (char *rest = system_read(&modules, "/proc/modules") ? modules.data : NULL; rest;)
+        add_module(records, strsep(&rest, "\n"));
+    return text_error(records);
+}
+
+struct build_id existing_build_id(int pid, const char *path, uint64_t inode)
+{
+    for (int place = 0; place < 3 && *path == '/' && inode; place++) {
+        AUTO_FREE struct text candidate = {0};
+        if (place < 2)
+            text_format(&candidate, place ? "/proc/%d/exe" : "/proc/%d/root", pid);
+        text_add(&candidate, place == 1 ? "" : path);
+        SCOPED(elf_file_close) struct elf_file *file = NULL;
+        pconv_error_free(elf_file_open(text_string(&candidate), &file));
+        if (file && file->status.st_ino == inode)
+            return file->build_id;
+    }
+    return (struct build_id){0};
+}
+
+pconv_error *existing_add_process(struct text *records, int tid)
+{
+    AUTO_FREE struct text content = {0}, maps = {0};
+    AUTO_FREE id_list tids = {0};
+    const char *group =
+        system_read(&content, "/proc/%d/status", tid) ? strstr(content.data, "\nTgid:") : NULL;
+    int pid = group ? (int)strtol(group + strlen("\nTgid:"), NULL, 10) : tid;
+    TRY(system_threads(pid, &tids));
+    VEC_EACH (thread, &tids) {
+        if (!system_read(&content, "/proc/%d/task/%d/comm", pid, *thread))
+            continue;
+        add_header(records, PERF_RECORD_COMM, 0, 8 + padded_size(content.data) + TRAILER_SIZE);
+        add_u32(records, (uint32_t)pid);
+        add_u32(records, (uint32_t)*thread);
+        add_padded(records, content.data);
+        add_zeros(records, TRAILER_SIZE);
+        /* A main thread that has ended before the others lists none. */
+        if (!maps.size)
+            system_read(&maps, "/proc/%d/task/%d/maps", pid, *thread);
+    }
+    for (char *rest = maps.size ? maps.data : NULL; rest;) {
+        struct map_record map = {.pid = pid};
+        bool is_code;
+        if (!maps_parse_line(strsep(&rest, "\n"), &map, &is_code) || !is_code)
+            continue;
+        map.build_id = existing_build_id(pid, map.path, map.inode);
+        add_mapping(records, &map);
+    }
+    return text_error(records);
+}
