@@ -117,6 +117,21 @@ def test_outputs_among_the_inputs_are_not_inputs(folder):
         assert pconv("--out-dir", folder, "-t", "collapsed", "in").stderr == summary
 
 
+@pytest.mark.parametrize("inputs", [["in/a", "in/a.folded"], ["in"]])
+def test_an_output_never_replaces_another_input(inputs):
+    write({"in/a": "a 1\n", "in/a.folded": "precious 5\n"})
+    errors = pconv("--out-dir", "in", "-t", "collapsed", *inputs, status=1).stderr
+    assert "in/a: its output would replace in/a.folded" in errors
+    assert outputs("in")["a.folded"] == "precious 5\n"
+
+
+def test_a_recording_is_not_taken_for_a_kallsyms_by_its_name():
+    symbols = "ffffffff81000000 T _text\n"
+    write({"in/kallsyms-bench.folded": "a 1\n", "in/kallsyms.txt": symbols,
+           "in/perf.data.kallsyms": symbols})
+    assert each("in") == "1 converted, 0 up to date, 0 failed"
+
+
 def test_a_bad_input_fails_alone_and_again():
     write({"in/good": "a 1\n", "in/bad.data": "PERFILE", "in/empty.folded": "", "letter": "Hi.\n"})
     for summary in "1 converted, 0 up to date, 4 failed", "0 converted, 1 up to date, 4 failed":
@@ -138,6 +153,19 @@ def test_split_outputs_are_remembered(tmp_path):
     assert len(outputs()) == 2 and each(*arguments).startswith("0 converted")
     os.remove(f"out/{min(outputs())}")
     assert each(*arguments).startswith("1 converted") and len(outputs()) == 2
+
+
+@pytest.mark.parametrize("rule, status", [("samples<1", 0), ("samples<99", 3)])
+def test_parts_that_the_input_no_longer_has_are_removed_unless_edited(rule, status):
+    def split(*pids):
+        sample = {"event": "e", "count": 1, "weight": 1, "frames": [{"function": "f"}]}
+        write({"a": "".join(json.dumps({**sample, "pid": pid}) + "\n" for pid in pids)})
+        each("a", "--split-by", "pid", "--fail-if", rule, status=status)
+
+    split(1, 2, 3)
+    write({"out/a.2.folded": "edited"})
+    split(3, 4)
+    assert sorted(outputs()) == ["a.2.folded", "a.3.folded", "a.4.folded"]
 
 
 @pytest.mark.parametrize("arguments, status, message", [
@@ -200,6 +228,12 @@ def test_jobs_have_their_own_inputs_outputs_and_options():
     assert pprof.read("ab.pprof").sample[0].labels == {"j": "1"}
     (sample,) = pprof.read("b.out").sample
     assert (second["line"], sample.names, sample.labels) == (3, ["y"], {"k": "2", "l": "3"})
+
+
+def test_an_id_with_a_fraction_comes_back_whole():
+    write({"a": "a 1\n"})
+    (answer,) = answers({"id": 1727000000.123456, "inputs": ["a"]})
+    assert answer["id"] == 1727000000.123456
 
 
 @pytest.mark.parametrize("job, message", [

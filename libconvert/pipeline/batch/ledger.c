@@ -94,7 +94,8 @@ static pconv_error *consider(struct ledger_entry *entry, const char *name, const
     return NULL;
 }
 
-static pconv_error *claim(struct ledger_entry *entry, const char *ending)
+static pconv_error *claim(struct ledger_entry *entry, const char *ending,
+                          const struct string_pool *met)
 {
     AUTO_FREE struct text path = {0};
     text_format(&path, "%s/" LEDGER_FOLDER "/", entry->folder);
@@ -107,6 +108,11 @@ static pconv_error *claim(struct ledger_entry *entry, const char *ending)
     for (unsigned depth = entry->input->depth; (name = found_name(entry->input, depth)); depth++) {
         enum owner owner;
         TRY(consider(entry, name, ending, &owner));
+        if (owner == OWNED_BY_NOBODY && search_has_met(met, entry->output.data))
+            return error_new(PCONV_ERROR_INPUT,
+                             "%s: its output would replace %s, which is among the inputs; "
+                             "move that, or use another --out-dir",
+                             entry->input->path, entry->output.data);
         if (owner != OWNED_BY_OTHER)
             return owner == OWNED_BY_INPUT ? NULL : store(entry, json_null());
     }
@@ -116,7 +122,7 @@ static pconv_error *claim(struct ledger_entry *entry, const char *ending)
 }
 
 pconv_error *ledger_find(struct ledger_entry *entry, const char *folder, const struct found *input,
-                         const char *ending)
+                         const char *ending, const struct string_pool *met)
 {
     *entry = (struct ledger_entry){folder, input};
     enum owner owner = OWNED_BY_NOBODY;
@@ -124,7 +130,7 @@ pconv_error *ledger_find(struct ledger_entry *entry, const char *folder, const s
     for (unsigned depth = input->shallowest;
          owner != OWNED_BY_INPUT && (name = found_name(input, depth)); depth++)
         TRY(consider(entry, name, ending, &owner));
-    return owner == OWNED_BY_INPUT ? NULL : claim(entry, ending);
+    return owner == OWNED_BY_INPUT ? NULL : claim(entry, ending, met);
 }
 
 void ledger_entry_deinit(struct ledger_entry *entry)
@@ -158,6 +164,33 @@ bool ledger_is_current(const struct ledger_entry *entry, uint64_t stamp)
     return is_current;
 }
 
+/* Left there, the part of a process that the input no longer has would pass for a current one. */
+static pconv_error *remove_stale_parts(const struct ledger_entry *entry, const string_list *outputs)
+{
+    SCOPED(pool_deinit) struct string_pool current = {0};
+    uint32_t id;
+    VEC_EACH (path, outputs)
+        TRY(pool_intern(&current, file_name_of(*path), &id));
+    json_auto_t *document = load(entry);
+    json_t *output;
+    size_t index;
+    json_array_foreach(json_object_get(json_object_get(document, "made"), "outputs"), index, output)
+    {
+        const char *name = json_string_value(json_object_get(output, "name"));
+        if (!name || !*name || strchr(name, '/') || pool_find(&current, name) != NO_ID)
+            continue;
+        json_auto_t *now = describe_output(entry, name);
+        if (!json_equal(json_object_get(output, "status"), json_object_get(now, "status")))
+            continue;
+        AUTO_FREE struct text path = {0};
+        text_format(&path, "%.*s%s", folder_length(entry->output.data), entry->output.data, name);
+        TRY(text_error(&path));
+        if (unlink(path.data) != 0 && errno != ENOENT)
+            return error_from_errno("%s: cannot remove this part of an earlier run", path.data);
+    }
+    return NULL;
+}
+
 pconv_error *ledger_record(const struct ledger_entry *entry, uint64_t stamp,
                            const string_list *outputs)
 {
@@ -169,6 +202,7 @@ pconv_error *ledger_record(const struct ledger_entry *entry, uint64_t stamp,
         if (same_text(*path, entry->output.data))
             TRY_ALLOC(json_object_set_new(output, "name", json_string("")) == 0);
     }
+    TRY(remove_stale_parts(entry, outputs));
     return store(entry, json_pack("{s:o, s:O}", "stamp", json_hash(stamp), "outputs", list));
 }
 

@@ -16,13 +16,18 @@ struct ledger_entry {
     struct text output, path;
 };
 
-/* Finds the name that the input has in the folder, or else the first that is free. */
+/*
+ * Finds the name that the input has in the folder, or else the first that is free. Fails if that
+ * would replace a file in `met`, which is from search_inputs.
+ */
 MUST_CHECK pconv_error *ledger_find(struct ledger_entry *entry, const char *folder,
-                                    const struct found *input, const char *ending);
+                                    const struct found *input, const char *ending,
+                                    const struct string_pool *met);
 void ledger_entry_deinit(struct ledger_entry *entry);
 
 /* Whether the outputs were made from this stamp, and are still as they were. */
 bool ledger_is_current(const struct ledger_entry *entry, uint64_t stamp);
+/* Also removes the parts of an earlier --split-by that were not made again, unless edited. */
 MUST_CHECK pconv_error *ledger_record(const struct ledger_entry *entry, uint64_t stamp,
                                       const string_list *outputs);
 /* Gives up a name under which nothing was ever written. */

@@ -15,6 +15,7 @@ struct converter {
     const char *format, *ending;
     struct text stamp; /* of all that the jobs have in common */
     found_list inputs;
+    struct string_pool met;
 };
 
 static void converter_deinit(struct converter *converter)
@@ -24,6 +25,7 @@ static void converter_deinit(struct converter *converter)
     free(converter->folder);
     free(converter->stamp.data);
     found_list_deinit(&converter->inputs);
+    pool_deinit(&converter->met);
 }
 
 static pconv_error *stamp_option(void *stamp, const char *name, const char *value)
@@ -73,16 +75,17 @@ static pconv_error *bring_up_to_date(const struct converter *converter, const st
     uint64_t stamp;
     SCOPED(ledger_entry_deinit) struct ledger_entry entry = {0};
     TRY(stamp_input(converter, input->path, &stamp));
-    TRY(ledger_find(&entry, converter->folder, input, converter->ending));
+    TRY(ledger_find(&entry, converter->folder, input, converter->ending, &converter->met));
     if (ledger_is_current(&entry, stamp))
         return NULL;
     pconv_error *error = convert_to(converter, &entry, attempt, is_no_profile);
-    if (error)
+    if (error) {
         ledger_abandon(&entry);
-    /* A rule that held has to hold again on a rerun. */
-    if (error || pconv_report_failure(attempt->report, 0))
         return error;
-    return ledger_record(&entry, stamp, &attempt->written);
+    }
+    /* A rule that held has to hold again on a rerun, so no stamp is kept. */
+    bool rule_held = pconv_report_failure(attempt->report, 0);
+    return ledger_record(&entry, rule_held ? 0 : stamp, &attempt->written);
 }
 
 static pconv_error *convert_one(void *context, unsigned worker, size_t task)
@@ -137,7 +140,8 @@ pconv_error *pconv_batch_convert(const pconv_options *options, pconv_cache *cach
     TRY(text_error(&inside));
     TRY(file_create_folders(inside.data));
     TRY_ALLOC(converter.folder = strndup(inside.data, inside.size - 1));
-    TRY(search_inputs(inputs, count, inside.data, converter.ending, &converter.inputs));
+    TRY(search_inputs(inputs, count, inside.data, converter.ending, &converter.inputs,
+                      &converter.met));
 
     unsigned threads = settings_threads(converter.options);
     converter.crew.total = converter.inputs.count;

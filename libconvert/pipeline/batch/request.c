@@ -87,13 +87,14 @@ pconv_error *request_read(const json_t *request, const struct crew *crew, const 
                          "a job has to be an object with \"inputs\" and \"outputs\"");
     const char *key;
     const json_t *value;
-    json_object_foreach((json_t *)request, key, value) if (
-        !same_text(key, "id") && !same_text(key, "inputs") && !same_text(key, "outputs") &&
-        !same_text(
-            key,
-            "options")) return error_new(PCONV_ERROR_USAGE,
-                                         "a job has \"id\", \"inputs\", \"outputs\" and \"options\", but no \"%s\"",
-                                         key);
+    json_object_foreach((json_t *)request, key, value)
+    {
+        if (!same_text(key, "id") && !same_text(key, "inputs") && !same_text(key, "outputs") &&
+            !same_text(key, "options"))
+            return error_new(
+                PCONV_ERROR_USAGE,
+                "a job has \"id\", \"inputs\", \"outputs\" and \"options\", but no \"%s\"", key);
+    }
     TRY(options_copy(crew->options, options));
     TRY(set_options(*options, json_object_get(request, "options"), &format));
     TRY(options_each(*options, check_option, NULL));

@@ -1,11 +1,11 @@
 #include "pipeline/batch/search.h"
 
-#include "base/string_pool.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fnmatch.h>
 #include <fts.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 static bool matches_any(const char *name, const char *const *patterns)
@@ -15,20 +15,44 @@ static bool matches_any(const char *name, const char *const *patterns)
     return *patterns;
 }
 
-/* Files that lie beside recordings and hold their symbols. */
-static bool is_companion(const char *name)
+static bool claims_to_be_profile(const char *name)
 {
-    static const char *const patterns[] = {"perf-*.map", "jit-*.dump", "*kallsyms*", "maps",
-                                           "*.maps",     "*.tar.zst",  NULL};
+    static const char *const patterns[] = {"*.data",        "*.data.*",      "*.perf", "*.folded*",
+                                           "*.collapsed*",  "*.pprof*",      "*.prof", "*.pb.gz",
+                                           "*.cpuprofile*", "*.speedscope*", NULL};
     return matches_any(name, patterns);
 }
 
 bool found_claims_to_be_profile(const struct found *found)
 {
-    static const char *const patterns[] = {"*.data",        "*.data.*",      "*.perf", "*.folded*",
-                                           "*.collapsed*",  "*.pprof*",      "*.prof", "*.pb.gz",
-                                           "*.cpuprofile*", "*.speedscope*", NULL};
-    return matches_any(file_name_of(found->path), patterns);
+    return claims_to_be_profile(file_name_of(found->path));
+}
+
+/* Files that lie beside recordings and hold their symbols. */
+static bool is_companion(const char *name)
+{
+    static const char *const patterns[] = {"perf-*.map", "jit-*.dump", "*kallsyms", "maps",
+                                           "*.maps",     "*.tar.zst",  NULL};
+    return matches_any(name, patterns) || (strstr(name, "kallsyms") && !claims_to_be_profile(name));
+}
+
+/* The same for every path to one file. */
+struct file_key {
+    char text[40];
+};
+
+static struct file_key key_of(const struct stat *status)
+{
+    struct file_key key;
+    snprintf(key.text, sizeof key.text, "%jx:%jx", (uintmax_t)status->st_dev,
+             (uintmax_t)status->st_ino);
+    return key;
+}
+
+bool search_has_met(const struct string_pool *met, const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && pool_find(met, key_of(&status).text) != NO_ID;
 }
 
 const char *found_name(const struct found *found, unsigned depth)
@@ -88,7 +112,7 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 }
 
 static pconv_error *search(const char *input, const struct stat *out_dir, const char *ending,
-                           found_list *list)
+                           found_list *list, struct string_pool *met)
 {
     SCOPED(close_walk)
     FTS *walk = fts_open((char *[]){(char *)input, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
@@ -98,6 +122,9 @@ static pconv_error *search(const char *input, const struct stat *out_dir, const 
     for (FTSENT *entry; (entry = fts_read(walk));) {
         unsigned level = (unsigned)entry->fts_level;
         bool is_hidden = level && entry->fts_name[0] == '.';
+        uint32_t id;
+        if (entry->fts_info == FTS_F)
+            TRY(pool_intern(met, key_of(entry->fts_statp).text, &id));
         if (entry->fts_info == FTS_D) {
             bool is_out_dir = entry->fts_statp->st_dev == out_dir->st_dev &&
                               entry->fts_statp->st_ino == out_dir->st_ino;
@@ -164,7 +191,7 @@ static pconv_error *deepen(found_list *list, bool *has_changed)
 }
 
 pconv_error *search_inputs(const char *const *inputs, size_t count, const char *out_dir,
-                           const char *ending, found_list *list)
+                           const char *ending, found_list *list, struct string_pool *met)
 {
     struct stat status;
     if (stat(out_dir, &status) != 0)
@@ -174,7 +201,7 @@ pconv_error *search_inputs(const char *const *inputs, size_t count, const char *
             return error_new(
                 PCONV_ERROR_USAGE,
                 "--out-dir names outputs after their inputs, so it cannot read standard input");
-        TRY(search(inputs[i], &status, ending, list));
+        TRY(search(inputs[i], &status, ending, list, met));
     }
     TRY(drop_repeats(list));
     for (bool has_changed = true; has_changed;)

@@ -1,6 +1,7 @@
 /* The inputs of --out-dir, and what tells them apart. */
 #pragma once
 
+#include "base/string_pool.h"
 #include "base/vec.h"
 
 struct found {
@@ -14,10 +15,14 @@ struct found {
 
 typedef VEC(struct found) found_list;
 
-/* Searches folders, but not `out_dir`; where that is the one given, names that end in `ending` are
- * left out. */
+/*
+ * Searches folders, but not `out_dir`; where that is the one given, names that end in `ending` are
+ * left out. `met` gets every file that was given or come upon, even one that is left out.
+ */
 MUST_CHECK pconv_error *search_inputs(const char *const *inputs, size_t count, const char *out_dir,
-                                      const char *ending, found_list *list);
+                                      const char *ending, found_list *list,
+                                      struct string_pool *met);
+bool search_has_met(const struct string_pool *met, const char *path);
 void found_list_deinit(found_list *list);
 
 /* The last `depth` parts of its identity; NULL if there are fewer. */

@@ -122,7 +122,9 @@ static pconv_error *answer_line(struct server *server, const char *line, size_t 
     json_auto_t *answer = describe(&attempt, json_object_get(request, "id"), number,
                                    round((double)(monotonic_now() - start) / 1e3) / 1e6);
     AUTO_FREE struct text text = {0};
-    TRY(text_add_document(&text, answer, JSON_COMPACT | JSON_REAL_PRECISION(15)));
+    /* An id such as a time in seconds has to come back as the same number. */
+    int digits = json_is_real(json_object_get(request, "id")) ? 17 : 15;
+    TRY(text_add_document(&text, answer, JSON_COMPACT | JSON_REAL_PRECISION(digits)));
     return crew_tell(&server->crew,
                      (pconv_outcome){attempt.error ? PCONV_RESULT_FAILED : PCONV_RESULT_CONVERTED,
                                      NULL, text_string(&text), attempt.report, attempt.error});
