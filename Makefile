@@ -46,7 +46,7 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*
 BASH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/bash/%)
 ZSH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/zsh/_%)
 
-.PHONY: all test lint lint-web format install uninstall dist deb distcheck clean
+.PHONY: all test test-spark lint lint-web format install uninstall dist deb distcheck clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -112,6 +112,9 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY_OBJECTS)
 test: all $(UNIT_TESTS)
 	PCONV_BUILD=$(BUILD) $(PYTHON) -m pytest $(or $(TESTS),tests)
 
+test-spark: all
+	BUILD=$(BUILD) examples/spark/check
+
 LINTED_C = $(call find,libconvert formats cmd tests testdata,*.c) \
     $(filter-out %.bpf.c,$(wildcard examples/*.c))
 FORMATTED = $(sort $(LINTED_C) $(call find,libconvert formats cmd tests,*.h) $(call find,tests,*.cc) \
@@ -129,7 +132,7 @@ lint-web:
 lint: lint-web $(BASH_COMPLETIONS) $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(LINTED_C))
 	clang-format --dry-run --Werror $(FORMATTED)
 	shellcheck bootstrap .ci/run testdata/record testdata/*/record \
-	    packaging/deb packaging/dist packaging/distcheck
+	    packaging/deb packaging/dist packaging/distcheck examples/spark/check
 	shellcheck --shell=bash $(BASH_COMPLETIONS)
 	flake8 tests bench examples
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy $(call find,bench examples,*.py)

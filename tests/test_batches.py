@@ -279,3 +279,9 @@ def test_a_worker_answers_before_it_waits_and_its_memory_stays_flat(tmp_path):
         assert len(os.listdir(f"/proc/{worker.pid}/task")) == 2
         assert len(os.listdir(f"/proc/{worker.pid}/fd")) == 3
     assert sizes[-1] - sizes[0] < 4 << 20
+
+
+def test_braces_in_an_inputs_name_are_no_place_for_a_part():
+    write({"in/{}/a": "a 1\n"})
+    each("in", "--split-by", "event")
+    assert outputs() == {"{}/a.samples.folded": "a 1\n"}

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import aiming, toolchain
+from support import aiming, scenes, toolchain
 from support.commands import pconv, run
 
 
@@ -125,3 +125,19 @@ def test_the_gate_on_unnamed_frames(tmp_path):
 def test_sides_without_a_common_event_are_refused(sides):
     recording = aiming.aim(toolchain.build("gcc -O2 -g chains.c other_unit.c"), [0x1000])
     assert "no event cpu-clock" in pconv(recording, *sides([BASE], []), status=1).stderr
+
+
+def test_a_gate_that_could_not_fail_is_refused(sides):
+    arguments = *sides([BASE], [NEW]), "--fail-if", "total>5%"
+    assert "no samples to judge" in pconv(*arguments, "--focus", "nothing", status=1).stderr
+    assert "could never hold" in pconv(*arguments, "--normalize", status=2).stderr
+
+
+def test_samples_at_different_rates_are_not_compared_in_silence(tmp_path):
+    for name, period in ("base", 1000), ("new", 200):
+        data = scenes.app()
+        data.sample(7, [scenes.APP], period=period)
+        data.write(tmp_path / name)
+    arguments = tmp_path / "new", "--diff", tmp_path / "base"
+    assert "different rates" in pconv(*arguments, "--weight", "samples").stderr
+    assert "different rates" not in pconv(*arguments).stderr

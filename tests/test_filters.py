@@ -126,3 +126,13 @@ def test_perfs_own_off_cpu_event(tmp_path):
 
 def test_a_recording_without_switches_gets_the_command(workload):
     assert "--switch-events" in pconv(*workload, "--off-cpu", status=1).stderr
+
+
+@pytest.mark.parametrize("window, expected", [("0.1,0.2", 10**8), (",0.25", 15 * 10**7),
+                                              ("0.45,", 5 * 10**7)])
+def test_a_wait_counts_for_its_part_in_the_window(window, expected):
+    text = "".join(json.dumps({"event": "off-cpu", "unit": "nanoseconds", "count": 1, "time": end,
+                               "weight": length, "frames": [{"function": "wait"}]}) + "\n"
+                   for end, length in [(10**9, 1), (15 * 10**8, 4 * 10**8)])
+    assert pconv("-", "--time", window, "-t", "collapsed", input=text).stdout == (
+        f"wait {expected}\n")

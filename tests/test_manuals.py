@@ -118,3 +118,11 @@ def test_psym_example_with_perf(recorded):
     _, with_perf = examples("psym.1")
     assert re.search(r"(?m)^\s+\w+ hot\b", shell(with_perf, recorded))
     assert "psym" in run(recorded / "fast/addr2line", "--help").stdout
+
+
+def test_prec_examples(recorded):
+    for example in examples("prec.1"):
+        shell(example, recorded)
+    assert "hot" in (recorded / "app.svg").read_text()
+    assert ";start;hot " in (recorded / "app.folded").read_text()
+    assert len((recorded / "counts.jsonl").read_text().splitlines()) == 2

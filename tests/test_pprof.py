@@ -1,11 +1,12 @@
 """The pprof output, field by field and through `go tool pprof`."""
 import collections
+import json
 import re
 from dataclasses import replace
 
 import pytest
 
-from support import pprof
+from support import pprof, scenes
 from support.commands import pconv, run
 from support.perfdata import KERNEL_TEXT
 from support.perfevent import Event
@@ -205,3 +206,12 @@ def test_profile_without_samples_is_still_valid(write):
     path = write(app())
     assert pprof.read(path).sample == []
     assert "samples/count" in go_pprof("-raw", path)
+
+
+def test_counts_survive_beside_an_event_that_is_called_samples(tmp_path):
+    (tmp_path / "text").write_text("main 1\n")
+    pconv(*scenes.save(scenes.workload(), tmp_path), tmp_path / "text", "-o", tmp_path / "both.pb")
+    lines = pconv(tmp_path / "both.pb", "-t", "jsonl").stdout.splitlines()
+    found = [json.loads(line) for line in lines
+             if "nanoseconds" in line]
+    assert sum(sample["count"] for sample in found) == 6

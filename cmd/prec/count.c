@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void print_json(FILE *to, const char *name, const pconv_reading *reading)
 {
@@ -52,6 +53,16 @@ static void print_notes(const pconv_counters *counters)
     }
 }
 
+static bool can_write(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    char *folder = slash ? strndup(path, (size_t)(slash - path) + 1) : strdup(".");
+    bool can = strcmp(path, "-") == 0 || access(path, W_OK) == 0 ||
+               (errno == ENOENT && folder && access(folder, W_OK) == 0);
+    free(folder);
+    return can;
+}
+
 /* The file is replaced only once there are counts. */
 static void print_counts(const struct request *request, pconv_counters *counters)
 {
@@ -73,6 +84,8 @@ static void print_counts(const struct request *request, pconv_counters *counters
 
 int count(const struct request *request)
 {
+    if (request->output_count && !can_write(*request->outputs))
+        fail(request->command, "%s: cannot write: %s", *request->outputs, strerror(errno));
     struct subject subject;
     subject_prepare(&subject, request);
     pconv_counters *counters;

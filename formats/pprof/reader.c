@@ -53,7 +53,7 @@ static unsigned recorded_scale(const struct reading *reading, const char *type)
     return 0;
 }
 
-/* "samples" counts the default type, and "NAME_samples" another, where that comes right after it.
+/* "samples" counts the default type, and "NAME_samples" any, where that comes right after it.
  */
 static bool counts_next(const struct reading *reading, size_t at, size_t default_at)
 {
@@ -65,9 +65,8 @@ static bool counts_next(const struct reading *reading, size_t at, size_t default
                *next = text_of(reading, tables->types.items[at + 1]->type_text);
     if (recorded_scale(reading, name))
         return false;
-    return at + 1 == default_at
-               ? same_text(name, "samples")
-               : starts_with(name, next) && same_text(name + strlen(next), "_samples");
+    return (at + 1 == default_at && same_text(name, "samples")) ||
+           (starts_with(name, next) && same_text(name + strlen(next), "_samples"));
 }
 
 static pconv_error *plan_events(struct reading *reading)

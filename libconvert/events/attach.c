@@ -53,7 +53,7 @@ static pconv_error *open_one(struct attachment *attachment, struct named_event *
         if (cause == ESRCH)
             return NULL;
         if ((cause == EACCES || cause == EPERM) && !event->has_own_sides && !attr.exclude_kernel) {
-            attr.exclude_kernel = attr.exclude_hv = 1;
+            attr.exclude_kernel = attr.exclude_hv = attr.exclude_callchain_kernel = 1;
             forbidden = cause;
         } else if ((cause != EINVAL && cause != EOPNOTSUPP) || !give_up_something(&attr)) {
             /* Some PMUs cannot leave the kernel out. */

@@ -167,7 +167,7 @@ pconv_error *builder_commit(pconv_builder *builder, struct new_sample *samples, 
     struct profile *profile = builder->profile;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct new_sample *sample = &samples[i];
+        struct new_sample *sample = &samples[i];
         if (UNLIKELY(sample->depth > DEEPEST_STACK))
             return error_new(PCONV_ERROR_INPUT, "a stack is deeper than the limit of %d frames",
                              DEEPEST_STACK);

@@ -90,6 +90,13 @@ static pconv_error *judge_change(const pconv_profile *view, const struct rule *r
 {
     if (!view->comparison)
         return error_new(PCONV_ERROR_USAGE, "--fail-if %s needs --diff", rule->text);
+    if (rule->subject == OF_TOTAL && view->options->normalize)
+        return error_new(PCONV_ERROR_USAGE,
+                         "--fail-if %s could never hold: --normalize makes the totals equal",
+                         rule->text);
+    if (!view_event(view)->count || !view->profile->events.items[view->base_event].count)
+        return error_new(PCONV_ERROR_INPUT, "--fail-if %s: %s no samples to judge", rule->text,
+                         view_event(view)->count ? "the base has" : "the inputs have");
     SCOPED(ranking_deinit) struct ranking ranking = {0};
     TRY(ranking_init(&ranking, view, BY_FUNCTION, SORT_BY_TOTAL));
     if (rule->subject == OF_TOTAL)

@@ -42,7 +42,8 @@ struct pconv_job {
     destination_list destinations;
     pconv_progress_fn *on_progress;
     void *progress_context;
-    string_list *written; /* gets the outputs' paths; may be NULL */
+    bool has_literal_paths; /* in which {} is no place for the value of --split-by */
+    string_list *written;   /* gets the outputs' paths; may be NULL */
 };
 
 /* Checks the destination, and sets its format and compression as pconv_job_add_output says. */

@@ -65,12 +65,32 @@ static pconv_error *choose_event(struct conversion *conversion, unsigned traits)
                          text_string(&events));
 }
 
+static pconv_error *check_rates(struct conversion *conversion, const struct event *event)
+{
+    const double tolerance = 1.1;
+    const struct profile *profile = &conversion->profile;
+    if (conversion->options->weight != WEIGH_SAMPLES || conversion->options->normalize ||
+        !event->is_cpu_time || !event->count)
+        return NULL;
+    VEC_EACH (other, &profile->events) {
+        double ratio = (double)other->weight * (double)event->count /
+                       ((double)event->weight * (double)other->count);
+        if (other->count && events_are_alike(profile, other, event) &&
+            (ratio > tolerance || ratio < 1 / tolerance))
+            return feedback_warn(
+                &conversion->feedback,
+                "the runs were sampled at different rates, so their samples cannot be compared; leave out --weight samples");
+    }
+    return NULL;
+}
+
 static pconv_error *compare(struct conversion *conversion)
 {
     struct profile *profile = &conversion->profile;
     uint32_t event = profile_main_event(profile);
     bool has_later_side = event != NO_ID && profile->events.items[event].run >= 0;
     if (has_later_side && profile_base_event(profile, event) != NO_ID) {
+        TRY(check_rates(conversion, &profile->events.items[event]));
         conversion->view.comparison = &conversion->comparison;
         return comparison_init(&conversion->comparison, profile, event, conversion->options);
     }

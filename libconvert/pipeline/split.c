@@ -200,7 +200,7 @@ static pconv_error *add_output(struct outputs *outputs, struct destination desti
                                const char *word, const pconv_job *job)
 {
     AUTO_FREE struct text path = {0};
-    const char *braces = strstr(destination.path, "{}");
+    const char *braces = job->has_literal_paths ? NULL : strstr(destination.path, "{}");
     const char *ending = braces ? braces : find_ending(&destination);
     text_format(&path, "%.*s%s%s%s", (int)(ending - destination.path), destination.path,
                 braces ? "" : ".", word, braces ? braces + 2 : ending);

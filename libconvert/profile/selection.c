@@ -2,6 +2,7 @@
 
 #include "base/decimal.h"
 #include "profile/labels.h"
+#include "profile/waiting.h"
 
 #define MOST_SHOWN 12
 #define NANOSECOND_DECIMALS 9
@@ -118,8 +119,24 @@ static pconv_error *judge_thread(const struct selection *selection, const struct
     return text_error(&value);
 }
 
+/* A wait lasts up to its time, and may be far longer than the window. */
+static bool clip_to_window(const struct selection *selection, const struct profile *profile,
+                           struct new_sample *sample, uint64_t since)
+{
+    uint64_t from = (uint64_t)selection->from, to = (uint64_t)selection->to;
+    if (!event_is_waiting(profile, &profile->events.items[sample->event]) || sample->scale ||
+        sample->weight <= 0)
+        return since >= from && since <= to;
+    uint64_t start = MAX(since - MIN(since, (uint64_t)sample->weight), from), end = MIN(since, to);
+    if (start >= end)
+        return false;
+    sample->weight = (int64_t)(end - start);
+    sample->time -= since - end;
+    return true;
+}
+
 pconv_error *selection_judge(struct selection *selection, const struct profile *profile,
-                             const struct new_sample *sample, uint64_t first_time, bool *is_kept)
+                             struct new_sample *sample, uint64_t first_time, bool *is_kept)
 {
     while (selection->keeps_thread.count <= sample->thread) {
         TRY(judge_thread(selection, profile, &profile->threads.items[selection->keeps_thread.count],
@@ -131,10 +148,10 @@ pconv_error *selection_judge(struct selection *selection, const struct profile *
     selection->highest_cpu = MAX(selection->highest_cpu, sample->cpu);
     selection->latest = MAX(selection->latest, since);
     selection->has_times |= is_timed;
-    *is_kept =
-        selection->keeps_thread.items[sample->thread] && allows(&selection->cpus, sample->cpu) &&
-        (!selection->options->time ||
-         (is_timed && since >= (uint64_t)selection->from && since <= (uint64_t)selection->to));
+    *is_kept = selection->keeps_thread.items[sample->thread] &&
+               allows(&selection->cpus, sample->cpu) &&
+               (!selection->options->time ||
+                (is_timed && clip_to_window(selection, profile, sample, since)));
     return NULL;
 }
 

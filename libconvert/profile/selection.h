@@ -31,7 +31,7 @@ MUST_CHECK pconv_error *selection_init(struct selection *selection, const pconv_
 void selection_deinit(struct selection *selection);
 
 MUST_CHECK pconv_error *selection_judge(struct selection *selection, const struct profile *profile,
-                                        const struct new_sample *sample, uint64_t first_time,
+                                        struct new_sample *sample, uint64_t first_time,
                                         bool *is_kept);
 
 /* Appends what the samples had of each thing that was selected by. */

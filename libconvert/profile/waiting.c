@@ -24,6 +24,14 @@ static bool is_schedulers(const struct profile *profile, uint32_t frame)
         "__traceiter_*",
         "*bpf_trace_*",
         "bpf_prog_*",
+        /* The interrupt at whose end a thread is preempted. */
+        "irqentry_exit*",
+        "*exit_to_user_mode*",
+        "*sysvec_*",
+        "asm_common_interrupt",
+        "do_notify_resume",
+        "el0_interrupt",
+        "*el0*_irq*",
     };
     const struct location *location = profile_location_of(profile, frame);
     const struct line *line = profile_first_line(profile, location);

@@ -30,11 +30,15 @@ def _refusal(event):
     return None
 
 
-def record(path, command, *options, pipe=False, kernel=False, **how):
-    """Samples one command with call chains. Skips the test where that cannot be done."""
+def require(kernel):
     refusal = _refusal("cpu-clock:k" if kernel else "cpu-clock:u")
     if refusal:
         pytest.skip(f"the kernel forbids recording: {refusal}")
+
+
+def record(path, command, *options, pipe=False, kernel=False, **how):
+    """Samples one command with call chains. Skips the test where that cannot be done."""
+    require(kernel)
     for option in options:
         # Ubuntu 22.04's perf has neither -z nor --threads. The committed recordings cover both.
         if option in ("-z", "--threads") and option not in subprocess.getoutput(

@@ -61,6 +61,7 @@ static pconv_error *convert_to(const struct converter *converter, const struct l
     TRY(attempt_start(attempt, &converter->crew, converter->options));
     TRY(pconv_job_add_input(attempt->job, entry->input->path));
     attempt->job->inputs.items->is_no_profile = is_no_profile;
+    attempt->job->has_literal_paths = true;
     TRY(pconv_job_add_output(attempt->job, entry->output.data, converter->format));
     return pconv_job_run(attempt->job, &attempt->report);
 }

@@ -56,6 +56,8 @@ static void set_content(const pconv_sampling *sampling, struct perf_event_attr *
         attr->sample_stack_user = (uint32_t)(sampling->stack_bytes + 7) & ~7U;
         attr->exclude_callchain_user = 1;
     }
+    /* Recent kernels want the right to see themselves for a chain that does not rule them out. */
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
     attr->read_format = PERF_FORMAT_ID | READ_FORMAT_LOST;
     attr->sample_id_all = attr->use_clockid = 1;
     attr->clockid = CLOCK_MONOTONIC; /* as jitdumps have it */
@@ -69,6 +71,8 @@ static pconv_error *add_tracking(const pconv_sampling *sampling, event_list *eve
     struct perf_event_attr *attr = needs_own ? &vec_last(events)->attr : &events->items->attr;
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
     attr->build_id = attr->ksymbol = 1;
+    /* perf's unwinder finds call-frame information through the mappings of data. */
+    attr->mmap_data = sampling->stack_bytes != 0;
     attr->context_switch = sampling->off_cpu;
     return NULL;
 }

@@ -11,10 +11,11 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-static void add_mapping(struct text *records, const struct map_record *map)
+static void add_mapping(struct text *records, const struct map_record *map, bool is_code)
 {
     const size_t fixed = 64;
     unsigned mode = map->in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+    mode |= is_code ? 0 : PERF_RECORD_MISC_MMAP_DATA;
     add_header(records, PERF_RECORD_MMAP2,
                mode | (map->build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0),
                fixed + padded_size(map->path) + TRAILER_SIZE);
@@ -32,7 +33,7 @@ static void add_mapping(struct text *records, const struct map_record *map)
         add_u64(records, map->inode);
         add_u64(records, 0); /* its generation */
     }
-    add_u32(records, PROT_READ | PROT_EXEC);
+    add_u32(records, is_code ? PROT_READ | PROT_EXEC : PROT_READ);
     add_u32(records, MAP_PRIVATE);
     add_padded(records, map->path);
     add_zeros(records, TRAILER_SIZE);
@@ -76,7 +77,7 @@ static void add_module(struct text *records, char *line)
                              .build_id = host_read_build_id(path)};
     snprintf(path, sizeof path, "[%s]", name);
     if (map.start)
-        add_mapping(records, &map);
+        add_mapping(records, &map, true);
 }
 
 pconv_error *existing_add_kernel(struct text *records)
@@ -84,7 +85,7 @@ pconv_error *existing_add_kernel(struct text *records)
     struct map_record map = {0, -1, true, .path = "[kernel.kallsyms]_text",
                              .build_id = host_read_build_id("/sys/kernel/notes")};
     find_kernel_text(&map);
-    add_mapping(records, &map);
+    add_mapping(records, &map, true);
     AUTO_FREE struct text modules = {0};
     for (char *rest = system_read(&modules, "/proc/modules") ? modules.data : NULL; rest;)
         add_module(records, strsep(&rest, "\n"));
@@ -106,7 +107,7 @@ struct build_id existing_build_id(int pid, const char *path, uint64_t inode)
     return (struct build_id){0};
 }
 
-pconv_error *existing_add_process(struct text *records, int tid)
+pconv_error *existing_add_process(struct text *records, int tid, bool with_data)
 {
     AUTO_FREE struct text content = {0}, maps = {0};
     AUTO_FREE id_list tids = {0};
@@ -129,10 +130,11 @@ pconv_error *existing_add_process(struct text *records, int tid)
     for (char *rest = maps.size ? maps.data : NULL; rest;) {
         struct map_record map = {.pid = pid};
         bool is_code;
-        if (!maps_parse_line(strsep(&rest, "\n"), &map, &is_code) || !is_code)
+        if (!maps_parse_line(strsep(&rest, "\n"), &map, &is_code) ||
+            (!is_code && !(with_data && map.inode)))
             continue;
-        map.build_id = existing_build_id(pid, map.path, map.inode);
-        add_mapping(records, &map);
+        map.build_id = existing_build_id(pid, map.path, is_code ? map.inode : 0);
+        add_mapping(records, &map, is_code);
     }
     return text_error(records);
 }

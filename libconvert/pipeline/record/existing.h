@@ -6,8 +6,8 @@
 
 /* The kernel and its modules. */
 MUST_CHECK pconv_error *existing_add_kernel(struct text *records);
-/* A process's threads and mappings. */
-MUST_CHECK pconv_error *existing_add_process(struct text *records, int tid);
+/* A process's threads and its mappings of code, and on request those of other files. */
+MUST_CHECK pconv_error *existing_add_process(struct text *records, int tid, bool with_data);
 
 /* Empty unless the process still leads to that very file. */
 struct build_id existing_build_id(int pid, const char *path, uint64_t inode);

@@ -99,7 +99,7 @@ static pconv_error *note_mapping(struct perf_file *file, unsigned misc, struct c
     const uint8_t *identity = cursor_take(&body, 4 + BUILD_ID_MAX);
     cursor_take(&body, 8);
     const char *path = cursor_string(&body);
-    if (body.overrun)
+    if (body.overrun || (misc & PERF_RECORD_MISC_MMAP_DATA))
         return NULL;
     struct listed_file listed = {.in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
                                               PERF_RECORD_MISC_KERNEL};

@@ -50,7 +50,7 @@ static pconv_error *start(pconv_recorder *recorder, const pconv_sampling *sampli
     TRY(attachment->scope == PCONV_SCOPE_COMMAND ? NULL : attachment_switch(attachment, true));
     TRY(attachment->scope == PCONV_SCOPE_COMMAND
             ? NULL
-            : existing_add_process(&recorder->records, attachment->id));
+            : existing_add_process(&recorder->records, attachment->id, sampling->stack_bytes));
     return perf_file_append(&recorder->file, &recorder->records);
 }
 
