@@ -46,7 +46,7 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*
 BASH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/bash/%)
 ZSH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/zsh/_%)
 
-.PHONY: all test test-spark lint lint-web format install uninstall dist deb distcheck clean
+.PHONY: all bench test test-spark lint lint-web format install uninstall dist deb distcheck clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -112,12 +112,15 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY_OBJECTS)
 test: all $(UNIT_TESTS)
 	PCONV_BUILD=$(BUILD) $(PYTHON) -m pytest $(or $(TESTS),tests)
 
+bench: all
+	PCONV_BUILD=$(BUILD) $(PYTHON) -B bench/run.py $(BENCHMARKS)
+
 test-spark: all
 	BUILD=$(BUILD) examples/spark/check
 
 LINTED_C = $(call find,libconvert formats cmd tests testdata,*.c) \
     $(filter-out %.bpf.c,$(wildcard examples/*.c))
-FORMATTED = $(sort $(LINTED_C) $(call find,libconvert formats cmd tests,*.h) $(call find,tests,*.cc) \
+FORMATTED = $(sort $(LINTED_C) $(call find,libconvert formats cmd tests,*.h) $(call find,tests bench,*.cc) \
     $(wildcard examples/*.[ch]))
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(call find,libconvert formats cmd,*.h) | $(GENERATED) $(EMBEDDED)

@@ -1,0 +1,114 @@
+"""Races pconv, psym and prec against the peers that are installed."""
+import json
+import random
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+
+import gate
+import scale
+from inputs import derive, make
+from timing import BUILD, ROOT, WORK, installed, race, shell, take_turns
+
+PERF_PEERS = {
+    "perf report": "perf report -f --stdio --no-inline --no-children -s comm "
+                   "-g folded,0,caller,count",
+    "samply": "samply import --save-only --unstable-presymbolicate -o peer.json.gz perf.data",
+}
+
+
+def recording(name: str) -> None:
+    if folder := make(name):
+        shell("pconv -q perf.data -o out.pprof --report report.json", folder)
+        samples = json.loads((folder / "report.json").read_text())["samples"]["kept"]
+        expected = int(shell("perf script -f -G -F tid | wc -l", folder))
+        if samples != expected:
+            raise SystemExit(f"{name}: pconv kept {samples} samples, and perf sees {expected}")
+        megabytes = (folder / "perf.data").stat().st_size / 1e6
+        race(f"{name}, {samples:,} samples, {megabytes:.0f} MB", folder,
+             "pconv perf.data -o out.pprof", PERF_PEERS)
+
+
+def svg() -> None:
+    if folder := make("java"):
+        text = derive(folder, "stacks", "pconv -q perf.data --no-demangle -t collapsed")
+        race(f"svg, {text.stat().st_size / 1e6:.0f} MB", folder, "pconv stacks -o out.svg",
+             {"flamegraph.pl": "flamegraph.pl stacks"})
+
+
+def psym() -> None:
+    for name in "cxx", "go":
+        if folder := make(name):
+            row = shell("objdump -hw -j .text program", folder).splitlines()[-1].split()
+            size, start = int(row[2], 16), int(row[3], 16)
+            offsets = random.Random(0).choices(range(size), k=100000)
+            (folder / "addresses").write_text("".join(f"{start + at:#x}\n" for at in offsets))
+            race(f"psym, 100,000 addresses of {name}", folder, "psym -e program - <addresses", {
+                "addr2line": "addr2line -fiC -e program <addresses",
+                "llvm-symbolizer": "llvm-symbolizer --obj=program <addresses"})
+
+
+def text() -> None:
+    if folder := make("go"):
+        for name, script in (("collapsed", "pconv -q perf.data -t collapsed"),
+                             ("perf-script", "perf script --no-inline")):
+            megabytes = derive(folder, name, script).stat().st_size / 1e6
+            (own,) = take_turns([f"pconv -j1 {name}"], folder)
+            print(f"{name}, {megabytes:.0f} MB: {megabytes / own.seconds:.0f} MB/s on one core")
+
+
+def batch() -> None:
+    if folder := make("small"):
+        race("100 recordings as a batch", folder,
+             "sh -c 'rm -rf out; pconv -q --out-dir out -t pprof recordings'",
+             {"xargs with a pconv each": "sh -c 'ls recordings | "
+              "xargs -P $(nproc) -I % pconv -q -j1 recordings/% -o converted/%.pprof'"})
+        race("merging 1,000 pprof files", folder, "pconv profiles/* -o merged.pprof",
+             {"go tool pprof": "go tool pprof -symbolize=none -proto profiles/*"})
+
+
+def startup() -> None:
+    (WORK / "tiny.folded").write_text("main;parse 3\nmain;draw 4\n")
+    times = []
+    for _ in range(200):
+        start = time.perf_counter()
+        subprocess.run([BUILD / "bin/pconv", "-q", "tiny.folded", "-o", "tiny.svg"], cwd=WORK,
+                       check=True)
+        times.append(time.perf_counter() - start)
+    print(f"a small collapsed file to SVG: {1000 * statistics.median(times):.1f} ms")
+
+
+def prec() -> None:
+    """What a fixed piece of work costs with each recorder, the recorder's own work included."""
+    if installed("perf", "g++"):
+        shell(f"g++ -O1 -g -fno-omit-frame-pointer -pthread -o work "
+              f"{ROOT}/tests/programs/questions.cc", WORK)
+        recorders = {"nothing": "", "prec": "prec -e cpu-clock -F 999 -o prec.data",
+                     "perf record": "perf record -N -e cpu-clock -F 999 -g -o perf.data",
+                     "perf record --no-bpf-event": "perf record -N --no-bpf-event -e cpu-clock "
+                                                   "-F 999 -g -o perf.data"}
+        costs = take_turns([f"{recorder} ./work work 1500 1500" for recorder in recorders.values()],
+                           WORK, rounds=7)
+        for name, cost in zip(recorders, costs):
+            print(f"at 999 Hz under {name}: {cost.seconds:.2f} s, {cost.cpu_seconds:.2f} s of CPU")
+
+
+BENCHMARKS: dict[str, Callable[[], None]] = {
+    **{name: partial(recording, name) for name in ("go", "cxx", "node", "java", "procs")},
+    **{function.__name__: function for function in (svg, psym, text, batch, startup, prec)},
+}
+
+ON_REQUEST: dict[str, Callable[[], None]] = {"scale": scale.main, "gate": gate.main}
+
+if __name__ == "__main__":
+    known = BENCHMARKS | ON_REQUEST
+    if not set(sys.argv[1:]) <= set(known):
+        raise SystemExit(f"{__doc__}\nusage: run.py [{' | '.join(known)}]...")
+    WORK.mkdir(parents=True, exist_ok=True)
+    if not installed("time"):
+        raise SystemExit("GNU time measures the memory; its package is called time")
+    for chosen in sys.argv[1:] or BENCHMARKS:
+        known[chosen]()

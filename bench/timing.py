@@ -1,0 +1,66 @@
+"""Times whole processes, taking turns."""
+import os
+import pathlib
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+
+ROOT = pathlib.Path(__file__).resolve().parents[1]
+BUILD = (ROOT / os.environ.get("PCONV_BUILD", "build")).resolve()
+WORK = BUILD / "bench"
+ENVIRONMENT = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
+
+
+@dataclass
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def shell(script: str, folder: pathlib.Path) -> str:
+    done = subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=folder, env=ENVIRONMENT,
+                          stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"{script}\n{done.stderr[-2000:]}")
+    return done.stdout
+
+
+def cost(command: str, folder: pathlib.Path) -> Cost:
+    """`command` is one program with its arguments and redirections."""
+    with tempfile.NamedTemporaryFile("r") as usage:
+        start = time.perf_counter()
+        shell(f"exec >/dev/null; exec time -f '%U %S %M' -o {usage.name} {command}", folder)
+        seconds = time.perf_counter() - start
+        user, system, kilobytes = map(float, usage.read().split())
+    return Cost(seconds, user + system, kilobytes / 1024)
+
+
+def take_turns(commands: list[str], folder: pathlib.Path, rounds: int = 3) -> list[Cost]:
+    """The median times and the highest memory of each."""
+    cost(commands[0], folder)  # brings the input into the page cache
+    runs = zip(*[[cost(command, folder) for command in commands] for _ in range(rounds)])
+    return [Cost(statistics.median(run.seconds for run in each),
+                 statistics.median(run.cpu_seconds for run in each),
+                 max(run.megabytes for run in each)) for each in runs]
+
+
+def installed(*programs: str) -> bool:
+    missing = [program for program in programs if not shutil.which(program)]
+    if missing:
+        print(f"(not installed: {', '.join(missing)})", flush=True)
+    return not missing
+
+
+def race(name: str, folder: pathlib.Path, ours: str, peers: dict[str, str]) -> None:
+    """Prints a row. A peer's name starts with the program that it needs."""
+    peers = {peer: command for peer, command in peers.items() if installed(peer.split()[0])}
+    own, *others = take_turns([ours, *peers.values()], folder)
+    row = f"{name:34}{own.seconds:7.3f} s{own.megabytes:6.0f} MB"
+    if peers:
+        peer, best = min(zip(peers, others), key=lambda entry: entry[1].seconds)
+        row += f"{best.seconds / own.seconds:7.1f}x  {peer}, {best.seconds:.2f} s"
+    print(row, flush=True)
