@@ -2,6 +2,7 @@
 import collections
 import json
 import os
+import pty
 import resource
 import shutil
 import signal
@@ -58,7 +59,7 @@ def test_outputs_are_converted_at_once():
     profile = pprof.read("a.pprof")
     assert any(sample.names[:2] == ["burn", "main"] for sample in profile.sample)
     assert abs(profile.time_nanos - time.time_ns()) < 60e9
-    piped = prec("-o", "-", program(), text=False).stdout
+    piped = prec("-o", "-", "sh", "-c", 'echo noise; "$0"', program(), text=False).stdout
     assert time_in("burn", convert("-", "--strict", input=piped).samples) > 0
 
 
@@ -98,11 +99,41 @@ def test_tracepoints_come_with_their_formats():
     assert len(switches.samples) == text.count("sched:sched_switch:") >= 95
 
 
+def test_a_hit_that_counts_for_many_is_one_sample_of_that_weight():
+    require_tracefs()
+    prec("-e", "sched:sched_stat_runtime", program(), before=WITH_TRACEFS)
+    assert 0.2e9 < sum(sample["weight"] for sample in convert("perf.data").samples) < 5e9
+
+
+@pytest.mark.parametrize("rate", ["-c 1000000", "-F 1"])
+def test_off_cpu_has_every_switch_at_any_rate(rate):
+    require_tracefs()
+    prec("--off-cpu", "-e", "cpu-clock,sched:sched_switch", *rate.split(), "-o", "waits.jsonl",
+         program(), before=WITH_TRACEFS)
+    assert sum(sample["event"] == "off-cpu" and len(sample["frames"]) > 1
+               for sample in map(json.loads, open("waits.jsonl"))) >= 95
+
+
+def test_a_buffer_smaller_than_asked_for_is_told():
+    limits = ["prlimit", "--memlock=0", "setpriv", "--bounding-set=-ipc_lock"]
+    allowance = int(open("/proc/sys/kernel/perf_event_mlock_kb").read())
+    if (os.getuid() or subprocess.run([*limits, "true"]).returncode or allowance > 4096
+            or int(open("/proc/sys/kernel/perf_event_paranoid").read()) < 0):
+        pytest.skip("the memory that this user locks cannot be bounded")
+    done = subprocess.run([*limits, PREC, "--buffer", "65536", "true"], capture_output=True,
+                          text=True)
+    if "cannot map" in done.stderr:
+        pytest.skip("other recordings have used up this user's allowance")
+    assert "buffer has only" in done.stderr and done.returncode == 0
+
+
 def start(*arguments, **how):
     """Returns once prec's events are open."""
     started = subprocess.Popen([PREC, *map(str, arguments)], stdout=subprocess.PIPE, text=True,
                                stderr=subprocess.PIPE, stdin=subprocess.DEVNULL, **how)
-    while started.poll() is None and "poll" not in open(f"/proc/{started.pid}/wchan").read():
+    deadline = time.monotonic() + 10  # A kernel without kallsyms has nothing in wchan.
+    while (started.poll() is None and time.monotonic() < deadline
+           and "poll" not in open(f"/proc/{started.pid}/wchan").read()):
         time.sleep(0.02)
     return started
 
@@ -158,6 +189,35 @@ def test_a_signal_finishes_the_file_and_ends_the_command(number):
     recorder.communicate(timeout=30)
     assert recorder.returncode == 128 + number
     assert os.listdir() == ["out.folded"] and ";main;burn " in open("out.folded").read()
+
+
+@pytest.mark.parametrize("before", [[], ["setsid"]])
+def test_ctrl_c_reaches_the_command_in_any_process_group(before):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(
+            ["setsid", "--ctty", PREC, *before, "sh", "-c", "echo; exec sleep 60"], stdin=theirs,
+            stdout=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as recorder:
+        recorder.stdout.readline()
+        os.write(ours, b"\x03")
+        assert recorder.wait(timeout=30) == 128 + signal.SIGINT
+    os.close(ours)
+    os.close(theirs)
+    assert "not finished" not in convert("perf.data").stderr
+
+
+def test_messages_that_nobody_reads_cost_no_output():
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([PREC, "-o", "raw", "-o", "a.folded", program()], stderr=writing)
+    os.close(writing)
+    assert done.returncode == 0 and ";main;burn " in open("a.folded").read()
+
+
+def test_closed_streams_stay_closed():
+    closed = ["sh", "-c", 'exec "$@" <&- >&-', "sh"]
+    assert "Bad file" in prec("--count", "true", before=closed, status=125).stderr
+    prec("sh", "-c", "test ! -e /proc/$$/fd/0 -a ! -e /proc/$$/fd/1", before=closed)
 
 
 def test_every_sample_is_kept_or_reported_lost():

@@ -1,9 +1,11 @@
 #include "prec/prec.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define DEFAULT_STACK_BYTES 8192
 
@@ -108,8 +110,17 @@ static pconv_error *print_event(void *context, const char *name, const struct pe
     return error;
 }
 
+/* Or messages would go to whatever is opened next. The command still finds them closed. */
+static void occupy_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
 int main(int word_count, char **words)
 {
+    occupy_closed_streams();
     static struct request request = {&prec, .sampling.size = sizeof(pconv_sampling)};
     request.outputs = calloc((size_t)word_count, sizeof *request.outputs);
     request.words = calloc((size_t)word_count, sizeof *request.words);

@@ -25,7 +25,7 @@ static void hear_signal(int number, siginfo_t *info, void *context)
     (void)context;
     if (number != SIGCHLD) {
         stopping_signal = number;
-        is_from_terminal = info->si_code == SI_KERNEL;
+        is_from_terminal = number == SIGINT && info->si_code == SI_KERNEL;
     }
 }
 
@@ -43,11 +43,22 @@ static void catch_signals(bool catches)
     }
 }
 
-__attribute__((noreturn)) static void run_when_released(int gate, char **words)
+static bool records_to_standard_output(const struct request *request)
 {
+    for (size_t i = 0; !request->counts && i < request->output_count; i++)
+        if (strcmp(request->outputs[i], "-") == 0 ||
+            strcmp(request->outputs[i], "/dev/stdout") == 0)
+            return true;
+    return false;
+}
+
+__attribute__((noreturn)) static void run_when_released(int gate, const struct request *request)
+{
+    if (records_to_standard_output(request))
+        dup2(STDERR_FILENO, STDOUT_FILENO);
     char byte;
     if (TEMP_FAILURE_RETRY(read(gate, &byte, 1)) == 1) {
-        execvp(*words, words);
+        execvp(*request->words, request->words);
         int cause = errno;
         send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
     }
@@ -64,7 +75,7 @@ void subject_prepare(struct subject *subject, const struct request *request)
             fail(request->command, "cannot start a process: %s", strerror(errno));
         close(ends[!subject->pid ? 0 : 1]);
         if (!subject->pid)
-            run_when_released(ends[1], request->words);
+            run_when_released(ends[1], request);
         *subject =
             (struct subject){request, PCONV_SCOPE_COMMAND, subject->pid, ends[0], .status = -1};
     }
@@ -74,6 +85,7 @@ void subject_prepare(struct subject *subject, const struct request *request)
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     catch_signals(true);
+    signal(SIGPIPE, SIG_IGN); /* a message that nobody reads must not cost the output */
 }
 
 bool subject_release(struct subject *subject)
@@ -109,8 +121,8 @@ bool subject_goes_on(struct subject *subject, int milliseconds)
 int subject_finish(struct subject *subject)
 {
     catch_signals(false);
-    /* A terminal has sent its signal to the command too. */
-    if (subject->status < 0 && !is_from_terminal)
+    /* Ctrl-C has reached the command too, unless that has left the group, as timeout(1) does. */
+    if (subject->status < 0 && !(is_from_terminal && getpgid(subject->pid) == getpgrp()))
         kill(subject->pid, stopping_signal ? stopping_signal : SIGTERM);
     for (int waited = 0; subject->status < 0 && is_running(subject, PATIENCE_MILLISECONDS);
          waited += PATIENCE_MILLISECONDS) {

@@ -173,6 +173,7 @@ static int load_counting_program(enum bpf_prog_type type, int *map)
     attr.key_size = 4, attr.value_size = 8, attr.max_entries = 1;
     *map = bpf(BPF_MAP_CREATE, &attr);
     const struct bpf_insn code[] = {
+        /* NOLINTNEXTLINE(misc-redundant-expression): BPF_LD and BPF_IMM are both 0 */
         {BPF_LD | BPF_DW | BPF_IMM, BPF_REG_1, BPF_PSEUDO_MAP_VALUE, 0, *map},
         {0},
         {BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0, 0, 0, 1},

@@ -45,8 +45,11 @@ static void set_content(const pconv_sampling *sampling, struct perf_event_attr *
 {
     attr->sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
                         PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_CALLCHAIN;
-    /* Asked for its period, a software event ignores a fixed one and samples every hit. */
-    if (attr->freq)
+    /*
+     * Asked for its period, a software event ignores a fixed one and samples every hit. Not asked,
+     * a tracepoint whose hit counts for many, as sched_stat_runtime's does, repeats the sample.
+     */
+    if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
         attr->sample_type |= PERF_SAMPLE_PERIOD;
     if (attr->type == PERF_TYPE_TRACEPOINT)
         attr->sample_type |= PERF_SAMPLE_RAW;
@@ -77,17 +80,26 @@ static pconv_error *add_tracking(const pconv_sampling *sampling, event_list *eve
     return NULL;
 }
 
+/* Each wait needs its sample, whatever the rate of the other events. */
+static pconv_error *add_switches(event_list *events)
+{
+    VEC_EACH (event, events) {
+        if (!event->tracepoint || !same_text(event->tracepoint, "sched/sched_switch") ||
+            event->attr.freq || event->attr.sample_period > 1)
+            continue;
+        event->attr.sample_period = 1;
+        return NULL;
+    }
+    return events_parse(SWITCH_EVENT, events);
+}
+
 static pconv_error *open_named(const pconv_sampling *sampling, const char *names,
                                struct attachment *attachment)
 {
     attachment_close(attachment);
     event_list_cut(&attachment->events, 0);
     TRY(events_parse(names, &attachment->events));
-    bool samples_switches = false;
-    VEC_EACH (event, &attachment->events)
-        samples_switches |= event->tracepoint && same_text(event->tracepoint, "sched/sched_switch");
-    TRY(sampling->off_cpu && !samples_switches ? events_parse(SWITCH_EVENT, &attachment->events)
-                                               : NULL);
+    TRY(sampling->off_cpu ? add_switches(&attachment->events) : NULL);
     TRY(add_tracking(sampling, &attachment->events));
     VEC_EACH (event, &attachment->events) {
         TRY(set_rate(sampling, &event->attr, &attachment->feedback));

@@ -7,6 +7,7 @@
 #include "pipeline/record/perf_file.h"
 #include "pipeline/record/rings.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 /* The first is what any user may lock on each CPU. */
@@ -42,6 +43,12 @@ static pconv_error *start(pconv_recorder *recorder, const pconv_sampling *sampli
         sampling->stack_bytes || sampling->off_cpu ? BUFFER_BYTES_FOR_MUCH : BUFFER_BYTES;
     TRY(rings_map(&recorder->rings, attachment,
                   sampling->buffer_bytes ? sampling->buffer_bytes : usual));
+    uint64_t granted = recorder->rings.list.items->page->data_size;
+    if (granted < sampling->buffer_bytes)
+        TRY(feedback_warn(&attachment->feedback,
+                          "each CPU's buffer has only %" PRIu64
+                          " KiB; kernel.perf_event_mlock_kb and ulimit -l bound them",
+                          granted >> 10));
     bool samples_kernel = false;
     VEC_EACH (event, &attachment->events)
         samples_kernel |= !event->attr.exclude_kernel;
