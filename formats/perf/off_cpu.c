@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #define RECORDING_COMMAND \
-    "perf record -g -e cpu-clock -e context-switches/period=1/ --switch-events"
+    "perf record -g -e cpu-clock -e context-switches/period=1/ --switch-events, or prec --off-cpu, as a user who may sample the kernel"
 /* The low bits of sched_switch's prev_state are the kinds of sleep. */
 #define SLEEPING_STATES 0xff
 

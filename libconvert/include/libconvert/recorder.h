@@ -5,7 +5,6 @@
 
 #include <libconvert/events.h>
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct pconv_recorder pconv_recorder;
@@ -18,7 +17,7 @@ typedef struct pconv_sampling {
     uint64_t period;       /* events between samples, instead of a frequency */
     uint64_t stack_bytes;  /* to copy with each sample, instead of following frame pointers */
     uint64_t buffer_bytes; /* for each CPU */
-    bool off_cpu;          /* also record each context switch, with its stack */
+    uint64_t off_cpu;      /* not zero: also record each context switch, with its stack */
 } pconv_sampling;
 
 /* Starts recording, for any scope but a CPU. `sampling` may be NULL. */

@@ -76,7 +76,7 @@ static pconv_error *add_tracking(const pconv_sampling *sampling, event_list *eve
     attr->build_id = attr->ksymbol = 1;
     /* perf's unwinder finds call-frame information through the mappings of data. */
     attr->mmap_data = sampling->stack_bytes != 0;
-    attr->context_switch = sampling->off_cpu;
+    attr->context_switch = sampling->off_cpu != 0;
     return NULL;
 }
 
