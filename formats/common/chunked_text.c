@@ -21,11 +21,11 @@ static pconv_error *collect_bad_lines(void *context, unsigned number, size_t chu
 
 pconv_error *chunked_text_read(struct chunked_text *text, pconv_builder *builder)
 {
-    unsigned threads = settings_threads(builder->options);
+    unsigned lanes = parallel_lanes(settings_threads(builder->options));
     AUTO_FREE struct text_worker *workers = text->workers =
-        aligned_alloc(_Alignof(struct text_worker), threads * sizeof *workers);
+        aligned_alloc(_Alignof(struct text_worker), lanes * sizeof *workers);
     TRY_ALLOC(workers);
-    for (unsigned i = 0; i < threads; i++)
+    for (unsigned i = 0; i < lanes; i++)
         workers[i] = (struct text_worker){{text->input}};
     struct decoding decoding = {tasks_for(text->input->size, CHUNK_SIZE),
                                 text,
@@ -34,7 +34,7 @@ pconv_error *chunked_text_read(struct chunked_text *text, pconv_builder *builder
                                 text->describe_frame,
                                 text->describe_event};
     pconv_error *error = builder_decode(builder, &decoding);
-    for (unsigned i = 0; i < threads; i++) {
+    for (unsigned i = 0; i < lanes; i++) {
         line_reader_deinit(&workers[i].lines);
         for (size_t j = 0; j < COUNT_OF(workers->scratch); j++)
             free(workers[i].scratch[j].data);

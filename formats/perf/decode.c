@@ -80,9 +80,9 @@ static pconv_error *decode_sample(struct decoder *decoder, const struct record *
                : NULL;
 }
 
-static pconv_error *decode_chunk(void *context, unsigned worker, size_t number, struct batch *batch)
+static pconv_error *decode_chunk(void *context, unsigned lane, size_t number, struct batch *batch)
 {
-    struct decoder *decoder = (struct decoder *)context + worker;
+    struct decoder *decoder = (struct decoder *)context + lane;
     const struct recording *recording = decoder->recording;
     if (number == recording->chunks.count)
         return off_cpu_add_unsampled(recording, &decoder->labels, batch);
@@ -121,10 +121,10 @@ static void move_faults(struct fault *to, struct fault *from)
     from->count = 0;
 }
 
-static pconv_error *collect_faults(void *context, unsigned worker, size_t chunk)
+static pconv_error *collect_faults(void *context, unsigned lane, size_t chunk)
 {
     (void)chunk;
-    struct decoder *decoder = (struct decoder *)context + worker;
+    struct decoder *decoder = (struct decoder *)context + lane;
     move_faults(&decoder->recording->malformed, &decoder->malformed);
     move_faults(&decoder->recording->orphaned, &decoder->orphaned);
     return NULL;
@@ -132,16 +132,16 @@ static pconv_error *collect_faults(void *context, unsigned worker, size_t chunk)
 
 pconv_error *decode_samples(struct recording *recording)
 {
-    unsigned threads = settings_threads(recording->builder->options);
+    unsigned lanes = parallel_lanes(settings_threads(recording->builder->options));
     AUTO_FREE struct decoder *decoders =
-        aligned_alloc(_Alignof(struct decoder), threads * sizeof *decoders);
+        aligned_alloc(_Alignof(struct decoder), lanes * sizeof *decoders);
     TRY_ALLOC(decoders);
-    for (unsigned i = 0; i < threads; i++)
+    for (unsigned i = 0; i < lanes; i++)
         decoders[i] = (struct decoder){.recording = recording, .stacks.recording = recording};
     struct decoding decoding = {recording->chunks.count + (recording->waits.unsampled.count > 0),
                                 decoders, decode_chunk, collect_faults};
     pconv_error *error = builder_decode(recording->builder, &decoding);
-    for (unsigned i = 0; i < threads; i++) {
+    for (unsigned i = 0; i < lanes; i++) {
         free(decoders[i].buffer.data);
         free(decoders[i].labels.data);
         free(decoders[i].stacks.scratch.items);

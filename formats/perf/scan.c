@@ -107,6 +107,10 @@ static pconv_error *note_readings(struct recording *recording, const struct attr
 
 static pconv_error *note_sample(struct recording *recording, const struct record *record)
 {
+    struct ahead *ahead = &recording->builder->ahead;
+    if (UNLIKELY(!ahead->has_tried_kallsyms) &&
+        (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+        ahead_expect_kernel(ahead, &recording->builder->symbolizer);
     uint64_t end = record->offset + RECORD_HEADER_SIZE + record->body.left;
     if (!recording->chunk_is_open || end - vec_last(&recording->chunks)->start > CHUNK_SIZE)
         TRY(vec_push(&recording->chunks, (struct chunk){record->stream, record->offset, end,

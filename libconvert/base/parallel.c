@@ -1,90 +1,116 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 
-/* A turn usually comes sooner than a sleeping thread would wake. */
+/* A lane usually comes free sooner than a sleeping thread would wake. */
 #define YIELDS_BEFORE_SLEEP 200
+#define MAX_LANES (MAX_THREADS * LANES_PER_THREAD)
 
 struct run {
     const struct parallel_job *job;
-    atomic_size_t next_task;
-    atomic_size_t turn; /* the task that may commit */
-    atomic_bool failed;
     pthread_mutex_t lock;
-    pthread_cond_t turn_changed;
+    pthread_cond_t lane_freed;
+    size_t next_task;
+    size_t end;         /* of the tasks to do, which is the first that failed */
+    atomic_size_t turn; /* the next to commit */
+    bool is_committing;
+    bool is_taken[MAX_LANES];
+    uint16_t
+        waiting[MAX_LANES]; /* by task, which wraps: its lane plus one, once its work is done */
     pconv_error *error;
-    size_t failed_task;
 };
 
-struct worker {
+struct worker_thread {
     struct run *run;
     unsigned number;
     pthread_t thread;
 };
 
-static void record_failure(struct run *run, size_t task, pconv_error *error)
+/* The functions down to run_worker are called with the lock held. */
+static void note_result(struct run *run, size_t task, pconv_error *error)
 {
-    pthread_mutex_lock(&run->lock);
-    if (!run->error || task < run->failed_task) {
-        pconv_error_free(run->error);
-        run->error = error;
-        run->failed_task = task;
-    } else {
+    if (!error || (run->error && task >= run->end)) {
         pconv_error_free(error);
+        return;
     }
-    run->failed = true;
-    pthread_mutex_unlock(&run->lock);
+    pconv_error_free(run->error);
+    run->error = error;
+    run->end = task;
+    pthread_cond_broadcast(&run->lane_freed);
 }
 
-static void await_turn(struct run *run, size_t task)
+static pconv_error *call_unlocked(struct run *run, task_fn *function, unsigned lane, size_t task)
 {
-    for (int i = 0; i < YIELDS_BEFORE_SLEEP && run->turn != task; i++)
-        sched_yield();
-    pthread_mutex_lock(&run->lock);
-    while (run->turn != task)
-        pthread_cond_wait(&run->turn_changed, &run->lock);
     pthread_mutex_unlock(&run->lock);
+    pconv_error *error = function(run->job->context, lane, task);
+    pthread_mutex_lock(&run->lock);
+    return error;
 }
 
-static void pass_turn(struct run *run)
+static void commit_what_is_due(struct run *run)
 {
-    pthread_mutex_lock(&run->lock);
-    run->turn++;
-    pthread_cond_broadcast(&run->turn_changed);
-    pthread_mutex_unlock(&run->lock);
+    if (run->is_committing)
+        return;
+    run->is_committing = true;
+    for (uint16_t *due; run->turn < run->end && *(due = &run->waiting[run->turn % MAX_LANES]);
+         run->turn++) {
+        note_result(run, run->turn, call_unlocked(run, run->job->commit, *due - 1U, run->turn));
+        run->is_taken[*due - 1] = false;
+        *due = 0;
+        pthread_cond_broadcast(&run->lane_freed);
+    }
+    run->is_committing = false;
+}
+
+/* False when no task is left. */
+static bool find_lane(struct run *run, unsigned thread, unsigned *lane)
+{
+    for (bool has_yielded = false; run->next_task < run->end; has_yielded = !has_yielded) {
+        for (*lane = thread * LANES_PER_THREAD; thread_of_lane(*lane) == thread; ++*lane)
+            if (!run->is_taken[*lane])
+                return true;
+        if (has_yielded) {
+            pthread_cond_wait(&run->lane_freed, &run->lock);
+            continue;
+        }
+        size_t turn = run->turn;
+        pthread_mutex_unlock(&run->lock);
+        for (int i = 0; i < YIELDS_BEFORE_SLEEP && run->turn == turn; i++)
+            sched_yield();
+        pthread_mutex_lock(&run->lock);
+    }
+    return false;
 }
 
 static void *run_worker(void *argument)
 {
-    struct worker *worker = argument;
+    const struct worker_thread *worker = argument;
     struct run *run = worker->run;
     const struct parallel_job *job = run->job;
-    while (!run->failed) {
+    pthread_mutex_lock(&run->lock);
+    for (unsigned lane; find_lane(run, worker->number, &lane);) {
         size_t task = run->next_task++;
-        if (task >= job->tasks)
-            break;
-        pconv_error *error = job->work(job->context, worker->number, task);
+        run->is_taken[lane] = job->commit != NULL;
+        note_result(run, task, call_unlocked(run, job->work, lane, task));
         if (job->commit) {
-            await_turn(run, task);
-            if (!error && !run->failed)
-                error = job->commit(job->context, worker->number, task);
+            run->waiting[task % MAX_LANES] = (uint16_t)(lane + 1);
+            commit_what_is_due(run);
         }
-        if (error)
-            record_failure(run, task, error);
-        if (job->commit)
-            pass_turn(run);
+        if (job->aside && run->next_task < run->end) {
+            pthread_mutex_unlock(&run->lock);
+            pconv_error *error = job->aside(job->context);
+            pthread_mutex_lock(&run->lock);
+            note_result(run, run->next_task, error);
+        }
     }
+    pthread_mutex_unlock(&run->lock);
     return NULL;
 }
 
-/* Returns how many workers there are, the caller included. Fewer than asked is only slower. */
-static unsigned start_workers(struct run *run, struct worker *workers, unsigned wanted)
+static bool start_thread(pthread_t *thread, void *(*routine)(void *), void *argument)
 {
-    unsigned started = 1;
-    workers[0] = (struct worker){.run = run};
     /* The host program's asynchronous signals stay on its own threads. */
     sigset_t blocked, previous;
     sigfillset(&blocked);
@@ -92,30 +118,68 @@ static unsigned start_workers(struct run *run, struct worker *workers, unsigned 
     for (size_t i = 0; i < COUNT_OF(raised_by_worker); i++)
         sigdelset(&blocked, raised_by_worker[i]);
     pthread_sigmask(SIG_BLOCK, &blocked, &previous);
-    for (; started < wanted; started++) {
-        struct worker *worker = &workers[started];
-        *worker = (struct worker){.run = run, .number = started};
-        if (pthread_create(&worker->thread, NULL, run_worker, worker) != 0)
-            break;
-    }
+    bool has_started = pthread_create(thread, NULL, routine, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return started;
+    return has_started;
+}
+
+static void *run_sideline(void *argument)
+{
+    struct sideline *sideline = argument;
+    sideline->work(sideline->context);
+    pthread_mutex_lock(&sideline->lock);
+    struct worker_thread *next = sideline->next;
+    sideline->is_done = true;
+    pthread_mutex_unlock(&sideline->lock);
+    return next ? run_worker(next) : NULL;
+}
+
+void sideline_start(struct sideline *sideline, void (*work)(void *), void *context)
+{
+    *sideline = (struct sideline){work, context, .lock = PTHREAD_MUTEX_INITIALIZER};
+    sideline->is_started = start_thread(&sideline->thread, run_sideline, sideline);
+}
+
+void sideline_join(struct sideline *sideline)
+{
+    if (sideline->is_started)
+        pthread_join(sideline->thread, NULL);
+    sideline->is_started = false;
+}
+
+/* Says what the sideline's thread is to be next, or joins it if it is past that. Returns whether it
+ * is still at its own work. */
+static bool sideline_redirect(struct sideline *sideline, struct worker_thread *next)
+{
+    if (!sideline || !sideline->is_started)
+        return false;
+    pthread_mutex_lock(&sideline->lock);
+    bool is_done = sideline->is_done;
+    sideline->next = next;
+    pthread_mutex_unlock(&sideline->lock);
+    if (is_done)
+        sideline_join(sideline);
+    return !is_done;
 }
 
 pconv_error *parallel_run(const struct parallel_job *job)
 {
-    struct run run = {
-        .job = job,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .turn_changed = PTHREAD_COND_INITIALIZER,
-    };
-    struct worker workers[MAX_THREADS];
-    unsigned wanted = (unsigned)MIN(MIN(job->threads, MAX_THREADS), job->tasks);
-    unsigned started = start_workers(&run, workers, wanted);
+    struct run run = {job, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .end = job->tasks};
+    struct worker_thread workers[MAX_THREADS];
+    unsigned threads = MAX(MIN(job->threads, MAX_THREADS), 1), started = 1;
+    for (unsigned i = 0; i < threads; i++)
+        workers[i] = (struct worker_thread){&run, i};
+    if (threads > 1 && sideline_redirect(job->sideline, &workers[threads - 1]))
+        threads--;
+    /* Fewer than asked is only slower. */
+    while (started < MIN(threads, job->tasks) &&
+           start_thread(&workers[started].thread, run_worker, &workers[started]))
+        started++;
     run_worker(&workers[0]);
     for (unsigned i = 1; i < started; i++)
         pthread_join(workers[i].thread, NULL);
-    pthread_cond_destroy(&run.turn_changed);
+    sideline_redirect(job->sideline, NULL);
+    pthread_cond_destroy(&run.lane_freed);
     pthread_mutex_destroy(&run.lock);
     return run.error;
 }

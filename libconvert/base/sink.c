@@ -41,7 +41,7 @@ pconv_error *sink_create(const struct output *output, enum compression compressi
                          unsigned threads, struct feedback *feedback, void *format_context,
                          pconv_sink **sink)
 {
-    size_t size = sizeof(pconv_sink) + threads * sizeof(struct lane);
+    size_t size = sizeof(pconv_sink) + parallel_lanes(threads) * sizeof(struct lane);
     pconv_sink *made = aligned_alloc(_Alignof(pconv_sink), size);
     TRY_ALLOC(made);
     memset(made, 0, size);
@@ -64,7 +64,7 @@ void sink_destroy(pconv_sink *sink)
 {
     if (!sink)
         return;
-    for (unsigned i = 0; i < sink->threads; i++) {
+    for (unsigned i = 0; i < parallel_lanes(sink->threads); i++) {
         free(sink->lanes[i].plain.data);
         free(sink->lanes[i].packed.data);
         free(sink->lanes[i].deflater);
@@ -152,19 +152,19 @@ static pconv_error *put_piece(pconv_sink *sink, struct lane *lane, const struct 
     return put(sink, lane->packed.data, lane->packed.size);
 }
 
-static pconv_error *render_piece(void *context, unsigned worker, size_t piece)
+static pconv_error *render_piece(void *context, unsigned lane_number, size_t piece)
 {
     pconv_sink *sink = context;
-    struct lane *lane = &sink->lanes[worker];
+    struct lane *lane = &sink->lanes[lane_number];
     lane->plain.size = 0;
     TRY(sink->render(sink->context, piece, &lane->plain));
     return prepare_piece(sink, lane, &lane->plain);
 }
 
-static pconv_error *commit_piece(void *context, unsigned worker, size_t piece)
+static pconv_error *commit_piece(void *context, unsigned lane_number, size_t piece)
 {
     pconv_sink *sink = context;
-    TRY(put_piece(sink, &sink->lanes[worker], &sink->lanes[worker].plain));
+    TRY(put_piece(sink, &sink->lanes[lane_number], &sink->lanes[lane_number].plain));
     return feedback_progress(sink->feedback, "writing", piece + 1, sink->pieces);
 }
 

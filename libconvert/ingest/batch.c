@@ -33,13 +33,17 @@ struct dictionary {
 /* Added to the number of a text that stands where a frame's or an event's will. */
 #define UNDESCRIBED (UINT32_C(1) << 31)
 
+/* What the batches of one thread share. No commit touches it. */
+struct memory {
+    struct resolver resolver;
+    struct walker walker;
+} __attribute__((aligned(64)));
+
 struct batch {
     pconv_builder *builder;
-    struct resolver resolver;
+    struct memory *memory;
     TABLE(struct local_thread) threads;
     struct recent_task recent[RECENT_TASKS];
-
-    struct walker walker;
     frame_list frames;
     enum stack_ending ending;
     uint64_t endings[STACK_ENDINGS];
@@ -118,9 +122,10 @@ pconv_error *batch_unwind(struct batch *batch, struct machine_state *state, uint
     bool has_skid = leaf != state->address;
     struct sighting sighting = sight(batch, SIDE_USER, state->address);
     enum stack_ending ending;
-    TRY(walker_walk(&batch->walker, &batch->resolver, &sighting, state, &batch->frames, &ending));
+    TRY(walker_walk(&batch->memory->walker, &batch->memory->resolver, &sighting, state,
+                    &batch->frames, &ending));
     if (has_skid)
-        TRY(resolver_find(&batch->resolver, &sighting, &leaf, 1, true,
+        TRY(resolver_find(&batch->memory->resolver, &sighting, &leaf, 1, true,
                           &batch->frames.items[first]));
     return batch_end_stack(batch, ending);
 }
@@ -136,9 +141,10 @@ pconv_error *batch_add_addresses(struct batch *batch, enum side side, const void
     uint32_t *frames = batch->frames.items + batch->frames.count;
     batch->frames.count += count;
     exact = MIN(exact, count);
-    TRY(resolver_find(&batch->resolver, &sighting, addresses, exact, true, frames));
-    return resolver_find(&batch->resolver, &sighting, (const uint8_t *)addresses + 8 * exact,
-                         count - exact, false, frames + exact);
+    TRY(resolver_find(&batch->memory->resolver, &sighting, addresses, exact, true, frames));
+    return resolver_find(&batch->memory->resolver, &sighting,
+                         (const uint8_t *)addresses + 8 * exact, count - exact, false,
+                         frames + exact);
 }
 
 pconv_error *batch_add_sample(struct batch *batch, uint32_t event, int64_t weight)
@@ -286,8 +292,6 @@ static pconv_error *join_profile(struct batch *batch, const struct decoding *dec
 
 static void batch_deinit(struct batch *batch)
 {
-    resolver_deinit(&batch->resolver);
-    walker_deinit(&batch->walker);
     table_deinit(&batch->threads);
     pool_deinit(&batch->comms);
     pool_deinit(&batch->packed_labels);
@@ -303,42 +307,54 @@ static void batch_deinit(struct batch *batch)
 
 struct run {
     const struct decoding *decoding;
-    struct batch *batches; /* one for each worker */
+    struct batch *batches; /* one for each lane */
 };
 
-static pconv_error *decode_chunk(void *context, unsigned worker, size_t chunk)
+static pconv_error *decode_chunk(void *context, unsigned lane, size_t chunk)
 {
     const struct run *run = context;
-    struct batch *batch = &run->batches[worker];
+    struct batch *batch = &run->batches[lane];
     batch->frames.count = batch->samples.count = batch->stack_starts.count = 0;
-    return run->decoding->decode(run->decoding->context, worker, chunk, batch);
+    return run->decoding->decode(run->decoding->context, lane, chunk, batch);
 }
 
-static pconv_error *commit_chunk(void *context, unsigned worker, size_t chunk)
+static pconv_error *commit_chunk(void *context, unsigned lane, size_t chunk)
 {
     const struct run *run = context;
     const struct decoding *decoding = run->decoding;
-    TRY(join_profile(&run->batches[worker], decoding));
+    TRY(join_profile(&run->batches[lane], decoding));
     if (decoding->after)
-        TRY(decoding->after(decoding->context, worker, chunk));
-    return feedback_progress(run->batches[worker].builder->feedback, "reading", chunk + 1,
+        TRY(decoding->after(decoding->context, lane, chunk));
+    return feedback_progress(run->batches[lane].builder->feedback, "reading", chunk + 1,
                              decoding->chunks);
+}
+
+static pconv_error *load_symbols(void *context)
+{
+    return ahead_work(&((const struct run *)context)->batches->builder->ahead);
 }
 
 pconv_error *builder_decode(pconv_builder *builder, const struct decoding *decoding)
 {
-    unsigned threads = (unsigned)MIN(settings_threads(builder->options), decoding->chunks);
-    if (!threads)
-        return NULL;
+    unsigned threads = settings_threads(builder->options), lanes = parallel_lanes(threads);
+    AUTO_FREE struct memory *memories =
+        aligned_alloc(_Alignof(struct memory), threads * sizeof *memories);
     AUTO_FREE struct batch *batches =
-        aligned_alloc(_Alignof(struct batch), threads * sizeof *batches);
-    TRY_ALLOC(batches);
+        aligned_alloc(_Alignof(struct batch), lanes * sizeof *batches);
+    TRY_ALLOC(memories && batches);
     for (unsigned i = 0; i < threads; i++)
-        batches[i] = (struct batch){.builder = builder, .resolver.builder = builder};
+        memories[i] = (struct memory){.resolver.builder = builder};
+    for (unsigned i = 0; i < lanes; i++)
+        batches[i] = (struct batch){builder, &memories[thread_of_lane(i)]};
     struct run run = {decoding, batches};
-    pconv_error *error = parallel_run(
-        &(struct parallel_job){decoding->chunks, threads, &run, decode_chunk, commit_chunk});
-    for (unsigned i = 0; i < threads; i++)
+    pconv_error *error =
+        parallel_run(&(struct parallel_job){decoding->chunks, threads, &run, decode_chunk,
+                                            commit_chunk, load_symbols, &builder->ahead.sideline});
+    for (unsigned i = 0; i < lanes; i++)
         batch_deinit(&batches[i]);
+    for (unsigned i = 0; i < threads; i++) {
+        resolver_deinit(&memories[i].resolver);
+        walker_deinit(&memories[i].walker);
+    }
     return error;
 }

@@ -17,10 +17,10 @@ struct batch;
 struct decoding {
     size_t chunks;
     void *context;
-    pconv_error *(*decode)(void *context, unsigned worker, size_t chunk, struct batch *batch);
-    task_fn *after; /* may be NULL; runs for one chunk at a time, in order, on the same worker */
+    pconv_error *(*decode)(void *context, unsigned lane, size_t chunk, struct batch *batch);
+    task_fn *after; /* may be NULL; runs for one chunk at a time, in order, on the same lane */
 
-    /* For text. These run as `after` does, once for each distinct text that a worker meets. */
+    /* For text. These run as `after` does, once for each distinct text that a lane meets. */
     pconv_error *(*describe_frame)(void *context, pconv_builder *builder, const char *text,
                                    bool is_leaf, uint32_t *frame);
     pconv_error *(*describe_event)(void *context, pconv_builder *builder, const char *text,

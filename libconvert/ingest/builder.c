@@ -8,6 +8,8 @@
 #include "process/maps.h"
 #include "profile/labels.h"
 
+#define RAW_FRAME_KEY KEY_THROUGH(struct raw_frame, is_return)
+
 void builder_init(pconv_builder *builder, struct profile *profile, const pconv_options *options,
                   struct feedback *feedback, struct supplies *supplies, const pconv_input *input)
 {
@@ -24,15 +26,29 @@ void builder_init(pconv_builder *builder, struct profile *profile, const pconv_o
         .read_before = profile->samples_read,
         .first_sample = profile->samples.count,
         .frames_lock = PTHREAD_MUTEX_INITIALIZER,
+        .ahead.lock = PTHREAD_MUTEX_INITIALIZER,
     };
+    for (size_t i = 0; i < FRAME_SHARDS; i++)
+        builder->shards[i].lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+static void drop_shards(pconv_builder *builder)
+{
+    for (size_t i = 0; i < FRAME_SHARDS; i++) {
+        table_deinit(&builder->shards[i].frames);
+        builder->shards[i].frames.items = NULL;
+    }
 }
 
 void builder_deinit(pconv_builder *builder)
 {
+    ahead_deinit(&builder->ahead);
     unwinder_destroy(builder->unwinder);
     jit_index_deinit(&builder->jit);
     history_deinit(&builder->history);
-    table_deinit(&builder->raw_frames);
+    drop_shards(builder);
+    free(builder->raw_frames.items);
+    free(builder->first_region);
     free(builder->events.items);
     feed_destroy(builder);
     table_deinit(&builder->waiting);
@@ -120,30 +136,52 @@ pconv_error *builder_seal(pconv_builder *builder)
     TRY(history_seal(&builder->history));
     builder->symbolizer.kernel = file_table_kernel(&builder->history.files);
     host_init(&builder->symbolizer.host);
+    TRY(builder_relate_regions(builder));
+    TRY(ahead_prepare(&builder->ahead, &builder->symbolizer));
     return jit_index_open(&builder->jit, &builder->history, &builder->symbolizer,
                           builder->feedback);
 }
 
-static pconv_error *intern_frame(pconv_builder *builder, struct raw_frame raw, uint32_t hash,
-                                 uint32_t *frame)
+static pconv_error *add_frame(pconv_builder *builder, struct raw_frame *raw)
 {
-    struct profile *profile = builder->profile;
-    uint32_t id;
-    raw.frame = (uint32_t)profile->frames.count;
-    TRY(table_intern_hashed(&builder->raw_frames, &raw, KEY_THROUGH(struct raw_frame, is_return),
-                            hash, &id));
-    *frame = builder->raw_frames.items[id].frame;
-    if (*frame != raw.frame)
+    raw->frame = (uint32_t)builder->profile->frames.count;
+    TRY(vec_push(&builder->raw_frames, *raw));
+    return vec_push(&builder->profile->frames, (struct frame){raw->address, NO_ID, raw->is_return});
+}
+
+static pconv_error *intern_frame(pconv_builder *builder, struct frame_shard *shard,
+                                 struct raw_frame *raw, uint32_t hash)
+{
+    uint32_t id = table_find_hashed(&shard->frames, raw, RAW_FRAME_KEY, hash);
+    if (id != NO_ID) {
+        raw->frame = shard->frames.items[id].frame;
         return NULL;
-    return vec_push(&profile->frames, (struct frame){raw.address, NO_ID, raw.is_return});
+    }
+    pthread_mutex_lock(&builder->frames_lock);
+    pconv_error *error = add_frame(builder, raw);
+    pthread_mutex_unlock(&builder->frames_lock);
+    if (!error && raw->jit == NO_ID && raw->region != NO_ID)
+        ahead_want(&builder->ahead, builder->history.regions.items[raw->region].file);
+    return error ? error : table_intern_hashed(&shard->frames, raw, RAW_FRAME_KEY, hash, &id);
 }
 
 pconv_error *builder_intern_frame(pconv_builder *builder, struct raw_frame raw, uint32_t *frame)
 {
-    uint32_t hash = hash_bytes(&raw, KEY_THROUGH(struct raw_frame, is_return));
-    pthread_mutex_lock(&builder->frames_lock);
-    pconv_error *error = intern_frame(builder, raw, hash, frame);
-    pthread_mutex_unlock(&builder->frames_lock);
+    /* Only a timeline shows addresses. Without one, all processes that run a file share its frames.
+     */
+    if (builder->is_sealed && !builder->profile->keeps_timeline && raw.jit == NO_ID &&
+        raw.region != NO_ID) {
+        const struct region *regions = builder->history.regions.items;
+        uint32_t first = builder->first_region[raw.region];
+        raw.address += regions[first].start - regions[raw.region].start;
+        raw.region = first;
+    }
+    uint32_t hash = hash_bytes(&raw, RAW_FRAME_KEY);
+    struct frame_shard *shard = &builder->shards[hash / (UINT32_MAX / FRAME_SHARDS + 1)];
+    pthread_mutex_lock(&shard->lock);
+    pconv_error *error = intern_frame(builder, shard, &raw, hash);
+    pthread_mutex_unlock(&shard->lock);
+    *frame = raw.frame;
     return error;
 }
 
@@ -201,7 +239,7 @@ pconv_error *builder_finish(pconv_builder *builder)
     add_time_span(builder);
     unwinder_destroy(builder->unwinder);
     builder->unwinder = NULL;
-    index_deinit(&builder->raw_frames.index);
+    drop_shards(builder);
     TRY(name_frames(builder));
     return give_hints(builder);
 }

@@ -12,6 +12,7 @@
 
 #include "base/feedback.h"
 #include "base/input.h"
+#include "ingest/ahead.h"
 #include "process/history.h"
 #include "profile/profile.h"
 #include "profile/samples.h"
@@ -59,6 +60,14 @@ struct loose_region {
     uint32_t id; /* in the history */
 };
 
+#define FRAME_SHARDS 64
+
+/* Threads seldom want the same part of the index of raw frames. */
+struct frame_shard {
+    pthread_mutex_t lock;
+    TABLE(struct raw_frame) frames;
+};
+
 struct pconv_builder {
     struct profile *profile;
     const pconv_options *options;
@@ -75,7 +84,11 @@ struct pconv_builder {
     uint64_t endings[STACK_ENDINGS]; /* samples, by how their stacks end */
     uint32_t idle_comm;
     pthread_mutex_t frames_lock; /* guards raw_frames and the profile's frames */
-    TABLE(struct raw_frame) raw_frames;
+    VEC(struct raw_frame) raw_frames;
+    struct frame_shard shards[FRAME_SHARDS];
+    uint32_t
+        *first_region; /* for each, the first that maps the same stretch of a file; once sealed */
+    struct ahead ahead;
     TABLE(struct waiting_address) waiting;
     TABLE(struct loose_region) loose_regions;
     bool is_sealed, has_samples;
@@ -108,6 +121,9 @@ MUST_CHECK pconv_error *builder_rename(pconv_builder *builder, uint64_t time, st
                                        const char *comm, bool by_exec);
 
 MUST_CHECK pconv_error *builder_seal(pconv_builder *builder);
+
+/* Finds, for each region, the first that maps the same stretch of a file. */
+MUST_CHECK pconv_error *builder_relate_regions(pconv_builder *builder);
 
 /* Prepares for batch_unwind. Call it after builder_seal. */
 MUST_CHECK pconv_error *builder_start_unwinding(pconv_builder *builder,

@@ -37,7 +37,7 @@ static void worker_deinit(struct worker *worker)
 
 static void naming_deinit(struct naming *naming)
 {
-    for (unsigned i = 0; naming->workers && i < naming->threads; i++)
+    for (unsigned i = 0; naming->workers && i < parallel_lanes(naming->threads); i++)
         worker_deinit(&naming->workers[i]);
     for (size_t i = 0; naming->sources && i < naming->sites.groups.count; i++)
         source_close(&naming->sources[i]);
@@ -47,17 +47,21 @@ static void naming_deinit(struct naming *naming)
     sites_deinit(&naming->sites);
 }
 
-static pconv_error *open_group(void *context, unsigned worker, size_t number)
+static pconv_error *open_group(void *context, unsigned worker, size_t task)
 {
     (void)worker;
     struct naming *naming = context;
+    /* The kernel is the first, and the sideline may still be at its symbols. */
+    size_t number =
+        naming->builder->ahead.sideline.work ? naming->sites.groups.count - 1 - task : task;
     struct site_group *group = &naming->sites.groups.items[number];
     TRY(site_group_sort(group));
     if (group->jit)
         return source_open_jit(&naming->sources[number], group->jit);
     if (!group->file)
         return NULL;
-    return source_open(&naming->sources[number], &naming->builder->symbolizer, group->file);
+    return ahead_take(&naming->builder->ahead, &naming->builder->symbolizer, group->file,
+                      &naming->sources[number]);
 }
 
 static pconv_error *look_up_slice(void *context, unsigned number, size_t task)
@@ -241,7 +245,7 @@ pconv_error *name_frames(pconv_builder *builder)
     TRY(sites_init(&naming.sites, builder));
     size_t groups = naming.sites.groups.count;
     TRY_ALLOC(naming.sources = calloc(groups + 1, sizeof *naming.sources));
-    TRY_ALLOC(naming.workers = calloc(naming.threads, sizeof *naming.workers));
+    TRY_ALLOC(naming.workers = calloc(parallel_lanes(naming.threads), sizeof *naming.workers));
     for (size_t group = 0; group < groups; group++) {
         size_t members = naming.sites.groups.items[group].members.count;
         for (size_t first = 0; first < members; first += SLICE)
@@ -249,7 +253,9 @@ pconv_error *name_frames(pconv_builder *builder)
                          (struct slice){group, first, MIN(SLICE, members - first)}));
     }
     TRY(feedback_progress(builder->feedback, "loading symbols", 0, 0));
-    TRY(parallel_run(&(struct parallel_job){groups, naming.threads, &naming, open_group, NULL}));
+    TRY(parallel_run(&(struct parallel_job){groups, naming.threads, &naming, open_group,
+                                            .sideline = &builder->ahead.sideline}));
+    sideline_join(&builder->ahead.sideline);
     TRY(parallel_run(&(struct parallel_job){naming.slices.count, naming.threads, &naming,
                                             look_up_slice, commit_slice}));
     for (size_t i = 0; i < builder->raw_frames.count; i++)

@@ -34,7 +34,7 @@ static pconv_error *make_room(struct resolver *resolver)
         resolver->count = 0;
         return NULL;
     }
-    struct resolver larger = *resolver;
+    struct resolver larger = {.count = resolver->count};
     larger.capacity = MAX(resolver->capacity * 4, FEWEST_SLOTS);
     TRY_ALLOC(larger.slots = pages_allocate(larger.capacity * sizeof *larger.slots));
     for (size_t i = 0; i < resolver->capacity; i++) {
@@ -43,7 +43,8 @@ static pconv_error *make_room(struct resolver *resolver)
             *slot_for(&larger, old->address, old->scope) = *old;
     }
     resolver_deinit(resolver);
-    *resolver = larger;
+    resolver->slots = larger.slots;
+    resolver->capacity = larger.capacity;
     return NULL;
 }
 
@@ -75,18 +76,65 @@ struct raw_frame resolver_describe(const pconv_builder *builder, const struct si
 
 __attribute__((noinline)) static pconv_error *resolve(struct resolver *resolver,
                                                       const struct sighting *sighting,
-                                                      uint64_t address, bool exact, uint32_t *frame)
+                                                      uint64_t address, bool exact,
+                                                      const struct resolved **resolved)
 {
     struct resolved found = {address, scope_of(sighting, exact), .validity = ALWAYS};
     struct raw_frame raw =
         resolver_describe(resolver->builder, sighting, address, exact, &found.validity);
     TRY(builder_intern_frame(resolver->builder, raw, &found.frame));
-    *frame = found.frame;
     if (resolver->count * 3 >= resolver->capacity)
         TRY(make_room(resolver));
     struct resolved *slot = slot_for(resolver, address, found.scope);
     resolver->count += !slot->scope;
     *slot = found;
+    *resolved = slot;
+    return NULL;
+}
+
+static inline bool holds_at(struct validity validity, uint64_t when)
+{
+    return validity.first <= when && when <= validity.last;
+}
+
+static inline pconv_error *find_each(struct resolver *resolver, const struct sighting *sighting,
+                                     const uint8_t *addresses, size_t count, bool exact,
+                                     uint32_t *frames, struct validity *of_all)
+{
+    uint32_t scope = scope_of(sighting, exact);
+    struct validity validity = *of_all;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = load_u64(addresses + 8 * i, false);
+        const struct resolved *slot = slot_for(resolver, address, scope);
+        if (UNLIKELY(!slot->scope || !holds_at(slot->validity, sighting->when)))
+            TRY(resolve(resolver, sighting, address, exact, &slot));
+        frames[i] = slot->frame;
+        validity = (struct validity){MAX(validity.first, slot->validity.first),
+                                     MIN(validity.last, slot->validity.last)};
+    }
+    *of_all = validity;
+    return NULL;
+}
+
+static pconv_error *find_callers(struct resolver *resolver, const struct sighting *sighting,
+                                 const uint8_t *addresses, size_t count, uint32_t *frames)
+{
+    struct last_run *last = &resolver->last_runs[sighting->side != SIDE_USER];
+    if (last->scope != scope_of(sighting, false) || !holds_at(last->validity, sighting->when)) {
+        last->scope = scope_of(sighting, false);
+        last->validity = ALWAYS;
+        last->count = 0;
+    }
+    uint64_t *known = last->addresses + LONGEST_REMEMBERED - count;
+    uint32_t *known_frames = last->frames + LONGEST_REMEMBERED - count;
+    size_t fresh = count, fewest = count - MIN(count, last->count);
+    while (fresh > fewest && known[fresh - 1] == load_u64(addresses + 8 * (fresh - 1), false))
+        fresh--;
+    last->count = 0;
+    TRY(find_each(resolver, sighting, addresses, fresh, false, known_frames, &last->validity));
+    memcpy(known, addresses, 8 * fresh);
+    memcpy(frames, known_frames, count * sizeof *frames);
+    last->count = count;
     return NULL;
 }
 
@@ -95,17 +143,10 @@ pconv_error *resolver_find(struct resolver *resolver, const struct sighting *sig
 {
     if (UNLIKELY(!resolver->slots))
         TRY(make_room(resolver));
-    uint32_t scope = scope_of(sighting, exact);
-    uint64_t when = sighting->when;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t address = load_u64((const uint8_t *)addresses + 8 * i, false);
-        const struct resolved *slot = slot_for(resolver, address, scope);
-        if (LIKELY(slot->scope && slot->validity.first <= when && when <= slot->validity.last))
-            frames[i] = slot->frame;
-        else
-            TRY(resolve(resolver, sighting, address, exact, &frames[i]));
-    }
-    return NULL;
+    if (!exact && count > 1 && count <= LONGEST_REMEMBERED)
+        return find_callers(resolver, sighting, addresses, count, frames);
+    struct validity ignored = ALWAYS;
+    return find_each(resolver, sighting, addresses, count, exact, frames, &ignored);
 }
 
 void resolver_deinit(struct resolver *resolver)

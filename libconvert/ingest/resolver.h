@@ -13,11 +13,24 @@ struct resolved {
     struct validity validity;
 };
 
+#define LONGEST_REMEMBERED 256
+
+/* The last run of return addresses, whose root end the next one mostly shares. It lies at the end
+ * of its arrays. */
+struct last_run {
+    uint32_t scope;
+    size_t count;
+    struct validity validity;
+    uint64_t addresses[LONGEST_REMEMBERED];
+    uint32_t frames[LONGEST_REMEMBERED];
+};
+
 /* Zeroed, with its builder set, it is empty. */
 struct resolver {
     pconv_builder *builder;
     struct resolved *slots;
     size_t capacity, count;
+    struct last_run last_runs[2]; /* of the user's side, and of the others */
 };
 
 /* Where and when a run of addresses was seen. */

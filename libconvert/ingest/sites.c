@@ -18,8 +18,12 @@ static void stretch_table_deinit(stretch_table *table)
     table_deinit(table);
 }
 
-static pconv_error *find_first_regions(const struct history *history, uint32_t *first_region)
+pconv_error *builder_relate_regions(pconv_builder *builder)
 {
+    const struct history *history = &builder->history;
+    uint32_t *first_region = builder->first_region =
+        calloc(history->regions.count + 1, sizeof *first_region);
+    TRY_ALLOC(first_region);
     SCOPED(stretch_table_deinit) stretch_table stretches = {0};
     for (uint32_t id = 0; id < history->regions.count; id++) {
         const struct region *region = &history->regions.items[id];
@@ -34,9 +38,6 @@ static pconv_error *find_first_regions(const struct history *history, uint32_t *
 static pconv_error *gather(struct sites *sites, const pconv_builder *builder)
 {
     const struct history *history = &builder->history;
-    AUTO_FREE uint32_t *first_region = calloc(history->regions.count + 1, sizeof *first_region);
-    TRY_ALLOC(first_region);
-    TRY(find_first_regions(history, first_region));
     for (size_t i = 0; i < builder->raw_frames.count; i++) {
         const struct raw_frame *raw = &builder->raw_frames.items[i];
         size_t files = history->files.files.count, group = files + raw->side;
@@ -48,7 +49,7 @@ static pconv_error *gather(struct sites *sites, const pconv_builder *builder)
         } else if (raw->region != NO_ID) {
             const struct region *region = &history->regions.items[raw->region];
             site.offset += region->offset - region->start;
-            site.region = first_region[raw->region];
+            site.region = builder->first_region[raw->region];
             group = region->file;
         }
         site.group = (uint32_t)group;

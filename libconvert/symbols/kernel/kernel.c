@@ -47,6 +47,16 @@ static pconv_error *hold_kallsyms(struct symbol_source *source, const struct sym
     return NULL;
 }
 
+void kernel_preload_host(pconv_cache *cache)
+{
+    SCOPED(source_close) struct symbol_source source = {0};
+    struct symbolizer symbolizer = {.supplies = &(struct supplies){cache},
+                                    .host.kallsyms_version = kallsyms_host_version()};
+    const struct kallsyms *kallsyms;
+    AUTO_CLOSE int fd = open_list(HOST_KALLSYMS);
+    pconv_error_free(hold_kallsyms(&source, &symbolizer, HOST_KALLSYMS, fd, &kallsyms));
+}
+
 static bool has_build_ids(const struct symbolizer *symbolizer)
 {
     return symbolizer->kernel && symbolizer->kernel->build_id.size &&

@@ -17,3 +17,6 @@ MUST_CHECK pconv_error *kernel_runs_here(struct symbol_source *source,
 
 /* Whether a kernel's stacks start in a function of this name. */
 bool kernel_name_is_entry(const char *name);
+
+/* Brings this machine's kallsyms into the cache. A failure is left for whoever needs it to meet. */
+void kernel_preload_host(pconv_cache *cache);

@@ -1,0 +1,43 @@
+/*
+ * Loading symbols while samples are still read. Loading a large file is the work of one thread, and
+ * the others would otherwise wait for it at the end.
+ */
+#pragma once
+
+#include "base/parallel.h"
+#include "symbols/source.h"
+
+#include <stdatomic.h>
+
+struct ahead_file {
+    atomic_bool is_wanted;
+    bool is_open;
+    struct symbol_source source;
+};
+
+/* A zeroed one, with its lock set up, loads nothing. */
+struct ahead {
+    struct sideline sideline;
+    bool has_tried_kallsyms;
+
+    const struct symbolizer *symbolizer;
+    struct ahead_file *files; /* as the history numbers them */
+    size_t count;
+    pthread_mutex_t lock; /* guards the queue */
+    uint32_t *queue;
+    size_t queued, taken;
+};
+
+/* Reads this machine's kallsyms on the sideline, if a kernel's frame is likely to need it. */
+void ahead_expect_kernel(struct ahead *ahead, const struct symbolizer *symbolizer);
+
+/* Once the files are known. */
+MUST_CHECK pconv_error *ahead_prepare(struct ahead *ahead, const struct symbolizer *symbolizer);
+/* Any thread may call these two. The second opens one of the files that the first has named. */
+void ahead_want(struct ahead *ahead, uint32_t file);
+MUST_CHECK pconv_error *ahead_work(struct ahead *ahead);
+
+/* As source_open, but takes over a source that is open already. */
+MUST_CHECK pconv_error *ahead_take(struct ahead *ahead, const struct symbolizer *symbolizer,
+                                   const struct mapped_file *file, struct symbol_source *source);
+void ahead_deinit(struct ahead *ahead);
