@@ -1,3 +1,4 @@
+#include "common/heap.h"
 #include "pconv/request.h"
 
 #include <stdio.h>
@@ -55,6 +56,7 @@ static void take(void *context, const char *name, const char *value)
 
 int main(int count, char **words)
 {
+    heap_prefer_huge_pages();
     static struct request request = {&pconv};
     request.inputs = calloc((size_t)count + 1, sizeof *request.inputs);
     request.outputs = calloc((size_t)count + 1, sizeof *request.outputs);

@@ -195,6 +195,17 @@ static pconv_error *scan_record(struct scanner *scanner, uint64_t *offset)
     return is_compressed ? unpack(scanner, &record) : read_sideband(recording, &record);
 }
 
+static bool holds_record(const struct scanner *scanner, uint64_t offset)
+{
+    if (LIKELY(offset + LARGEST_RECORD <= scanner->window_end))
+        return true;
+    if (offset + RECORD_HEADER_SIZE > scanner->window_end)
+        return false;
+    uint16_t size =
+        load_u16(scanner->window + (offset - scanner->window_start) + 6, scanner->recording->swap);
+    return size && offset + size <= scanner->window_end;
+}
+
 static pconv_error *scan_stream(struct recording *recording, uint32_t number, bool may_unpack)
 {
     SCOPED(scanner_deinit)
@@ -210,7 +221,7 @@ static pconv_error *scan_stream(struct recording *recording, uint32_t number, bo
     recording->chunk_is_open = false;
     uint64_t end = scanner.stream.end;
     for (uint64_t offset = scanner.stream.start; offset < end && !scanner.stopped;) {
-        if (offset + LARGEST_RECORD > scanner.window_end && scanner.window_end < end)
+        if (!holds_record(&scanner, offset) && scanner.window_end < end)
             TRY(slide_window(&scanner, offset));
         TRY(scan_record(&scanner, &offset));
     }

@@ -4,10 +4,11 @@
 
 static int hex_digit(char character)
 {
-    if (character >= '0' && character <= '9')
-        return character - '0';
-    int lower = character | 0x20;
-    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+    /* A table, since a branch on digit or letter cannot be predicted. */
+    static const int8_t plus_one[256] = {
+        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
+    return plus_one[(uint8_t)character] - 1;
 }
 
 bool scan_hex(char **at, uint64_t *number)

@@ -10,6 +10,12 @@
 /* Deflate's counters are 32 bits wide. */
 #define LARGEST_DEFLATE ((size_t)64 << 20)
 
+/*
+ * Starting on a long input, ISA-L's x86 code hashes the address of its own state, and now and then
+ * that changes the output. A start this short takes another path.
+ */
+#define FIRST_DEFLATE 8
+
 struct deflater {
     struct isal_zstream stream;
     uint8_t level_buffer[ISAL_DEF_LVL1_DEFAULT];
@@ -85,22 +91,26 @@ static pconv_error *deflate_piece(struct lane *lane, const struct text *plain)
     lane->packed.size = 0;
     if (!lane->deflater)
         TRY_ALLOC(lane->deflater = calloc(1, sizeof *lane->deflater));
-    for (size_t done = 0; done < plain->size; done += LARGEST_DEFLATE) {
-        size_t size = MIN(plain->size - done, LARGEST_DEFLATE), bound = size + size / 8 + 1024;
-        struct isal_zstream *stream = &lane->deflater->stream;
-        isal_deflate_stateless_init(stream);
-        stream->level = 1;
-        stream->level_buf = lane->deflater->level_buffer;
-        stream->level_buf_size = sizeof lane->deflater->level_buffer;
-        stream->flush = FULL_FLUSH;
+    struct isal_zstream *stream = &lane->deflater->stream;
+    isal_deflate_init(stream);
+    stream->level = 1;
+    stream->level_buf = lane->deflater->level_buffer;
+    stream->level_buf_size = sizeof lane->deflater->level_buffer;
+    for (size_t done = 0, size; done < plain->size; done += size) {
+        size = MIN(plain->size - done, done ? LARGEST_DEFLATE : FIRST_DEFLATE);
+        size_t bound = size + size / 8 + 1024;
+        stream->flush = SYNC_FLUSH;
         stream->next_in = (uint8_t *)plain->data + done;
         stream->avail_in = (uint32_t)size;
-        TRY_ALLOC(stream->next_out = (uint8_t *)text_room(&lane->packed, bound));
-        stream->avail_out = (uint32_t)bound;
-        int result = isal_deflate_stateless(stream);
-        if (result != COMP_OK)
-            return error_new(PCONV_ERROR_SYSTEM, "gzip compression failed with code %d", result);
-        lane->packed.size += bound - stream->avail_out;
+        do {
+            TRY_ALLOC(stream->next_out = (uint8_t *)text_room(&lane->packed, bound));
+            stream->avail_out = (uint32_t)bound;
+            int result = isal_deflate(stream);
+            if (result != COMP_OK)
+                return error_new(PCONV_ERROR_SYSTEM, "gzip compression failed with code %d",
+                                 result);
+            lane->packed.size += bound - stream->avail_out;
+        } while (stream->avail_in || !stream->avail_out);
     }
     return NULL;
 }

@@ -12,7 +12,7 @@ static bool is_bound(const char *name)
     static const char *const bounds[] = {"_text",      "_stext",     "_etext", "_edata",
                                          "_sinittext", "_einittext", "_end"};
     for (size_t i = 0; i < COUNT_OF(bounds); i++)
-        if (same_text(name, bounds[i]))
+        if (name[1] == bounds[i][1] && same_text(name, bounds[i]))
             return true;
     return false;
 }
