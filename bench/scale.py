@@ -1,5 +1,6 @@
 """Time and memory at one size and at ten times that. Needs about 6 GB of disk."""
 import pathlib
+import re
 import shutil
 import struct
 
@@ -65,7 +66,7 @@ def main() -> None:
     compare("jitdump", folder, "psym --jitdump {} 0x10000000", "short.dump", "long.dump")
     if java := make("java"):
         found = cost("pconv -v perf.data -o out.pprof 2>said", java)
-        if "libjvm.so: dwarf" in (java / "said").read_text():
+        if re.search(r"libjvm.so: .* dwarf", (java / "said").read_text()):
             print(f"java with the JVM's DWARF: {found.seconds:.2f} s with {found.megabytes:.0f} MB")
         else:
             print("(not installed: the JVM's debug package)")

@@ -1,6 +1,7 @@
 #include "base/sort.h"
 
 #include "base/pages.h"
+#include "base/text.h"
 
 #define DIGIT_BITS 11
 #define DIGITS (1U << DIGIT_BITS)
@@ -68,5 +69,37 @@ pconv_error *sort_by_key(void *items, size_t count, size_t item_size)
     for (size_t i = 0; i < count; i++)
         memcpy((char *)items + i * item_size, unsorted + keys[i].position * item_size, item_size);
     pages_free(scratch, scratch_size);
+    return NULL;
+}
+
+/* Merges the first `left` items with the `right` that follow them. */
+static pconv_error *merge(char *items, size_t left, size_t right, size_t item_size,
+                          struct text *spare)
+{
+    char *next = items + left * item_size;
+    size_t placed = count_up_to(items, left, item_size, key_at(next, 0, item_size));
+    const char *end =
+        next + count_below(next, right, item_size, key_at(items, left - 1, item_size)) * item_size;
+    char *to = items + placed * item_size;
+    spare->size = 0;
+    text_add_bytes(spare, to, (size_t)(next - to));
+    TRY(text_error(spare));
+    for (const char *saved = spare->data; to < next; to += item_size) {
+        bool takes_right = next < end && key_at(next, 0, item_size) < key_at(saved, 0, item_size);
+        memcpy(to, takes_right ? next : saved, item_size);
+        next += takes_right ? item_size : 0;
+        saved += takes_right ? 0 : item_size;
+    }
+    return NULL;
+}
+
+pconv_error *sort_runs_by_key(void *items, size_t count, size_t item_size)
+{
+    AUTO_FREE struct text spare = {0};
+    for (size_t width = 1; width < count; width *= 2)
+        for (size_t middle = width; middle < count; middle += 2 * width)
+            if (key_at(items, middle, item_size) < key_at(items, middle - 1, item_size))
+                TRY(merge((char *)items + (middle - width) * item_size, width,
+                          MIN(width, count - middle), item_size, &spare));
     return NULL;
 }

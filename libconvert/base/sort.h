@@ -8,6 +8,10 @@ MUST_CHECK pconv_error *sort_by_key(void *items, size_t count, size_t item_size)
 
 #define vec_sort_by_key(vec) sort_by_key((vec)->items, (vec)->count, sizeof *(vec)->items)
 
+/* The same for long arrays that consist of sorted runs. It takes room only for where those overlap.
+ */
+MUST_CHECK pconv_error *sort_runs_by_key(void *items, size_t count, size_t item_size);
+
 static inline uint64_t key_at(const void *items, size_t position, size_t item_size)
 {
     uint64_t key;

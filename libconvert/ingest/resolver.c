@@ -7,26 +7,6 @@
 /* Beyond this, most entries belong to processes that have ended, and forgetting is cheaper. */
 #define MOST_SLOTS ((size_t)1 << 18)
 
-static uint32_t scope_of(const struct sighting *sighting, bool exact)
-{
-    uint32_t owner = sighting->side == SIDE_FOREIGN ? 1 : sighting->space + 3; /* NO_ID gives 2 */
-    return owner << 1 | exact;
-}
-
-static size_t home_of(uint64_t address, uint32_t scope)
-{
-    return (size_t)((address ^ (uint64_t)scope << 40) * UINT64_C(0x9e3779b97f4a7c15) >> 44);
-}
-
-static struct resolved *slot_for(const struct resolver *resolver, uint64_t address, uint32_t scope)
-{
-    for (size_t position = home_of(address, scope);; position++) {
-        struct resolved *slot = &resolver->slots[position & (resolver->capacity - 1)];
-        if (LIKELY(slot->address == address && slot->scope == scope) || !slot->scope)
-            return slot;
-    }
-}
-
 static pconv_error *make_room(struct resolver *resolver)
 {
     if (resolver->capacity == MOST_SLOTS) {
@@ -90,11 +70,6 @@ __attribute__((noinline)) static pconv_error *resolve(struct resolver *resolver,
     *slot = found;
     *resolved = slot;
     return NULL;
-}
-
-static inline bool holds_at(struct validity validity, uint64_t when)
-{
-    return validity.first <= when && when <= validity.last;
 }
 
 static inline pconv_error *find_each(struct resolver *resolver, const struct sighting *sighting,

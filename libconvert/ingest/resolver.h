@@ -45,6 +45,44 @@ MUST_CHECK pconv_error *resolver_find(struct resolver *resolver, const struct si
                                       const void *addresses, size_t count, bool exact,
                                       uint32_t *frames);
 
+static inline uint32_t scope_of(const struct sighting *sighting, bool exact)
+{
+    uint32_t owner = sighting->side == SIDE_FOREIGN ? 1 : sighting->space + 3; /* NO_ID gives 2 */
+    return owner << 1 | exact;
+}
+
+static inline bool holds_at(struct validity validity, uint64_t when)
+{
+    return validity.first <= when && when <= validity.last;
+}
+
+/* The address's slot, or the free one where it would go. */
+static inline struct resolved *slot_for(const struct resolver *resolver, uint64_t address,
+                                        uint32_t scope)
+{
+    for (size_t position =
+             (size_t)((address ^ (uint64_t)scope << 40) * UINT64_C(0x9e3779b97f4a7c15) >> 44);
+         ; position++) {
+        struct resolved *slot = &resolver->slots[position & (resolver->capacity - 1)];
+        if (LIKELY(slot->address == address && slot->scope == scope) || !slot->scope)
+            return slot;
+    }
+}
+
+/* The same for one address, without a call where it is known. */
+MUST_CHECK static inline pconv_error *resolver_find_one(struct resolver *resolver,
+                                                        const struct sighting *sighting,
+                                                        uint64_t address, bool exact,
+                                                        uint32_t *frame)
+{
+    const struct resolved *slot =
+        resolver->slots ? slot_for(resolver, address, scope_of(sighting, exact)) : NULL;
+    if (UNLIKELY(!slot || !slot->scope || !holds_at(slot->validity, sighting->when)))
+        return resolver_find(resolver, sighting, &address, 1, exact, frame);
+    *frame = slot->frame;
+    return NULL;
+}
+
 /* What lies at the address, without remembering it. Narrows the validity. */
 struct raw_frame resolver_describe(const pconv_builder *builder, const struct sighting *sighting,
                                    uint64_t address, bool exact, struct validity *validity);

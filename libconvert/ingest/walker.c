@@ -35,7 +35,7 @@ static inline pconv_error *find_frame(const struct walk *walk, uint64_t address,
                                       uint32_t *frame, const struct rule **rule)
 {
     const struct walker *walker = walk->walker;
-    TRY(resolver_find(walk->resolver, walk->sighting, &address, 1, exact, frame));
+    TRY(resolver_find_one(walk->resolver, walk->sighting, address, exact, frame));
     if (UNLIKELY(*frame >= walker->rules.count || !walker->rules.items[*frame]))
         TRY(learn_rule(walk, address, exact, *frame));
     *rule = walker->rules.items[*frame];

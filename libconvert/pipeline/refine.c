@@ -125,7 +125,7 @@ pconv_error *conversion_refine(struct conversion *conversion, unsigned traits)
     if ((conversion->inputs > 1 || options->hide || options->show) && !profile->keeps_timeline)
         TRY(profile_merge_frames(profile));
     TRY(compare(conversion));
-    TRY(vec_sort_by_key(&profile->timeline));
+    TRY(sort_runs_by_key(profile->timeline.items, profile->timeline.count, sizeof(struct moment)));
     TRY(profile_tally(profile, settings_threads(options)));
     view->main_event = profile_main_event(profile);
     view->base_event = view->comparison ? profile_base_event(profile, view->main_event) : NO_ID;

@@ -114,6 +114,7 @@ pconv_error *cfi_compile(struct cfi *cfi, const struct architecture *architectur
     }
     TRY_ALLOC(rule.recoveries =
                   copy_into(arena, recoveries, rule.recovery_count * sizeof *recoveries));
+    rule_find_shortcut(&rule);
     TRY_ALLOC(*compiled = copy_into(arena, &rule, sizeof rule));
     return NULL;
 }

@@ -42,9 +42,50 @@ static inline enum outcome recover(const struct recovery *recovery,
     return state->stack_start - place.value - 1 < largest_pop ? UNCHANGED : NOT_COPIED;
 }
 
+/* Nearly every frame: its address is a register plus an offset, and the copy holds all that it has
+ * saved. Changes nothing if not. */
+static inline bool step_plainly(const struct rule *rule, const struct architecture *architecture,
+                                struct machine_state *state)
+{
+    uint64_t frame_address;
+    if (!rule->saved_bytes || architecture->has_link_register || state->stack.swap ||
+        !machine_get(state, rule->base, &frame_address))
+        return false;
+    frame_address += (uint64_t)(int64_t)rule->offset;
+    uint64_t top = frame_address - state->stack_start;
+    if (top < rule->saved_bytes || top > state->stack.left ||
+        frame_address < state->registers[architecture->stack_pointer])
+        return false;
+    state->registers[architecture->stack_pointer] = frame_address;
+    for (const struct recovery *saved = rule->recoveries;
+         saved < rule->recoveries + rule->recovery_count; saved++) {
+        state->registers[saved->target] = load_u64(state->stack.at + top + saved->offset, false);
+        state->known |= UINT64_C(1) << saved->target;
+    }
+    state->address = state->registers[rule->return_register];
+    return true;
+}
+
+void rule_find_shortcut(struct rule *rule)
+{
+    uint32_t saved_bytes = 0;
+    bool is_plain = rule->kind == RULE_KNOWN && !rule->expression && !rule->is_signal_frame,
+         saves_return = false;
+    for (size_t i = 0; i < rule->recovery_count; i++) {
+        const struct recovery *saved = &rule->recoveries[i];
+        is_plain &= !saved->expression && saved->offset <= -(int32_t)sizeof(uint64_t);
+        saves_return |= saved->target == rule->return_register;
+        saved_bytes = MAX(saved_bytes, -(uint32_t)saved->offset);
+    }
+    rule->saved_bytes = is_plain && saves_return ? saved_bytes : 0;
+}
+
 bool rule_step(const struct rule *rule, const struct architecture *architecture,
                struct machine_state *state, enum stack_ending *ending)
 {
+    *ending = ENDS_WHOLE;
+    if (LIKELY(step_plainly(rule, architecture, state)))
+        return state->address != 0;
     *ending = rule->kind == RULE_OUTERMOST ? ENDS_WHOLE : ENDS_WITHOUT_RULE;
     uint64_t frame_address = 0, stack_pointer = state->registers[architecture->stack_pointer];
     if (UNLIKELY(rule->kind >= RULE_OUTERMOST) ||

@@ -53,9 +53,13 @@ struct rule {
     const struct expression *expression;
     size_t recovery_count;
     const struct recovery *recoveries;
+    uint32_t saved_bytes; /* below the frame's address, if the rule is of the plainest kind; or 0 */
 };
 
 struct architecture;
+
+/* Sets saved_bytes, which only makes the rule faster. */
+void rule_find_shortcut(struct rule *rule);
 
 /* Moves the state to the caller's frame. False, with the reason, where there is none to go to. */
 bool rule_step(const struct rule *rule, const struct architecture *architecture,

@@ -1,6 +1,7 @@
 /* The range structures, against plain scans of what was put in. */
 #include "base/range_history.h"
 #include "base/range_map.h"
+#include "base/sort.h"
 #include "tests/unit/support.h"
 
 #define ADDRESSES 300
@@ -82,9 +83,30 @@ static void sorting_is_stable(void **unused)
     }
 }
 
+static void both_sorts_are_stable(void **state)
+{
+    (void)state;
+    uint64_t seed = 3;
+    for (size_t count = 0; count < 700; count++) {
+        uint64_t by_runs[700][2], by_radix[700][2];
+        for (size_t i = 0; i < count; i++) {
+            by_runs[i][0] = by_radix[i][0] =
+                i % 3 * (count % 2) * 40 + random_below(&seed, 1 + count % 50);
+            by_runs[i][1] = by_radix[i][1] = i;
+        }
+        assert_succeeds(sort_runs_by_key(by_runs, count, sizeof *by_runs));
+        assert_succeeds(sort_by_key(by_radix, count, sizeof *by_radix));
+        assert_memory_equal(by_runs, by_radix, count * sizeof *by_runs);
+        for (size_t i = 1; i < count; i++)
+            assert_true(by_runs[i - 1][0] < by_runs[i][0] ||
+                        (by_runs[i - 1][0] == by_runs[i][0] && by_runs[i - 1][1] < by_runs[i][1]));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(both_sorts_are_stable),
         cmocka_unit_test(history_answers_as_a_scan_would),
         cmocka_unit_test(inner_ranges_win_and_outer_ones_resume),
         cmocka_unit_test(sorting_is_stable),
