@@ -6,7 +6,7 @@
 
 /* A lane usually comes free sooner than a sleeping thread would wake. */
 #define YIELDS_BEFORE_SLEEP 200
-#define MAX_LANES (MAX_THREADS * LANES_PER_THREAD)
+#define MAX_LANES ((size_t)MAX_THREADS * LANES_PER_THREAD)
 
 struct run {
     const struct parallel_job *job;

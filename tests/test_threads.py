@@ -1,0 +1,32 @@
+"""The same bytes at any thread count, from inputs that keep every phase's threads busy."""
+import pytest
+
+from support import recording, toolchain
+from support.commands import pconv
+
+ENDINGS = "pprof folded svg speedscope.json trace.json.gz jsonl.zst otlp".split()
+
+
+def converted(path, threads, endings):
+    outputs = [path.with_name(f"{threads}.{ending}") for ending in endings]
+    report = path.with_name("report")
+    pconv(path, "-j", threads, "--report", report, *(f"-o{output}" for output in outputs))
+    return [output.read_bytes() for output in [*outputs, report]]
+
+
+@pytest.mark.parametrize("call_graph", ["fp", "dwarf,4096"])
+def test_many_processes(tmp_path, call_graph):
+    program = toolchain.build("g++ -O1 -g -pthread questions.cc")
+    path = recording.record(
+        tmp_path / "perf.data", ["sh", "-c", 'for n in $(seq 60); do "$0" work 4 4 | sort; done',
+                                 program], "--call-graph", call_graph, "-c", 50000, kernel=True)
+    assert path.stat().st_size > 1 << 20
+    # Frames are shared between processes only where no output has a timeline.
+    for endings in ENDINGS, ENDINGS[:3]:
+        assert converted(path, 1, endings) == converted(path, 5, endings)
+
+
+def test_text(tmp_path):
+    path = tmp_path / "input"
+    path.write_text("".join(f"main;{'x' * 200}{n % 701};leaf{n % 53} {n}\n" for n in range(40000)))
+    assert converted(path, 1, ENDINGS[:3]) == converted(path, 5, ENDINGS[:3])
