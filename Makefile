@@ -46,7 +46,7 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*
 BASH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/bash/%)
 ZSH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/zsh/_%)
 
-.PHONY: all bench test test-spark lint lint-web format install uninstall dist deb distcheck clean
+.PHONY: all bench fuzz test test-spark lint lint-web format install uninstall dist deb distcheck clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -109,7 +109,27 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
-test: all $(UNIT_TESTS)
+FUZZ_TARGETS := $(call objects,$(addprefix tests/fuzz/,targets.c readers.c symbols.c unwinding.c))
+
+$(BUILD)/tests/replay $(BUILD)/tests/fuzzer: $(BUILD)/tests/%: $(BUILD)/obj/tests/fuzz/%.o \
+    $(FUZZ_TARGETS) $(LIBRARY_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/tests/failing-%: $$(call objects,$$(wildcard cmd/$$*/*.c cmd/common/*.c)) \
+    $(BUILD)/obj/tests/fuzz/failing_malloc.o $(BUILD)/lib/libconvert.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+
+fuzz: all $(BUILD)/tests/replay
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang LDFLAGS='$(SANITIZE) -fsanitize=fuzzer' \
+	    CFLAGS='-O1 -g -fno-omit-frame-pointer $(SANITIZE) -fsanitize=fuzzer-no-link' \
+	    $(BUILD)/fuzz/tests/fuzzer
+	PCONV_BUILD=$(BUILD) $(PYTHON) -B tests/fuzz/run.py $(or $(FUZZ_SECONDS),600) $(TARGETS)
+
+test: all $(UNIT_TESTS) $(addprefix $(BUILD)/tests/,replay failing-pconv failing-psym)
 	PCONV_BUILD=$(BUILD) $(PYTHON) -m pytest $(or $(TESTS),tests)
 
 bench: all

@@ -47,7 +47,7 @@ def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     passed, failed, errors, skipped = (len(reporter.stats.get(outcome, ()))
                                        for outcome in ("passed", "failed", "error", "skipped"))
-    if failed or errors:
+    if failed or errors or os.environ.get("KEEP_FILES"):
         print(f"The tests' files are kept in {config.scratch}")
     else:
         shutil.rmtree(config.scratch, ignore_errors=True)

@@ -21,14 +21,25 @@ static int own_status(const struct command *command, int status)
     return command->is_wrapper ? EXIT_WRAPPER_FAILED : status;
 }
 
+/* Words of the command line may be the names of anyone's files, so they pass through an error,
+ * whose message is printable. */
+__attribute__((format(printf, 2, 0))) static void
+start_complaint(const struct command *command, const char *format, va_list arguments)
+{
+    char raw[8192];
+    vsnprintf(raw, sizeof raw, format, arguments);
+    pconv_error *error = pconv_error_new(PCONV_ERROR_USAGE, raw);
+    fprintf(stderr, "%s: %s", command->name, pconv_error_get_message(error));
+    pconv_error_free(error);
+}
+
 void fail(const struct command *command, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fprintf(stderr, "%s: ", command->name);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    start_complaint(command, format, arguments);
     va_end(arguments);
+    fputc('\n', stderr);
     exit(own_status(command, EXIT_FAILED));
 }
 
@@ -36,10 +47,9 @@ void fail_usage(const struct command *command, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fprintf(stderr, "%s: ", command->name);
-    vfprintf(stderr, format, arguments);
-    fprintf(stderr, "; see %s --help\n", command->name);
+    start_complaint(command, format, arguments);
     va_end(arguments);
+    fprintf(stderr, "; see %s --help\n", command->name);
     _Exit(own_status(command, EXIT_USAGE));
 }
 

@@ -1,6 +1,7 @@
 #include "common/heap.h"
 
 #include <malloc.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -12,14 +13,16 @@
 /* All threads have to share that heap's lock. */
 #define MOST_PROCESSORS 4
 
-void heap_prefer_huge_pages(void)
+void heap_configure(void)
 {
 #ifdef __GLIBC__
     struct rlimit space;
-    if (sysconf(_SC_NPROCESSORS_ONLN) > MOST_PROCESSORS || getrlimit(RLIMIT_AS, &space) != 0 ||
-        space.rlim_cur != RLIM_INFINITY)
+    bool is_limited = getrlimit(RLIMIT_AS, &space) != 0 || space.rlim_cur != RLIM_INFINITY;
+    if (!is_limited && sysconf(_SC_NPROCESSORS_ONLN) > MOST_PROCESSORS)
         return;
-    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_ARENA_MAX, 1); /* each further one reserves 64 MiB of addresses */
+    if (is_limited)
+        return;
     mallopt(M_MMAP_THRESHOLD, 2 * MEGABYTE);
     mallopt(M_TRIM_THRESHOLD, 2 * RESERVED);
     mallopt(M_TOP_PAD, RESERVED);

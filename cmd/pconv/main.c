@@ -1,3 +1,4 @@
+#include "common/endings.h"
 #include "common/heap.h"
 #include "pconv/request.h"
 
@@ -56,7 +57,8 @@ static void take(void *context, const char *name, const char *value)
 
 int main(int count, char **words)
 {
-    heap_prefer_huge_pages();
+    heap_configure();
+    endings_guard();
     static struct request request = {&pconv};
     request.inputs = calloc((size_t)count + 1, sizeof *request.inputs);
     request.outputs = calloc((size_t)count + 1, sizeof *request.outputs);

@@ -1,4 +1,5 @@
 /* Recording, and converting the recording. */
+#include "common/endings.h"
 #include "prec/subject.h"
 
 #include <errno.h>
@@ -17,12 +18,6 @@ struct plan {
 
 static struct plan plan;
 
-static void clean_up(void)
-{
-    if (plan.temporary)
-        unlink(plan.temporary);
-}
-
 /* Beside the output, which also shows in time that its folder can be written. */
 static void claim_temporary(const struct request *request, const char *output)
 {
@@ -34,7 +29,7 @@ static void claim_temporary(const struct request *request, const char *output)
         fail(request->command, "%s: cannot create: %s", output, strerror(errno));
     close(fd);
     plan.raw = plan.temporary = path;
-    atexit(clean_up);
+    endings_remove_too(path);
 }
 
 static void make_plan(const struct request *request)
@@ -69,7 +64,7 @@ static void convert(const struct request *request)
     error = error ? error : pconv_job_add_input(plan.job, plan.raw);
     error = error ? error : pconv_job_run(plan.job, &report);
     if (error) {
-        plan.temporary = NULL;
+        endings_remove_too(NULL);
         fprintf(stderr, "%s: the recording is kept in %s\n", request->command->name, plan.raw);
     }
     exit_on_error(request->command, error);

@@ -135,6 +135,7 @@ struct count {
     uint32_t labels;
     int64_t weight;
     size_t stacks;
+    bool overflows;
 };
 
 /* To the kernel a pid is a thread, so beside a tgid that is what it means. */
@@ -155,7 +156,7 @@ static pconv_error *read_field(struct profile *profile, const struct dump_field 
         count->ids.tid = (int32_t)field->number;
     else if (field->in_value && (!count->weight_name || same_text(name, count->weight_name)))
         count->weight_name = name,
-        count->weight = (int64_t)((uint64_t)count->weight + (uint64_t)field->number);
+        count->overflows |= __builtin_add_overflow(count->weight, field->number, &count->weight);
     else if (!field->in_value && !strstr(name, "pad") && !ends_with(name, "_ip"))
         return labels_add_number(profile, name, field->number, &count->labels);
     return NULL;
@@ -229,6 +230,10 @@ static pconv_error *add_count(void *context, struct dump_entry *entry)
     struct count count = {{UNKNOWN, UNKNOWN}};
     VEC_EACH (field, &entry->fields)
         TRY(read_field(reading->builder->profile, field, has_tgid, &count));
+    if (count.overflows)
+        return error_new(PCONV_ERROR_INPUT,
+                         "%s: the values of one key add up to more than 63 bits hold",
+                         reading->input->name);
     if (!count.stacks || !count.weight_name)
         return error_new(PCONV_ERROR_INPUT, "%s: %s", reading->input->name,
                          count.stacks ? "its values hold no number"

@@ -3,8 +3,6 @@
 #include "base/scan.h"
 #include "symbols/jit/spelling.h"
 
-#define DEEPEST_CHAIN 256
-
 bool printed_take_ending(char *text, const char *ending)
 {
     if (!ends_with(text, ending))
@@ -104,9 +102,9 @@ pconv_error *printed_add_frame(pconv_builder *builder, const struct printed_fram
                                .is_inlined = holder->is_inlined};
     place.kind = in_kernel ? FRAME_KERNEL : is_generated(holder->module) ? FRAME_JIT : FRAME_NATIVE;
     SCOPED(arena_deinit) struct arena spelled = {0};
-    struct line_spec lines[DEEPEST_CHAIN];
+    struct line_spec lines[DEEPEST_INLINING + 1]; /* with room for the one that is refused */
     size_t count = 0;
-    for (size_t i = depth - MIN(depth, DEEPEST_CHAIN); i < depth && holder->name; i++) {
+    for (size_t i = depth - MIN(depth, COUNT_OF(lines)); i < depth && holder->name; i++) {
         struct source_frame named = {chain[i].name, chain[i].file, .line = chain[i].line};
         if (named.name && place.kind == FRAME_JIT)
             TRY(jit_describe(&(struct jit_code){.name = named.name}, builder->options->no_demangle,

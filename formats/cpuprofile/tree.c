@@ -102,22 +102,23 @@ pconv_error *v8_tree_read(struct v8_tree *tree, pconv_builder *builder, struct j
 }
 
 /* Leaves *is_whole false for a node that is not listed, or whose parents run in a circle. */
-static pconv_error *gather_stack(const struct v8_tree *tree, int64_t id, frame_list *frames,
-                                 bool *is_whole)
+static pconv_error *gather_stack(const struct v8_tree *tree, pconv_builder *builder, int64_t id,
+                                 frame_list *frames, bool *is_whole)
 {
     frames->count = 0;
-    for (size_t steps = 0; steps < MIN(tree->nodes.count, DEEPEST_STACK); steps++) {
+    size_t steps = 0;
+    for (; steps < tree->nodes.count; steps++) {
         uint32_t at = table_find(&tree->nodes, &id, sizeof id);
         if (at == NO_ID)
             break;
         const struct v8_node *node = &tree->nodes.items[at];
         TRY(node->frame == NO_ID ? NULL : vec_push(frames, node->frame));
         if ((id = node->parent) < 0)
-            return NULL;
+            return builder_count_frames(builder, steps + 1 - frames->count);
     }
     *is_whole = false;
     frames->count = 0;
-    return NULL;
+    return builder_count_frames(builder, steps);
 }
 
 /* Without a list of samples, the nodes' counts share the time evenly. */
@@ -130,7 +131,7 @@ static pconv_error *add_hits(const struct v8_tree *tree, pconv_builder *builder,
     VEC_EACH (node, &tree->nodes) {
         if (node->hits <= 0)
             continue;
-        TRY(gather_stack(tree, node->id, frames, is_whole));
+        TRY(gather_stack(tree, builder, node->id, frames, is_whole));
         sample.frames = frames->items;
         sample.depth = (uint32_t)frames->count;
         sample.count = node->hits;
@@ -160,7 +161,7 @@ pconv_error *v8_tree_add_samples(const struct v8_tree *tree, pconv_builder *buil
         if (__builtin_add_overflow(time, tree->deltas.items[i], &time))
             return error_new(PCONV_ERROR_INPUT,
                              "%s: the times of the samples need more than 63 bits", input_name);
-        TRY(gather_stack(tree, tree->samples.items[i], &frames, &is_whole));
+        TRY(gather_stack(tree, builder, tree->samples.items[i], &frames, &is_whole));
         struct new_sample sample =
             plain_sample(&frames, thread, event, (struct decimal){MAX(time, reached) - reached});
         sample.time = (uint64_t)(reached = MAX(time, reached));

@@ -1,4 +1,5 @@
 #include "formats/perf/attrs.h"
+#include "profile/profile.h"
 
 #define NANOSECONDS 1000000000
 
@@ -71,6 +72,7 @@ static void place_ids(struct attrs *attrs, uint64_t fields)
 
 pconv_error *attrs_add(struct attrs *attrs, struct cursor bytes, struct cursor ids)
 {
+    TRY(profile_check_event_count(attrs->list.count + 1));
     struct attr attr = read_attr(bytes);
     attr.time_at = attr.sample_type & PERF_SAMPLE_TIME
                        ? 8 * count_fields(attr.sample_type,

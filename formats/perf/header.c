@@ -1,6 +1,7 @@
 /* What surrounds the records: the header, the attrs, the feature table and a directory's files. */
 #include "formats/perf/recording.h"
 
+#include "base/ceilings.h"
 #include "base/file.h"
 
 #include <errno.h>
@@ -30,7 +31,8 @@ static pconv_error *load_section(const struct recording *recording, struct secti
                                  struct text *buffer, struct cursor *cursor)
 {
     const pconv_input *input = recording->input;
-    TRY_ALLOC(section.size < SIZE_MAX && text_room(buffer, section.size));
+    TRY(ceiling_on_memory(input->name, "a section of its header", section.size));
+    TRY_ALLOC(text_room(buffer, section.size));
     *cursor = cursor_over(buffer->data, section.size, recording->swap);
     return file_read_at(input->fd, input->name, section.offset, buffer->data, section.size);
 }

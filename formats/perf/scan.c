@@ -1,6 +1,7 @@
 /* The first pass: finds the records, unpacks compressed ones, and cuts the samples into chunks. */
 #include "formats/perf/off_cpu.h"
 
+#include "base/ceilings.h"
 #include "base/decompress.h"
 #include "base/file.h"
 
@@ -9,6 +10,8 @@
 #define WINDOW_SIZE ((size_t)256 << 10)
 #define CHUNK_SIZE ((uint64_t)256 << 10)
 #define LARGEST_RECORD 0x10000
+/* Copies of a deep stack that hardly changes shrink a thousand times. */
+#define MOST_EXPANSION 5000
 
 struct scanner {
     struct recording *recording;
@@ -59,6 +62,8 @@ static pconv_error *spool_unpacked(void *context, const uint8_t *bytes, size_t s
 {
     struct scanner *scanner = context;
     scanner->unpacked_size += size;
+    TRY(ceiling_on_expansion(scanner->stream.name, scanner->window_end, scanner->unpacked_size,
+                             MOST_EXPANSION, "record without -z"));
     return file_write(scanner->unpacked, SPOOL_NAME, bytes, size);
 }
 
@@ -155,6 +160,7 @@ static pconv_error *read_tracing_data(struct scanner *scanner, uint64_t offset, 
         is_needed |= attr->kind.type == PERF_TYPE_TRACEPOINT;
     if (!is_needed)
         return NULL;
+    TRY(ceiling_on_memory(scanner->stream.name, "the description of its tracepoints", size));
     AUTO_FREE uint8_t *data = malloc(size);
     TRY_ALLOC(data);
     TRY(file_read_at(scanner->stream.fd, scanner->stream.name, offset, data, size));

@@ -170,6 +170,8 @@ static pconv_error *read_chunk(const void *context, struct text_worker *worker, 
                 return NULL;
             has_begun = true;
         }
+        if (!has_begun && line.offset >= worker->end)
+            return NULL;
         if (!has_begun || kind == LINE_BLANK || kind == LINE_COMMENT)
             continue;
         if (kind == LINE_FRAME && !sample.is_open && !layout->has_headings)

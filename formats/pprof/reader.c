@@ -23,6 +23,8 @@ struct reading {
     frame_list frames;
     VEC(int64_t) values;
     uint64_t broken_samples;
+    struct string_pool scaled_types;
+    VEC(unsigned) scales; /* of each of those, from string 1 on */
 };
 
 static void reading_deinit(struct reading *reading)
@@ -32,6 +34,8 @@ static void reading_deinit(struct reading *reading)
     free(reading->lines.items);
     free(reading->frames.items);
     free(reading->values.items);
+    pool_deinit(&reading->scaled_types);
+    free(reading->scales.items);
 }
 
 static const char *text_of(const struct reading *reading, int64_t index)
@@ -39,7 +43,7 @@ static const char *text_of(const struct reading *reading, int64_t index)
     return tables_text(&reading->tables, index);
 }
 
-static unsigned recorded_scale(const struct reading *reading, const char *type)
+static pconv_error *read_scales(struct reading *reading)
 {
     VEC_EACH (index, &reading->tables.comments) {
         const char *comment = text_of(reading, (int64_t)*index);
@@ -47,10 +51,18 @@ static unsigned recorded_scale(const struct reading *reading, const char *type)
             continue;
         comment += strlen(SCALE_COMMENT "1");
         size_t zeros = strspn(comment, "0");
-        if (zeros <= LARGEST_SCALE && comment[zeros] == ' ' && same_text(comment + zeros + 1, type))
-            return (unsigned)zeros;
+        uint32_t id = 0;
+        if (zeros <= LARGEST_SCALE && comment[zeros] == ' ')
+            TRY(pool_intern(&reading->scaled_types, comment + zeros + 1, &id));
+        TRY(id > reading->scales.count ? vec_push(&reading->scales, (unsigned)zeros) : NULL);
     }
-    return 0;
+    return NULL;
+}
+
+static unsigned recorded_scale(const struct reading *reading, const char *type)
+{
+    uint32_t id = pool_find(&reading->scaled_types, type);
+    return id && id != NO_ID ? reading->scales.items[id - 1] : 0;
 }
 
 /* "samples" counts the default type, and "NAME_samples" any, where that comes right after it.
@@ -311,6 +323,7 @@ static pconv_error *read_pprof(pconv_builder *builder, const pconv_input *input)
 {
     SCOPED(reading_deinit) struct reading reading = {builder};
     TRY(tables_load(&reading.tables, input));
+    TRY(read_scales(&reading));
     TRY(plan_events(&reading));
     TRY(keep_summary(&reading));
     struct cursor message =

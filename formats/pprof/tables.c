@@ -1,11 +1,10 @@
 #include "formats/pprof/tables.h"
 
+#include "base/ceilings.h"
 #include "base/file.h"
 #include "formats/pprof/plan.h"
 
 #include <inttypes.h>
-
-#define LARGEST_PROFILE ((uint64_t)4 << 30)
 
 enum {
     FIELD_TYPES = 1,
@@ -55,14 +54,22 @@ bool tables_recognize(const uint8_t *head, size_t size)
     return with_length >= (message.overrun ? 4 : 2) && !is_text(head, size);
 }
 
-static void *allocate(void *arena, size_t size)
+struct unpacking {
+    struct arena *arena;
+    bool lacks_memory;
+};
+
+static void *allocate(void *context, size_t size)
 {
-    return arena_allocate(arena, size);
+    struct unpacking *unpacking = context;
+    void *block = arena_allocate(unpacking->arena, size);
+    unpacking->lacks_memory |= !block;
+    return block;
 }
 
-static void keep(void *arena, void *block)
+static void keep(void *context, void *block)
 {
-    (void)arena, (void)block;
+    (void)context, (void)block;
 }
 
 static pconv_error *malformed(const struct tables *tables, const uint8_t *at)
@@ -76,8 +83,10 @@ static pconv_error *malformed(const struct tables *tables, const uint8_t *at)
 static pconv_error *unpack(struct tables *tables, const ProtobufCMessageDescriptor *descriptor,
                            struct cursor bytes, const void **message)
 {
+    struct unpacking unpacking = {&tables->arena};
     *message = protobuf_c_message_unpack(
-        descriptor, &(ProtobufCAllocator){allocate, keep, &tables->arena}, bytes.left, bytes.at);
+        descriptor, &(ProtobufCAllocator){allocate, keep, &unpacking}, bytes.left, bytes.at);
+    TRY_ALLOC(!unpacking.lacks_memory);
     return *message ? NULL : malformed(tables, bytes.at);
 }
 
@@ -133,9 +142,7 @@ static pconv_error *take_field(struct tables *tables, struct wire_field *field)
 pconv_error *tables_load(struct tables *tables, const pconv_input *input)
 {
     tables->input = input;
-    if (input->size > LARGEST_PROFILE)
-        return error_new(PCONV_ERROR_INPUT, "%s: the pprof is larger than the limit of 4 GiB",
-                         input->name);
+    TRY(ceiling_on_memory(input->name, "the pprof", input->size));
     TRY_ALLOC(text_room(&tables->content, input->size));
     tables->content.size = input->size;
     TRY(file_read_at(input->fd, input->name, 0, tables->content.data, input->size));

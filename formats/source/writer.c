@@ -4,6 +4,7 @@
 #include "formats/top/top.h"
 #include "profile/quantity.h"
 
+#include <limits.h>
 #include <unistd.h>
 
 #define USUAL_FUNCTIONS 5
@@ -32,9 +33,13 @@ static pconv_error *try_source(const char *folder, const char *rest, struct text
     TRY(text_error(&path));
     struct stat status;
     AUTO_CLOSE int fd = content->size ? -1 : file_open_regular(path.data, &status);
-    return fd < 0 || !status.st_size || status.st_size > LARGEST_SOURCE
-               ? NULL
-               : file_read_rest(fd, path.data, content);
+    if (fd < 0 || !status.st_size || status.st_size > LARGEST_SOURCE)
+        return NULL;
+    /* A profile can name any file, and one that cannot be read is as good as missing. */
+    TRY_ALLOC(text_room(content, (size_t)status.st_size));
+    pconv_error_free(
+        file_read_some(fd, path.data, 0, content->data, (size_t)status.st_size, &content->size));
+    return NULL;
 }
 
 /* FROM=DIR replaces the start of the path. Under a plain DIR, ever shorter ends of the path are
@@ -42,6 +47,8 @@ static pconv_error *try_source(const char *folder, const char *rest, struct text
 static pconv_error *load_source(const pconv_options *options, const char *file,
                                 struct text *content)
 {
+    if (strlen(file) >= PATH_MAX)
+        return NULL;
     VEC_EACH (place, &options->source_paths) {
         const char *equals = strchr(*place, '=');
         if (equals && !strncmp(file, *place, (size_t)(equals - *place)))

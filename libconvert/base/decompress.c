@@ -3,6 +3,7 @@
 #include <isa-l/igzip_lib.h>
 #include <lzma.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 struct decompressor {
     enum compression compression;
@@ -10,7 +11,7 @@ struct decompressor {
     lzma_stream xz;
     struct inflate_state gzip;
     const char *fault;
-    bool whole;
+    bool whole, lacks_memory;
     uint8_t output[256 << 10];
 };
 
@@ -57,6 +58,7 @@ static size_t step_zstd(struct decompressor *self, ZSTD_inBuffer *input)
 {
     ZSTD_outBuffer output = {self->output, sizeof self->output, 0};
     size_t before = input->pos, result = ZSTD_decompressStream(self->zstd, &output, input);
+    self->lacks_memory = ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation;
     if (ZSTD_isError(result))
         self->fault = ZSTD_getErrorName(result);
     else if (output.pos || input->pos != before)
@@ -80,6 +82,7 @@ static size_t step_xz(struct decompressor *self, ZSTD_inBuffer *input)
     if (result != LZMA_OK && result != LZMA_STREAM_END && result != LZMA_BUF_ERROR)
         self->fault = result == LZMA_MEMLIMIT_ERROR ? "it needs more than the limit of 256 MiB"
                                                     : "invalid xz data";
+    self->lacks_memory = result == LZMA_MEM_ERROR;
     input->pos = input->size - stream->avail_in;
     self->whole = result == LZMA_STREAM_END;
     return sizeof self->output - stream->avail_out;
@@ -121,6 +124,7 @@ pconv_error *decompressor_feed(struct decompressor *decompressor, const uint8_t 
             (decompressor->zstd                            ? step_zstd
              : decompressor->compression == COMPRESSION_XZ ? step_xz
                                                            : step_gzip)(decompressor, &input);
+        TRY_ALLOC(!decompressor->lacks_memory);
         if (made)
             TRY(deliver(context, decompressor->output, made));
         more = input.pos < input.size || made == sizeof decompressor->output;

@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "base/ceilings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -62,6 +63,9 @@ pconv_error *file_read_at(int fd, const char *name, uint64_t offset, void *buffe
 pconv_error *file_read_rest(int fd, const char *name, struct text *content)
 {
     const size_t step = 64 << 10;
+    struct stat status;
+    if (fstat(fd, &status) == 0)
+        TRY(ceiling_on_memory(name, "the file", (uint64_t)status.st_size));
     for (;;) {
         char *room = text_room(content, step);
         TRY_ALLOC(room);

@@ -35,6 +35,9 @@ pconv_error *index_add(struct index *index, uint32_t hash, size_t id)
 
 void index_clear(struct index *index)
 {
+    /* Or a table that was large once would make each later use as slow. */
+    if (index->count && index->capacity / 1024 > index->count)
+        index_deinit(index);
     if (index->count)
         memset(index->slots, 0, index->capacity * sizeof *index->slots);
     index->count = 0;

@@ -55,7 +55,7 @@ static inline void index_prefetch(const struct index *index, uint32_t hash)
 
 MUST_CHECK pconv_error *index_add(struct index *index, uint32_t hash, size_t id);
 
-/* Forgets the items and keeps the memory. */
+/* Forgets the items, and keeps the memory if they made use of it. */
 void index_clear(struct index *index);
 
 void index_deinit(struct index *index);

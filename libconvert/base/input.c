@@ -1,5 +1,6 @@
 #include "base/input.h"
 
+#include "base/ceilings.h"
 #include "base/decompress.h"
 #include "base/file.h"
 
@@ -11,6 +12,8 @@
 
 #define MAGIC_SIZE 4
 #define COPY_SIZE (256 << 10)
+/* Long profiles of a tight loop reach a third of this, and gzip's best is about twice it. */
+#define MOST_EXPANSION 500
 
 struct spooling {
     pconv_input *input;
@@ -36,6 +39,15 @@ static pconv_error *append_to_spool(void *context, const uint8_t *bytes, size_t 
     pconv_input *input = context;
     input->size += size;
     return file_write(input->fd, SPOOL_NAME, bytes, size);
+}
+
+static pconv_error *append_unpacked(void *context, const uint8_t *bytes, size_t size)
+{
+    const struct spooling *spooling = context;
+    pconv_input *input = spooling->input;
+    TRY(ceiling_on_expansion(input->name, spooling->consumed, input->size + size, MOST_EXPANSION,
+                             "if you trust it, decompress it first"));
+    return append_to_spool(input, bytes, size);
 }
 
 /* Reads at least enough to tell a compression by, unless the input ends. */
@@ -66,8 +78,8 @@ static pconv_error *spool_compressed(struct spooling *spooling, size_t size)
 {
     pconv_input *input = spooling->input;
     while (size) {
-        TRY(decompressor_feed(spooling->decompressor, spooling->buffer, size, append_to_spool,
-                              input));
+        TRY(decompressor_feed(spooling->decompressor, spooling->buffer, size, append_unpacked,
+                              spooling));
         const char *fault = decompressor_fault(spooling->decompressor);
         if (fault)
             return feedback_damage(spooling->feedback,

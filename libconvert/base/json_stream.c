@@ -3,11 +3,15 @@
 #include "base/file.h"
 
 #include <inttypes.h>
+#include <setjmp.h>
 #include <stdio.h>
+#include <sys/queue.h>
 #include <yajl/yajl_parse.h>
 
 #define STEP ((size_t)64 << 10)
 #define DEEPEST_NESTING 10000
+/* An object that is cut short can swallow the lines after it, which are then parsed again. */
+#define MOST_PASSES 16
 
 struct token {
     uint32_t kind;   /* enum json_kind; a key is a string */
@@ -33,8 +37,52 @@ struct json_stream {
     uint64_t fault_at, document_start, taken_at;
     pconv_error *error;
     struct bad_lines bad;
-    uint8_t piece[STEP];
+    struct text piece;
+    uint64_t bytes_parsed; /* some more than once, after faults */
+    LIST_HEAD(, block) blocks;
+    jmp_buf without_memory;
 };
+
+/* yajl does not check its allocations, so a failed one jumps out of it. The list frees what it
+ * leaves. */
+struct block {
+    LIST_ENTRY(block) link;
+};
+
+static void release(void *stream, void *memory)
+{
+    (void)stream;
+    if (!memory)
+        return;
+    LIST_REMOVE((struct block *)memory - 1, link);
+    free((struct block *)memory - 1);
+}
+
+static void *resize(void *context, void *memory, size_t size)
+{
+    struct json_stream *stream = context;
+    struct block *old = memory ? (struct block *)memory - 1 : NULL;
+    if (old)
+        LIST_REMOVE(old, link);
+    struct block *block = realloc(old, sizeof *block + size);
+    if (!block) {
+        free(old);
+        longjmp(stream->without_memory, 1);
+    }
+    LIST_INSERT_HEAD(&stream->blocks, block, link);
+    return block + 1;
+}
+
+static void *allocate(void *stream, size_t size)
+{
+    return resize(stream, NULL, size);
+}
+
+static void drop_parser(struct json_stream *stream)
+{
+    while (!LIST_EMPTY(&stream->blocks))
+        release(stream, LIST_FIRST(&stream->blocks) + 1);
+}
 
 static int add_token(struct json_stream *stream, enum json_kind kind, const void *text,
                      size_t length)
@@ -109,40 +157,48 @@ static bool opens_document(const char *at, const char *end)
     return *at == '[' && (next == end || *next == '{' || *next == ']');
 }
 
-/* Starts anew at the first line from `offset` on whose first character is one of `openers`. */
-static pconv_error *restart(struct json_stream *stream, uint64_t offset, const char *openers)
+static pconv_error *start_parser(struct json_stream *stream)
 {
     static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,      NULL,
                                              on_number, on_string,  on_object, on_string,
                                              on_end,    on_array,   on_end};
+    drop_parser(stream);
+    if (setjmp(stream->without_memory))
+        return error_no_memory();
+    stream->parser =
+        yajl_alloc(&callbacks, &(yajl_alloc_funcs){allocate, resize, release, stream}, stream);
+    yajl_config(stream->parser, yajl_allow_multiple_values, 1);
+    yajl_config(stream->parser, yajl_dont_validate_strings, 1);
+    return NULL;
+}
+
+/* Starts anew at the first line from `offset` on whose first character is one of `openers`. */
+static pconv_error *restart(struct json_stream *stream, uint64_t offset, const char *openers)
+{
+    char piece[4096];
     const pconv_input *input = stream->input;
     bool at_line_start = !offset, is_noted = offset, found = false;
     while (offset < input->size && !found) {
-        size_t size = (size_t)MIN(4096, input->size - offset);
-        TRY(file_read_at(input->fd, input->name, offset, stream->piece, size));
+        size_t size = (size_t)MIN(sizeof piece, input->size - offset);
+        TRY(file_read_at(input->fd, input->name, offset, piece, size));
         for (size_t i = 0; i < size && !found; i++, offset += !found) {
-            char character = (char)stream->piece[i];
+            char character = piece[i];
             if (character == '\n')
                 at_line_start = true, is_noted = false;
             if (!at_line_start || is_space_or_mark(character))
                 continue;
-            found = character && strchr(openers, character) &&
-                    opens_document((char *)stream->piece + i, (char *)stream->piece + size);
+            found =
+                character && strchr(openers, character) && opens_document(piece + i, piece + size);
             at_line_start = false;
             if (!found && !is_noted && character != '#')
                 bad_lines_note(&stream->bad, offset);
         }
     }
-    if (stream->parser)
-        yajl_free(stream->parser);
-    TRY_ALLOC(stream->parser = yajl_alloc(&callbacks, NULL, stream));
-    yajl_config(stream->parser, yajl_allow_multiple_values, 1);
-    yajl_config(stream->parser, yajl_dont_validate_strings, 1);
     stream->piece_end = stream->last_token = offset;
     stream->nesting = stream->open = stream->next = stream->tokens.count = 0;
     stream->is_drained = stream->ran_dry = false;
     *stream->fault = '\0';
-    return NULL;
+    return start_parser(stream);
 }
 
 pconv_error *json_stream_create(const pconv_input *input, struct feedback *feedback,
@@ -158,8 +214,8 @@ void json_stream_destroy(struct json_stream **stream)
 {
     if (!*stream)
         return;
-    if ((*stream)->parser)
-        yajl_free((*stream)->parser);
+    drop_parser(*stream);
+    free((*stream)->piece.data);
     free((*stream)->tokens.items);
     free((*stream)->texts.data);
     pconv_error_free((*stream)->error);
@@ -167,28 +223,43 @@ void json_stream_destroy(struct json_stream **stream)
     *stream = NULL;
 }
 
+static pconv_error *feed_parser(struct json_stream *stream)
+{
+    const uint8_t *bytes = (const uint8_t *)stream->piece.data;
+    if (setjmp(stream->without_memory))
+        return error_no_memory();
+    bool is_faulty = yajl_parse(stream->parser, bytes, stream->piece.size) == yajl_status_error;
+    size_t consumed = MAX(yajl_get_bytes_consumed(stream->parser), 1);
+    stream->bytes_parsed += consumed;
+    if (is_faulty) {
+        const char *cause = (char *)yajl_get_error(stream->parser, 0, bytes, stream->piece.size);
+        snprintf(stream->fault, sizeof stream->fault, "%.*s", (int)strcspn(cause, "\n"), cause);
+        stream->fault_at = stream->piece_start + consumed - 1;
+        stream->is_drained = true;
+    }
+    return NULL;
+}
+
 static pconv_error *parse_piece(struct json_stream *stream)
 {
     const pconv_input *input = stream->input;
-    size_t size = (size_t)MIN(STEP, input->size - stream->piece_end);
+    /* yajl scans an unfinished token anew with each piece, so the pieces grow with it. */
+    uint64_t unfinished = stream->piece_end - stream->last_token;
+    size_t size = (size_t)MIN(MAX(STEP, MIN(unfinished, LONGEST_LINE + 1 - unfinished)),
+                              input->size - stream->piece_end);
     stream->tokens.count = stream->next = stream->texts.size = 0;
     stream->piece_start = stream->piece_end;
     stream->piece_end += size;
     stream->is_drained = !size;
-    if (stream->piece_start - stream->last_token > LONGEST_LINE)
+    if (unfinished > LONGEST_LINE)
         return error_new(PCONV_ERROR_INPUT,
                          "%s: the value after byte %" PRIu64 " is longer than the limit of 64 MiB",
                          input->name, stream->last_token);
-    TRY(file_read_at(input->fd, input->name, stream->piece_start, stream->piece, size));
-    if (size && yajl_parse(stream->parser, stream->piece, size) == yajl_status_error) {
-        char *cause = (char *)yajl_get_error(stream->parser, 0, stream->piece, size);
-        snprintf(stream->fault, sizeof stream->fault, "%.*s", cause ? (int)strcspn(cause, "\n") : 1,
-                 cause ? cause : "?");
-        yajl_free_error(stream->parser, (unsigned char *)cause);
-        stream->fault_at =
-            stream->piece_start + MAX(yajl_get_bytes_consumed(stream->parser), 1) - 1;
-        stream->is_drained = true;
-    }
+    stream->piece.size = 0;
+    TRY_ALLOC(text_room(&stream->piece, size));
+    stream->piece.size = size;
+    TRY(file_read_at(input->fd, input->name, stream->piece_start, stream->piece.data, size));
+    TRY(size ? feed_parser(stream) : NULL);
     return stream->error
                ? NULL
                : feedback_progress(stream->feedback, "reading", stream->piece_end, input->size);
@@ -199,7 +270,10 @@ enum json_kind json_peek(struct json_stream *stream)
     while (UNLIKELY(stream->next == stream->tokens.count) && !stream->is_drained &&
            !stream->error) {
         pconv_error *error = parse_piece(stream);
-        stream->error = error ? error : stream->error;
+        if (error) {
+            pconv_error_free(stream->error);
+            stream->error = error;
+        }
     }
     if (LIKELY(stream->next < stream->tokens.count))
         return stream->tokens.items[stream->next].kind;
@@ -297,7 +371,13 @@ bool json_next_document(struct json_stream *stream)
            (stream->ran_dry || (json_peek(stream) == KIND_END && *stream->fault))) {
         uint64_t bad = stream->ran_dry ? stream->document_start : stream->fault_at;
         bad_lines_note(&stream->bad, bad);
-        stream->error = restart(stream, MAX(bad, 1), "{");
+        if (stream->bytes_parsed / MOST_PASSES > stream->input->size)
+            stream->error = error_new(
+                PCONV_ERROR_INPUT,
+                "%s: so many of its objects are never closed that reading on would take more than the limit of %d passes",
+                stream->input->name, MOST_PASSES);
+        else
+            stream->error = restart(stream, MAX(bad, 1), "{");
     }
     if (stream->error || json_peek(stream) == KIND_END)
         return false;

@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define USUAL_MODE 0666
+#define PRIVATE_MODE 0600
 #define MAX_LINKS 40
 #define MAX_NAME_ATTEMPTS 1000
 
@@ -34,7 +36,7 @@ static pconv_error *resolve_target(struct output *output, const char *path)
 
 static int create_named(struct output *output, const char *path)
 {
-    return output->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return output->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, output->mode);
 }
 
 static int link_unnamed(struct output *output, const char *path)
@@ -49,14 +51,18 @@ static pconv_error *claim_temporary_name(struct output *output,
 {
     /* One job can have thousands of outputs waiting in one folder. */
     static _Atomic unsigned serial;
+    SCOPED(grace_end) struct grace grace = {0};
+    TRY(grace_begin(&grace));
     for (int attempt = 0;; attempt++) {
-        AUTO_FREE struct text path = {0};
-        text_format(&path, "%.*s.pconv-%d-%u.tmp", folder_length(output->target), output->target,
-                    getpid(), serial++);
-        TRY(text_error(&path));
-        if (claim(output, path.data) >= 0) {
-            output->temporary = path.data;
-            path.data = NULL;
+        int length = folder_length(output->target);
+        size_t room = (size_t)length + sizeof ".pconv-4294967295-4294967295.tmp";
+        AUTO_FREE struct temporary *temporary = malloc(sizeof *temporary + room);
+        TRY_ALLOC(temporary);
+        snprintf(temporary->path, room, "%.*s.pconv-%d-%u.tmp", length, output->target, getpid(),
+                 serial++);
+        if (claim(output, temporary->path) >= 0) {
+            temporaries_add(output->temporary = temporary);
+            temporary = NULL;
             return NULL;
         }
         if (errno != EEXIST || attempt == MAX_NAME_ATTEMPTS)
@@ -70,7 +76,7 @@ static pconv_error *open_replacement(struct output *output, const char *path)
     AUTO_FREE char *copy = strdup(output->target);
     TRY_ALLOC(copy);
     if (access("/proc/self/fd", X_OK) == 0)
-        output->fd = open(dirname(copy), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+        output->fd = open(dirname(copy), O_WRONLY | O_TMPFILE | O_CLOEXEC, output->mode);
     return output->fd >= 0 ? NULL : claim_temporary_name(output, create_named);
 }
 
@@ -87,10 +93,21 @@ int descriptor_named(const char *path)
     return *end || number < 0 || number > INT_MAX ? -1 : (int)number;
 }
 
-pconv_error *output_open(struct output *output, const char *path)
+/* As if the file were written in place. Only root can keep another's ownership, and some file
+ * systems have neither owners nor modes. */
+static void inherit_permissions(const struct output *output, const struct stat *old)
 {
-    *output =
-        (struct output){.name = strdup(same_text(path, "-") ? "standard output" : path), .fd = -1};
+    bool keeps_group = fchown(output->fd, old->st_uid, old->st_gid) == 0 ||
+                       fchown(output->fd, (uid_t)-1, old->st_gid) == 0;
+    mode_t mode = old->st_mode & 0777;
+    /* What one group was allowed must not pass to another. */
+    fchmod(output->fd, keeps_group ? mode : (mode & 0707) | (mode & 07) << 3);
+}
+
+static pconv_error *open_with_mode(struct output *output, const char *path, mode_t mode)
+{
+    *output = (struct output){
+        .name = strdup(same_text(path, "-") ? "standard output" : path), .mode = mode, .fd = -1};
     TRY_ALLOC(output->name);
     struct stat old;
     int descriptor = descriptor_named(path);
@@ -101,11 +118,22 @@ pconv_error *output_open(struct output *output, const char *path)
             return open_replacement(output, path);
     } else if (S_ISREG(old.st_mode)) {
         TRY(open_replacement(output, path));
-        fchmod(output->fd, old.st_mode & 0777); /* some file systems have no modes */
+        if (mode != PRIVATE_MODE)
+            inherit_permissions(output, &old);
     } else {
         output->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
     }
     return output->fd >= 0 ? NULL : error_from_errno("%s: cannot open for writing", output->name);
+}
+
+pconv_error *output_open(struct output *output, const char *path)
+{
+    return open_with_mode(output, path, USUAL_MODE);
+}
+
+pconv_error *output_open_private(struct output *output, const char *path)
+{
+    return open_with_mode(output, path, PRIVATE_MODE);
 }
 
 pconv_error *output_open_callback(struct output *output, pconv_write_fn *callback, void *context)
@@ -133,12 +161,38 @@ pconv_error *output_finish(struct output *output)
     return close(fd) == 0 ? NULL : error_from_errno("%s: cannot write", output->name);
 }
 
-pconv_error *output_publish(struct output *output)
+static void forget_temporary(struct output *output)
 {
-    if (output->temporary && rename(output->temporary, output->target) != 0)
-        return error_from_errno("%s: cannot replace", output->name);
+    temporaries_remove(output->temporary);
     free(output->temporary);
     output->temporary = NULL;
+}
+
+pconv_error *output_rename(struct output *output)
+{
+    if (!output->temporary)
+        return NULL;
+    if (rename(output->temporary->path, output->target) != 0)
+        return error_from_errno("%s: cannot replace", output->name);
+    forget_temporary(output);
+    return NULL;
+}
+
+pconv_error *output_publish(struct output *output)
+{
+    TRY(output_finish(output));
+    SCOPED(grace_end) struct grace grace = {0};
+    TRY(grace_begin(&grace));
+    return output_rename(output);
+}
+
+/* Once the outputs are abandoned, the file is gone and its entry has to stay. */
+static pconv_error *discard_temporary(struct output *output)
+{
+    SCOPED(grace_end) struct grace grace = {0};
+    TRY(grace_begin(&grace));
+    unlink(output->temporary->path);
+    forget_temporary(output);
     return NULL;
 }
 
@@ -147,8 +201,7 @@ void output_close(struct output *output)
     if (output->name)
         file_close(&output->fd);
     if (output->temporary)
-        unlink(output->temporary);
-    free(output->temporary);
+        pconv_error_free(discard_temporary(output));
     free(output->target);
     free(output->name);
     *output = (struct output){0};

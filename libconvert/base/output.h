@@ -6,13 +6,15 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/temporaries.h"
 
 #include <libconvert/profile.h>
 
 struct output {
-    char *name;      /* for messages */
-    char *target;    /* the final path, links followed; NULL when written in place */
-    char *temporary; /* the path that is renamed to the target, once there is one */
+    char *name;                  /* for messages */
+    char *target;                /* the final path, links followed; NULL when written in place */
+    struct temporary *temporary; /* what is renamed to the target, once it has a name */
+    mode_t mode;                 /* before the umask */
     int fd;
     pconv_write_fn *callback; /* instead of the descriptor, or NULL */
     void *context;
@@ -25,6 +27,8 @@ int descriptor_named(const char *path);
 /* Call output_close whether or not this succeeds. */
 MUST_CHECK pconv_error *output_open(struct output *output, const char *path);
 
+/* The same for a file that only its owner may read. */
+MUST_CHECK pconv_error *output_open_private(struct output *output, const char *path);
 MUST_CHECK pconv_error *output_open_callback(struct output *output, pconv_write_fn *callback,
                                              void *context);
 
@@ -33,7 +37,10 @@ MUST_CHECK pconv_error *output_write(const struct output *output, const void *by
 /* Does all that can still fail, short of the rename. */
 MUST_CHECK pconv_error *output_finish(struct output *output);
 
-/* Puts a finished output under its name. */
+/* Puts a finished output under its name. The caller holds a grace, perhaps for several. */
+MUST_CHECK pconv_error *output_rename(struct output *output);
+
+/* Both steps, for an output that stands alone. */
 MUST_CHECK pconv_error *output_publish(struct output *output);
 
 /* Discards whatever was not published. Accepts a zeroed output. */

@@ -25,6 +25,8 @@ void builder_init(pconv_builder *builder, struct profile *profile, const pconv_o
                        .files = &builder->history.files},
         .read_before = profile->samples_read,
         .first_sample = profile->samples.count,
+        .input_size = input->size,
+        .stored_before = profile->stack_frames.size,
         .frames_lock = PTHREAD_MUTEX_INITIALIZER,
         .ahead.lock = PTHREAD_MUTEX_INITIALIZER,
     };
@@ -207,8 +209,7 @@ pconv_error *builder_commit(pconv_builder *builder, struct new_sample *samples, 
     for (size_t i = 0; i < count; i++) {
         struct new_sample *sample = &samples[i];
         if (UNLIKELY(sample->depth > DEEPEST_STACK))
-            return error_new(PCONV_ERROR_INPUT, "a stack is deeper than the limit of %d frames",
-                             DEEPEST_STACK);
+            return builder_check_depth(sample->depth);
         /* Other threads may be reading the origin of an input that is sealed, whose times are
          * known. */
         if (!builder->is_sealed && sample->time != NO_TIME)

@@ -77,8 +77,10 @@ struct pconv_builder {
 
     struct symbolizer symbolizer;
     struct jit_index jit;
-    uint64_t read_before;            /* samples of earlier inputs */
-    size_t first_sample;             /* of the profile's, that is this input's */
+    uint64_t read_before; /* samples of earlier inputs */
+    size_t first_sample;  /* of the profile's, that is this input's */
+    uint64_t input_size, frames_counted;
+    size_t stored_before;            /* bytes of earlier inputs' stacks */
     struct unwinder *unwinder;       /* NULL unless stacks come from copies of the stack */
     uint32_t truncation_mark;        /* the frame that ends a stack which is not whole */
     uint64_t endings[STACK_ENDINGS]; /* samples, by how their stacks end */

@@ -1,19 +1,37 @@
 #include "ingest/direct.h"
 
+#include "base/ceilings.h"
 #include "ingest/resolver.h"
 #include "process/maps.h"
 #include "profile/quantity.h"
 #include "symbols/names.h"
 
+#include <inttypes.h>
+
 #define PAGE_MASK UINT64_C(0xfff)
+
+/* What any input may spell out, and what each of its bytes adds. */
+#define FREE_FRAMES (UINT64_C(1) << 28)
+#define FRAMES_PER_BYTE 100
+#define FREE_STORED_BYTES (UINT64_C(256) << 20)
+#define STORED_BYTES_PER_BYTE 16
+
+static pconv_error *intern_name(struct string_pool *strings, const char *name, uint32_t *id)
+{
+    size_t length = name ? strnlen(name, LONGEST_NAME + 1) : 0;
+    if (length > LONGEST_NAME)
+        return error_new(PCONV_ERROR_INPUT,
+                         "the name that starts \"%.40s\" is longer than the limit of 1 MiB", name);
+    return pool_intern_bytes(strings, name, length, id);
+}
 
 static pconv_error *add_function(pconv_builder *builder, const struct line_spec *spec, uint32_t *id)
 {
     struct string_pool *strings = &builder->profile->strings;
     struct function function = {.start_line = spec->start_line};
-    TRY(pool_intern(strings, spec->function, &function.name));
-    TRY(pool_intern(strings, spec->system_name, &function.system_name));
-    TRY(pool_intern(strings, spec->file, &function.file));
+    TRY(intern_name(strings, spec->function, &function.name));
+    TRY(intern_name(strings, spec->system_name, &function.system_name));
+    TRY(intern_name(strings, spec->file, &function.file));
     if (spec->is_mangled && spec->function && !builder->options->no_demangle) {
         AUTO_FREE struct text shown = {0};
         name_add_readable(&shown, spec->function);
@@ -30,8 +48,8 @@ static pconv_error *add_mapping(struct profile *profile, const struct place_spec
                                 bool is_named, uint32_t *id)
 {
     struct module module = {.kind = place->kind};
-    TRY(pool_intern(&profile->strings, place->module, &module.path));
-    TRY(pool_intern(&profile->strings, place->build_id, &module.build_id));
+    TRY(intern_name(&profile->strings, place->module, &module.path));
+    TRY(intern_name(&profile->strings, place->build_id, &module.build_id));
     TRY(pool_intern(&profile->strings, place->anchor, &module.anchor));
     TRY(pool_intern(&profile->strings, is_named ? "input" : "", &module.source));
     TRY(pool_intern(&profile->strings,
@@ -59,6 +77,10 @@ pconv_error *builder_add_named_frame(pconv_builder *builder, const struct place_
                                      const struct line_spec *lines, size_t count, uint32_t *frame)
 {
     struct profile *profile = builder->profile;
+    if (count > DEEPEST_INLINING)
+        return error_new(PCONV_ERROR_INPUT,
+                         "more functions are inlined at one address than the limit of %d",
+                         DEEPEST_INLINING);
     bool has_module = place->module && *place->module;
     uint64_t offset = has_module ? place->offset : place->address;
     bool is_return = place->is_return && offset;
@@ -144,7 +166,7 @@ pconv_error *builder_add_thread(pconv_builder *builder, struct task_ids ids, con
                                 uint32_t labels, uint32_t *id)
 {
     struct thread thread = {ids.pid, ids.tid, .labels = labels};
-    TRY(pool_intern(&builder->profile->strings, comm, &thread.comm));
+    TRY(intern_name(&builder->profile->strings, comm, &thread.comm));
     return builder_intern_thread(builder, thread, id);
 }
 
@@ -157,8 +179,36 @@ pconv_error *builder_add_text_event(pconv_builder *builder, const char *name, co
     return builder_add_event(builder, &spec, event);
 }
 
+pconv_error *builder_check_depth(size_t depth)
+{
+    if (depth <= DEEPEST_STACK)
+        return NULL;
+    return error_new(PCONV_ERROR_INPUT, "a stack is deeper than the limit of %d frames",
+                     DEEPEST_STACK);
+}
+
+pconv_error *builder_count_frames(pconv_builder *builder, size_t depth)
+{
+    uint64_t size = builder->input_size;
+    if (!size) /* a program brings the samples */
+        return NULL;
+    if ((builder->frames_counted += depth) > FREE_FRAMES + FRAMES_PER_BYTE * size)
+        return error_new(PCONV_ERROR_INPUT,
+                         "its samples have more frames than the limit of %" PRIu64
+                         " and %d for each byte of the input",
+                         FREE_FRAMES, FRAMES_PER_BYTE);
+    if (builder->profile->stack_frames.size - builder->stored_before >
+        FREE_STORED_BYTES + STORED_BYTES_PER_BYTE * size)
+        return error_new(
+            PCONV_ERROR_INPUT,
+            "its distinct stacks take more than the limit of 256 MiB and %d times the input's size",
+            STORED_BYTES_PER_BYTE);
+    return NULL;
+}
+
 pconv_error *builder_add_sample(pconv_builder *builder, struct new_sample sample)
 {
+    TRY(builder_count_frames(builder, sample.depth));
     static const uint32_t no_frames[1];
     sample.frames = sample.depth ? sample.frames : no_frames;
     sample.stack_hash = hash_stack(sample.frames, sample.depth);

@@ -11,6 +11,8 @@
 /* Well above what any profiler records; a runaway recursion stays below it. */
 #define DEEPEST_STACK (1 << 20)
 
+#define DEEPEST_INLINING 1024
+
 /* One step of an inline chain. Its strings are copied, and may be NULL. */
 struct line_spec {
     const char *function, *system_name, *file;
@@ -74,7 +76,15 @@ static inline struct new_sample plain_sample(const frame_list *frames, uint32_t 
                                .scale = weight.scale};
 }
 
-/* It need not have its hash. */
+MUST_CHECK pconv_error *builder_check_depth(size_t depth);
+
+/*
+ * A tree or a list of calls and returns can describe stacks of far more frames than it has bytes.
+ * This counts a stack that is spelled out, and refuses an input whose stacks outgrow it.
+ */
+MUST_CHECK pconv_error *builder_count_frames(pconv_builder *builder, size_t depth);
+
+/* It need not have its hash. Its frames are counted. */
 MUST_CHECK pconv_error *builder_add_sample(pconv_builder *builder, struct new_sample sample);
 
 static inline void frames_reverse(uint32_t *frames, size_t count)

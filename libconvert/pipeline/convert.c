@@ -18,17 +18,28 @@ static pconv_error *open_outputs(const pconv_job *job, struct outputs *outputs,
     VEC_EACH (destination, &job->destinations)
         TRY(options->split_by ? split_check(destination) : outputs_add(outputs, destination, job));
     if (options->pack) {
-        TRY(outputs_add(outputs, &(struct destination){BY_PATH, options->pack}, job));
-        side->bundle = outputs_last(outputs);
         /* It may hold a kernel's addresses and a JIT's code. */
-        if (side->bundle->target)
-            fchmod(side->bundle->fd, 0600);
+        TRY(outputs_add(outputs, &(struct destination){BY_PATH, options->pack, .is_private = true},
+                        job));
+        side->bundle = outputs_last(outputs);
     }
     if (options->report) {
         TRY(outputs_add(outputs, &(struct destination){BY_PATH, options->report}, job));
         side->report = outputs_last(outputs);
     }
-    return NULL;
+    return outputs_check_distinct(outputs);
+}
+
+/* The builder's refusals know nothing of files. */
+static pconv_error *name_input(pconv_error *error, const pconv_input *input)
+{
+    if (!error || pconv_error_get_code(error) != PCONV_ERROR_INPUT ||
+        strstr(pconv_error_get_message(error), input->name))
+        return error;
+    pconv_error *named =
+        error_new(PCONV_ERROR_INPUT, "%s: %s", input->name, pconv_error_get_message(error));
+    pconv_error_free(error);
+    return named;
 }
 
 static pconv_error *read_input(struct conversion *conversion, const struct provenance *provenance,
@@ -45,7 +56,7 @@ static pconv_error *read_input(struct conversion *conversion, const struct prove
 
     SCOPED(builder_deinit) pconv_builder builder;
     conversion_start_builder(conversion, &builder, &input, run);
-    TRY(format->read(&builder, &input));
+    TRY(name_input(format->read(&builder, &input), &input));
     if (!builder.has_samples)
         TRY(feedback_damage(&conversion->feedback, "%s: there are no samples in it (read as %s)",
                             input.name, format->name));

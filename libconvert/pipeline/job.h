@@ -27,6 +27,7 @@ struct destination {
     char *path; /* NULL unless it goes by path or descriptor */
     const pconv_format *format;
     enum compression compression;
+    bool is_private;
     void **bytes;
     size_t *size;
     pconv_write_fn *callback;

@@ -1,44 +1,12 @@
 #include "pipeline/outputs.h"
 
+#include "pipeline/overlap.h"
 #include "process/maps.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static bool is_open_as(const struct stat *output, int fd)
-{
-    struct stat other;
-    return fstat(fd, &other) == 0 && other.st_dev == output->st_dev &&
-           other.st_ino == output->st_ino;
-}
-
-static bool is_same_file(const struct stat *output, const char *path)
-{
-    struct stat other;
-    return path && (same_text(path, "-") ? fstat(STDIN_FILENO, &other) : stat(path, &other)) == 0 &&
-           other.st_dev == output->st_dev && other.st_ino == output->st_ino;
-}
-
-static bool is_read_by(const pconv_job *job, const char *path)
-{
-    const pconv_options *options = job->options;
-    struct stat status;
-    if (same_text(path, "-") || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    bool is_read = is_same_file(&status, options->bpf_stacks) ||
-                   is_same_file(&status, options->kallsyms) ||
-                   is_same_file(&status, options->vmlinux) || is_same_file(&status, options->vdso);
-    VEC_EACH (input, &job->inputs)
-        is_read |= input->way == BY_DESCRIPTOR
-                       ? is_open_as(&status, input->fd)
-                       : input->way == BY_PATH && is_same_file(&status, input->name);
-    const string_list *lists[] = {&options->bases, &options->symbols, &options->maps,
-                                  &options->perf_maps, &options->jitdumps};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        VEC_EACH (value, lists[i])
-            is_read |= is_same_file(&status, file_of_pid_parse(*value).path);
-    return is_read;
-}
 
 static pconv_error *keep_in_memory(void *memory, const void *bytes, size_t size)
 {
@@ -49,9 +17,8 @@ static pconv_error *keep_in_memory(void *memory, const void *bytes, size_t size)
 pconv_error *outputs_add(struct outputs *outputs, const struct destination *destination,
                          const pconv_job *job)
 {
-    if (job && destination->way == BY_PATH && is_read_by(job, destination->path))
-        return error_new(PCONV_ERROR_USAGE, "%s: an input cannot also be an output",
-                         destination->path);
+    if (job && destination->path)
+        TRY(refuse_overlap(destination->path, job->options, job, NULL));
     TRY(vec_reserve(&outputs->list, 1));
     struct open_output *open = calloc(1, sizeof *open);
     TRY_ALLOC(open);
@@ -61,7 +28,8 @@ pconv_error *outputs_add(struct outputs *outputs, const struct destination *dest
         return output_open_callback(&open->output, keep_in_memory, &open->memory);
     if (destination->way == BY_CALLBACK)
         return output_open_callback(&open->output, destination->callback, destination->context);
-    TRY(output_open(&open->output, destination->path));
+    TRY((destination->is_private ? output_open_private : output_open)(&open->output,
+                                                                      destination->path));
     const pconv_format *format = destination->format;
     if (format &&
         ((format->traits & PCONV_FORMAT_BINARY) || destination->compression != COMPRESSION_NONE) &&
@@ -69,6 +37,31 @@ pconv_error *outputs_add(struct outputs *outputs, const struct destination *dest
         return error_new(PCONV_ERROR_USAGE,
                          "%s is binary and will not be written to a terminal; use -o FILE",
                          format->name);
+    return NULL;
+}
+
+static bool is_in_same_folder(const char *a, const char *b)
+{
+    char folders[2][PATH_MAX];
+    struct stat left, right;
+    snprintf(folders[0], PATH_MAX, "%.*s.", folder_length(a), a);
+    snprintf(folders[1], PATH_MAX, "%.*s.", folder_length(b), b);
+    return stat(folders[0], &left) == 0 && stat(folders[1], &right) == 0 &&
+           left.st_dev == right.st_dev && left.st_ino == right.st_ino;
+}
+
+pconv_error *outputs_check_distinct(const struct outputs *outputs)
+{
+    for (size_t later = 1; later < outputs->list.count; later++) {
+        const struct output *output = &outputs->list.items[later]->output;
+        for (size_t earlier = 0; output->target && earlier < later; earlier++) {
+            const char *other = outputs->list.items[earlier]->output.target;
+            if (other && same_text(file_name_of(other), file_name_of(output->target)) &&
+                is_in_same_folder(other, output->target))
+                return error_new(PCONV_ERROR_USAGE, "%s: two outputs would be this one file",
+                                 output->name);
+        }
+    }
     return NULL;
 }
 
@@ -108,8 +101,10 @@ pconv_error *outputs_publish(struct outputs *outputs)
         TRY(text_error(&(*open)->memory));
         TRY(output_finish(&(*open)->output));
     }
+    SCOPED(grace_end) struct grace grace = {0};
+    TRY(grace_begin(&grace));
     VEC_EACH (open, &outputs->list)
-        TRY(output_publish(&(*open)->output));
+        TRY(output_rename(&(*open)->output));
     VEC_EACH (open, &outputs->list) {
         if ((*open)->destination.way != BY_MEMORY)
             continue;

@@ -24,6 +24,8 @@ static inline const struct output *outputs_last(const struct outputs *outputs)
     return &(*vec_last(&outputs->list))->output;
 }
 
+MUST_CHECK pconv_error *outputs_check_distinct(const struct outputs *outputs);
+
 /* Writes those that have a format and are not written yet. */
 MUST_CHECK pconv_error *outputs_write(struct outputs *outputs, const pconv_profile *view,
                                       struct feedback *feedback);

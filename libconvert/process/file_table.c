@@ -165,10 +165,9 @@ static const char *listed_path(const struct file_table *table, const struct mapp
 {
     if (file->kind != CODE_VDSO || !file->low_address_space)
         return file->path;
-    VEC_EACH (entry, &table->listed_ids)
-        if (same_text(entry->path, "[vdso32]"))
-            return entry->path;
-    return file->path;
+    uint32_t name = pool_find(&table->strings, "[vdso32]");
+    const char *path = name == NO_ID ? NULL : pool_text(&table->strings, name);
+    return table_find(&table->listed_ids, &path, sizeof path) == NO_ID ? file->path : path;
 }
 
 /*

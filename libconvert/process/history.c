@@ -2,6 +2,9 @@
 
 #include "base/sort.h"
 
+/* A look-up may visit each. Build tools and shells exec, which starts a line anew. */
+#define MOST_ANCESTORS 1000
+
 enum change_kind {
     CHANGE_MAP,
     CHANGE_MAP_KERNEL,
@@ -115,6 +118,11 @@ static pconv_error *replay_fork(struct history *history, const struct change *ch
         space.parent = parent->parent;
         space.inherited_at = parent->inherited_at;
     }
+    space.ancestors = parent ? parent->ancestors + (parent->regions.ranges.count > 0) : 0;
+    if (space.ancestors > MOST_ANCESTORS)
+        return error_new(PCONV_ERROR_INPUT,
+                         "process %d inherits mappings from more forks than the limit of %d",
+                         space.pid, MOST_ANCESTORS);
     return begin_space(history, space);
 }
 

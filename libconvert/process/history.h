@@ -16,6 +16,7 @@ struct space {
     uint64_t began;
     uint32_t parent; /* what a fork inherited, as it stood at inherited_at; or NO_ID */
     uint64_t inherited_at;
+    uint32_t ancestors; /* that a look-up may go through */
     uint32_t successor; /* the one that its own exec made, or NO_ID */
     uint32_t replaced;  /* the space that an exec discarded, or NO_ID */
     uint64_t loaded_at; /* when that exec had mapped the new program; 0 if unknown */

@@ -53,6 +53,10 @@ pconv_error *runtime_survey(const struct history *history, struct space_traits *
             if (of_file[file] && (!found->runtime || of_file[file] < found->runtime))
                 found->runtime = of_file[file];
         }
+        found->last_with_code = found->has_anonymous_code ? (uint32_t)id
+                                : space->replaced == NO_ID
+                                    ? NO_ID
+                                    : (*traits)[space->replaced].last_with_code;
     }
     return NULL;
 }

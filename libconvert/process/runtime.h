@@ -13,6 +13,8 @@ struct runtime {
 struct space_traits {
     const struct runtime *runtime; /* or NULL */
     bool has_anonymous_code, has_files;
+    uint32_t
+        last_with_code; /* this space, or the last before its exec, that has such code; or NO_ID */
 };
 
 /* Describes each space of a sealed history. The caller frees the array. */

@@ -104,16 +104,22 @@ static uint32_t find_cpu_time(const struct profile *profile, const struct event 
     return NO_ID;
 }
 
+pconv_error *profile_check_event_count(size_t count)
+{
+    if (count <= MOST_EVENTS)
+        return NULL;
+    return error_new(PCONV_ERROR_INPUT, "there are more events than the limit of %d", MOST_EVENTS);
+}
+
 pconv_error *profile_add_event(struct profile *profile, const struct event *event, uint32_t *id)
 {
     const size_t key_size = KEY_THROUGH(struct event, run);
     if ((*id = table_find(&profile->events, event, key_size)) == NO_ID)
         *id = find_cpu_time(profile, event);
-    if (*id == NO_ID && profile->events.count == MOST_EVENTS)
-        return error_new(PCONV_ERROR_INPUT, "there are more events than the limit of %d",
-                         MOST_EVENTS);
-    if (*id == NO_ID)
+    if (*id == NO_ID) {
+        TRY(profile_check_event_count(profile->events.count + 1));
         TRY(table_intern(&profile->events, event, key_size, id));
+    }
     struct event *merged = &profile->events.items[*id];
     merged->is_default |= event->is_default;
     merged->lacks_counts |= event->lacks_counts;

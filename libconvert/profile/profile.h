@@ -124,13 +124,13 @@ struct event {
     int32_t run;   /* in a comparison, negative for the base; else 0 */
 
     bool is_cpu_time;
-    bool is_default;        /* its input says so */
-    bool lacks_counts;      /* its input has one number for a stack, so `count` is of entries */
-    bool is_bare_type;      /* a pprof has it as one sample type */
-    unsigned scale;         /* its weights are multiplied by ten to this power */
-    int64_t period;         /* between samples, where that is fixed; else 0 */
-    int64_t count, weight;  /* of its samples */
-    uint64_t weight_extent; /* bounds the size of any sum of its weights */
+    bool is_default;       /* its input says so */
+    bool lacks_counts;     /* its input has one number for a stack, so `count` is of entries */
+    bool is_bare_type;     /* a pprof has it as one sample type */
+    unsigned scale;        /* its weights are multiplied by ten to this power */
+    int64_t period;        /* between samples, where that is fixed; else 0 */
+    int64_t count, weight; /* of its samples */
+    uint64_t count_extent, weight_extent; /* bound the size of any sum of those */
 };
 
 /* All occurrences of one stack in one thread for one event. */
@@ -197,6 +197,7 @@ MUST_CHECK pconv_error *profile_add_location(struct profile *, const struct loca
  * them. */
 MUST_CHECK pconv_error *profile_add_frame(struct profile *, struct frame, uint32_t *id);
 MUST_CHECK pconv_error *profile_add_thread(struct profile *, const struct thread *, uint32_t *id);
+MUST_CHECK pconv_error *profile_check_event_count(size_t count);
 MUST_CHECK pconv_error *profile_add_event(struct profile *, const struct event *, uint32_t *id);
 
 /* Merged inputs start with the earliest and last as long as all together, as in pprof. The start

@@ -46,7 +46,7 @@ static pconv_error *rewrite_samples(struct profile *profile, const struct rewrit
     TRY_ALLOC(former->new_sample = calloc(former->samples.count + 1, sizeof(uint32_t)));
     VEC_EACH (event, &profile->events) {
         event->count = event->weight = 0;
-        event->weight_extent = 0;
+        event->count_extent = event->weight_extent = 0;
     }
     for (size_t id = 0; id < former->samples.count; id++) {
         struct sample sample = former->samples.items[id];

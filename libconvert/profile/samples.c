@@ -75,17 +75,23 @@ pconv_error *profile_rescale(struct profile *profile, uint32_t id, unsigned scal
     return NULL;
 }
 
+static uint64_t magnitude_of(int64_t number)
+{
+    return number < 0 ? -(uint64_t)number : (uint64_t)number;
+}
+
 static inline pconv_error *add_to_sample(struct profile *profile, uint32_t id, int64_t count,
                                          int64_t weight)
 {
     struct sample *sample = &profile->samples.items[id];
     struct event *event = &profile->events.items[sample->event];
-    uint64_t magnitude = weight < 0 ? -(uint64_t)weight : (uint64_t)weight;
-    if (UNLIKELY(magnitude > INT64_MAX - event->weight_extent ||
-                 __builtin_add_overflow(event->count, count, &event->count) ||
-                 __builtin_add_overflow(sample->count, count, &sample->count)))
+    if (UNLIKELY(magnitude_of(weight) > INT64_MAX - event->weight_extent ||
+                 magnitude_of(count) > INT64_MAX - event->count_extent))
         return too_heavy(profile, event);
-    event->weight_extent += magnitude;
+    event->count_extent += magnitude_of(count);
+    event->count += count;
+    sample->count += count;
+    event->weight_extent += magnitude_of(weight);
     event->weight += weight;
     sample->weight += weight;
     return NULL;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/index.h"
+#include "symbols/elf/library.h"
 
 #include <pthread.h>
 #include <sys/queue.h>
@@ -156,11 +157,13 @@ static pconv_error *fill_entry(struct cache_entry *entry, const struct cache_ent
     pthread_mutex_unlock(&cache->lock);
     void *object = NULL;
     pconv_error *error = NULL;
+    elf_library_watch_memory();
     if (earlier && kind->extend && earlier->key.size < entry->key.size)
         error = kind->extend(context, earlier->object, &object);
     bool extended = object != NULL;
     if (!error && !extended)
         error = kind->load(context, &object);
+    error = elf_library_check_memory(error);
     pthread_mutex_lock(&cache->lock);
     entry->object = object;
     cache->figures[extended ? PCONV_CACHE_EXTENSIONS : PCONV_CACHE_LOADS]++;

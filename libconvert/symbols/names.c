@@ -1,7 +1,9 @@
 #include "symbols/names.h"
+#include "base/ceilings.h"
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares it again */
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 
 #define DIGITS "0123456789"
 
@@ -44,24 +46,42 @@ size_t name_stem_length(const char *name, enum name_style style)
     }
 }
 
-static void add_demangled_piece(const char *piece, size_t length, void *text)
+struct demangling {
+    struct text *text;
+    size_t start;
+    jmp_buf escape;
+};
+
+/* References to earlier parts let a short name stand for gigabytes. The demanglers cannot be told
+ * to stop, and keep their state on the stack. */
+static void add_demangled_piece(const char *piece, size_t length, void *context)
 {
-    text_add_bytes(text, piece, length);
+    struct demangling *demangling = context;
+    if (demangling->text->size - demangling->start + length > LONGEST_NAME ||
+        demangling->text->failed)
+        longjmp(demangling->escape, 1);
+    text_add_bytes(demangling->text, piece, length);
+}
+
+/* Adds nothing unless it succeeds. */
+static bool demangle_with(__typeof__(rust_demangle_callback) *demangler, const char *name,
+                          struct text *text)
+{
+    struct demangling demangling = {text, text->size};
+    if (!setjmp(demangling.escape))
+        if (demangler(name, DMGL_PARAMS | DMGL_ANSI, add_demangled_piece, &demangling))
+            return true;
+    text->size = demangling.start;
+    return false;
 }
 
 void name_add_demangled(struct text *text, const char *name)
 {
-    const int options = DMGL_PARAMS | DMGL_ANSI;
-    size_t start = text->size;
-    /* Rust goes first, as its older mangling is also valid C++. */
     bool mangled = starts_with(name, "_Z") || starts_with(name, "_R");
-    if (mangled && rust_demangle_callback(name, options, add_demangled_piece, text))
-        return;
-    text->size = start;
-    if (mangled && cplus_demangle_v3_callback(name, options, add_demangled_piece, text))
-        return;
-    text->size = start;
-    text_add(text, name);
+    /* Rust goes first, as its older mangling is also valid C++. */
+    if (!mangled || !(demangle_with(rust_demangle_callback, name, text) ||
+                      demangle_with(cplus_demangle_v3_callback, name, text)))
+        text_add(text, name);
 }
 
 #define RUST_HASH_SIZE (sizeof "::h0123456789abcdef" - 1)
@@ -81,11 +101,9 @@ static bool add_half_demangled_rust(struct text *text, const char *name)
         text_format(&mangled, "%d%.*s", (int)(end - part), (int)(end - part), part);
     }
     text_add_char(&mangled, 'E');
-    size_t start = text->size;
-    if (!rust_demangle_callback(text_string(&mangled), DMGL_PARAMS, add_demangled_piece, text)) {
-        text->size = start;
+    if (!demangle_with(rust_demangle_callback, text_string(&mangled), text))
         text_add_bytes(text, name, length - RUST_HASH_SIZE);
-    }
+    text->failed |= mangled.failed;
     return true;
 }
 

@@ -1,10 +1,12 @@
 #include "unwind/cfi.h"
+#include "symbols/elf/library.h"
 
 #include <dwarf.h>
 
 pconv_error *cfi_open(struct cfi *cfi, const struct architecture *architecture, bool swap,
                       struct synthetic_section sections[CFI_SECTIONS])
 {
+    elf_library_watch_memory();
     sections[CFI_EH_FRAME].name = ".eh_frame";
     sections[CFI_EH_FRAME_HDR].name = ".eh_frame_hdr";
     sections[CFI_DEBUG_FRAME].name = ".debug_frame";
@@ -14,7 +16,7 @@ pconv_error *cfi_open(struct cfi *cfi, const struct architecture *architecture, 
     if (sections[CFI_DEBUG_FRAME].content.left &&
         (cfi->dwarf = dwarf_begin_elf(cfi->elf.elf, DWARF_C_READ, NULL)))
         cfi->debug_frame = dwarf_getcfi(cfi->dwarf);
-    return NULL;
+    return elf_library_check_memory(NULL);
 }
 
 void cfi_close(struct cfi *cfi)
@@ -91,9 +93,10 @@ pconv_error *cfi_compile(struct cfi *cfi, const struct architecture *architectur
 {
     AUTO_FREE Dwarf_Frame *frame = NULL;
     *compiled = NULL;
+    elf_library_watch_memory();
     if (dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) != 0 &&
         dwarf_cfi_addrframe(cfi->debug_frame, address, &frame) != 0)
-        return NULL;
+        return elf_library_check_memory(NULL);
     struct rule rule = {RULE_KNOWN};
     int return_register = dwarf_frame_info(frame, NULL, NULL, &rule.is_signal_frame);
     if (return_register < 0 || return_register >= architecture->registers)
@@ -114,6 +117,7 @@ pconv_error *cfi_compile(struct cfi *cfi, const struct architecture *architectur
     }
     TRY_ALLOC(rule.recoveries =
                   copy_into(arena, recoveries, rule.recovery_count * sizeof *recoveries));
+    TRY(elf_library_check_memory(NULL));
     rule_find_shortcut(&rule);
     TRY_ALLOC(*compiled = copy_into(arena, &rule, sizeof rule));
     return NULL;

@@ -80,4 +80,10 @@ PCONV_API pconv_error *pconv_job_run(pconv_job *job, pconv_report **report);
 /* The same, but keeps the profile, with its timeline. It borrows the job's options and cache. */
 PCONV_API pconv_error *pconv_job_load(pconv_job *job, pconv_profile **profile);
 
+/*
+ * For a process that is about to end, as from the handler of SIGTERM, where it is safe to call.
+ * Removes the temporary files of all unfinished outputs. No job can write a file afterwards.
+ */
+PCONV_API void pconv_abandon_outputs(void);
+
 #endif

@@ -63,7 +63,6 @@ static pconv_error *store(const struct ledger_entry *entry, json_t *made)
     SCOPED(output_close) struct output output = {0};
     TRY(output_open(&output, entry->path.data));
     TRY(output_write(&output, text.data, text.size));
-    TRY(output_finish(&output));
     return output_publish(&output);
 }
 

@@ -166,7 +166,6 @@ pconv_error *perf_file_finish(struct perf_file *file)
         return error_from_errno("%s: cannot write", file->output.name);
     TRY(write_text(file, &header));
     TRY(file->spool >= 0 ? copy_spool(file) : NULL);
-    TRY(output_finish(&file->output));
     return output_publish(&file->output);
 }
 

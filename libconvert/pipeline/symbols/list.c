@@ -1,6 +1,7 @@
 /* Listing the symbols, and writing them or their code to a file. */
 #include "base/file.h"
 #include "base/output.h"
+#include "pipeline/overlap.h"
 #include "pipeline/symbols/space.h"
 #include "symbols/jit/spelling.h"
 
@@ -97,16 +98,18 @@ pconv_error *pconv_symbols_list(pconv_symbols *symbols, pconv_symbol_fn *callbac
     return list(symbols, callback, context, false);
 }
 
-static pconv_error *write_whole(const char *path, const struct text *content, bool is_binary)
+static pconv_error *write_whole(const pconv_symbols *symbols, const char *path,
+                                const struct text *content, bool is_binary)
 {
     SCOPED(output_close) struct output output = {0};
     TRY(text_error(content));
+    TRY(refuse_overlap(path, symbols->symbolizer.options, NULL,
+                       symbols->elf ? symbols->elf->path : NULL));
     TRY(output_open(&output, path));
     if (is_binary && isatty(output.fd))
         return error_new(PCONV_ERROR_USAGE,
                          "machine code is binary and will not be written to a terminal");
     TRY(file_write(output.fd, output.name, content->data, content->size));
-    TRY(output_finish(&output));
     return output_publish(&output);
 }
 
@@ -120,7 +123,7 @@ pconv_error *pconv_symbols_write_perf_map(pconv_symbols *symbols, const char *pa
 {
     AUTO_FREE struct text lines = {0};
     TRY(list(symbols, add_map_line, &lines, true));
-    return write_whole(path, &lines, false);
+    return write_whole(symbols, path, &lines, false);
 }
 
 pconv_error *pconv_symbols_write_code(pconv_symbols *symbols, uint64_t address, const char *path)
@@ -141,5 +144,5 @@ pconv_error *pconv_symbols_write_code(pconv_symbols *symbols, uint64_t address, 
     TRY_ALLOC(text_room(&bytes, code->size));
     bytes.size = code->size;
     TRY(file_read_at(fd, dump, code->bytes_at, bytes.data, bytes.size));
-    return write_whole(path, &bytes, true);
+    return write_whole(symbols, path, &bytes, true);
 }

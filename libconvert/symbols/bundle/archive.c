@@ -1,3 +1,4 @@
+#include "base/ceilings.h"
 #include "base/dynamic.h"
 #include "base/file.h"
 #include "base/json.h"
@@ -15,7 +16,6 @@
 #define MOST_MEMBERS 1000000
 /* Debug information shrinks about five times, and a jitdump some twenty times. */
 #define MOST_EXPANSION 1000
-#define ALWAYS_ALLOWED ((uint64_t)256 << 20)
 
 /* clang-format off */
 #define FUNCTIONS(X) \
@@ -168,7 +168,7 @@ pconv_error *bundle_write(const struct bundle *bundle, const struct output *outp
 }
 
 static pconv_error *store_member(struct tar *tar, struct bundle *bundle, const char *name,
-                                 uint64_t limit)
+                                 uint64_t packed_size)
 {
     struct stored stored = {.offset = bundle->size};
     while (starts_with(name, "./"))
@@ -176,10 +176,9 @@ static pconv_error *store_member(struct tar *tar, struct bundle *bundle, const c
     TRY(pool_intern(&tar->names, name, &stored.name));
     for (la_ssize_t got; (got = tar->call.archive_read_data(tar->archive, tar->buffer, STEP));) {
         TRY(check(tar, got > 0, "read"));
-        if ((bundle->size += (uint64_t)got) > limit)
-            return error_new(PCONV_ERROR_INPUT,
-                             "%s: it unpacks to more than the limit of %d times its size",
-                             tar->path, MOST_EXPANSION);
+        bundle->size += (uint64_t)got;
+        TRY(ceiling_on_expansion(tar->path, packed_size, bundle->size, MOST_EXPANSION,
+                                 "if you trust it, decompress it to a .tar first"));
         TRY(file_write(bundle->spool, SPOOL_NAME, tar->buffer, (size_t)got));
     }
     stored.size = bundle->size - stored.offset;
@@ -265,8 +264,7 @@ pconv_error *bundle_read(struct bundle *bundle, int fd, const char *path)
                              path, MOST_MEMBERS);
         const char *name = tar.call.archive_entry_pathname(entry);
         if (name && tar.call.archive_entry_filetype(entry) == AE_IFREG)
-            TRY(store_member(&tar, bundle, name,
-                             ALWAYS_ALLOWED + (uint64_t)status.st_size * MOST_EXPANSION));
+            TRY(store_member(&tar, bundle, name, (uint64_t)status.st_size));
     }
     return read_manifest(&tar, bundle);
 }

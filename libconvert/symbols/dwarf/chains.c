@@ -162,8 +162,10 @@ pconv_error *dwarf_find_chains(struct dwarf_units *units, const uint64_t *addres
 {
     SCOPED(search_deinit)
     struct search search = {.units = units, .request = request};
+    elf_library_watch_memory();
     TRY(dwarf_reader_borrow(units, &search.reader));
     for (size_t first = 0, done = 0; first < count; first += done)
-        TRY(search_function(&search, addresses + first, count - first, &done));
+        TRY(elf_library_check_memory(
+            search_function(&search, addresses + first, count - first, &done)));
     return NULL;
 }

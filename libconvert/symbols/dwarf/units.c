@@ -32,7 +32,7 @@ pconv_error *dwarf_reader_borrow(struct dwarf_units *units, struct dwarf_reader 
     pthread_mutex_unlock(&units->lock);
     if (!reader) {
         TRY_ALLOC(reader = calloc(1, sizeof *reader));
-        pconv_error *error = reader_open(reader, units);
+        pconv_error *error = elf_library_check_memory(reader_open(reader, units));
         if (error) {
             reader_destroy(reader);
             return error;
@@ -73,6 +73,7 @@ static pconv_error *index_functions(const struct dwarf_units *units, struct dwar
 {
     Dwarf_Die root, *die;
     function_index_deinit(index); /* an earlier try may have run out of memory */
+    elf_library_watch_memory();
     if (dwarf_offdie(view->dwarf, view->tree->die, &root)) {
         TRY(die_walk_start(&reader->walk, &root));
         for (;;) {
@@ -89,7 +90,7 @@ static pconv_error *index_functions(const struct dwarf_units *units, struct dwar
                 TRY(vec_push(&index->dies, dwarf_dieoffset(die)));
         }
     }
-    TRY(range_map_seal(&index->ranges));
+    TRY(elf_library_check_memory(range_map_seal(&index->ranges)));
     index->ready = true;
     return NULL;
 }
@@ -110,6 +111,7 @@ static pconv_error *read_lines(const struct dwarf_units *units, struct dwarf_rea
         };
         TRY(line_table_read(&unit->lines, &program));
     }
+    TRY(elf_library_check_memory(NULL));
     unit->lines_ready = true;
     return NULL;
 }

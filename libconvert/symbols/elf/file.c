@@ -1,5 +1,6 @@
 #include "symbols/elf/file.h"
 
+#include "base/ceilings.h"
 #include "base/cursor.h"
 #include "base/decompress.h"
 #include "base/file.h"
@@ -14,17 +15,6 @@
 
 /* Deflate cannot do better than about 1000 to 1, and real debug sections reach about 10. */
 #define MAX_EXPANSION 4096
-
-static void start_libelf(void)
-{
-    elf_version(EV_CURRENT);
-}
-
-void elf_library_start(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_libelf);
-}
 
 /*
  * The kernel puts a module's code first, in the order of its sections. Past a section that it may
@@ -87,10 +77,13 @@ static pconv_error *adopt(const char *path, int *fd, const struct stat *status,
     *fd = -1;
     file->status = *status;
     file->path = strdup(path);
-    file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+    elf_library_watch_memory();
+    /* Files under /proc have no size, and reading some of them takes away what they hold. */
+    file->elf = status->st_size ? elf_begin(file->fd, ELF_C_READ, NULL) : NULL;
     bool is_elf = file->elf && gelf_getehdr(file->elf, &file->header);
     file->swap = (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
     pconv_error *error = !file->path ? error_no_memory() : is_elf ? read_tables(file) : NULL;
+    error = elf_library_check_memory(error);
     if (error || !is_elf) {
         elf_file_close(&file);
         errno = ENOEXEC;
@@ -254,7 +247,7 @@ pconv_error *elf_section_size(const struct elf_file *file, const struct elf_sect
     struct packing packing;
     TRY(read_packing(file, section, &packing));
     *size = packing.unpacked_size;
-    return NULL;
+    return ceiling_on_memory(file->path, section->name, packing.unpacked_size);
 }
 
 pconv_error *elf_section_read(const struct elf_file *file, const struct elf_section *section,
@@ -297,6 +290,7 @@ pconv_error *elf_file_load_at(const struct elf_file *file, uint64_t address, cha
             break;
     }
     *size = (size_t)MIN(*size, available);
+    TRY(ceiling_on_memory(file->path, "a segment", *size));
     TRY_ALLOC(*content = calloc(1, *size + 1));
     return file_read_at(file->fd, file->path, offset, *content, *size);
 }

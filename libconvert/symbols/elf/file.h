@@ -6,6 +6,7 @@
 
 #include "base/build_id.h"
 #include "base/range_map.h"
+#include "symbols/elf/library.h"
 
 #include <gelf.h>
 #include <sys/stat.h>
@@ -31,9 +32,6 @@ struct elf_file {
     VEC(struct elf_section) sections; /* by section number */
     VEC(GElf_Phdr) loads;
 };
-
-/* Needed before any call of libelf's. */
-void elf_library_start(void);
 
 /* Sets *file to NULL, and errno to the cause, if the path holds no readable ELF file. */
 MUST_CHECK pconv_error *elf_file_open(const char *path, struct elf_file **file);

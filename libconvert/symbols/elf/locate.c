@@ -27,7 +27,7 @@ static void propose_everything(struct candidates *candidates, const struct symbo
 {
     const char *root = symbolizer->options->symfs;
     VEC_EACH (file, &symbolizer->files->files)
-        if (file->kind == CODE_ELF)
+        if (file->kind == CODE_ELF && !same_text(file->path, UNKNOWN_PATH))
             propose(candidates, PLACE_GUESSED, "%s%s", root ? root : "", file->path);
     VEC_EACH (folder, &symbolizer->options->debug_dirs)
         propose_folder(candidates, *folder);

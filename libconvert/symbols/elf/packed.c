@@ -1,4 +1,5 @@
 /* ELF files that are compressed as a whole. */
+#include "base/ceilings.h"
 #include "base/decompress.h"
 #include "base/file.h"
 #include "symbols/elf/file.h"
@@ -11,6 +12,8 @@ static pconv_error *append(void *context, const uint8_t *bytes, size_t size)
     if (unpacked->size + size > LARGEST_UNPACKED)
         return error_new(PCONV_ERROR_INPUT,
                          "a compressed ELF file holds more than the limit of 1 GiB");
+    /* The text doubles as it grows, and is then copied. */
+    TRY(ceiling_on_memory("a compressed ELF file", "unpacking it", 3 * (unpacked->size + size)));
     text_add_bytes(unpacked, bytes, size);
     return text_error(unpacked);
 }

@@ -47,10 +47,9 @@ static uint32_t space_of_pid(const struct jit_index *index, int32_t pid)
 {
     const struct history *history = index->history;
     uint32_t last = id_timeline_latest(&history->space_of_pid, pid);
-    for (uint32_t space = last; space != NO_ID; space = history->spaces.items[space].replaced)
-        if (index->traits[space].has_anonymous_code)
-            return space;
-    return last;
+    return last == NO_ID || index->traits[last].last_with_code == NO_ID
+               ? last
+               : index->traits[last].last_with_code;
 }
 
 static pconv_error *adopt(const struct discovery *discovery, struct jit_source *source,

@@ -18,7 +18,7 @@
 #define LARGEST_FUNCTION (UINT64_C(1) << 28)
 #define SAME_FILE "\xff"
 #define LARGEST_DESCRIPTION ((size_t)64 << 20)
-#define LONGEST_NAME ((size_t)64 << 10)
+#define LARGEST_LOAD_HEAD ((size_t)64 << 10) /* holds the name; the code is not read */
 
 enum record_type {
     RECORD_LOAD,
@@ -267,7 +267,7 @@ static pconv_error *read_record(struct parser *parser, struct record *record)
     if (record->type >= COUNT_OF(readers) || !readers[record->type])
         return NULL;
     size_t size = MIN(record->size - PREFIX_SIZE,
-                      record->type == RECORD_LOAD ? LONGEST_NAME : LARGEST_DESCRIPTION);
+                      record->type == RECORD_LOAD ? LARGEST_LOAD_HEAD : LARGEST_DESCRIPTION);
     const uint8_t *bytes;
     TRY(window_get(&parser->window, record->offset + PREFIX_SIZE, size, &bytes));
     record->body = cursor_over(bytes, size, parser->table->header.swap);

@@ -1,0 +1,70 @@
+"""What the fuzz targets start from: the fixtures, and small files made like the tests' own."""
+import gzip
+import os
+import shutil
+
+from . import gotable, toolchain
+from .commands import BUILD, ROOT, TESTDATA, pconv, run
+from .jitdump import JitDump
+from .perfdata import COMPRESSED2, KERNEL_TEXT, PerfData
+
+REPLAY = BUILD / "tests/replay"
+LARGEST = 1 << 16
+
+
+def targets():
+    return run(REPLAY).stdout.split()
+
+
+def replay(target, files, **how):
+    """Returns those that the target made sense of. The last file that is named failed."""
+    try:
+        done = run(REPLAY, target, *files, cwd=ROOT, **how)
+    except AssertionError as failure:
+        raise AssertionError(f"{target}: {str(failure).partition(' exited with ')[2]}") from None
+    return [file for file, line in zip(files, done.stdout.splitlines()) if line.endswith(" yes")]
+
+
+def recording():
+    data = PerfData()
+    data.kernel_mmap()
+    data.comm(7, "app")
+    data.mmap(7, 0x400000, 0x1000, "/srv/demo/demo", 0x1000,
+              build_id=toolchain.build_id(TESTDATA / "demo"))
+    data.fork(7, 8)
+    data.ksymbol(KERNEL_TEXT + 0x2000000, 64, "bpf_prog")
+    data.lost(3)
+    for offset in 0x140, 0x180, 0x1c0:
+        data.sample(8, user=[0x400000 + offset, 0x400060], kernel=[KERNEL_TEXT + offset])
+    return data
+
+
+def make_profiles(folder):
+    data = recording()
+    source = data.write(folder / "crafted.data")
+    data.write(folder / "packed.data", pipe=True, compress=COMPRESSED2)
+    endings = "folded pb speedscope.json trace.json jsonl".split()
+    pconv(source, "--debug-dir", TESTDATA, "--pack", folder / "symbols.tar.zst",
+          *(f"-o{folder}/converted.{ending}" for ending in endings))
+    run("zstd", "-d", folder / "symbols.tar.zst")
+    (folder / "folded.gz").write_bytes(gzip.compress((folder / "converted.folded").read_bytes()))
+
+
+def make_symbols(folder):
+    dump = JitDump()
+    dump.lines(1, 0x1000, [(0x1000, 3, b"a.js"), (0x1008, 4, b"\xff")])
+    dump.move(3, dump.load(2, 0x1000, 16, "JS:*f /a.js:3:1"), 0x1000, 0x2000, 16)
+    dump.write(folder)
+    for release in gotable.MAGICS:
+        (folder / f"go{release}").write_bytes(gotable.program(release))
+    run("objcopy", "-O", "binary", "-j", ".eh_frame", TESTDATA / "demo", folder / "eh_frame")
+
+
+def make(folder):
+    """Returns the files, each of which is a seed for the targets that make sense of it."""
+    make_profiles(folder)
+    make_symbols(folder)
+    for path in [*TESTDATA.rglob("*"), *(ROOT / "tests/fuzz/seeds").iterdir()]:
+        if path.is_file():
+            shutil.copyfile(path, folder / f"{path.parent.name}-{path.name}")
+    return sorted(path for path in folder.iterdir() if os.path.getsize(path) <= LARGEST)
