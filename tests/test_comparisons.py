@@ -141,3 +141,26 @@ def test_samples_at_different_rates_are_not_compared_in_silence(tmp_path):
     arguments = tmp_path / "new", "--diff", tmp_path / "base"
     assert "different rates" in pconv(*arguments, "--weight", "samples").stderr
     assert "different rates" not in pconv(*arguments).stderr
+
+
+def test_a_name_from_the_table_serves_as_a_rule(sides):
+    name = "app::sum(char const*)"
+    done = pconv(*sides([{name: 1000}], [{name: 2000}]), "--fail-if", f"function:{name}>10%",
+                 status=3)
+    assert f"{name} grew" in done.stderr
+
+
+@pytest.mark.parametrize("lost", [0, 1], ids=["base", "new"])
+def test_a_rule_is_not_judged_where_one_side_has_lost_its_names(lost):
+    program = toolchain.build("gcc -g -O2 chains.c other_unit.c")
+    stacks = [toolchain.starts(program)["holder"]] * 100
+    base, new = (aiming.aim(program, stacks, **{"build_id": "ab" * 20} if side == lost else {})
+                 for side in (0, 1))
+    done = pconv(new, "--diff", base, "--fail-if", "function:holder>10%", status=1)
+    assert "no names for program" in done.stderr
+
+
+def test_a_glob_after_diff_is_questioned(sides):
+    _, old, _, older, new = sides([BASE, BASE], [NEW])
+    assert "repeat it" in pconv(new, "--diff", old, older).stderr
+    assert "repeat it" not in pconv("--diff", old, "--diff", older, new).stderr

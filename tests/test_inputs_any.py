@@ -229,3 +229,20 @@ def test_a_repeated_label_tags_each_input_in_turn(tmp_path):
     assert [sample["labels"] for sample in convert(*arguments, "--label", "k=v").samples] == [
         {"host": "a", "k": "v"}, {"host": "b", "k": "v"}]
     assert "2 values for 3 inputs" in pconv(*arguments, tmp_path / "b", status=2).stderr
+
+
+@pytest.mark.parametrize("name, unit, period_type", [
+    ("time", "nanoseconds", ("wallclock", "nanoseconds")), ("time", "nanoseconds", None),
+    ("task-clock", "nanoseconds", ("task-clock", "nanoseconds")),
+    ("cpu", "microseconds", ("cpu", "nanoseconds"))])
+def test_a_pprof_still_merges_with_its_source(tmp_path, name, unit, period_type):
+    source = make_pprof(tmp_path / "in.pb", lambda s: [
+        (1, message((1, s("samples")), (2, s("count")))), (1, message((1, s(name)), (2, s(unit)))),
+        (2, message((1, 1), (2, 3), (2, 30))), (4, message((1, 1), (4, message((1, 1))))),
+        (5, message((1, 1), (2, s("f")))), (7, s("malloc")), (8, s("kept")),
+        *([(11, message(*enumerate(map(s, period_type), 1))), (12, 10)] if period_type else [])])
+    assert "drop_frames" in pconv(source, "-o", tmp_path / "out.pb").stderr
+    run("go", "tool", "pprof", "-symbolize=none", "-raw", source, tmp_path / "out.pb")
+    before, after = ((read.types, read.period, read.drop_frames, read.keep_frames)
+                     for read in map(pprof.read, (source, tmp_path / "out.pb")))
+    assert before == after

@@ -281,3 +281,10 @@ def test_bpftool_stack_map_alone():
     conversion = convert(DUMPS / "id_stacks.txt", "--debug-dir", DUMPS)
     assert [(functions(s)[0], s["weight"]) for s in conversion.samples] == [("probed", 1)] * 2
     assert "no counts" in conversion.stderr
+
+
+def test_a_map_that_is_named_after_a_unit_gets_a_hint():
+    text = "@offcpu_us[\n    read+9\n]: 1\n@status[\n    read+9\n]: 1\n"
+    (warning,) = read(text).report["warnings"]
+    assert "@offcpu_us" in warning and "--unit us" in warning
+    assert not read(text, "--unit", "us").report["warnings"]

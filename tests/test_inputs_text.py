@@ -199,3 +199,16 @@ def test_large_inputs_do_not_depend_on_threads(tmp_path, spell):
         written = map(str.split, (tmp_path / f"{threads}.folded").read_text().splitlines())
         assert {stack: int(number) for stack, number in written} == dict(expected)
     assert (tmp_path / "1.pb").read_bytes() == (tmp_path / "4.pb").read_bytes()
+
+
+@pytest.mark.parametrize("text", ["app 7 1.0: 1 cycles:\n\t1200 {}+0x9 (/a)\n\n",
+                                  "@[\n    {}+9\n]: 1\n"], ids=["perf-script", "bpftrace"])
+@pytest.mark.parametrize("name", ["_ZN4crab4work17h0123456789abcdefE", "_RNvCs1234_4crab4work",
+                                  "crab::work::h0123456789abcdef"])
+def test_rust_in_other_tools_text(text, name):
+    assert stacks(read(text.format(name))) == {"crab::work": 1}
+
+
+@pytest.mark.parametrize("word", ["us", "usec", "usecs", "µs", "microsecond"])
+def test_spellings_of_a_unit(word):
+    assert read("a 1\n", "--unit", word).samples[0]["unit"] == "microseconds"

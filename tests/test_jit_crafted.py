@@ -242,3 +242,36 @@ def test_folding_hides_dispatch_and_keeps_built_ins(tmp_path):
     done = convert(data.write(tmp_path / "perf.data"), "--fold-runtime")
     assert [functions(sample) for sample in done.samples] == [
         ["key", "builtin_sorted", "main"], ["main"], ["_PyEval_EvalFrameDefault"]]
+
+
+def test_the_jvms_hexadecimal_prefix(tmp_path):
+    (tmp_path / "perf-7.map").write_text(f"{CODE:#018x} 0x0000000000000010 f\n")
+    assert names(process(), tmp_path, [(10, 0)], "--strict") == ["f"]
+
+
+@pytest.mark.parametrize("other_start, line", [(0x40, 2), (0, 1)], ids=["llvm", "specified"])
+def test_tables_that_all_start_64_bytes_in_are_llvms(tmp_path, other_start, line):
+    dump = JitDump()
+    dump.lines(5, CODE, [(CODE + 0x40, 1, b"a.c"), (CODE + 0xc0, 2, b"a.c")])
+    dump.load(6, CODE, 0x100, "f")
+    dump.lines(7, CODE + 0x100, [(CODE + 0x100 + other_start, 9, b"a.c")])
+    dump.load(8, CODE + 0x100, 0x100, "g")
+    (leaf,), _ = leaves(process(), tmp_path, [(10, 0x90)], "--jitdump", dump.write(tmp_path))
+    assert (leaf["function"], leaf["line"]) == ("f", line)
+
+
+def test_scripts_functions_of_one_name_have_a_row_each(tmp_path):
+    write_map(tmp_path, (0, 16, "py::run:/a.py"), (16, 16, "py::run:/b.py"))
+    leaves(process(), tmp_path, [(10, 0), (11, 16), (12, 16), (13, 16)])
+    rows = [row.split()[-3:] for row in pconv(tmp_path / "perf.data").stdout.splitlines()[2:]]
+    assert rows == [["3", "run", "(b.py)"], ["1", "run", "(a.py)"]]
+    assert "no line numbers" in pconv(tmp_path / "perf.data", "-t", "source").stdout
+
+
+def test_a_line_inlined_from_another_script_stays_in_its_functions_row(tmp_path):
+    dump = JitDump()
+    dump.lines(5, CODE, [(CODE, 9, b"/inlined.js"), (CODE + 8, 2, b"/a.js")])
+    dump.load(6, CODE, 16, "JS:*f /a.js:1:1")
+    leaves(process(), tmp_path, [(10, 0), (11, 8)])
+    table = pconv(tmp_path / "perf.data", "--jitdump", dump.write(tmp_path)).stdout
+    assert [row.split()[-3:] for row in table.splitlines()[2:]] == [["2", "f", "(a.js)"]]

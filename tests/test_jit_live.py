@@ -96,3 +96,33 @@ def test_cpython():
     assert ("fib", "/srv/demo/fib.py") in {(f["function"], f["file"]) for sample in done.samples
                                            for f in python_frames(sample)}
     assert "without frame pointers" in done.stderr and "-X perf_jit" in done.stderr
+
+
+def test_what_perf_inject_made(tmp_path):
+    if platform.machine() != "x86_64":
+        pytest.skip("the JIT writes x86-64 code")
+    program = toolchain.build("gcc -O0 -g tiny_jit.c")
+    path = record(tmp_path / "perf.data", [program], "-k", "mono", cwd=tmp_path)
+    run("perf", "inject", "--jit", "-i", path, "-o", tmp_path / "injected.data")
+    leaves = [sample["frames"][0] for sample in convert(tmp_path / "injected.data").samples]
+    assert {leaf.get("function") for leaf in leaves if "jitted-" in leaf.get("module", "")} == {
+        "first", "second", "third"}
+
+
+def test_the_lines_of_llvms_jit(tmp_path):
+    require("lli")
+    (tmp_path / "a.c").write_text("""int main(void) {
+        volatile unsigned long n = 0;
+        while (n < 100000000) n += n % 3 + 1;
+        n = n * 3 + n / 5 + n * 7 + n / 9;
+        n = n * 3 + n / 5 + n * 7 + n / 9;
+        return 0;
+    }""")
+    run("clang", "-g", "-O1", "-S", "-emit-llvm", "a.c", cwd=tmp_path)
+    path = record(tmp_path / "perf.data", ["lli", "--jit-kind=mcjit", "a.ll"], "-k", "mono",
+                  cwd=tmp_path, env={**os.environ, "JITDUMPDIR": str(tmp_path)})
+    if not list(tmp_path.rglob("jit-*.dump")):
+        pytest.skip("this LLVM is built without perf's listener")
+    leaves = [sample["frames"][0] for sample in convert(path).samples]
+    lines = collections.Counter(leaf["line"] for leaf in leaves if leaf["kind"] == "jit")
+    assert lines[3] > 0.9 * lines.total() > 20

@@ -3,6 +3,8 @@ import random
 
 import pytest
 
+from support import pprof
+from support.commands import pconv
 from support.perfdata import KERNEL_TEXT, MMAP, MMAP2, PerfData
 from support.perfevent import USUAL, Event, Field
 from support.scenes import APP, APP_ID, APP_PATH, LIB, LIB_PATH, app, column, places, samples_of
@@ -250,3 +252,13 @@ def test_random_history_agrees_with_a_table_of_pages(seed):
             expected.append([pages[pid].get(page) for page in range(32)])
     chance.shuffle(data.records)
     assert [places(sample) for sample in samples_of(data)] == expected
+
+
+def test_many_processes_of_one_program_share_its_locations(tmp_path):
+    data = PerfData()
+    for pid in range(1, 501):
+        data.mmap(pid, pid << 24, 0x1000, APP_PATH, build_id=APP_ID)
+        data.sample(pid, [(pid << 24) + 8])
+    pconv(data.write(tmp_path / "perf.data"), "-o", tmp_path / "out.pb")
+    written = pprof.read(tmp_path / "out.pb")
+    assert (len(written.location), len(written.mapping), len(written.sample)) == (1, 1, 500)

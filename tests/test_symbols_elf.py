@@ -132,3 +132,14 @@ def test_symbol_versions_are_dropped(tmp_path):
                        f"-Wl,--version-script={tmp_path}/versions")
     at = starts(library)
     assert leaves(look_up(library, [at["copy@V1"], at["copy@@V2"]])) == ["copy", "copy"]
+
+
+def test_python_without_its_flag_gets_the_flag(tmp_path):
+    name = "_PyEval_EvalFrameDefault"
+    library = assemble(f".globl {name}\n.type {name}, %function\n{name}: nop\n.size {name}, 1")
+    data = PerfData()
+    bias = load(data, library, "/no/such/libpython3.12.so")
+    for _ in range(100):
+        data.sample(PID, [bias + starts(library)[name]])
+    (tmp_path / "libpython3.12.so").symlink_to(library)
+    assert "-X perf" in convert(save(data), "--debug-dir", tmp_path).stderr

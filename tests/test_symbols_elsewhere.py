@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from support import aiming, toolchain
+from support import aiming, gotable, toolchain
 from support.commands import TESTDATA, convert, functions, pconv, psym_json, run
 from support.jitdump import JitDump
 from support.perfdata import PerfData
@@ -214,3 +214,16 @@ def test_bundles_that_cannot_be_read(tmp_path, demo):
     assert "symbol bundle" in pconv(demo, "--symbols", demo, status=1).stderr
     newer.write_bytes(newer.read_bytes()[:5000])
     assert "newer.tar" in pconv(demo, "--symbols", newer, status=1).stderr
+
+
+@pytest.mark.parametrize("release", gotable.MAGICS)
+def test_gos_table_in_each_layout(tmp_path, release):
+    (tmp_path / "program").write_bytes(gotable.program(release))
+    answers = psym_json("-e", tmp_path / "program",
+                        *(f"{gotable.TEXT + offset:x}" for offset in (0, 0x18, 0x48, 0x60)))
+    # Before 1.18 the trees of inlined calls are not read.
+    inlined = ([("main.outer", "b.go", 3)] if release == 16
+               else [("main.inner", "b.go", 3), ("main.outer", "a.go", 11)])
+    assert [[(frame["function"], frame["file"], frame["line"]) for frame in answer["frames"]]
+            for answer in answers] == [
+        [("main.outer", "a.go", 10)], inlined, [("main.last", "a.go", 20)], []]

@@ -1,11 +1,12 @@
 """speedscope files and Chrome traces, without a browser."""
+import json
 import random
 from decimal import Decimal
 
 import pytest
 
 from support.browser import ask_node
-from support.commands import TESTDATA, pconv
+from support.commands import TESTDATA, convert, pconv
 from support.pictures import (HOSTILE, MS, hostile_stacks, load, sample, save, self_weights,
                               speedscope_samples, trace_slices, write)
 
@@ -143,3 +144,15 @@ def test_devtools_nests_a_recording_as_perf_does(tmp_path):
     lines = (TESTDATA / "demo.stacks").read_text().splitlines()
     assert self_weights(totals(thread["roots"])) == {
         stack: int(count) * 250000 for stack, count in map(str.split, lines)}
+
+
+@pytest.mark.parametrize("start", [5000000000123, 1700000000123456789], ids=["uptime", "epoch"])
+def test_ends_meet_starts_in_floating_point_and_times_come_back(tmp_path, start):
+    samples = [sample(f"m;f{n % 3}", 1001001, time=start + 1001001 * n) for n in range(300)]
+    path = write(tmp_path, samples, "out.json")
+    slices = [event for event in json.loads(path.read_text())["traceEvents"]
+              if event["name"].startswith("f")]
+    assert [piece["ts"] + piece["dur"] for piece in slices[:-1]] == [
+        piece["ts"] for piece in slices[1:]]
+    assert [(back["time"], back["weight"]) for back in convert(path).samples] == [
+        (item["time"], item["weight"]) for item in samples]

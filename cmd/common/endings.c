@@ -1,11 +1,14 @@
 #include "common/endings.h"
 
+#include <errno.h>
 #include <libconvert/libconvert.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static const char *_Atomic own_file;
+static int status_without_memory;
 
 static void clean_up(void)
 {
@@ -17,7 +20,15 @@ static void clean_up(void)
 
 static void end_by_signal(int number)
 {
+    /* libdw and libarchive use some of their allocations unchecked. */
+    bool lacks_memory = (number == SIGSEGV || number == SIGABRT) && errno == ENOMEM;
     clean_up();
+    if (lacks_memory) {
+        const char *parts[] = {program_invocation_short_name, ": out of memory\n"};
+        for (size_t i = 0; i < 2 && write(STDERR_FILENO, parts[i], strlen(parts[i])) >= 0;)
+            i++;
+        _exit(status_without_memory);
+    }
     signal(number, SIG_DFL);
     raise(number);
 }
@@ -28,9 +39,11 @@ static void do_nothing(int number)
     (void)number;
 }
 
-void endings_guard(void)
+void endings_guard(int failure_status)
 {
-    static const int ending[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXCPU, SIGXFSZ};
+    status_without_memory = failure_status;
+    static const int ending[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE,
+                                 SIGXCPU, SIGXFSZ, SIGSEGV, SIGABRT};
     for (size_t i = 0; i < sizeof ending / sizeof *ending; i++) {
         struct sigaction old,
             action = {.sa_handler = ending[i] == SIGXFSZ ? do_nothing : end_by_signal};

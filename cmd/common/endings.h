@@ -4,9 +4,10 @@
 /*
  * From here on, exit and the signals that end a process first remove the unfinished outputs. A
  * signal then ends it as it would have, and one that is ignored stays so. A write past the limit on
- * the size of files fails like one to a full disk.
+ * the size of files fails like one to a full disk. A crash for want of memory is told as such, with
+ * this exit status.
  */
-void endings_guard(void);
+void endings_guard(int failure_status);
 
 /* One more file to remove, at exit even before the guard is set; or NULL. The path is borrowed. */
 void endings_remove_too(const char *path);

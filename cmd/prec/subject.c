@@ -85,7 +85,7 @@ void subject_prepare(struct subject *subject, const struct request *request)
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    endings_guard();
+    endings_guard(EXIT_WRAPPER_FAILED);
     catch_signals(true);
     signal(SIGPIPE, SIG_IGN); /* a message that nobody reads must not cost the output */
 }
@@ -123,7 +123,7 @@ bool subject_goes_on(struct subject *subject, int milliseconds)
 int subject_finish(struct subject *subject)
 {
     catch_signals(false);
-    endings_guard();
+    endings_guard(EXIT_WRAPPER_FAILED);
     /* Ctrl-C has reached the command too, unless that has left the group, as timeout(1) does. */
     if (subject->status < 0 && !(is_from_terminal && getpgid(subject->pid) == getpgrp()))
         kill(subject->pid, stopping_signal ? stopping_signal : SIGTERM);

@@ -167,7 +167,7 @@ int main(int count, char **words)
 {
     if (stands_in_for_addr2line(count, words))
         return addr2line_main(count, words);
-    endings_guard();
+    endings_guard(EXIT_FAILED);
     static struct request request;
     static pconv_options *options;
     if (!(request.addresses = calloc((size_t)count, sizeof *request.addresses))) {

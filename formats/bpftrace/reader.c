@@ -2,6 +2,7 @@
 #include "base/json_stream.h"
 #include "formats/bpftrace/entries.h"
 #include "formats/format.h"
+#include "profile/quantity.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 #define EXPECTED "a whole entry of a map"
@@ -107,7 +108,8 @@ static pconv_error *read_json_data(struct entries *entries, struct json_stream *
     AUTO_FREE struct text map = {0}, key = {0};
     JSON_EACH_KEY (name, json) {
         if (same_text(name, "events")) {
-            note_lost(entries, (uint64_t)MAX(json_take_integer(json, 0), 0));
+            int64_t lost = json_take_integer(json, 0);
+            note_lost(entries, (uint64_t)MAX(lost, 0));
             continue;
         }
         map.size = 0;
@@ -140,7 +142,7 @@ static pconv_error *read_json(struct entries *entries, const pconv_input *input)
         }
     }
     return entries->is_surveying
-               ? NULL
+               ? json_stream_take_error(json)
                : json_stream_finish(json, "bpftrace's JSON, with numbers for values", false);
 }
 
@@ -164,6 +166,22 @@ static bool recognize(const uint8_t *head, size_t size)
     return is_json(head, size);
 }
 
+/* Scripts call their maps @usecs or @offcpu_ns, but a name is no proof. */
+static pconv_error *suggest_unit(const struct entries *entries, const pconv_input *input)
+{
+    for (uint32_t id = 1; !entries->builder->options->unit && id < pool_count(&entries->maps);
+         id++) {
+        const char *map = pool_text(&entries->maps, id),
+                   *word = strrchr(map, '_') ? strrchr(map, '_') + 1 : map + (*map == '@');
+        if (strlen(word) > 1 && unit_nanoseconds(unit_named(word)))
+            TRY(feedback_warn(
+                entries->builder->feedback,
+                "%s: the numbers of %s are taken for samples; if they are times, give --unit %s",
+                input->name, map, word));
+    }
+    return NULL;
+}
+
 /* Nothing says which of a key's stacks is the kernel's, so all entries are looked at first. */
 static pconv_error *read_bpftrace(pconv_builder *builder, const pconv_input *input)
 {
@@ -173,6 +191,7 @@ static pconv_error *read_bpftrace(pconv_builder *builder, const pconv_input *inp
     pconv_error *(*pass)(struct entries *, const pconv_input *) =
         is_json((const uint8_t *)head.data, head.size) ? read_json : read_text;
     TRY(pass(&entries, input));
+    TRY(suggest_unit(&entries, input));
     entries.is_surveying = false;
     return pass(&entries, input);
 }

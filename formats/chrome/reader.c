@@ -1,10 +1,9 @@
 #include "formats/chrome/chrome.h"
 #include "formats/chrome/slices.h"
+#include "formats/chrome/times.h"
 #include "formats/common/symbol_text.h"
 #include "formats/cpuprofile/tree.h"
 #include "profile/quantity.h"
-
-#define MICROSECOND_DECIMALS 3
 
 /* V8's samples, which come in chunks under one id. */
 struct sampling {
@@ -31,7 +30,7 @@ struct reading {
     struct string_pool words; /* that stand for ids */
     struct decimal nanoseconds_per_unit;
     bool lacks_times;
-    uint64_t last_time;
+    uint64_t origin, last_time;
 };
 
 static void reading_deinit(struct reading *reading)
@@ -192,6 +191,9 @@ static void read_own_data(struct reading *reading)
     JSON_EACH_KEY (key, json) {
         if (same_text(key, "event") || same_text(key, "unit")) {
             json_copy_text(json, *key == 'e' ? &reading->event : &reading->unit);
+        } else if (same_text(key, "timeOrigin")) {
+            int64_t origin = json_take_integer(json, 0);
+            reading->origin = (uint64_t)MAX(origin, 0);
         } else if (same_text(key, "nanosecondsPerUnit")) {
             json_take_decimal(json, 0, &reading->nanoseconds_per_unit);
         } else {
@@ -245,7 +247,8 @@ static pconv_error *plan_weighing(struct reading *reading, struct slice_weighing
 {
     int64_t per_unit = MAX(reading->nanoseconds_per_unit.digits, 1);
     *weighing = (struct slice_weighing){.nanoseconds_per_digit = per_unit,
-                                        .has_times = !reading->lacks_times};
+                                        .has_times = !reading->lacks_times,
+                                        .origin = reading->origin};
     for (; weighing->nanoseconds_per_digit % 10 == 0 && weighing->scale < LARGEST_SCALE;
          weighing->scale++)
         weighing->nanoseconds_per_digit /= 10;

@@ -33,7 +33,7 @@ static pconv_error *charge_until(struct sweep *sweep, uint64_t time)
     for (; weight.scale && weight.digits % 10 == 0; weight.scale--)
         weight.digits /= 10;
     struct new_sample sample = plain_sample(&sweep->frames, sweep->thread, weighing->event, weight);
-    sample.time = weighing->has_times ? time : NO_TIME;
+    sample.time = weighing->has_times ? weighing->origin + time : NO_TIME;
     sweep->position = time;
     return sweep->open.count ? builder_add_sample(sweep->builder, sample) : NULL;
 }

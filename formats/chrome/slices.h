@@ -22,6 +22,7 @@ struct slice_weighing {
     int64_t nanoseconds_per_digit;
     unsigned scale;
     bool has_times;
+    uint64_t origin; /* is added to times */
 };
 
 /* Sorts the track's slices. */

@@ -3,11 +3,13 @@
 #include "base/decimal.h"
 #include "base/sort.h"
 #include "formats/chrome/chrome.h"
+#include "formats/chrome/times.h"
 #include "profile/captions.h"
 #include "profile/quantity.h"
 #include "profile/timeline.h"
 
-#define MICROSECOND_DECIMALS 3
+#include <inttypes.h>
+
 /* DevTools leaves what happens at 0 out of a trace's bounds. */
 #define EARLIEST_TIME 1000
 #define LATEST_TIME ((uint64_t)INT64_MAX)
@@ -18,6 +20,17 @@ struct stretch {
     uint32_t stack;
 };
 
+struct slice_end {
+    uint64_t time;
+    bool is_early;
+};
+
+/* The thread that a process is named after: its first, or else its busiest. */
+struct leader {
+    int32_t pid;
+    const struct lane *lane;
+};
+
 struct writer {
     const pconv_profile *view;
     pconv_sink *sink;
@@ -25,10 +38,12 @@ struct writer {
     struct lanes lanes;
     bool has_times, is_exact; /* exact: durations are the weights */
     uint64_t nanoseconds_per_digit;
+    uint64_t origin; /* is taken off all times */
     uint32_t highest_id;
+    TABLE(struct leader) leaders;
     VEC(struct stretch) stretches;
-    VEC(uint32_t) open, next; /* captions, root first */
-    VEC(uint64_t) ends;       /* of the slices, in the order of their starts */
+    VEC(uint32_t) open, next;   /* captions, root first */
+    VEC(struct slice_end) ends; /* of the slices, in the order of their starts */
     VEC(size_t) open_slices;
     struct text text, ids;
 };
@@ -37,6 +52,7 @@ static void writer_deinit(struct writer *writer)
 {
     captions_deinit(&writer->captions);
     lanes_deinit(&writer->lanes);
+    table_deinit(&writer->leaders);
     void *blocks[] = {writer->stretches.items, writer->open.items,        writer->next.items,
                       writer->ends.items,      writer->open_slices.items, writer->text.data,
                       writer->ids.data};
@@ -62,6 +78,25 @@ static void choose_scale(struct writer *writer)
         writer->nanoseconds_per_digit /= 10;
 }
 
+/* Times so late that viewers would lose their nanoseconds count from a whole second before the
+ * first slice. */
+static void choose_origin(struct writer *writer)
+{
+    const uint64_t second = 1000000000;
+    uint64_t first = UINT64_MAX, last = 0;
+    for (size_t i = 0; writer->has_times && i < writer->lanes.moments.count; i++) {
+        struct sample sample = lanes_sample(&writer->lanes, i);
+        uint64_t time = MIN(lanes_moment(&writer->lanes, i)->time, LATEST_TIME), lasts = 0;
+        if (writer->is_exact && __builtin_mul_overflow(view_value(writer->view, &sample),
+                                                       writer->nanoseconds_per_digit, &lasts))
+            return;
+        first = MIN(first, time - MIN(time, lasts));
+        last = MAX(last, time);
+    }
+    if (last > LATEST_EXACT_TIME && first > 2 * second)
+        writer->origin = (first / second - 1) * second;
+}
+
 /* For events that do not measure time: the median time between a thread's samples. */
 static pconv_error *find_usual_gap(const struct writer *writer, const struct lane *lane,
                                    uint64_t *usual)
@@ -84,7 +119,7 @@ static pconv_error *place_samples(struct writer *writer, const struct lane *lane
     writer->stretches.count = 0;
     for (size_t i = lane->first; i < lane->first + lane->count; i++) {
         struct sample sample = lanes_sample(&writer->lanes, i);
-        uint64_t time = MIN(lanes_moment(&writer->lanes, i)->time, LATEST_TIME),
+        uint64_t time = MIN(lanes_moment(&writer->lanes, i)->time, LATEST_TIME) - writer->origin,
                  lasts = MIN(usual_gap, time - MIN(time, reached));
         if (writer->is_exact && (view_value(writer->view, &sample) < 0 ||
                                  __builtin_mul_overflow(view_value(writer->view, &sample),
@@ -118,7 +153,7 @@ static pconv_error *gather_captions(struct writer *writer, const struct stack *s
 }
 
 static pconv_error *add_slice(struct writer *writer, const struct caption *caption, uint64_t start,
-                              uint64_t end)
+                              struct slice_end end)
 {
     struct text *text = &writer->text;
     text_add(text, ",\n{\"ph\":\"X\",\"name\":");
@@ -126,11 +161,23 @@ static pconv_error *add_slice(struct writer *writer, const struct caption *capti
     text_add(text, ",\"cat\":\"");
     text_add(text, frame_kind_name(caption->kind));
     text_add(text, "\",\"ts\":");
-    text_add_decimal(text, (struct decimal){(int64_t)start, MICROSECOND_DECIMALS});
+    times_add_moment(text, start);
     text_add(text, ",\"dur\":");
-    text_add_decimal(text, (struct decimal){(int64_t)(end - start), MICROSECOND_DECIMALS});
+    times_add_duration(text, start, end.time, end.is_early);
     text_add_bytes(text, writer->ids.data, writer->ids.size);
     return sink_drain_if_full(writer->sink, text);
+}
+
+/* Where a slice ends and one of the same name starts, speedscope takes the start first. */
+static void end_before_namesake(struct writer *writer, size_t shared)
+{
+    const struct caption *captions = writer->captions.list.items;
+    bool has_namesake = false;
+    for (size_t level = shared; shared < writer->next.count && level < writer->open.count; level++)
+        has_namesake |=
+            captions[writer->open.items[level]].text == captions[writer->next.items[shared]].text;
+    for (size_t level = shared; has_namesake && level < writer->open.count; level++)
+        writer->ends.items[writer->open_slices.items[level]].is_early = true;
 }
 
 /* Parents must come first and state their length, so a first sweep finds the ends and a second
@@ -148,17 +195,19 @@ static pconv_error *sweep(struct writer *writer, bool writes)
         while (shared < most && captions[writer->open.items[shared]].text ==
                                     captions[writer->next.items[shared]].text)
             shared++;
+        if (!writes && stretch->start == reached)
+            end_before_namesake(writer, shared);
         writer->open.count = writer->open_slices.count = shared;
         for (size_t level = shared; level < writer->next.count; level++, slices++) {
             TRY(vec_push(&writer->open, writer->next.items[level]));
             TRY(vec_push(&writer->open_slices, slices));
             TRY(writes ? add_slice(writer, &captions[writer->next.items[level]], stretch->start,
                                    writer->ends.items[slices])
-                       : vec_push(&writer->ends, 0));
+                       : vec_push(&writer->ends, (struct slice_end){0}));
         }
         reached = stretch->end;
         for (size_t level = 0; !writes && level < writer->open_slices.count; level++)
-            writer->ends.items[writer->open_slices.items[level]] = reached;
+            writer->ends.items[writer->open_slices.items[level]].time = reached;
     }
     return NULL;
 }
@@ -188,23 +237,58 @@ static struct lane identify(const struct writer *writer, const struct lane *lane
     return known;
 }
 
+static pconv_error *find_leaders(struct writer *writer)
+{
+    VEC_EACH (lane, &writer->lanes.list) {
+        struct leader leader = {lane->pid, lane};
+        uint32_t at;
+        TRY(table_intern(&writer->leaders, &leader, sizeof leader.pid, &at));
+        if (lane->tid == lane->pid)
+            writer->leaders.items[at] = leader;
+    }
+    return NULL;
+}
+
 static pconv_error *add_lane(struct writer *writer, const struct lane *lane)
 {
     int32_t pid = identify(writer, lane).pid, tid = identify(writer, lane).tid;
     writer->ids.size = 0;
     text_format(&writer->ids, ",\"pid\":%d,\"tid\":%d}", pid, tid);
     TRY(text_error(&writer->ids));
-    bool leads = true; /* it is its process's first thread, or else its busiest */
-    for (const struct lane *other = writer->lanes.list.items;
-         tid != pid && leads && other < writer->lanes.list.items + writer->lanes.list.count;
-         other++)
-        leads = other == lane || other->pid != pid || (other > lane && other->tid != pid);
+    uint32_t process = table_find(&writer->leaders, &lane->pid, sizeof lane->pid);
+    bool leads = tid == pid || writer->leaders.items[process].lane == lane;
     add_name(writer, "process_name", leads ? lane->comm : 0);
     add_name(writer, "thread_name", lane->comm);
     TRY(place_samples(writer, lane));
     writer->ends.count = 0;
     TRY(sweep(writer, false));
     return sweep(writer, true);
+}
+
+/* What pconv needs to read the weights and times back. */
+static void add_own_data(struct writer *writer)
+{
+    const pconv_profile *view = writer->view;
+    struct text *text = &writer->text;
+    bool has_weights = writer->is_exact && view->main_event != NO_ID;
+    if (!has_weights && !writer->origin)
+        return;
+    text_add(text, ",\"otherData\":{\"pconv\":{");
+    if (writer->origin)
+        text_format(text, "\"timeOrigin\":\"%" PRIu64 "\",", writer->origin);
+    if (has_weights) {
+        text_add(text, "\"event\":");
+        text_add_json(text, view_counts_samples(view)
+                                ? "samples"
+                                : profile_text(view->profile, view_event(view)->name));
+        text_add(text, ",\"unit\":");
+        text_add_json(text, view_unit(view));
+        text_add(text, ",\"nanosecondsPerUnit\":");
+        text_add_unsigned(text,
+                          writer->nanoseconds_per_digit * (uint64_t)power_of_ten(view_scale(view)));
+        text_add_char(text, ',');
+    }
+    text_format(text, "\"hasTimes\":%s}}", writer->has_times ? "true" : "false");
 }
 
 pconv_error *chrome_write(const pconv_profile *view, pconv_sink *sink)
@@ -216,6 +300,8 @@ pconv_error *chrome_write(const pconv_profile *view, pconv_sink *sink)
     TRY(vec_push(&writer.captions.list, unknown));
     TRY(lanes_init(&writer.lanes, view));
     choose_scale(&writer);
+    choose_origin(&writer);
+    TRY(find_leaders(&writer));
     VEC_EACH (lane, &writer.lanes.list)
         writer.highest_id = MAX(writer.highest_id, (uint32_t)MAX(MAX(lane->pid, lane->tid), 0));
     /* Every later event then starts with a comma. */
@@ -228,18 +314,7 @@ pconv_error *chrome_write(const pconv_profile *view, pconv_sink *sink)
     VEC_EACH (lane, &writer.lanes.list)
         TRY(add_lane(&writer, lane));
     text_add(&writer.text, "\n],\"displayTimeUnit\":\"ms\"");
-    if (writer.is_exact && view->main_event != NO_ID) {
-        text_add(&writer.text, ",\"otherData\":{\"pconv\":{\"event\":");
-        text_add_json(&writer.text, view_counts_samples(view)
-                                        ? "samples"
-                                        : profile_text(view->profile, view_event(view)->name));
-        text_add(&writer.text, ",\"unit\":");
-        text_add_json(&writer.text, view_unit(view));
-        text_add(&writer.text, ",\"nanosecondsPerUnit\":");
-        text_add_unsigned(&writer.text,
-                          writer.nanoseconds_per_digit * (uint64_t)power_of_ten(view_scale(view)));
-        text_format(&writer.text, ",\"hasTimes\":%s}}", writer.has_times ? "true" : "false");
-    }
+    add_own_data(&writer);
     text_add(&writer.text, "}\n");
     return sink_drain(sink, &writer.text);
 }

@@ -151,6 +151,11 @@ pconv_error *v8_tree_add_samples(const struct v8_tree *tree, pconv_builder *buil
         builder,
         &(struct event_spec){"cpu", "nanoseconds", true, .is_default = true, .may_repeat = true},
         &event));
+    if (builder->options->lines || builder->options->by == BY_LINE)
+        TRY(feedback_warn(
+            builder->feedback,
+            "%s: the samples of a V8 profile have only their function's first line; for hot lines, record node --perf-prof",
+            input_name));
     bool is_whole = tree->samples.count == tree->deltas.count;
     if (!tree->samples.count)
         TRY(add_hits(tree, builder, plain_sample(&frames, thread, event, (struct decimal){0}),

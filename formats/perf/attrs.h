@@ -21,7 +21,8 @@ struct attr {
     char *name;                          /* as the file gives it, or NULL */
     const struct tracepoint *tracepoint; /* or NULL */
     bool has_samples;
-    uint32_t event; /* in the profile */
+    bool wraps_waits; /* its raw data holds a sample of perf record --off-cpu */
+    uint32_t event;   /* in the profile */
 };
 
 struct attr_id {

@@ -48,6 +48,17 @@ static pconv_error *add_counted(struct decoder *decoder, const struct record *re
     return NULL;
 }
 
+/* Some versions of perf swap the two ids of the waits that they report as they end. */
+static bool unwrap_wait(const struct history *history, struct perf_sample *sample)
+{
+    bool is_whole = perf_sample_unwrap_wait(sample);
+    int32_t first = sample->pid, second = sample->tid;
+    if (id_timeline_latest(&history->space_of_pid, first) == NO_ID &&
+        id_timeline_latest(&history->space_of_pid, second) != NO_ID)
+        sample->pid = second, sample->tid = first;
+    return is_whole;
+}
+
 static pconv_error *decode_sample(struct decoder *decoder, const struct record *record,
                                   struct batch *batch)
 {
@@ -57,7 +68,10 @@ static pconv_error *decode_sample(struct decoder *decoder, const struct record *
         fault_note(&decoder->orphaned, record);
         return NULL;
     }
-    if (UNLIKELY(!perf_sample_parse(&sample, attr, record->body) || sample.period > INT64_MAX)) {
+    if (UNLIKELY(
+            !perf_sample_parse(&sample, attr, record->body) ||
+            (attr->wraps_waits && !unwrap_wait(&decoder->recording->builder->history, &sample)) ||
+            sample.period > INT64_MAX)) {
         fault_note(&decoder->malformed, record);
         return NULL;
     }
@@ -65,7 +79,8 @@ static pconv_error *decode_sample(struct decoder *decoder, const struct record *
                                 sample.time < OFF_CPU_TIME ? sample.time : NO_TIME, sample.pid,
                                 sample.tid, sample.cpu};
     TRY(batch_begin_stack(batch, &occasion));
-    TRY(stack_read(&decoder->stacks, attr, record->misc, &sample, batch));
+    TRY(stack_read(&decoder->stacks, attr, attr->wraps_waits ? PERF_RECORD_MISC_USER : record->misc,
+                   &sample, batch));
     if (UNLIKELY(attr->tracepoint)) {
         decoder->labels.size = 0;
         tracepoint_add_labels(attr->tracepoint, sample.raw, &decoder->labels);

@@ -45,6 +45,10 @@ static pconv_error *read_build_ids(struct recording *recording, struct cursor *c
         TRY(read_build_id(recording, misc, &body));
         if (body.overrun)
             cursor_fail(content);
+        /* perf 6.12 wrote this many zeros after each entry. */
+        static const uint8_t surplus[36];
+        if (content->left >= sizeof surplus && memcmp(content->at, surplus, sizeof surplus) == 0)
+            cursor_take(content, sizeof surplus);
     }
     return NULL;
 }
@@ -65,6 +69,22 @@ static pconv_error *read_event_names(struct recording *recording, struct cursor 
             TRY(attr_set_name(attr, name));
     }
     return NULL;
+}
+
+/* If one member asks for the counters of branches, the samples of all have them. */
+static void read_groups(struct attrs *attrs, struct cursor *content)
+{
+    size_t next = 0;
+    for (uint32_t groups = cursor_u32(content); groups && !content->overrun; groups--) {
+        take_string(content);
+        size_t leader = cursor_u32(content), members = cursor_u32(content);
+        size_t first = MAX(leader, next), end = MIN(leader + members, attrs->list.count);
+        uint64_t asked = 0;
+        for (size_t i = first; i < end; i++)
+            asked |= attrs->list.items[i].branch_type & BRANCH_COUNTERS;
+        for (next = first; next < end; next++)
+            attrs->list.items[next].branch_type |= asked;
+    }
 }
 
 static void read_clock(struct origin *origin, struct cursor *content)
@@ -88,7 +108,8 @@ bool feature_is_used(uint64_t feature)
 {
     return feature == FEATURE_TRACING_DATA || feature == FEATURE_BUILD_ID ||
            feature == FEATURE_HOSTNAME || feature == FEATURE_OSRELEASE || feature == FEATURE_ARCH ||
-           feature == FEATURE_EVENT_DESC || feature == FEATURE_CLOCK_DATA;
+           feature == FEATURE_EVENT_DESC || feature == FEATURE_GROUP_DESC ||
+           feature == FEATURE_CLOCK_DATA;
 }
 
 pconv_error *read_feature(struct recording *recording, uint64_t feature, struct cursor content,
@@ -101,6 +122,8 @@ pconv_error *read_feature(struct recording *recording, uint64_t feature, struct 
         TRY(read_tracepoints(recording, &content));
     else if (feature == FEATURE_EVENT_DESC)
         TRY(read_event_names(recording, &content));
+    else if (feature == FEATURE_GROUP_DESC)
+        read_groups(&recording->attrs, &content);
     else if (feature == FEATURE_HOSTNAME)
         copy_string(&content, origin->hostname, sizeof origin->hostname);
     else if (feature == FEATURE_OSRELEASE)

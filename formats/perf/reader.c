@@ -48,6 +48,7 @@ static pconv_error *add_event(pconv_builder *builder, struct attr *attr)
     TRY(text_error(&derived));
     bool is_cpu_time = event_kind_is_cpu_time(&attr->kind);
     bool is_off_cpu = attr->name && starts_with(attr->name, OFF_CPU_EVENT);
+    attr->wraps_waits = is_off_cpu && (attr->sample_type & PERF_SAMPLE_RAW);
     struct event_spec spec = {
         .name = attr->name         ? attr->name
                 : attr->tracepoint ? attr->tracepoint->name
@@ -106,12 +107,14 @@ static pconv_error *prepare_unwinding(struct recording *recording)
 {
     pconv_builder *builder = recording->builder;
     VEC_EACH (attr, &recording->attrs.list) {
-        if (!(attr->sample_type & PERF_SAMPLE_STACK_USER) || !attr->user_regs || !attr->has_samples)
+        if (!attr->user_regs || !attr->has_samples)
             continue;
-        builder->origin.stack_copy_size = attr->stack_copy_size;
+        bool has_copy = attr->sample_type & PERF_SAMPLE_STACK_USER;
+        if (has_copy)
+            builder->origin.stack_copy_size = attr->stack_copy_size;
         const struct architecture *architecture =
             architecture_find(builder->origin.machine, attr->user_regs);
-        if (architecture)
+        if (architecture && (has_copy || architecture->has_link_register))
             return builder_start_unwinding(builder, architecture);
     }
     return NULL;
@@ -137,6 +140,8 @@ static pconv_error *read_perf(pconv_builder *builder, const pconv_input *input)
     TRY(report_fault(&recording, &recording.malformed, true, "whose content overruns its size"));
     TRY(report_fault(&recording, &recording.orphaned, true, "of no event that the file describes"));
     TRY(report_fault(&recording, &recording.unknown, false, "of unknown type"));
+    TRY(report_fault(&recording, &recording.traced, false,
+                     "of a hardware trace, which perf inject --itrace turns into samples"));
     return report_losses(&recording);
 }
 

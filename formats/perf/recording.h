@@ -75,7 +75,7 @@ struct recording {
     const struct attr *running;           /* whose samples are the CPU time of --wall; or NULL */
 
     uint64_t lost_records, lost_samples;
-    struct fault unknown, malformed, orphaned;
+    struct fault unknown, malformed, orphaned, traced;
 };
 
 static inline void fault_note(struct fault *fault, const struct record *record)

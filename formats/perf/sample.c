@@ -108,6 +108,17 @@ bool perf_sample_parse(struct perf_sample *sample, const struct attr *attr, stru
     return !body.overrun;
 }
 
+bool perf_sample_unwrap_wait(struct perf_sample *sample)
+{
+    struct cursor raw = sample->raw;
+    sample->pid = (int32_t)cursor_u32(&raw);
+    sample->tid = (int32_t)cursor_u32(&raw);
+    sample->period = cursor_u64(&raw);
+    sample->callchain = take_items(&raw, cursor_u64(&raw), 8);
+    sample->ip = 0;
+    return !raw.overrun;
+}
+
 bool perf_sample_next_counter(struct perf_sample *sample, const struct attr *attr,
                               struct counter_reading *reading)
 {

@@ -22,6 +22,10 @@ struct perf_sample {
 /* False if a length in it overruns the record. */
 bool perf_sample_parse(struct perf_sample *sample, const struct attr *attr, struct cursor body);
 
+/* Puts the thread, the period and the user callchain that the raw data holds in the place of the
+ * sample's own. */
+bool perf_sample_unwrap_wait(struct perf_sample *sample);
+
 /* The running total of one event, read when the sample was taken. */
 struct counter_reading {
     uint64_t id;

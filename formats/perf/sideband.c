@@ -12,10 +12,12 @@ static struct task_ids take_task(struct cursor *body)
 static void take_file_identity(struct record *record, struct map_record *map)
 {
     struct cursor *body = &record->body;
-    if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+    /* The flag can be left over from another recorder of the task, over a device's number. */
+    uint32_t id_size = body->left >= 4 ? load_u32(body->at, HOST_IS_BIG_ENDIAN) : 0;
+    if ((record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) && id_size && id_size <= BUILD_ID_MAX) {
         const uint8_t *bytes = cursor_take(body, 4 + BUILD_ID_MAX);
         if (bytes)
-            map->build_id = build_id_from(bytes + 4, bytes[0]);
+            map->build_id = build_id_from(bytes + 4, id_size);
     } else {
         uint32_t major = cursor_u32(body), minor = cursor_u32(body);
         map->device = (uint64_t)major << 32 | minor;
@@ -183,6 +185,9 @@ static pconv_error *read_tool_record(struct recording *recording, struct record 
         return read_event_type(recording, body);
     case RECORD_EVENT_UPDATE:
         return read_event_update(recording, body);
+    case RECORD_AUXTRACE:
+        fault_note(&recording->traced, record);
+        return NULL;
     case RECORD_TIME_CONV:
         read_time_conversion(&recording->builder->origin.tsc, body);
         return NULL;

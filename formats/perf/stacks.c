@@ -56,6 +56,9 @@ static struct parts split_callchain(const struct recording *recording,
         struct cursor addresses = take_addresses(&chain);
         if (!part_on(&parts, side)->left)
             *part_on(&parts, side) = addresses;
+        /* Nothing follows the user's part. What looks like a marker was on the stack. */
+        if (side == SIDE_USER && addresses.left)
+            break;
         uint64_t marker = chain.left ? cursor_u64(&chain) : 0;
         if (marker == CONTEXT_USER_DEFERRED)
             parts.user = deferred_addresses(recording, sample->tid, cursor_u64(&chain));
@@ -129,6 +132,24 @@ static pconv_error *add_unwound(struct stack_reader *reader, const struct attr *
     return batch_end_stack(batch, ENDS_UNSUPPORTED);
 }
 
+/* A function that keeps its return address in a register has no frame, so the kernel's walk skips
+ * its caller. */
+static pconv_error *add_with_link_register(struct stack_reader *reader, const struct attr *attr,
+                                           const struct perf_sample *sample, struct batch *batch,
+                                           struct cursor user)
+{
+    const struct unwinder *unwinder = reader->recording->builder->unwinder;
+    if (!unwinder || !user.left || sample->regs_abi != PERF_SAMPLE_REGS_ABI_64)
+        return add_part(reader, batch, SIDE_USER, user);
+    struct machine_state state = {0};
+    machine_state_from_perf(&state, unwinder_architecture(unwinder), attr->user_regs, sample->regs);
+    state.address = cursor_u64(&user);
+    reader->scratch.count = 0;
+    while (user.left)
+        TRY(vec_push(&reader->scratch, cursor_u64(&user)));
+    return batch_add_linked(batch, &state, reader->scratch.items, reader->scratch.count);
+}
+
 pconv_error *stack_read(struct stack_reader *reader, const struct attr *attr, uint16_t misc,
                         const struct perf_sample *sample, struct batch *batch)
 {
@@ -143,10 +164,13 @@ pconv_error *stack_read(struct stack_reader *reader, const struct attr *attr, ui
         TRY(correct_skid(reader, &parts, side, sample->ip));
     TRY(add_part(reader, batch, SIDE_FOREIGN, parts.foreign));
     TRY(add_part(reader, batch, SIDE_KERNEL, parts.kernel));
-    if (sample->branches.left && (attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK))
+    if (sample->branches.left && (attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK) &&
+        (parts.user.left || !sample->callchain.left))
         return add_recorded_calls(reader, batch, parts.user, sample->branches);
     if (has_copy)
         return add_unwound(reader, attr, sample, batch, parts.user);
-    TRY(add_part(reader, batch, SIDE_USER, parts.user));
+    TRY(UNLIKELY(sample->regs.left)
+            ? add_with_link_register(reader, attr, sample, batch, parts.user)
+            : add_part(reader, batch, SIDE_USER, parts.user));
     return UNLIKELY(is_full) ? batch_end_stack(batch, ENDS_AT_DEPTH_LIMIT) : NULL;
 }

@@ -99,13 +99,22 @@ static bool read_ids(const struct word *word, struct occasion *occasion)
     return true;
 }
 
+/* The letters of -F misc. A word is not terminated. */
+static bool is_misc(const struct word *word)
+{
+    static const char letters[] = "KUHGgMESp";
+    size_t count = 0;
+    while (count < word->length && memchr(letters, word->text[count], sizeof letters - 1))
+        count++;
+    return count == word->length && count <= 3;
+}
+
 /* From the back, since only the comm can hold anything. */
 static void read_task(const struct word *words, size_t count, struct heading *heading)
 {
     const struct word *last = count ? &words[count - 1] : NULL;
     int64_t cpu;
-    bool may_be_misc =
-        count > 2 && last->length <= 3 && strspn(last->text, "KUHGgMESp") == last->length;
+    bool may_be_misc = count > 2 && is_misc(last);
     if (may_be_misc &&
         (last[-1].text[last[-1].length - 1] == ']' || read_ids(&last[-1], &(struct occasion){0})))
         last = &words[--count - 1];

@@ -98,7 +98,8 @@ static pconv_error *plan_events(struct reading *reading)
                    *unit = text_of(reading, tables->types.items[at]->unit_text);
         bool is_bare = event.count_at == SIZE_MAX,
              has_period = tables->period_type &&
-                          same_text(text_of(reading, tables->period_type->type_text), name);
+                          same_text(text_of(reading, tables->period_type->type_text), name) &&
+                          same_text(text_of(reading, tables->period_type->unit_text), unit);
         bool is_cpu_time = same_text(unit, "nanoseconds") &&
                            (same_text(name, "cpu") || starts_with(name, "cpu-clock") ||
                             starts_with(name, "task-clock"));
@@ -108,7 +109,8 @@ static pconv_error *plan_events(struct reading *reading)
                                          has_period ? (int64_t)tables->scalars[SCALAR_PERIOD] : 0,
                                          at == default_at,
                                          is_bare,
-                                         is_bare};
+                                         is_bare,
+                                         .is_from_pprof = true};
         event.weight_at = at;
         event.scale = recorded_scale(reading, name);
         TRY(builder_add_event(reading->builder, &event.spec, &event.ids[0]));
@@ -134,6 +136,19 @@ static pconv_error *keep_summary(const struct reading *reading)
         TRY(pool_intern(&profile->strings, text_of(reading, tables->period_type->unit_text),
                         &profile->period_unit));
         profile->period = (int64_t)tables->scalars[SCALAR_PERIOD];
+    }
+    if (!profile->drop_frames) {
+        TRY(pool_intern(&profile->strings,
+                        text_of(reading, (int64_t)tables->scalars[SCALAR_DROP_FRAMES]),
+                        &profile->drop_frames));
+        TRY(pool_intern(&profile->strings,
+                        text_of(reading, (int64_t)tables->scalars[SCALAR_KEEP_FRAMES]),
+                        &profile->keep_frames));
+        if (profile->drop_frames)
+            TRY(feedback_warn(
+                reading->builder->feedback,
+                "%s: pprof hides the frames that match its drop_frames, and their callees; pconv shows them, and passes the pattern on to a pprof",
+                tables->input->name));
     }
     profile_add_time_span(profile, (int64_t)tables->scalars[SCALAR_TIME], NO_TIME,
                           tables->scalars[SCALAR_DURATION]);

@@ -39,6 +39,8 @@ struct tables {
 };
 
 enum {
+    SCALAR_DROP_FRAMES = 7,
+    SCALAR_KEEP_FRAMES = 8,
     SCALAR_TIME = 9,
     SCALAR_DURATION = 10,
     SCALAR_PERIOD = 12,

@@ -52,7 +52,10 @@ static pconv_error *name_types(struct summary *summary, uint32_t id, bool is_mai
     const char *name = profile_text(profile, event->name),
                *unit = profile_text(profile, event->unit);
     AUTO_FREE struct text type = {0}, comment = {0};
-    text_add(&type, is_main && event->is_cpu_time && !events_named(profile, "cpu") ? "cpu" : name);
+    text_add(&type,
+             is_main && event->is_cpu_time && !event->is_from_pprof && !events_named(profile, "cpu")
+                 ? "cpu"
+                 : name);
     if (events_named(profile, name) > 1)
         text_format(&type, "_%s", unit);
     Pprof__ValueType *weight = &summary->types[plan->columns[id].weight];
@@ -109,8 +112,11 @@ static pconv_error *add_summary(struct plan *plan, uint32_t main_event, struct t
         message.period = profile->events.items[main_event].period;
         message.default_sample_type_text = message.period_type->type_text;
     }
-    if (profile->period_type && main_event != NO_ID &&
-        profile->events.items[main_event].is_bare_type) {
+    TRY(plan_use_string(plan, profile->drop_frames, &message.drop_frames_text));
+    TRY(plan_use_string(plan, profile->keep_frames, &message.keep_frames_text));
+    /* pprof merges only profiles whose period types agree, empty ones too. */
+    const struct event *event = main_event == NO_ID ? NULL : &profile->events.items[main_event];
+    if (event && (event->is_from_pprof || (profile->period_type && event->is_bare_type))) {
         TRY(plan_use_string(plan, profile->period_type, &period_type.type_text));
         TRY(plan_use_string(plan, profile->period_unit, &period_type.unit_text));
         message.period_type = &period_type;

@@ -73,6 +73,7 @@ static void add_margin(struct listing *listing, const struct ranked_row *row, si
         else if (value && !view->comparison)
             text_add_quantity(&cell, value, view_scale(view), view_unit(view));
         text_format(&listing->text, "%11s", text_string(&cell));
+        listing->text.failed |= cell.failed;
     }
     text_format(&listing->text, " %6zu  ", number);
 }
@@ -138,6 +139,7 @@ static pconv_error *add_function(struct listing *listing, const struct ranked_ro
         percent_of((double)function->self.value, (double)listing->functions.all.total.value),
         percent_of((double)function->total.value, (double)listing->functions.all.total.value),
         "self", "total", file, source.size ? "" : " (not found; --source-path says where it is)");
+    text_add(&listing->text, listing->hot.count ? "" : "The profile has no line numbers for it.\n");
     return add_lines(listing, function, &source);
 }
 

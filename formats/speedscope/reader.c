@@ -252,7 +252,7 @@ static pconv_error *read_document(struct reading *reading, const pconv_input *in
             json_skip(reading->json);
         }
     }
-    return NULL;
+    return json_stream_take_error(reading->json);
 }
 
 static pconv_error *read_speedscope(pconv_builder *builder, const pconv_input *input)

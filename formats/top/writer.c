@@ -73,10 +73,11 @@ static void add_heading(struct text *table, const pconv_profile *view,
     text_add_printable(table, profile_text(view->profile, view_event(view)->name));
     text_format(
         table,
-        ", %s weight%s: %zu against %zu of the base; * marks a change beyond the noise, as %s\n",
+        ", %s weight%s: %zu run%s against %zu of the base; * marks a change beyond the noise, as %s\n",
         view->options->sort == SORT_BY_TOTAL ? "total" : "self",
         view->options->normalize ? " at equal totals" : "",
-        comparison->runs.count - comparison->base_runs, comparison->base_runs,
+        comparison->runs.count - comparison->base_runs,
+        comparison->runs.count - comparison->base_runs == 1 ? "" : "s", comparison->base_runs,
         comparison->runs.count > 2 ? "the runs' spread shows it" : "sample counts alone show it");
     text_format(table, "%12s%12s%12s%10s%12s    %s\n", "base", "now", "change", "", "noise", key);
     add_change(table, view, ranking->all.total_change);
@@ -89,8 +90,10 @@ static void add_name(struct text *table, const pconv_profile *view, const struct
     text_format(table, "  %s", ranking_text(ranking, row->name));
     if (top_row_key(view->options) == BY_LINE && row->file && view->comparison && row->start_line)
         text_format(table, "  %s:%+d", ranking_text(ranking, row->file_key), row->line_key);
-    else if (top_row_key(view->options) == BY_LINE && row->file)
+    else if (top_row_key(view->options) == BY_LINE && row->file && row->line)
         text_format(table, "  %s:%u", ranking_text(ranking, row->file), row->line);
+    else if (row->file_key)
+        text_format(table, "  (%s)", file_name_of(ranking_text(ranking, row->file_key)));
     else if (row->module)
         text_format(table, "  (%s)", ranking_text(ranking, row->module));
     text_add_char(table, '\n');

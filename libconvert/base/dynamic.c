@@ -1,13 +1,17 @@
 #include "base/dynamic.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 
 pconv_error *dynamic_load(const char *library, const char *const *names, size_t count,
                           void *functions)
 {
+    errno = 0;
     void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    TRY_ALLOC(handle || errno != ENOMEM);
     if (!handle)
-        return error_new(PCONV_ERROR_SYSTEM, "%s is needed for this; install it (%s)", library,
+        return error_new(PCONV_ERROR_SYSTEM,
+                         "this needs %s, which is not installed or cannot be loaded: %s", library,
                          dlerror());
     pconv_error *error = NULL;
     for (size_t i = 0; i < count && !error; i++) {

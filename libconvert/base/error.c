@@ -7,9 +7,10 @@
 struct pconv_error {
     pconv_error_code code;
     const char *message;
+    bool is_of_machine;
 };
 
-static const pconv_error no_memory = {PCONV_ERROR_MEMORY, "out of memory"};
+static const pconv_error no_memory = {PCONV_ERROR_MEMORY, "out of memory", true};
 
 pconv_error *error_no_memory(void)
 {
@@ -26,6 +27,7 @@ static pconv_error *error_from_text(pconv_error_code code, struct text *raw)
     pconv_error *error = malloc(sizeof *error + clean.size + 1);
     TRY_ALLOC(error);
     error->code = code;
+    error->is_of_machine = false;
     error->message = memcpy(error + 1, message, clean.size + 1);
     return error;
 }
@@ -52,7 +54,26 @@ pconv_error *error_from_errno(const char *format, ...)
     va_end(arguments);
     char buffer[128];
     text_format(&message, ": %s", strerror_r(cause, buffer, sizeof buffer));
-    return error_from_text(PCONV_ERROR_SYSTEM, &message);
+    pconv_error *error = error_from_text(PCONV_ERROR_SYSTEM, &message);
+    return errno_is_exhaustion(cause) ? error_blame_machine(error) : error;
+}
+
+bool errno_is_exhaustion(int cause)
+{
+    return cause == ENOMEM || cause == ENOSPC || cause == EDQUOT || cause == EFBIG ||
+           cause == EMFILE || cause == ENFILE;
+}
+
+pconv_error *error_blame_machine(pconv_error *error)
+{
+    if (error != &no_memory)
+        error->is_of_machine = true;
+    return error;
+}
+
+bool error_is_of_machine(const pconv_error *error)
+{
+    return error && error->is_of_machine;
 }
 
 pconv_error_code pconv_error_get_code(const pconv_error *error)

@@ -29,3 +29,12 @@ MUST_CHECK NEVER_NULL PRINTF_LIKE(2, 3) pconv_error *error_new(pconv_error_code 
 
 /* The message is followed by ": " and what errno says. */
 MUST_CHECK NEVER_NULL PRINTF_LIKE(1, 2) pconv_error *error_from_errno(const char *format, ...);
+
+/*
+ * A bad file of symbols costs only its names. A machine that has run out of memory, space or
+ * descriptors would cost those of any file, so its errors end the job.
+ */
+bool errno_is_exhaustion(int cause);
+MUST_CHECK pconv_error *error_blame_machine(pconv_error *error);
+/* Accepts NULL. */
+bool error_is_of_machine(const pconv_error *error);

@@ -108,7 +108,8 @@ pconv_error *file_create_spool(int *fd)
     TRY(text_error(&path));
     *fd = mkostemp(path.data, O_CLOEXEC);
     if (*fd < 0)
-        return error_from_errno("cannot create a temporary file in %s (set TMPDIR)", folder);
+        return error_blame_machine(
+            error_from_errno("cannot create a temporary file in %s (set TMPDIR)", folder));
     unlink(path.data);
     return NULL;
 }

@@ -1,5 +1,7 @@
 #include "base/json.h"
 
+#include <errno.h>
+
 json_t *json_text(const char *string)
 {
     AUTO_FREE struct text valid = {0};
@@ -11,6 +13,16 @@ json_t *json_text(const char *string)
 json_t *json_text_or_null(const char *string)
 {
     return string && *string ? json_text(string) : json_null();
+}
+
+/* Without memory jansson blames the text, or drops characters from it. */
+pconv_error *json_parse(const char *text, size_t length, size_t flags, json_t **document,
+                        json_error_t *fault)
+{
+    errno = 0;
+    *document = json_loadb(text, length, flags, fault);
+    TRY_ALLOC(errno != ENOMEM);
+    return NULL;
 }
 
 static int append(const char *bytes, size_t size, void *text)

@@ -385,14 +385,19 @@ bool json_next_document(struct json_stream *stream)
     return true;
 }
 
+pconv_error *json_stream_take_error(struct json_stream *stream)
+{
+    pconv_error *error = stream->error;
+    stream->error = NULL;
+    return error;
+}
+
 pconv_error *json_stream_finish(struct json_stream *stream, const char *expected,
                                 bool may_be_unclosed)
 {
     const char *name = stream->input->name;
     bool has_more = json_peek(stream) != KIND_END;
-    pconv_error *error = stream->error;
-    stream->error = NULL;
-    TRY(error);
+    TRY(json_stream_take_error(stream));
     TRY(bad_lines_report(&stream->bad, stream->input, stream->feedback, expected));
     if (*stream->fault && stream->ran_dry)
         return feedback_damage(stream->feedback,

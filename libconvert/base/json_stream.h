@@ -71,6 +71,10 @@ bool json_next_document(struct json_stream *stream);
 /* Whether all that was taken since was whole. */
 bool json_is_sound(const struct json_stream *stream);
 
+/* What ended the stream other than its content. Only for a pass that is not finished, or just
+ * before that. */
+MUST_CHECK pconv_error *json_stream_take_error(struct json_stream *stream);
+
 /* Reports bad lines and faults. `expected` is as for bad_lines_report. */
 MUST_CHECK pconv_error *json_stream_finish(struct json_stream *stream, const char *expected,
                                            bool may_be_unclosed);

@@ -31,7 +31,8 @@ static pconv_error *read_more(struct line_reader *reader, size_t *got)
                          "%s: the line at byte %" PRIu64 " is longer than the limit of 64 MiB",
                          input->name, reader->buffer_start);
     uint64_t offset = reader->buffer_start + buffer->size;
-    *got = (size_t)MIN(MAX(STEP, buffer->size), input->size - MIN(offset, input->size));
+    *got = (size_t)MIN(MIN(MAX(STEP, buffer->size), LONGEST_LINE + 1 - buffer->size),
+                       input->size - MIN(offset, input->size));
     char *room = text_room(buffer, *got);
     TRY_ALLOC(room);
     buffer->size += *got;

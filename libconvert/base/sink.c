@@ -6,6 +6,7 @@
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 /* Deflate's counters are 32 bits wide. */
 #define LARGEST_DEFLATE ((size_t)64 << 20)
@@ -134,6 +135,7 @@ static pconv_error *put_zstd(pconv_sink *sink, struct text *packed, const struct
                                  0};
         TRY_ALLOC(output.dst);
         pending = ZSTD_compressStream2(sink->zstd, &output, &input, directive);
+        TRY_ALLOC(ZSTD_getErrorCode(pending) != ZSTD_error_memory_allocation);
         if (ZSTD_isError(pending))
             return error_new(PCONV_ERROR_SYSTEM, "zstd compression failed: %s",
                              ZSTD_getErrorName(pending));

@@ -130,6 +130,18 @@ pconv_error *batch_unwind(struct batch *batch, struct machine_state *state, uint
     return batch_end_stack(batch, ending);
 }
 
+pconv_error *batch_add_linked(struct batch *batch, struct machine_state *state,
+                              const uint64_t *callers, size_t count)
+{
+    struct sighting sighting = sight(batch, SIDE_USER, state->address);
+    TRY(walker_follow_link(&batch->memory->walker, &batch->memory->resolver, &sighting, state,
+                           count ? *callers : 0, &batch->frames));
+    TRY(vec_reserve(&batch->frames, count));
+    batch->frames.count += count;
+    return resolver_find(&batch->memory->resolver, &sighting, callers, count, false,
+                         batch->frames.items + batch->frames.count - count);
+}
+
 pconv_error *batch_add_addresses(struct batch *batch, enum side side, const void *addresses,
                                  size_t count, size_t exact)
 {
@@ -227,6 +239,21 @@ pconv_error *batch_add_text_sample(struct batch *batch, const char *event, size_
     return NULL;
 }
 
+/* Names are C strings from here on, so a zero byte is spelled out as other controls are shown. */
+static pconv_error *describe_frame(struct batch *batch, const struct decoding *decoding,
+                                   const struct pooled_string *written, bool is_leaf,
+                                   uint32_t *frame)
+{
+    AUTO_FREE struct text spelled = {0};
+    bool has_zeros = strlen(written->text) < written->length;
+    for (size_t i = 0; has_zeros && i < written->length; i++)
+        text_add_bytes(&spelled, written->text[i] ? &written->text[i] : "\\x00",
+                       written->text[i] ? 1 : 4);
+    const char *text = has_zeros ? text_string(&spelled) : written->text;
+    TRY(text_error(&spelled));
+    return decoding->describe_frame(decoding->context, batch->builder, text, is_leaf, frame);
+}
+
 /* In the order of the input, so that the profile is numbered the same way at any thread count. */
 static pconv_error *describe_texts(struct batch *batch, const struct decoding *decoding,
                                    struct new_sample *sample, uint32_t *frames)
@@ -246,8 +273,10 @@ static pconv_error *describe_texts(struct batch *batch, const struct decoding *d
         struct dictionary *dictionary = depth ? &batch->callers : &batch->leaves;
         uint32_t id = frames[depth] - UNDESCRIBED, *meaning = &dictionary->meanings.items[id];
         if (*meaning == NO_ID)
-            TRY(decoding->describe_frame(decoding->context, batch->builder,
-                                         pool_text(&dictionary->texts, id), !depth, meaning));
+            TRY(describe_frame(batch, decoding,
+                               &(struct pooled_string){pool_text(&dictionary->texts, id),
+                                                       pool_length(&dictionary->texts, id)},
+                               !depth, meaning));
         frames[depth] = *meaning;
     }
     sample->stack_hash = hash_stack(frames, sample->depth);

@@ -51,6 +51,11 @@ MUST_CHECK pconv_error *batch_add_addresses(struct batch *batch, enum side side,
  */
 MUST_CHECK pconv_error *batch_unwind(struct batch *batch, struct machine_state *state,
                                      uint64_t leaf);
+/* Adds the state's address and these return addresses, and between them the link register's, if the
+ * code there has not saved that. */
+MUST_CHECK pconv_error *batch_add_linked(struct batch *batch, struct machine_state *state,
+                                         const uint64_t *callers, size_t count);
+
 /* Says that the stack is not whole, and why. */
 MUST_CHECK pconv_error *batch_end_stack(struct batch *batch, enum stack_ending ending);
 

@@ -75,6 +75,7 @@ pconv_error *builder_add_event(pconv_builder *builder, const struct event_spec *
                           spec->is_default,
                           spec->lacks_counts,
                           spec->is_bare_type,
+                          spec->is_from_pprof,
                           .period = spec->period};
     TRY(pool_intern(strings, spec->unit, &added.unit));
     TRY(pool_intern(strings, spec->name, &added.name));

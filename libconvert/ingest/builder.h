@@ -111,7 +111,8 @@ struct event_spec {
     bool is_cpu_time;
     int64_t period;                              /* 0 unless it is fixed */
     bool is_default, lacks_counts, is_bare_type; /* as in struct event */
-    bool is_base;    /* the input is a comparison, and this is its earlier side */
+    bool is_base; /* the input is a comparison, and this is its earlier side */
+    bool is_from_pprof;
     bool may_repeat; /* the same name is the same event */
 };
 

@@ -83,6 +83,33 @@ static pconv_error *hint_at_frame_pointers(pconv_builder *builder)
         percent_of((double)(tally.samples - tally.in_python), (double)tally.samples));
 }
 
+/* Without its flag Python generates no code at all, so nothing is unnamed. */
+static pconv_error *hint_at_trampolines(pconv_builder *builder)
+{
+    const struct profile *profile = builder->profile;
+    if (pool_find(&profile->strings, "_PyEval_EvalFrameDefault") == NO_ID)
+        return NULL;
+    const struct runtime *python = NULL;
+    double samples = 0, in_python = 0;
+    for (size_t id = builder->first_sample; id < profile->samples.count; id++) {
+        const struct sample *sample = &profile->samples.items[id];
+        uint32_t space = id_timeline_latest(&builder->history.space_of_pid,
+                                            profile->threads.items[sample->thread].pid);
+        const struct runtime *runtime = space == NO_ID ? NULL : builder->jit.traits[space].runtime;
+        samples += (double)sample->count;
+        if (runtime && same_text(runtime->name, "Python") &&
+            !builder->jit.traits[space].has_anonymous_code) {
+            in_python += (double)sample->count;
+            python = runtime;
+        }
+    }
+    if (!python || in_python < FEWEST_PYTHON_SAMPLES || in_python < samples / 2)
+        return NULL;
+    return feedback_warn(builder->feedback,
+                         "the stacks show Python's interpreter and not the script's functions; %s",
+                         python->advice);
+}
+
 static void add_advice(const struct origin *origin, enum stack_ending ending, struct text *text)
 {
     const uint32_t largest_copy = 65528;
@@ -132,6 +159,7 @@ pconv_error *give_hints(pconv_builder *builder)
     if (builder->options->no_jit || builder->options->no_symbolize)
         return NULL;
     TRY(hint_at_flags(builder));
+    TRY(builder->jit.sources.count ? NULL : hint_at_trampolines(builder));
     return builder->origin.stack_copy_size || !builder->jit.sources.count
                ? NULL
                : hint_at_frame_pointers(builder);

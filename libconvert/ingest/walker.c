@@ -86,3 +86,22 @@ pconv_error *walker_walk(struct walker *walker, struct resolver *resolver,
     *ending = ENDS_WITHOUT_RULE;
     return NULL;
 }
+
+pconv_error *walker_follow_link(struct walker *walker, struct resolver *resolver,
+                                const struct sighting *sighting, struct machine_state *state,
+                                uint64_t known_caller, frame_list *frames)
+{
+    struct walk walk = {walker, resolver, sighting};
+    const struct rule *rule;
+    uint32_t frame;
+    TRY(find_frame(&walk, state->address, true, &frame, &rule));
+    TRY(vec_push(frames, frame));
+    bool is_in_register = unwinder_architecture(resolver->builder->unwinder)->has_link_register &&
+                          rule != &no_code && rule->kind == RULE_KNOWN;
+    for (size_t i = 0; i < rule->recovery_count; i++)
+        is_in_register &= rule->recoveries[i].target != rule->return_register;
+    if (!is_in_register || !machine_get(state, rule->return_register, &state->address))
+        return NULL;
+    TRY(find_signed_caller(&walk, state, false, &frame, &rule));
+    return rule == &no_code || state->address == known_caller ? NULL : vec_push(frames, frame);
+}

@@ -13,6 +13,13 @@ MUST_CHECK pconv_error *walker_walk(struct walker *walker, struct resolver *reso
                                     const struct sighting *sighting, struct machine_state *state,
                                     frame_list *frames, enum stack_ending *ending);
 
+/* Appends the leaf, and its caller if only the link register holds that and it is not
+ * `known_caller`. */
+MUST_CHECK pconv_error *walker_follow_link(struct walker *walker, struct resolver *resolver,
+                                           const struct sighting *sighting,
+                                           struct machine_state *state, uint64_t known_caller,
+                                           frame_list *frames);
+
 static inline void walker_deinit(struct walker *walker)
 {
     free(walker->rules.items);

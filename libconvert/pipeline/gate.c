@@ -18,12 +18,14 @@ struct rule {
     const char *text;
     enum subject subject;
     double threshold; /* a percentage, or a number of samples */
+    char *expression;
     struct pattern pattern;
 };
 
 static void rule_deinit(struct rule *rule)
 {
     pattern_deinit(&rule->pattern);
+    free(rule->expression);
 }
 
 static pconv_error *rule_parse(struct rule *rule, const char *text)
@@ -45,10 +47,41 @@ static pconv_error *rule_parse(struct rule *rule, const char *text)
     rule->threshold = decimal_value(threshold);
     if (rule->subject != OF_FUNCTIONS)
         return NULL;
-    AUTO_FREE char *expression =
+    rule->expression =
         strndup(text + strlen(FUNCTION_PREFIX), (size_t)(sign - text) - strlen(FUNCTION_PREFIX));
-    TRY_ALLOC(expression);
-    return pattern_compile(&rule->pattern, expression);
+    TRY_ALLOC(rule->expression);
+    return pattern_compile(&rule->pattern, rule->expression);
+}
+
+/* A name that is pasted from the table has brackets, which mean something else in an expression. */
+static bool rule_watches(struct rule *rule, const char *name)
+{
+    return same_text(name, rule->expression) || pattern_matches(&rule->pattern, name);
+}
+
+/* Where one run lacks a binary's names, its functions would seem to appear or to vanish. */
+static pconv_error *require_names(const struct profile *profile, struct rule *rule)
+{
+    SCOPED(pool_deinit) struct string_pool nameless = {0};
+    uint32_t id;
+    VEC_EACH (module, &profile->modules)
+        if (module->unnamed && !module->named && module->kind == FRAME_NATIVE)
+            TRY(pool_intern(&nameless, file_name_of(profile_text(profile, module->path)), &id));
+    VEC_EACH (location, &profile->locations) {
+        const struct module *module = profile_module_of(profile, location);
+        const char *file = module ? file_name_of(profile_text(profile, module->path)) : NULL;
+        if (!file || !location->uses || pool_find(&nameless, file) == NO_ID)
+            continue;
+        for (const struct line *line = profile_first_line(profile, location); line;
+             line = profile_next_line(profile, line))
+            if (rule_watches(rule,
+                             profile_text(profile, profile->functions.items[line->function].name)))
+                return error_new(
+                    PCONV_ERROR_INPUT,
+                    "--fail-if %s cannot be judged: some runs have no names for %s; convert a run to pprof before you rebuild, or keep its binary for --debug-dir",
+                    rule->text, file);
+    }
+    return NULL;
 }
 
 pconv_error *gate_check_rule(const char *text)
@@ -85,7 +118,7 @@ static pconv_error *judge_growth(const pconv_profile *view, const struct rule *r
     return add_failure(failures, rule, &detail);
 }
 
-static pconv_error *judge_change(const pconv_profile *view, const struct rule *rule,
+static pconv_error *judge_change(const pconv_profile *view, struct rule *rule,
                                  struct string_pool *failures)
 {
     if (!view->comparison)
@@ -101,18 +134,23 @@ static pconv_error *judge_change(const pconv_profile *view, const struct rule *r
     TRY(ranking_init(&ranking, view, BY_FUNCTION, SORT_BY_TOTAL));
     if (rule->subject == OF_TOTAL)
         return judge_growth(view, rule, "the total", ranking.all.total_change, failures);
+    TRY(require_names(view->profile, rule));
     bool matched = false;
     VEC_EACH (row, &ranking.rows) {
-        if (!pattern_matches(&rule->pattern, ranking_text(&ranking, row->name)))
+        if (!rule_watches(rule, ranking_text(&ranking, row->name)))
             continue;
         matched = true;
         TRY(judge_growth(view, rule, ranking_text(&ranking, row->name), row->total_change,
                          failures));
     }
+    TRY_ALLOC(!rule->pattern.lacks_memory);
     /* A gate that watches nothing would pass for ever. */
-    return matched ? NULL
-                   : error_new(PCONV_ERROR_INPUT,
-                               "--fail-if %s: no function on either side matches", rule->text);
+    return matched
+               ? NULL
+               : error_new(
+                     PCONV_ERROR_INPUT,
+                     "--fail-if %s: no function on either side matches; the expression sees whole names as the table shows them, with their namespaces and parameters",
+                     rule->text);
 }
 
 /* Of a comparison, those of its poorest run. */

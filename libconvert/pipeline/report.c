@@ -146,10 +146,10 @@ static void add_unnamed_modules(const struct facts *facts, struct text *text)
         text_format(text, "  and %zu more modules, which -v and --report list\n",
                     notable - BRIEF_MODULES);
     if (share_of_frames(facts, unmapped) >= NOTABLE_PERCENT)
-        text_format(text,
-                    "  %4.1f%% outside every known mapping, as happens when code without frame "
-                    "pointers is recorded with -g, or bare addresses come without --maps\n",
-                    share_of_frames(facts, unmapped));
+        text_format(
+            text,
+            "  %4.1f%% outside every known mapping; record code without frame pointers with --call-graph dwarf, and give bare addresses their --maps\n",
+            share_of_frames(facts, unmapped));
 }
 
 static void add_module_in_full(const struct profile *profile, const struct module *module,

@@ -86,15 +86,25 @@ static pconv_error *add_location(struct captions *captions, const struct profile
 }
 
 /* A process goes by the name of its main thread, or else of the first one that is known. */
-static uint32_t process_name(const struct profile *profile, const struct thread *thread)
+static pconv_error *name_processes(struct captions *captions, const struct profile *profile)
 {
-    if (thread->pid == thread->tid)
-        return thread->comm;
-    uint32_t name = 0;
-    VEC_EACH (other, &profile->threads)
-        if (other->pid == thread->pid && (other->tid == thread->pid || !name))
-            name = other->comm;
-    return name;
+    VEC_EACH (thread, &profile->threads) {
+        struct process_name process = {thread->pid};
+        uint32_t at;
+        TRY(table_intern(&captions->processes, &process, sizeof process.pid, &at));
+        if (thread->tid == thread->pid || !captions->processes.items[at].comm)
+            captions->processes.items[at].comm = thread->comm;
+    }
+    return NULL;
+}
+
+static uint32_t process_name(const struct captions *captions, const struct thread *thread)
+{
+    return thread->pid == thread->tid
+               ? thread->comm
+               : captions->processes
+                     .items[table_find(&captions->processes, &thread->pid, sizeof thread->pid)]
+                     .comm;
 }
 
 pconv_error *captions_intern_thread(struct captions *captions, const struct profile *profile,
@@ -103,9 +113,10 @@ pconv_error *captions_intern_thread(struct captions *captions, const struct prof
 {
     AUTO_FREE struct text name = {0};
     bool is_process = grouping == GROUP_BY_PROCESS && thread->pid != UNKNOWN;
+    TRY(is_process && !captions->processes.count ? name_processes(captions, profile) : NULL);
     if (grouping != GROUP_BY_NOTHING)
         text_add(&name,
-                 profile_text(profile, is_process ? process_name(profile, thread) : thread->comm));
+                 profile_text(profile, is_process ? process_name(captions, thread) : thread->comm));
     int32_t number = is_process || thread->tid == UNKNOWN ? thread->pid : thread->tid;
     if ((grouping == GROUP_BY_PROCESS || grouping == GROUP_BY_THREAD) && number != UNKNOWN)
         text_format(&name, "%s(%s %d)", name.size ? " " : "",
@@ -142,4 +153,5 @@ void captions_deinit(struct captions *captions)
     pool_deinit(&captions->texts);
     free(captions->list.items);
     free(captions->starts);
+    table_deinit(&captions->processes);
 }

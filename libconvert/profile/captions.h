@@ -22,11 +22,17 @@ static inline struct caption_style caption_style_of(const pconv_profile *view, b
     return (struct caption_style){folded, view->options->lines, view->comparison != NULL};
 }
 
+struct process_name {
+    int32_t pid;
+    uint32_t comm;
+};
+
 struct captions {
     struct string_pool texts;
     VEC(struct caption) list;
     uint32_t *starts; /* location n has list[starts[n]] to list[starts[n + 1]], leaf first */
     struct caption_style style;
+    TABLE(struct process_name) processes; /* filled on first use */
 };
 
 /* Call captions_deinit whether or not this succeeds. */

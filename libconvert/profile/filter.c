@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "profile/rewrite.h"
 
+#include <errno.h>
+
 enum {
     FOCUS,
     IGNORE,
@@ -36,6 +38,14 @@ pconv_error *pattern_compile(struct pattern *pattern, const char *text)
                : error_new(PCONV_ERROR_USAGE, "'%s' is not a regular expression: %s", text, cause);
 }
 
+bool pattern_matches(struct pattern *pattern, const char *text)
+{
+    errno = 0; /* glibc reports any failure as no match */
+    bool matches = pattern->is_set && *text && regexec(&pattern->compiled, text, 0, NULL, 0) == 0;
+    pattern->lacks_memory |= !matches && errno == ENOMEM;
+    return matches;
+}
+
 void pattern_deinit(struct pattern *pattern)
 {
     if (pattern->is_set)
@@ -51,7 +61,7 @@ pconv_error *pattern_check(const char *text)
 /* The arrays hold a bit for each filter that matches. */
 struct filtering {
     const struct profile *profile;
-    struct pattern patterns[FILTERS];
+    struct pattern *patterns; /* FILTERS of them */
     uint8_t *of_string, *of_frame;
     bool *is_hidden;
 };
@@ -113,7 +123,8 @@ static void filter_stack(const void *context, struct stack_edit *stack)
 
 pconv_error *profile_filter(struct profile *profile, const pconv_options *options)
 {
-    SCOPED(filtering_deinit) struct filtering filtering = {profile};
+    struct pattern patterns[FILTERS] = {0};
+    SCOPED(filtering_deinit) struct filtering filtering = {profile, patterns};
     const char *texts[FILTERS] = {options->focus, options->ignore, options->hide, options->show};
     for (size_t i = 0; i < FILTERS; i++)
         TRY(pattern_compile(&filtering.patterns[i], texts[i]));
@@ -126,6 +137,8 @@ pconv_error *profile_filter(struct profile *profile, const pconv_options *option
             filtering.of_frame[frame] |= match_line(&filtering, location, line);
         while (line && (line = profile_next_line(profile, line)));
     }
+    for (size_t i = 0; i < FILTERS; i++)
+        TRY_ALLOC(!patterns[i].lacks_memory);
     TRY(profile_hide_lines(profile, hides, &filtering, &filtering.is_hidden));
     return profile_rewrite(profile, &(struct rewrite){&filtering, filter_stack});
 }

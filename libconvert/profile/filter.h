@@ -11,6 +11,7 @@
 struct pattern {
     regex_t compiled;
     bool is_set;
+    bool lacks_memory; /* so some text that matches may have been said not to */
 };
 
 /* A NULL text leaves it unset. */
@@ -18,10 +19,7 @@ MUST_CHECK pconv_error *pattern_compile(struct pattern *pattern, const char *tex
 void pattern_deinit(struct pattern *pattern);
 pconv_error *pattern_check(const char *text);
 
-static inline bool pattern_matches(const struct pattern *pattern, const char *text)
-{
-    return pattern->is_set && *text && regexec(&pattern->compiled, text, 0, NULL, 0) == 0;
-}
+bool pattern_matches(struct pattern *pattern, const char *text);
 
 static inline bool filters_are_asked_for(const pconv_options *options)
 {

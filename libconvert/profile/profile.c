@@ -124,6 +124,7 @@ pconv_error *profile_add_event(struct profile *profile, const struct event *even
     merged->is_default |= event->is_default;
     merged->lacks_counts |= event->lacks_counts;
     merged->is_bare_type |= event->is_bare_type;
+    merged->is_from_pprof &= event->is_from_pprof;
     if (merged->period != event->period)
         merged->period = 0;
     return NULL;

@@ -127,6 +127,7 @@ struct event {
     bool is_default;       /* its input says so */
     bool lacks_counts;     /* its input has one number for a stack, so `count` is of entries */
     bool is_bare_type;     /* a pprof has it as one sample type */
+    bool is_from_pprof;    /* from nothing else, so a pprof is written with its name and period */
     unsigned scale;        /* its weights are multiplied by ten to this power */
     int64_t period;        /* between samples, where that is fixed; else 0 */
     int64_t count, weight; /* of its samples */
@@ -174,6 +175,7 @@ struct profile {
     /* What only a pprof says, for the pprof that is written. */
     uint32_t period_type, period_unit;
     int64_t period;
+    uint32_t drop_frames, keep_frames;
     TABLE(uint32_t) comments;
 
     uint64_t frames_dropped; /* for following the zero that ends a stack */

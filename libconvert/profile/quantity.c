@@ -65,6 +65,14 @@ static const struct scale *find_scale(const struct scale *scales, const char *wo
 
 const char *unit_named(const char *word)
 {
+    static const char *const spellings[][2] = {{"nsec", "ns"},      {"usec", "us"},
+                                               {"msec", "ms"},      {"sec", "s"},
+                                               {"\xc2\xb5s", "us"}, {"\xce\xbcs", "us"}};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        const char *ending =
+            starts_with(word, spellings[i][0]) ? word + strlen(spellings[i][0]) : NULL;
+        word = ending && (!*ending || same_text(ending, "s")) ? spellings[i][1] : word;
+    }
     const struct scale *scale =
         find_scale(times, word) ? find_scale(times, word) : find_scale(sizes, word);
     if (scale)

@@ -4,6 +4,12 @@
 
 #include <math.h>
 
+/* The first file in which a script's function of this name is defined. */
+struct home {
+    uint32_t name, module;
+    uint32_t file_key;
+};
+
 struct counting {
     struct ranking *ranking;
     const pconv_profile *view;
@@ -12,6 +18,7 @@ struct counting {
     struct captions captions;
     uint32_t *row_of;    /* by caption, or by thread */
     size_t *last_sample; /* by row, plus one; keeps recursion from counting twice */
+    TABLE(struct home) homes;
     size_t runs;
     struct tally_cell *cells; /* by row, then by run: self and total. The whole profile is the row
                                  after the last. */
@@ -21,6 +28,7 @@ static void counting_deinit(struct counting *counting)
 {
     captions_deinit(&counting->captions);
     free(counting->row_of);
+    table_deinit(&counting->homes);
     free(counting->last_sample);
     free(counting->cells);
 }
@@ -44,6 +52,30 @@ static pconv_error *place_row(struct counting *counting, const struct caption *c
     return captions_intern(&counting->captions, profile_text(profile, function->file), &row->file);
 }
 
+static pconv_error *key_of_file(struct counting *counting, uint32_t file, uint32_t *key)
+{
+    const char *path = pool_text(&counting->captions.texts, file);
+    return captions_intern(&counting->captions,
+                           counting->view->comparison ? file_name_of(path) : path, key);
+}
+
+/* Scripts have no namespaces in their names, so the file tells two functions apart. A line that a
+ * JIT inlined from another file says nothing of where its function is. */
+static pconv_error *place_script(struct counting *counting, const struct caption *caption,
+                                 struct ranked_row *row)
+{
+    struct home home = {row->name, row->module};
+    uint32_t at = table_find(&counting->homes, &home, KEY_THROUGH(struct home, module));
+    if (caption->kind == FRAME_JIT && !row->start_line &&
+        counting->view->profile->lines.items[caption->line].number) {
+        row->file_key = at == NO_ID ? 0 : counting->homes.items[at].file_key;
+        return NULL;
+    }
+    TRY(key_of_file(counting, row->file, &home.file_key));
+    row->file_key = home.file_key;
+    return table_intern(&counting->homes, &home, KEY_THROUGH(struct home, module), &at);
+}
+
 /* Two builds lie in other folders and may have other names, so a comparison goes by the function
  * alone. */
 static pconv_error *describe_caption(struct counting *counting, const struct caption *caption,
@@ -64,11 +96,11 @@ static pconv_error *describe_caption(struct counting *counting, const struct cap
     row->name = caption->text;
     row->module = compares ? 0 : caption->module;
     if (counting->by != BY_LINE)
-        return NULL;
+        return row->file && (caption->kind == FRAME_JIT || caption->kind == FRAME_INTERPRETER)
+                   ? place_script(counting, caption, row)
+                   : NULL;
     row->line_key = (int32_t)(row->line - (compares ? row->start_line : 0));
-    const char *file = pool_text(&counting->captions.texts, row->file);
-    return captions_intern(&counting->captions, compares ? file_name_of(file) : file,
-                           &row->file_key);
+    return key_of_file(counting, row->file, &row->file_key);
 }
 
 static pconv_error *list_rows(struct counting *counting)
@@ -77,6 +109,11 @@ static pconv_error *list_rows(struct counting *counting)
     size_t count =
         counting->by == BY_THREAD ? profile->threads.count : counting->captions.list.count;
     TRY_ALLOC(counting->row_of = calloc(count + 1, sizeof *counting->row_of));
+    /* A first pass finds the homes. */
+    for (size_t i = 0; counting->by == BY_FUNCTION && i < count; i++)
+        if (counting->captions.list.items[i].kind == FRAME_JIT)
+            TRY(describe_caption(counting, &counting->captions.list.items[i],
+                                 &(struct ranked_row){0}));
     for (size_t i = 0; i < count; i++) {
         struct ranked_row row = {0};
         /* Two runs have other ids for their threads. */

@@ -65,7 +65,7 @@ pconv_error *profile_show_waiting(struct profile *profile, const pconv_options *
     if (!is_there)
         return error_new(
             PCONV_ERROR_INPUT,
-            "--%s needs a perf.data with context switches, or an input that has such an event",
+            "--%s needs a perf.data with context switches, or an input that has such an event; for a dump that holds only waits, leave it out and give their --unit",
             waiting_event_name(options));
     VEC_EACH (sample, &profile->samples) {
         struct stack stack = profile->stacks.items[sample->stack];

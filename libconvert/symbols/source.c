@@ -49,7 +49,7 @@ void source_forgive(struct symbol_source *source)
 
 pconv_error *source_absorb(struct symbol_source *source, pconv_error *error)
 {
-    if (!error || pconv_error_get_code(error) == PCONV_ERROR_MEMORY)
+    if (!error || error_is_of_machine(error))
         return error;
     source_refuse(source, "%s", pconv_error_get_message(error));
     pconv_error_free(error);
@@ -184,7 +184,7 @@ static pconv_error *look_up_generated(const struct jit_table *table, const uint6
         if (!i || offsets[i] >> 32 != offsets[i - 1] >> 32)
             TRY(jit_describe(code, answers->options->no_demangle, &answers->arena, &function));
         struct source_frame frame = function;
-        jit_place_frame(code, (uint32_t)offsets[i], &frame);
+        jit_place_frame(code, (uint32_t)offsets[i] + jit_table_line_bias(table), &frame);
         TRY(answers_add(answers, &frame, 1));
     }
     return NULL;

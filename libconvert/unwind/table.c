@@ -108,7 +108,7 @@ static pconv_error *load_code_facts(struct unwind_table *table, const struct elf
         file->loads.items->p_memsz <= LARGEST_VDSO)
         TRY(find_trampoline(table, file));
     pconv_error *error = go_table_create(file, &table->go);
-    if (error && pconv_error_get_code(error) == PCONV_ERROR_MEMORY)
+    if (error_is_of_machine(error))
         return error;
     if (error) { /* naming reports it */
         go_table_destroy(table->go);

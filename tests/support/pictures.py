@@ -112,7 +112,7 @@ def trace_slices(path):
             continue
         assert event["ph"] == "X" and event["ts"] > 0 and event["dur"] > 0
         thread = event["pid"], event["tid"]
-        start, end = event["ts"] * 1000, (event["ts"] + event["dur"]) * 1000
+        start, end = event["ts"] * 1000, round((event["ts"] + event["dur"]) * 1000, 0)
         assert not threads[thread] or threads[thread][-1].start <= start
         parents = open_slices[thread]
         while parents and parents[-1].end <= start:

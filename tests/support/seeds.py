@@ -2,6 +2,7 @@
 import gzip
 import os
 import shutil
+import subprocess
 
 from . import gotable, toolchain
 from .commands import BUILD, ROOT, TESTDATA, pconv, run
@@ -16,12 +17,11 @@ def targets():
     return run(REPLAY).stdout.split()
 
 
-def replay(target, files, **how):
-    """Returns those that the target made sense of. The last file that is named failed."""
-    try:
-        done = run(REPLAY, target, *files, cwd=ROOT, **how)
-    except AssertionError as failure:
-        raise AssertionError(f"{target}: {str(failure).partition(' exited with ')[2]}") from None
+def replay(target, files):
+    """Returns those that the target made sense of."""
+    done = subprocess.run([REPLAY, target, *files], cwd=ROOT, capture_output=True, timeout=120,
+                          text=True, errors="replace")
+    assert done.returncode == 0, f"{target} fails on {done.stdout.split()[-1:]}:\n{done.stderr}"
     return [file for file, line in zip(files, done.stdout.splitlines()) if line.endswith(" yes")]
 
 

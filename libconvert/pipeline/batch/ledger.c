@@ -82,8 +82,9 @@ static pconv_error *consider(struct ledger_entry *entry, const char *name, const
     text_format(&entry->path, "%s/" LEDGER_FOLDER "/%016" PRIx64, entry->folder,
                 (uint64_t)XXH3_64bits(relative, strlen(relative)));
     TRY(text_error(&entry->path));
+    errno = 0;
     json_auto_t *document = load(entry), *own = json_hash_of(entry->input->identity);
-    TRY_ALLOC(own);
+    TRY_ALLOC(own && errno != ENOMEM); /* or another's output would pass for nobody's */
     if (json_integer_value(json_object_get(document, "version")) > LEDGER_VERSION)
         return error_new(PCONV_ERROR_INPUT,
                          "%s: a later pconv wrote this; use that one, or another --out-dir",

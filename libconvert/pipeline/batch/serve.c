@@ -61,6 +61,7 @@ static pconv_error *take_line(struct server *server, struct text *line, uint64_t
 {
     for (*number = 0; !server->has_failed;) {
         const char *start = text_string(&server->buffer) + server->next;
+        TRY(text_error(&server->buffer));
         size_t left = server->buffer.size - server->next;
         const char *end = memchr(start, '\n', left);
         if (end || (server->has_ended && left)) {
@@ -96,8 +97,11 @@ static json_t *describe(const struct attempt *attempt, json_t *id, uint64_t numb
         failed = json_object_set_new(answer, "outputs", json_array());
         VEC_EACH (path, &attempt->written)
             failed |= json_array_append_new(json_object_get(answer, "outputs"), json_text(*path));
-        failed |= json_object_set_new(answer, "report",
-                                      json_loads(pconv_report_json(attempt->report), 0, NULL));
+        const char *text = pconv_report_json(attempt->report);
+        json_t *report;
+        pconv_error *error = json_parse(text, strlen(text), 0, &report, NULL);
+        failed |= json_object_set_new(answer, "report", report) || error;
+        pconv_error_free(error);
     }
     if (failed)
         json_decref(answer);
@@ -111,8 +115,8 @@ static pconv_error *answer_line(struct server *server, const char *line, size_t 
     SCOPED(options_release) pconv_options *options = NULL;
     SCOPED(attempt_deinit) struct attempt attempt = {0};
     json_error_t fault;
-    json_auto_t *request =
-        json_loadb(line, length, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &fault);
+    json_auto_t *request = NULL;
+    TRY(json_parse(line, length, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &request, &fault));
     attempt.error =
         request ? request_read(request, &server->crew, server->format, &options, &attempt)
                 : error_new(PCONV_ERROR_USAGE, "line %llu is not a job in JSON: %s, at column %d",

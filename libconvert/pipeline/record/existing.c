@@ -1,6 +1,7 @@
 #include "pipeline/record/existing.h"
 
 #include "base/scan.h"
+#include "base/sort.h"
 #include "pipeline/record/bytes.h"
 #include "process/maps.h"
 #include "symbols/elf/file.h"
@@ -60,24 +61,42 @@ static void find_kernel_text(struct map_record *map)
     map->size = start && end > start ? end - start : 0;
 }
 
-/* NAME SIZE USERS DEPENDENCIES STATE ADDRESS */
-static void add_module(struct text *records, char *line)
+struct loaded_module {
+    uint64_t start, size;
+    const char *name;
+};
+
+static void add_module(struct text *records, const struct loaded_module *module)
 {
-    char *name = strsep(&line, " "), path[PATH_MAX];
-    const char *address = line ? strstr(line, " 0x") : NULL;
-    if (!address)
-        return;
-    snprintf(path, sizeof path, "/sys/module/%s/notes/.note.gnu.build-id", name);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/sys/module/%s/notes/.note.gnu.build-id", module->name);
     struct map_record map = {0,
                              -1,
                              true,
-                             strtoull(address, NULL, 16),
-                             strtoull(line, NULL, 10),
+                             module->start,
+                             module->size,
                              .path = path,
                              .build_id = host_read_build_id(path)};
-    snprintf(path, sizeof path, "[%s]", name);
-    if (map.start)
-        add_mapping(records, &map, true);
+    snprintf(path, sizeof path, "[%s]", module->name);
+    add_mapping(records, &map, true);
+}
+
+/* A size counts data that lies elsewhere, and so reaches into the next module's code. By address,
+ * that one is mapped later, and wins. */
+pconv_error *existing_add_modules(struct text *records, char *list)
+{
+    AUTO_FREE VEC(struct loaded_module) modules = {0};
+    /* NAME SIZE USERS DEPENDENCIES STATE ADDRESS */
+    for (char *line; (line = strsep(&list, "\n"));) {
+        const char *name = strsep(&line, " "), *address = line ? strstr(line, " 0x") : NULL;
+        uint64_t start = address ? strtoull(address, NULL, 16) : 0;
+        if (start)
+            TRY(vec_push(&modules, (struct loaded_module){start, strtoull(line, NULL, 10), name}));
+    }
+    TRY(vec_sort_by_key(&modules));
+    VEC_EACH (module, &modules)
+        add_module(records, module);
+    return text_error(records);
 }
 
 pconv_error *existing_add_kernel(struct text *records)
@@ -87,9 +106,8 @@ pconv_error *existing_add_kernel(struct text *records)
     find_kernel_text(&map);
     add_mapping(records, &map, true);
     AUTO_FREE struct text modules = {0};
-    for (char *rest = system_read(&modules, "/proc/modules") ? modules.data : NULL; rest;)
-        add_module(records, strsep(&rest, "\n"));
-    return text_error(records);
+    return existing_add_modules(records,
+                                system_read(&modules, "/proc/modules") ? modules.data : NULL);
 }
 
 struct build_id existing_build_id(int pid, const char *path, uint64_t inode)

@@ -11,3 +11,6 @@ MUST_CHECK pconv_error *existing_add_process(struct text *records, int tid, bool
 
 /* Empty unless the process still leads to that very file. */
 struct build_id existing_build_id(int pid, const char *path, uint64_t inode);
+
+/* Its part for the text of /proc/modules, which it cuts up. The list may be NULL. */
+MUST_CHECK pconv_error *existing_add_modules(struct text *records, char *list);

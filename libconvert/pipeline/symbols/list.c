@@ -53,7 +53,7 @@ static pconv_error *list_generated(struct listing *listing, uint32_t source)
         struct source_frame frame;
         TRY(jit_describe(code, as_written, &listing->spelled.arena, &frame));
         if (!frame.line)
-            jit_place_frame(code, 0, &frame);
+            jit_place_frame(code, jit_table_line_bias(table), &frame);
         TRY(deliver(listing, (pconv_symbol){code->start, code->size, code->time}, &frame));
     }
     return NULL;

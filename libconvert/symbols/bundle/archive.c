@@ -7,6 +7,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <ctype.h>
+#include <errno.h>
 
 #define FORMAT "pconv-symbols"
 #define FORMAT_VERSION 1
@@ -59,8 +60,10 @@ static pconv_error *tar_init(struct tar *tar, const char *path, bool writes)
     tar->path = path;
     TRY(dynamic_load("libarchive.so.13", names, COUNT_OF(names), &tar->call));
     TRY_ALLOC(tar->buffer = malloc(STEP));
+    errno = 0; /* libarchive and jansson tell of a lack of memory in no other steady way */
     TRY_ALLOC(tar->archive = writes ? tar->call.archive_write_new() : tar->call.archive_read_new());
     TRY_ALLOC(tar->entry = tar->call.archive_entry_new());
+    TRY_ALLOC(errno != ENOMEM);
     return NULL;
 }
 
@@ -79,6 +82,7 @@ static pconv_error *check(const struct tar *tar, bool succeeded, const char *wha
 {
     if (succeeded)
         return NULL;
+    TRY_ALLOC(errno != ENOMEM);
     const char *cause = tar->call.archive_error_string(tar->archive);
     return error_new(PCONV_ERROR_INPUT, "%s: cannot %s the symbol bundle: %s", tar->path, what,
                      cause ? cause : "it is damaged");
@@ -89,7 +93,9 @@ static pconv_error *write_head(struct tar *tar, const char *name, uint64_t size)
     tar->call.archive_entry_set_pathname(tar->entry, name);
     tar->call.archive_entry_set_size(tar->entry, (la_int64_t)size);
     tar->call.archive_entry_set_mode(tar->entry, AE_IFREG | 0600);
-    return check(tar, tar->call.archive_write_header(tar->archive, tar->entry) == ARCHIVE_OK,
+    return check(tar,
+                 tar->call.archive_write_header(tar->archive, tar->entry) == ARCHIVE_OK &&
+                     errno != ENOMEM,
                  "write");
 }
 
@@ -197,9 +203,11 @@ static pconv_error *list_member(const struct tar *tar, struct bundle *bundle, js
     const char *name, *role, *key, *origin;
     if (json_unpack(entry, "{ss ss ss ss}", "name", &name, "role", &role, "key", &key, "origin",
                     &origin) != 0)
-        return error_new(PCONV_ERROR_INPUT,
-                         "%s: an entry of " MANIFEST " lacks its name, role, key or origin",
-                         tar->path);
+        return errno == ENOMEM
+                   ? error_no_memory()
+                   : error_new(PCONV_ERROR_INPUT,
+                               "%s: an entry of " MANIFEST " lacks its name, role, key or origin",
+                               tar->path);
     const struct stored *stored = find_stored(tar, name);
     if (!stored)
         return error_new(PCONV_ERROR_INPUT,
@@ -225,14 +233,16 @@ static pconv_error *read_manifest(const struct tar *tar, struct bundle *bundle)
     TRY_ALLOC(text);
     TRY(file_read_at(bundle->spool, SPOOL_NAME, stored->offset, text, stored->size));
     json_error_t fault;
-    json_auto_t *manifest = json_loadb(text, stored->size, 0, &fault);
+    json_auto_t *manifest = NULL;
+    TRY(json_parse(text, stored->size, 0, &manifest, &fault));
     const char *format;
     int version;
     json_t *files;
     if (!manifest || json_unpack_ex(manifest, &fault, 0, "{ss si so}", "format", &format, "version",
                                     &version, "files", &files) != 0)
-        return error_new(PCONV_ERROR_INPUT, "%s: " MANIFEST " is damaged: %s", tar->path,
-                         fault.text);
+        return errno == ENOMEM ? error_no_memory()
+                               : error_new(PCONV_ERROR_INPUT, "%s: " MANIFEST " is damaged: %s",
+                                           tar->path, fault.text);
     if (!same_text(format, FORMAT) || version != FORMAT_VERSION)
         return error_new(
             PCONV_ERROR_INPUT,

@@ -14,10 +14,11 @@ static pconv_error *load_symbol_table(const void *context, void **object)
     TRY(symtab_add_functions(file, has_symtab ? SHT_SYMTAB : SHT_DYNSYM, table));
     /* MiniDebugInfo lists just the functions that .dynsym does not. */
     SCOPED(elf_file_close) struct elf_file *mini = NULL;
+    TRY(elf_library_check_memory(NULL));
     pconv_error *error = has_symtab ? NULL : elf_file_open_mini_debug(file, &mini);
     if (mini)
         error = symtab_add_functions(mini, SHT_SYMTAB, table);
-    if (error && pconv_error_get_code(error) == PCONV_ERROR_MEMORY)
+    if (error_is_of_machine(error))
         return error;
     pconv_error_free(error);
     return symbol_table_seal(table);

@@ -83,7 +83,10 @@ static pconv_error *adopt(const char *path, int *fd, const struct stat *status,
     bool is_elf = file->elf && gelf_getehdr(file->elf, &file->header);
     file->swap = (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
     pconv_error *error = !file->path ? error_no_memory() : is_elf ? read_tables(file) : NULL;
-    error = elf_library_check_memory(error);
+    /* Here libelf has several words for a lack of memory, and a sound file gives no error at all.
+     */
+    if (!error && errno == ENOMEM && elf_errno())
+        error = error_no_memory();
     if (error || !is_elf) {
         elf_file_close(&file);
         errno = ENOEXEC;
@@ -97,6 +100,8 @@ pconv_error *elf_file_open(const char *path, struct elf_file **file)
     *file = NULL;
     struct stat status;
     AUTO_CLOSE int fd = file_open_regular(path, &status);
+    if (fd < 0 && errno_is_exhaustion(errno))
+        return error_from_errno("%s: cannot open", path);
     return fd < 0 ? NULL : adopt(path, &fd, &status, file);
 }
 

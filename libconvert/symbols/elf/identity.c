@@ -66,6 +66,10 @@ pconv_error *identity_was_replaced(const struct symbolizer *symbolizer,
     if (!mapped->id_is_listed || !mapped->inode || !origin->has_times || !origin->written ||
         origin->last_time < mapped->first_mapped || !host_is_origin(&symbolizer->host, origin))
         return NULL;
+    /* perf inject --jit writes these long after the times at which it says that they were mapped.
+     */
+    if (starts_with(file_name_of(mapped->path), "jitted-"))
+        return NULL;
     /* The file is written after the last sample, so the mapping was made no later than this. */
     uint64_t lasted = origin->last_time - mapped->first_mapped;
     int64_t mapped_by = origin->written - (int64_t)MIN(lasted, (uint64_t)origin->written);

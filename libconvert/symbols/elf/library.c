@@ -18,6 +18,7 @@ void elf_library_start(void)
 
 void elf_library_watch_memory(void)
 {
+    elf_errno();
     errno = 0;
 }
 

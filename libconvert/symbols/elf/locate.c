@@ -242,8 +242,10 @@ pconv_error *locate_debug_file(const struct symbolizer *symbolizer, const char *
 {
     if (richness(binary) == 2)
         return NULL;
+    elf_library_watch_memory();
     GElf_Word checksum = 0;
     const char *link = binary ? dwelf_elf_gnu_debuglink(binary->elf, &checksum) : NULL;
+    TRY(elf_library_check_memory(NULL));
     struct want want = want_for("debug", "%s", build_id_text(&source->build_id).hex);
     if (!source->build_id.size && link)
         want = want_for("debug", "%08" PRIx32 ":%s", checksum, link);

@@ -46,6 +46,7 @@ static pconv_error *read_relocations(struct stubs *stubs, const struct elf_secti
              *symbol_data = elf_getdata(symbols->handle, NULL);
     bool is_x86 = file->header.e_machine == EM_X86_64,
          is_lazy = same_text(section->name, ".rela.plt");
+    TRY(elf_library_check_memory(NULL));
     GElf_Rela entry;
     GElf_Sym symbol;
     for (int i = 0; entries && gelf_getrela(entries, i, &entry); i++) {
@@ -57,6 +58,7 @@ static pconv_error *read_relocations(struct stubs *stubs, const struct elf_secti
                          : type == R_AARCH64_JUMP_SLOT) &&
                  gelf_getsym(symbol_data, (int)GELF_R_SYM(entry.r_info), &symbol))
             slot.name = symbol_name(file, symbols, &symbol);
+        TRY(elf_library_check_memory(NULL));
         if (slot.name || slot.resolver)
             TRY(vec_push(&stubs->slots, slot));
         if (is_lazy)

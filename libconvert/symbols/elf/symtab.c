@@ -106,6 +106,7 @@ pconv_error *symtab_add_functions(const struct elf_file *file, uint32_t section_
         .large_indexes = is_dynamic ? NULL : data_of_type(file, SHT_SYMTAB_SHNDX),
         .is_complete = !is_dynamic,
     };
+    TRY(elf_library_check_memory(NULL));
     if (!listing.symbols || section->header.sh_link >= file->sections.count)
         return error_new(PCONV_ERROR_INPUT, "%s: section %s is damaged", file->path, section->name);
 

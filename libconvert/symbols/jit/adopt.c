@@ -65,7 +65,7 @@ pconv_error *jit_source_load(const struct discovery *discovery, const char *path
     struct stat status;
     *source = (struct jit_source){0};
     AUTO_CLOSE int fd = file_open_regular(path, &status);
-    if (fd < 0 && lead == LEAD_GIVEN)
+    if (fd < 0 && (lead == LEAD_GIVEN || errno_is_exhaustion(errno)))
         return error_from_errno("%s: cannot open", path);
     if (fd < 0 && (lead == LEAD_LOOSE || errno == ENOENT || errno == ENOTDIR))
         return NULL;
@@ -83,7 +83,7 @@ pconv_error *jit_source_load(const struct discovery *discovery, const char *path
                          path, option);
 
     pconv_error *error = load_open(discovery, path, &fd, is_dump, source);
-    if (error && lead != LEAD_GIVEN && pconv_error_get_code(error) != PCONV_ERROR_MEMORY) {
+    if (error && lead != LEAD_GIVEN && !error_is_of_machine(error)) {
         pconv_error *told =
             feedback_damage(discovery->feedback, "%s", pconv_error_get_message(error));
         pconv_error_free(error);

@@ -11,9 +11,8 @@
 #define HEADER_SIZE 40
 #define PREFIX_SIZE 16
 #define FLAG_TSC 1
-/* V8 signs its padding so, and counts lines' addresses from the header of perf's ELF files. */
+/* V8 signs its padding so. */
 #define V8_PADDING 0xDEADBEEF
-#define V8_LINE_BIAS 0x40
 #define SMALLEST_ENTRY 17
 #define LARGEST_FUNCTION (UINT64_C(1) << 28)
 #define SAME_FILE "\xff"
@@ -86,7 +85,7 @@ static pconv_error *read_header(struct parser *parser)
                          " with a header of %" PRIu32 " bytes",
                          name, version, size);
     header->machine = cursor_u32(&cursor);
-    header->line_bias = cursor_u32(&cursor) == V8_PADDING ? V8_LINE_BIAS : 0;
+    header->is_v8 = cursor_u32(&cursor) == V8_PADDING;
     header->pid = cursor_u32(&cursor);
     cursor_u64(&cursor); /* a time, on whichever clock the runtime liked */
     header->in_tsc = cursor_u64(&cursor) & FLAG_TSC;
@@ -118,7 +117,7 @@ static pconv_error *read_load(struct parser *parser, struct record *record)
     if (at != NO_ID) {
         /* For baseline code V8 gives places in the bytecode, which would be wrong lines. */
         bool is_v8_baseline =
-            parser->table->header.line_bias && strncmp(strchrnul(name, ':'), ":^", 2) == 0;
+            parser->table->header.is_v8 && strncmp(strchrnul(name, ':'), ":^", 2) == 0;
         code.lines = parser->waiting.items[at].lines;
         code.line_count = is_v8_baseline ? 0 : parser->waiting.items[at].count;
         parser->waiting.items[at].count = 0;
@@ -167,7 +166,8 @@ static pconv_error *read_move(struct parser *parser, struct record *record)
 
 static struct jit_line take_line(const struct parser *parser, struct cursor *body, uint64_t code)
 {
-    struct jit_line line = {cursor_u64(body) - parser->table->header.line_bias - code, ""};
+    uint64_t bias = parser->table->header.is_v8 ? JIT_LINE_BIAS : 0;
+    struct jit_line line = {cursor_u64(body) - bias - code, ""};
     line.number = cursor_u32(body);
     line.number = line.number > INT32_MAX ? 0 : line.number;
     cursor_u32(body); /* a discriminator, or for V8 a column */
@@ -223,12 +223,12 @@ static pconv_error *read_debug_info(struct parser *parser, struct record *record
             TRY_ALLOC(parser->last_file = arena_copy(arena, file, strlen(file)));
         lines[i].file = parser->last_file;
     }
-    bool is_v8 = parser->table->header.line_bias;
-    if (is_v8 && count && (body->left >= 8 || !are_in_code(lines, count)))
+    if (parser->table->header.is_v8 && count && (body->left >= 8 || !are_in_code(lines, count)))
         body->overrun = !recover_lines(parser, entries, waiting.address, lines, count);
     if (body->overrun)
         return NULL;
     TRY(sort_by_key(lines, count, sizeof *lines));
+    parser->table->has_lines_from_start |= count && lines->offset != JIT_LINE_BIAS;
     uint32_t at;
     TRY(table_intern(&parser->waiting, &waiting, sizeof waiting.address, &at));
     parser->waiting.items[at] = (struct waiting_lines){waiting.address, lines, (uint32_t)count};

@@ -42,9 +42,8 @@ struct jit_faults {
 
 /* What a jitdump's header says. */
 struct jit_header {
-    bool swap, in_tsc;
+    bool swap, in_tsc, is_v8;
     uint32_t pid, machine;
-    uint64_t line_bias; /* what the runtime adds to the addresses of its lines */
 };
 
 struct jit_table {
@@ -53,6 +52,7 @@ struct jit_table {
     VEC(struct jit_code) codes;  /* in file order */
     struct range_history ranges; /* their values index `codes` */
     uint64_t lowest, highest;    /* addresses */
+    bool has_lines_from_start;   /* some table of lines does not begin as LLVM's all do */
     struct jit_faults faults;
     bool is_cut; /* the file ends inside a line or a record */
 
@@ -71,6 +71,16 @@ struct jit_file {
 
 /* Loads a `struct jit_table` from a `struct jit_file`. */
 extern const struct cache_kind jit_table_kind;
+
+/* V8 and LLVM count the addresses of lines from the header of the ELF files that perf makes. */
+#define JIT_LINE_BIAS 0x40
+
+/* V8's is taken off as it is read. LLVM does not sign its dumps, so its own shows only in the
+ * whole. */
+static inline uint64_t jit_table_line_bias(const struct jit_table *table)
+{
+    return table->header.is_v8 || table->has_lines_from_start ? 0 : JIT_LINE_BIAS;
+}
 
 /* The moment after all others. Code that has moved still answers for where it was. */
 #define JIT_LATEST UINT64_MAX
