@@ -46,7 +46,7 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*
 BASH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/bash/%)
 ZSH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/zsh/_%)
 
-.PHONY: all bench fuzz test test-spark lint lint-web format install uninstall dist deb distcheck clean
+.PHONY: all bench coverage fuzz test test-spark lint lint-web format install uninstall dist deb distcheck clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -131,6 +131,13 @@ fuzz: all $(BUILD)/tests/replay
 
 test: all $(UNIT_TESTS) $(addprefix $(BUILD)/tests/,replay failing-pconv failing-psym)
 	PCONV_BUILD=$(BUILD) $(PYTHON) -m pytest $(or $(TESTS),tests)
+
+# Damage at random and failed allocations reach lines without asserting their values.
+coverage:
+	-find $(BUILD)/coverage -name '*.gcda' -delete
+	$(MAKE) BUILD=$(BUILD)/coverage CC=gcc CFLAGS='-O1 --coverage' \
+	    TESTS='tests --ignore=tests/test_fuzz.py --ignore=tests/test_without_memory.py' test
+	gcovr --filter libconvert/ --filter formats/ --fail-under-line 90 $(BUILD)/coverage/obj
 
 bench: all
 	PCONV_BUILD=$(BUILD) $(PYTHON) -B bench/run.py $(BENCHMARKS)

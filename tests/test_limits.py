@@ -1,4 +1,4 @@
-"""Past a limit comes a refusal that names it; short of one, no input is slow or overflows the stack.
+"""Past a limit comes a refusal that names it. Short of one, nothing is slow or recurses.
 
 Each runs in 1 GB of addresses, a stack of 1 MB and a bounded CPU time that no linear pass nears.
 """
@@ -202,6 +202,6 @@ def test_memory_follows_the_distinct_stacks(tmp_path):
     data.records += [data.sample(7, [APP + n], period=1, time=2 * 10**9 - n)
                      for n in range(100)] * 30000
     room = (64 * MIB, 64 * MIB) if not is_sanitized() else resource.getrlimit(resource.RLIMIT_AS)
-    done = run(BUILD / "bin/pconv", "-j1", "-", "-t", "collapsed", input=data.to_bytes(), text=False,
-               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, room))
+    done = run(BUILD / "bin/pconv", "-j1", "-", "-t", "collapsed", input=data.to_bytes(),
+               text=False, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, room))
     assert done.stdout == b"app;[app] 3000100\n"

@@ -129,9 +129,7 @@ static pconv_error *find_event(struct reading *reading, uint32_t *event)
                               .may_repeat = true};
     if ((spec.is_base = ends_with(spec.name, BASE_EVENT_SUFFIX) && !reading->builder->run))
         reading->event.data[reading->event.size - strlen(BASE_EVENT_SUFFIX)] = '\0';
-    spec.is_cpu_time = same_text(spec.unit, "nanoseconds") &&
-                       (same_text(spec.name, "cpu") || starts_with(spec.name, "cpu-clock") ||
-                        starts_with(spec.name, "task-clock"));
+    spec.is_cpu_time = event_name_is_cpu_time(spec.name, spec.unit);
     spec.lacks_counts = spec.is_bare_type = same_text(spec.name, "samples");
     return builder_add_event(reading->builder, &spec, event);
 }

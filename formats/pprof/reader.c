@@ -100,9 +100,7 @@ static pconv_error *plan_events(struct reading *reading)
              has_period = tables->period_type &&
                           same_text(text_of(reading, tables->period_type->type_text), name) &&
                           same_text(text_of(reading, tables->period_type->unit_text), unit);
-        bool is_cpu_time = same_text(unit, "nanoseconds") &&
-                           (same_text(name, "cpu") || starts_with(name, "cpu-clock") ||
-                            starts_with(name, "task-clock"));
+        bool is_cpu_time = event_name_is_cpu_time(name, unit);
         event.spec = (struct event_spec){name,
                                          unit,
                                          is_cpu_time,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "base/wall_time.h"
 
 #include <sys/stat.h>
 
@@ -36,9 +37,3 @@ MUST_CHECK pconv_error *file_create_folders(const char *path);
 MUST_CHECK pconv_error *file_create_spool(int *fd);
 
 #define SPOOL_NAME "a temporary file (TMPDIR sets its folder)"
-
-static inline int64_t nanoseconds_of(struct timespec time)
-{
-    const int64_t billion = 1000000000, limit = INT64_MAX / billion - 1;
-    return MAX(MIN((int64_t)time.tv_sec, limit), -limit) * billion + time.tv_nsec;
-}

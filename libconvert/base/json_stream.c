@@ -1,11 +1,10 @@
 #include "base/json_stream.h"
 
 #include "base/file.h"
+#include "base/lent_memory.h"
 
 #include <inttypes.h>
-#include <setjmp.h>
 #include <stdio.h>
-#include <sys/queue.h>
 #include <yajl/yajl_parse.h>
 
 #define STEP ((size_t)64 << 10)
@@ -39,50 +38,8 @@ struct json_stream {
     struct bad_lines bad;
     struct text piece;
     uint64_t bytes_parsed; /* some more than once, after faults */
-    LIST_HEAD(, block) blocks;
-    jmp_buf without_memory;
+    struct lent_memory memory;
 };
-
-/* yajl does not check its allocations, so a failed one jumps out of it. The list frees what it
- * leaves. */
-struct block {
-    LIST_ENTRY(block) link;
-};
-
-static void release(void *stream, void *memory)
-{
-    (void)stream;
-    if (!memory)
-        return;
-    LIST_REMOVE((struct block *)memory - 1, link);
-    free((struct block *)memory - 1);
-}
-
-static void *resize(void *context, void *memory, size_t size)
-{
-    struct json_stream *stream = context;
-    struct block *old = memory ? (struct block *)memory - 1 : NULL;
-    if (old)
-        LIST_REMOVE(old, link);
-    struct block *block = realloc(old, sizeof *block + size);
-    if (!block) {
-        free(old);
-        longjmp(stream->without_memory, 1);
-    }
-    LIST_INSERT_HEAD(&stream->blocks, block, link);
-    return block + 1;
-}
-
-static void *allocate(void *stream, size_t size)
-{
-    return resize(stream, NULL, size);
-}
-
-static void drop_parser(struct json_stream *stream)
-{
-    while (!LIST_EMPTY(&stream->blocks))
-        release(stream, LIST_FIRST(&stream->blocks) + 1);
-}
 
 static int add_token(struct json_stream *stream, enum json_kind kind, const void *text,
                      size_t length)
@@ -136,37 +93,17 @@ static int on_end(void *stream)
     return add_token(stream, KIND_END, "", 0);
 }
 
-static bool is_space_or_mark(char character)
-{
-    return character && strchr(" \t\r\n\xef\xbb\xbf", character);
-}
-
-static const char *after_space(const char *at, const char *end)
-{
-    while (at < end && is_space_or_mark(*at))
-        at++;
-    return at;
-}
-
-/* Every format is an object or an array of them. A title such as "[draft] run" is neither. */
-static bool opens_document(const char *at, const char *end)
-{
-    const char *next = after_space(at + 1, end);
-    if (*at == '{')
-        return next == end || *next == '"' || *next == '}';
-    return *at == '[' && (next == end || *next == '{' || *next == ']');
-}
-
 static pconv_error *start_parser(struct json_stream *stream)
 {
     static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,      NULL,
                                              on_number, on_string,  on_object, on_string,
                                              on_end,    on_array,   on_end};
-    drop_parser(stream);
-    if (setjmp(stream->without_memory))
+    lent_memory_reclaim(&stream->memory);
+    if (setjmp(stream->memory.without))
         return error_no_memory();
-    stream->parser =
-        yajl_alloc(&callbacks, &(yajl_alloc_funcs){allocate, resize, release, stream}, stream);
+    stream->parser = yajl_alloc(
+        &callbacks, &(yajl_alloc_funcs){lent_allocate, lent_resize, lent_release, &stream->memory},
+        stream);
     yajl_config(stream->parser, yajl_allow_multiple_values, 1);
     yajl_config(stream->parser, yajl_dont_validate_strings, 1);
     return NULL;
@@ -185,10 +122,10 @@ static pconv_error *restart(struct json_stream *stream, uint64_t offset, const c
             char character = piece[i];
             if (character == '\n')
                 at_line_start = true, is_noted = false;
-            if (!at_line_start || is_space_or_mark(character))
+            if (!at_line_start || json_is_space_or_mark(character))
                 continue;
-            found =
-                character && strchr(openers, character) && opens_document(piece + i, piece + size);
+            found = character && strchr(openers, character) &&
+                    json_opens_document(piece + i, piece + size);
             at_line_start = false;
             if (!found && !is_noted && character != '#')
                 bad_lines_note(&stream->bad, offset);
@@ -214,7 +151,7 @@ void json_stream_destroy(struct json_stream **stream)
 {
     if (!*stream)
         return;
-    drop_parser(*stream);
+    lent_memory_reclaim(&(*stream)->memory);
     free((*stream)->piece.data);
     free((*stream)->tokens.items);
     free((*stream)->texts.data);
@@ -226,7 +163,7 @@ void json_stream_destroy(struct json_stream **stream)
 static pconv_error *feed_parser(struct json_stream *stream)
 {
     const uint8_t *bytes = (const uint8_t *)stream->piece.data;
-    if (setjmp(stream->without_memory))
+    if (setjmp(stream->memory.without))
         return error_no_memory();
     bool is_faulty = yajl_parse(stream->parser, bytes, stream->piece.size) == yajl_status_error;
     size_t consumed = MAX(yajl_get_bytes_consumed(stream->parser), 1);
@@ -414,48 +351,4 @@ pconv_error *json_stream_finish(struct json_stream *stream, const char *expected
                                "%s: skipped what follows the JSON document, after byte %" PRIu64,
                                name, stream->taken_at);
     return NULL;
-}
-
-static const char *after_string(const char *at, const char *end)
-{
-    for (at++; at < end && *at != '"' && *at != '\n'; at++)
-        at += *at == '\\' && at + 1 < end;
-    return at + (at < end && *at == '"');
-}
-
-/* Looks only inside documents that start a line, since a name in other text may look like a key. */
-static bool has_key_within(const uint8_t *head, size_t size, const char *key, size_t most_objects)
-{
-    const char *at = (const char *)head, *end = at + size;
-    size_t length = strlen(key), open = 0, objects = 0;
-    if (!memmem(head, size, key, length))
-        return false;
-    while ((at = after_space(at, end)) < end) {
-        if (!open && !opens_document(at, end)) {
-            at = memchr(at, '\n', (size_t)(end - at));
-            at = at ? at : end;
-        } else if (*at == '"') {
-            const char *text = at + 1;
-            at = after_string(at, end);
-            bool matches = (size_t)(at - text) == length + 1 && memcmp(text, key, length) == 0;
-            at = after_space(at, end);
-            if (matches && objects <= most_objects && at < end && *at == ':')
-                return true;
-        } else {
-            open += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
-            objects = open ? objects + (*at == '{') - (*at == '}' && objects) : 0;
-            at++;
-        }
-    }
-    return false;
-}
-
-bool json_head_has_key(const uint8_t *head, size_t size, const char *key)
-{
-    return has_key_within(head, size, key, SIZE_MAX);
-}
-
-bool json_head_has_outer_key(const uint8_t *head, size_t size, const char *key)
-{
-    return has_key_within(head, size, key, 1);
 }

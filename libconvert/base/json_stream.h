@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/decimal.h"
+#include "base/json_head.h"
 #include "base/lines.h"
 
 struct json_stream;
@@ -78,8 +79,3 @@ MUST_CHECK pconv_error *json_stream_take_error(struct json_stream *stream);
 /* Reports bad lines and faults. `expected` is as for bad_lines_report. */
 MUST_CHECK pconv_error *json_stream_finish(struct json_stream *stream, const char *expected,
                                            bool may_be_unclosed);
-
-/* Whether the start of an input has this word as a key. */
-bool json_head_has_key(const uint8_t *head, size_t size, const char *key);
-/* The same, but only in objects that lie in no other, where a user's labels cannot be. */
-bool json_head_has_outer_key(const uint8_t *head, size_t size, const char *key);

@@ -116,6 +116,14 @@ struct event_spec {
     bool may_repeat; /* the same name is the same event */
 };
 
+/* For an input that knows its events by name and unit alone. */
+static inline bool event_name_is_cpu_time(const char *name, const char *unit)
+{
+    return same_text(unit, "nanoseconds") &&
+           (same_text(name, "cpu") || starts_with(name, "cpu-clock") ||
+            starts_with(name, "task-clock"));
+}
+
 /* Events of earlier inputs are shared by name; within one input, a repeated name gets a number. */
 MUST_CHECK pconv_error *builder_add_event(pconv_builder *builder, const struct event_spec *spec,
                                           uint32_t *event);

@@ -39,14 +39,6 @@ uint32_t profile_base_event(const struct profile *profile, uint32_t event)
     return NO_ID;
 }
 
-size_t profile_sampled_events(const struct profile *profile)
-{
-    size_t sampled = 0;
-    VEC_EACH (event, &profile->events)
-        sampled += event->count && !event->run;
-    return sampled;
-}
-
 void profile_describe_events(const struct profile *profile, struct text *text)
 {
     VEC_EACH (event, &profile->events) {

@@ -8,9 +8,6 @@
  * are no events. */
 uint32_t profile_main_event(const struct profile *profile);
 
-/* How many events have samples. */
-size_t profile_sampled_events(const struct profile *profile);
-
 /* Appends the events as "cycles (12 samples), ...". */
 void profile_describe_events(const struct profile *profile, struct text *text);
 

@@ -37,16 +37,9 @@ bool host_is_origin(const struct host *host, const struct origin *origin)
     return host_has_release(host, origin) && same_text(origin->hostname, host->names.nodename);
 }
 
-static int64_t now(clockid_t clock)
-{
-    struct timespec time = {0};
-    clock_gettime(clock, &time);
-    return nanoseconds_of(time);
-}
-
 int64_t host_boot_time(void)
 {
-    return now(CLOCK_REALTIME) - now(CLOCK_BOOTTIME);
+    return clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
 }
 
 void host_describe_live(struct origin *origin)
@@ -68,8 +61,8 @@ int64_t host_latest_wall_time(const struct host *host, const struct origin *orig
         if (origin->written || !host_is_origin(host, origin))
             return latest;
         /* perf's clock counts from boot, and NTP lets it drift from ours by up to 500 ppm. */
-        offset = now(CLOCK_REALTIME) - now(CLOCK_MONOTONIC);
-        slack += SECOND + now(CLOCK_MONOTONIC) / 2000;
+        offset = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC);
+        slack += SECOND + clock_now(CLOCK_MONOTONIC) / 2000;
     }
     return __builtin_add_overflow((int64_t)time + slack, offset, &estimate) ? latest
                                                                             : MIN(latest, estimate);

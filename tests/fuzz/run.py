@@ -47,10 +47,11 @@ def take_turn(target, folder, seconds):
              "-timeout=30", "-malloc_limit_mb=1024", f"-max_len={seeds.LARGEST}",
              "-entropic_scale_per_exec_time=1", "-print_final_stats=1",
              f"-artifact_prefix={folder}/", folder / "corpus"],
-            cwd=ROOT, stderr=log, env={"ASAN_OPTIONS": "quarantine_size_mb=32:malloc_context_size=8",
-                                       "UBSAN_OPTIONS": "print_stacktrace=1", **os.environ})
+            cwd=ROOT, stderr=log,
+            env={"ASAN_OPTIONS": "quarantine_size_mb=32:malloc_context_size=8",
+                 "UBSAN_OPTIONS": "print_stacktrace=1", **os.environ})
         _, status, usage = os.wait4(fuzzer.pid, 0)
-    runs = re.search(r"number_of_executed_units: (\d+)", (folder / "log").read_text(errors="replace"))
+    runs = re.search(rb"number_of_executed_units: (\d+)", (folder / "log").read_bytes())
     return status, usage.ru_utime + usage.ru_stime, int(runs[1]) if runs else 0
 
 

@@ -16,6 +16,13 @@ static const struct target targets[] = {
     {"bundle", fuzz_bundle},
 };
 
+/* libtraceevent loses a token when a description is malformed. */
+const char *__lsan_default_suppressions(void);
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
+{
+    return "leak:libtraceevent";
+}
+
 const struct target *target_at(size_t index)
 {
     return index < COUNT_OF(targets) ? &targets[index] : NULL;

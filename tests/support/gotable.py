@@ -75,4 +75,5 @@ def program(release):
     tree = (struct.pack("<5I", 0, 0, 0, inner, call) if release == 18
             else struct.pack("<4I", 0, inner, call, 2))
     return elf([(".text", TEXT, 6, bytes(0x60)), (".gopclntab", TABLE, 2, content),
-                (".noptrdata", MODULE, 2, struct.pack("<41Q", *module)), (".rodata", TREES, 2, tree)])
+                (".noptrdata", MODULE, 2, struct.pack("<41Q", *module)),
+                (".rodata", TREES, 2, tree)])

@@ -112,7 +112,8 @@ def trace_slices(path):
             continue
         assert event["ph"] == "X" and event["ts"] > 0 and event["dur"] > 0
         thread = event["pid"], event["tid"]
-        start, end = event["ts"] * 1000, round((event["ts"] + event["dur"]) * 1000, 0)
+        start, end = (round(Decimal(time) * 1000, 0)
+                      for time in (event["ts"], event["ts"] + event["dur"]))
         assert not threads[thread] or threads[thread][-1].start <= start
         parents = open_slices[thread]
         while parents and parents[-1].end <= start:

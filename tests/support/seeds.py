@@ -8,9 +8,11 @@ from . import gotable, toolchain
 from .commands import BUILD, ROOT, TESTDATA, pconv, run
 from .jitdump import JitDump
 from .perfdata import COMPRESSED2, KERNEL_TEXT, PerfData
+from .perfevent import TRACEPOINT, USUAL, Event, Field
 
 REPLAY = BUILD / "tests/replay"
 LARGEST = 1 << 16
+FEATURE_TRACING_DATA = 1
 
 
 def targets():
@@ -39,7 +41,23 @@ def recording():
     return data
 
 
+def traced(fields=b"\tfield:char prev_comm[4];\toffset:0;\tsize:4;\tsigned:0;\n"
+                  b"\tfield:long prev_state;\toffset:4;\tsize:4;\tsigned:1;\n"
+                  b"\tfield:pid_t next_pid;\toffset:8;\tsize:4;\tsigned:1;\n"):
+    """A recording of a tracepoint with these fields."""
+    data = PerfData(Event("sched:sched_switch", TRACEPOINT, 5, USUAL | Field.RAW))
+    common = b"\tfield:int common_pid;\toffset:12;\tsize:4;\tsigned:1;\n"
+    text = b"name: sched_switch\nID: 5\nformat:\n" + common + b"\n" + fields + b"\nprint fmt: \n"
+    data.features[FEATURE_TRACING_DATA] = (
+        b"\x17\x08\x44tracing0.6\0" + bytes(6 + 9 + 9) + data.pack("II", 0, 1) + b"sched\0"
+        + data.pack("IQ", 1, len(text)) + text)
+    for pid in 7, 8, 7:
+        data.sample(pid, [0x400010], raw=data.pack("4s3i", b"app", 1, 15 - pid, pid))
+    return data
+
+
 def make_profiles(folder):
+    traced().write(folder / "traced.data")
     data = recording()
     source = data.write(folder / "crafted.data")
     data.write(folder / "packed.data", pipe=True, compress=COMPRESSED2)

@@ -78,13 +78,6 @@ static pconv_error *take_line(struct server *server, struct text *line, uint64_t
     return NULL;
 }
 
-static int64_t monotonic_now(void)
-{
-    struct timespec time = {0};
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return nanoseconds_of(time);
-}
-
 static json_t *describe(const struct attempt *attempt, json_t *id, uint64_t number, double seconds)
 {
     json_t *answer = json_pack("{s:O?, s:I, s:b, s:f}", "id", id, "line", (json_int_t)number, "ok",
@@ -111,7 +104,7 @@ static json_t *describe(const struct attempt *attempt, json_t *id, uint64_t numb
 static pconv_error *answer_line(struct server *server, const char *line, size_t length,
                                 uint64_t number)
 {
-    int64_t start = monotonic_now();
+    int64_t start = clock_now(CLOCK_MONOTONIC);
     SCOPED(options_release) pconv_options *options = NULL;
     SCOPED(attempt_deinit) struct attempt attempt = {0};
     json_error_t fault;
@@ -124,7 +117,7 @@ static pconv_error *answer_line(struct server *server, const char *line, size_t 
     if (!attempt.error)
         attempt.error = pconv_job_run(attempt.job, &attempt.report);
     json_auto_t *answer = describe(&attempt, json_object_get(request, "id"), number,
-                                   round((double)(monotonic_now() - start) / 1e3) / 1e6);
+                                   round((double)(clock_now(CLOCK_MONOTONIC) - start) / 1e3) / 1e6);
     AUTO_FREE struct text text = {0};
     /* An id such as a time in seconds has to come back as the same number. */
     int digits = json_is_real(json_object_get(request, "id")) ? 17 : 15;

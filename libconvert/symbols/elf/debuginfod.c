@@ -27,22 +27,15 @@ struct download {
 /* The callback has no argument to carry this, and runs on the thread that asked. */
 static _Thread_local struct download *current;
 
-static int64_t now(void)
-{
-    struct timespec time = {0};
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return nanoseconds_of(time);
-}
-
 /* A large file may take as long as it needs, while it keeps coming. */
 static int watch(debuginfod_client *client, long done, long total)
 {
     (void)client;
     if (total > 0 && done != current->bytes) {
         current->bytes = done;
-        current->deadline = now() + current->patience;
+        current->deadline = clock_now(CLOCK_MONOTONIC) + current->patience;
     }
-    return current->gave_up = now() > current->deadline;
+    return current->gave_up = clock_now(CLOCK_MONOTONIC) > current->deadline;
 }
 
 pconv_error *debuginfod_get(const struct symbolizer *symbolizer, enum served what,
@@ -59,7 +52,7 @@ pconv_error *debuginfod_get(const struct symbolizer *symbolizer, enum served wha
     TRY_ALLOC(client);
     unsigned seconds = options->debuginfod_timeout ? options->debuginfod_timeout : USUAL_PATIENCE;
     struct download download = {.patience = nanoseconds_of((struct timespec){seconds})};
-    download.deadline = now() + download.patience;
+    download.deadline = clock_now(CLOCK_MONOTONIC) + download.patience;
     current = &download;
     call.debuginfod_set_progressfn(client, watch);
     AUTO_FREE char *path = NULL;

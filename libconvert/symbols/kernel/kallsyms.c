@@ -111,9 +111,7 @@ uint64_t kallsyms_host_version(void)
 {
     /* Nothing cheap shows that a BPF program came or went, so a copy also ages. */
     const uint64_t seconds_kept = 60;
-    struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    uint64_t version = (uint64_t)now.tv_sec / seconds_kept;
+    uint64_t version = (uint64_t)clock_now(CLOCK_MONOTONIC) / 1000000000 / seconds_kept;
 
     AUTO_FREE struct text modules = {0};
     struct line_scanner scanner = {0};

@@ -1,0 +1,15 @@
+/* Telling JSON, and which format it is, without parsing it. */
+#pragma once
+
+#include "base/common.h"
+
+/* White space, or a byte of the byte order mark. */
+bool json_is_space_or_mark(char character);
+
+/* Every format is an object or an array of them. A title such as "[draft] run" is neither. */
+bool json_opens_document(const char *at, const char *end);
+
+/* Whether the start of an input has this word as a key. */
+bool json_head_has_key(const uint8_t *head, size_t size, const char *key);
+/* The same, but only in objects that lie in no other, where a user's labels cannot be. */
+bool json_head_has_outer_key(const uint8_t *head, size_t size, const char *key);
