@@ -135,7 +135,7 @@ test: all $(UNIT_TESTS) $(addprefix $(BUILD)/tests/,replay failing-pconv failing
 # Damage at random and failed allocations reach lines without asserting their values.
 coverage:
 	-find $(BUILD)/coverage -name '*.gcda' -delete
-	$(MAKE) BUILD=$(BUILD)/coverage CC=gcc CFLAGS='-O1 --coverage' \
+	$(MAKE) BUILD=$(BUILD)/coverage CC=gcc CFLAGS='-O1 --coverage -fprofile-update=atomic' \
 	    TESTS='tests --ignore=tests/test_fuzz.py --ignore=tests/test_without_memory.py' test
 	gcovr --filter libconvert/ --filter formats/ --fail-under-line 90 $(BUILD)/coverage/obj
 

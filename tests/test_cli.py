@@ -11,7 +11,7 @@ import subprocess
 import pytest
 
 from support import pprof
-from support.commands import BUILD, convert, pconv, run
+from support.commands import BUILD, UNCOUNTED, convert, pconv, run
 from support.scenes import (APP, CPU_CLOCK, FAULTS, WORKLOAD_COLLAPSED, app, column, kernel_stack,
                             places, save, workload)
 
@@ -205,7 +205,8 @@ def test_failure_creates_and_replaces_nothing(tmp_path, arguments, words, culpri
     (tmp_path / "folder.pprof").mkdir()
     before = set(tmp_path.rglob("*"))
     done = pconv(*arguments, "-o", "old.folded", "-o", "new.folded", *words.split(), status=1,
-                 cwd=tmp_path, preexec_fn=limit, env={**os.environ, "TMPDIR": str(tmp_path)})
+                 cwd=tmp_path, preexec_fn=limit, env={**os.environ, "TMPDIR": str(tmp_path),
+                                                      **(UNCOUNTED if limit else {})})
     assert culprit in done.stderr
     assert (tmp_path / "old.folded").read_text() == "precious"
     assert set(tmp_path.rglob("*")) == before

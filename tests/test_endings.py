@@ -10,7 +10,7 @@ import time
 import pytest
 
 from support import recording, toolchain
-from support.commands import BUILD, TESTDATA, pconv, psym, run
+from support.commands import BUILD, TESTDATA, UNCOUNTED, pconv, psym, run
 from support.scenes import WORKLOAD_COLLAPSED, save, workload
 
 PCONV = BUILD / "bin/pconv"
@@ -116,7 +116,7 @@ def test_a_closed_pipe(folder, named_temporaries, threads, handling, status, sai
                                    ["-o", "new.jsonl.gz"]])
 def test_a_limit_on_the_size_of_files(folder, named_temporaries, words):
     done = run(named_temporaries, PCONV, TESTDATA / "demo.data", "--debug-dir", TESTDATA, *words,
-               cwd=folder, status=1,
+               cwd=folder, status=1, env={**os.environ, **UNCOUNTED},
                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
     assert "File too large" in done.stderr
 

@@ -93,11 +93,11 @@ pconv_error *bad_lines_report(const struct bad_lines *bad, const pconv_input *in
 
 bool head_lines_next(struct head_lines *lines, struct line_span *line)
 {
+    if (lines->end - lines->at >= 3 && memcmp(lines->at, "\xef\xbb\xbf", 3) == 0)
+        lines->at += 3;
     const char *end = memchr(lines->at, '\n', (size_t)(lines->end - lines->at));
     if (lines->at == lines->end || (!end && !lines->is_whole))
         return false;
-    if (lines->end - lines->at >= 3 && memcmp(lines->at, "\xef\xbb\xbf", 3) == 0)
-        lines->at += 3;
     *line = (struct line_span){
         (char *)lines->at,
         trimmed_length(lines->at, (size_t)((end ? end : lines->end) - lines->at))};

@@ -59,7 +59,7 @@ struct head_lines {
     bool is_whole;
 };
 
-/* The span is not terminated, and must not be changed. */
+/* The span is not terminated, and must not be changed. Even an empty one has a first byte. */
 bool head_lines_next(struct head_lines *lines, struct line_span *line);
 
 static inline struct head_lines head_lines_of(const uint8_t *head, size_t size)

@@ -11,6 +11,10 @@ TESTDATA = ROOT / "testdata"
 BUILD = (ROOT / os.environ.get("PCONV_BUILD", "build")).resolve()
 
 
+# For a command whose files are limited in size: under make coverage it would cut the counts short.
+UNCOUNTED = {"GCOV_PREFIX": "/dev/null"}
+
+
 def run(*command, status=0, **how):
     """Runs a command to its end and asserts its exit status. Output is text unless text=False."""
     how.setdefault("text", True)
