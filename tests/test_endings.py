@@ -74,6 +74,20 @@ def test_a_signal_while_parts_wait_for_their_names(folder, tmp_path):
     (folder / "part.3.folded").unlink()
 
 
+def test_a_busy_batch_ends_quietly(tmp_path):
+    (tmp_path / "in").mkdir()
+    for n in range(2000):
+        (tmp_path / f"in/{n}").write_text("a;b 1\n")
+    for turn in range(10):
+        out = tmp_path / str(turn)
+        with subprocess.Popen([PCONV, "-q", "-j8", "--out-dir", out, "-t", "collapsed", "in"],
+                              cwd=tmp_path, stderr=subprocess.PIPE) as process:
+            wait_for(lambda: any(out.glob("**/*.folded")))
+            process.terminate()
+            assert process.stderr.read() == b"" and process.wait(60) in (0, -signal.SIGTERM)
+        assert not list(out.glob("**/.pconv-*.tmp"))
+
+
 def test_an_ignored_signal_stays_ignored(tmp_path):
     os.mkfifo(tmp_path / "fifo")
     with subprocess.Popen(["nohup", PCONV, "-q", "fifo", "-o", "out.folded"], cwd=tmp_path,
@@ -178,6 +192,20 @@ def test_two_outputs_are_not_one_file(folder):
     done = pconv(TESTDATA / "demo.data", "-o", "old.folded", "--report", "../out/old.folded",
                  cwd=folder, status=2)
     assert "two outputs" in done.stderr
+
+
+@pytest.mark.parametrize("words", ["-t collapsed --report old.folded >>old.folded",
+                                   "--split-by event -o a.folded --report a.samples.folded"])
+def test_nor_by_other_ways(folder, words):
+    done = run("sh", "-c", f"echo 'f 1' | {PCONV} - {words}", cwd=folder, status=2)
+    assert "two outputs" in done.stderr
+
+
+def test_a_job_spares_the_file_of_jobs(tmp_path):
+    job = f'{{"inputs": ["{TESTDATA}/demo.data"], "outputs": ["jobs.jsonl"]}}\n'
+    (tmp_path / "jobs.jsonl").write_text(job)
+    done = pconv("--batch", "jobs.jsonl", cwd=tmp_path, status=1)
+    assert "also be an output" in done.stdout and (tmp_path / "jobs.jsonl").read_text() == job
 
 
 def test_standard_output_by_name_keeps_what_the_file_has(tmp_path):

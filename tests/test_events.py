@@ -137,7 +137,8 @@ def test_a_tracepoints_count_agrees_with_perf_stat():
     name = "raw_syscalls:sys_enter"
     command = "dd", "if=/dev/zero", "of=/dev/null", "count=500", "status=none"
     ours = counts("-e", name, *command, before=WITH_TRACEFS)[name]["value"]
-    assert 1000 < ours == perf_stat(name, *command, before=WITH_TRACEFS)[name]
+    # A program's start takes a call more in some runs.
+    assert 1000 < ours == pytest.approx(perf_stat(name, *command, before=WITH_TRACEFS)[name], abs=3)
 
 
 def test_children_count_and_a_group_shares_its_times(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 
 from support import pprof
 from support.commands import TESTDATA, convert, pconv, run
+from support.protobuf import make_pprof, message
 from support.texts import read, stacks
 from support.toolchain import build, build_id, code_segment, starts
 
@@ -86,24 +87,6 @@ def test_empty_and_unknown(tmp_path, content, message):
     done = pconv(tmp_path / "input", "-o", tmp_path / "out.pprof", status=1)
     assert message in done.stderr and str(tmp_path / "input") in done.stderr
     assert not (tmp_path / "out.pprof").exists()
-
-
-def message(*fields):
-    """A protocol buffer of (number, integer or bytes) pairs."""
-    def varint(number):
-        low, rest = number & 127, number >> 7
-        return bytes([low | 128]) + varint(rest) if rest else bytes([low])
-    return b"".join(varint(number << 3) + varint(value % 2**64) if isinstance(value, int)
-                    else varint(number << 3 | 2) + varint(len(value)) + value
-                    for number, value in fields)
-
-
-def make_pprof(path, describe):
-    """describe gets a function that puts a string into the table, and returns the other fields."""
-    strings = {"": 0}
-    body = describe(lambda text: strings.setdefault(str(text), len(strings)))
-    path.write_bytes(message(*body, *((6, text.encode()) for text in strings)))
-    return path
 
 
 def heap_profile(s):
@@ -246,3 +229,16 @@ def test_a_pprof_still_merges_with_its_source(tmp_path, name, unit, period_type)
     before, after = ((read.types, read.period, read.drop_frames, read.keep_frames)
                      for read in map(pprof.read, (source, tmp_path / "out.pb")))
     assert before == after
+
+
+def test_each_event_keeps_its_own_pprofs_period(tmp_path):
+    def source(name, unit, period_type, period):
+        return make_pprof(tmp_path / f"{period}.pb", lambda s: [
+            (1, message((1, s(name)), (2, s(unit)))), (2, message((2, 30))),
+            (11, message((1, s(period_type)), (2, s(unit)))), (12, period)])
+    sources = [source("inuse_space", "bytes", "space", 524288),
+               *(source("cpu", "nanoseconds", "cpu", period) for period in (10, 1000, 100))]
+    for event, expected in ("cpu", ("cpu", 1000)), ("inuse_space", ("space", 524288)):
+        pconv(*sources, "--event", event, "-o", tmp_path / "out.pb")
+        written = pprof.read(tmp_path / "out.pb")
+        assert (written.period_type.type, written.period) == expected

@@ -268,6 +268,15 @@ def test_scripts_functions_of_one_name_have_a_row_each(tmp_path):
     assert "no line numbers" in pconv(tmp_path / "perf.data", "-t", "source").stdout
 
 
+def test_a_script_is_no_slower_than_its_own_pprof(tmp_path):
+    write_map(tmp_path, (0, 16, "py::run:/a.py"))
+    leaves(process(), tmp_path, [(10 + n, 0) for n in range(1000)])
+    pconv("perf.data", "-o", "base.pprof", cwd=tmp_path)
+    table = pconv("perf.data", "--diff", "base.pprof", "--fail-if", "function:run>10%",
+                  cwd=tmp_path).stdout
+    assert table.partition("\n")[2].count(" run") == 1
+
+
 def test_a_line_inlined_from_another_script_stays_in_its_functions_row(tmp_path):
     dump = JitDump()
     dump.lines(5, CODE, [(CODE, 9, b"/inlined.js"), (CODE + 8, 2, b"/a.js")])

@@ -3,6 +3,7 @@
 Each runs in 1 GB of addresses, a stack of 1 MB and a bounded CPU time that no linear pass nears.
 """
 import functools
+import gzip
 import json
 import resource
 import struct
@@ -14,6 +15,7 @@ from support.commands import BUILD, run
 from support.jitdump import JitDump
 from support.perfdata import COMPRESSED, PerfData
 from support.perfevent import Event
+from support.protobuf import message, pprof_bytes, varint
 from support.scenes import APP, app
 
 MIB = 1 << 20
@@ -79,6 +81,24 @@ def sample(**fields):
     return json.dumps({"event": "e", "weight": 1, "frames": [], **fields}) + "\n"
 
 
+def pprof_of(more, name="f", file="", lines=1):
+    """With one type, and one location of one function."""
+    return pprof_bytes(lambda s: [
+        (1, message((1, s("t")), (2, s("count")))),
+        (5, message((1, 1), (2, s(name)), (4, s(file)))),
+        (4, message((1, 1), *[(4, message((1, 1)))] * lines)), *more(s)])
+
+
+def stack(depth, *labels):
+    return 2, message((1, varint(1) * depth), (2, 1), *((3, message(*label)) for label in labels))
+
+
+def pairs_of_pairs(start, levels):
+    """C++ types, of which each is a pair of the one before."""
+    digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[:levels]
+    return start + "1PIiiE" + "".join(f"S_IS{digit}_S{digit}_E" for digit in digits)
+
+
 @pytest.mark.parametrize("make, named", [
     (lambda: "a;b 1\n" + "x;" * 40 * MIB + " 1\n", "limit of 64 MiB"),
     (lambda: sample() + sample(comm="x" * 65 * MIB), "limit of 64 MiB"),
@@ -97,6 +117,14 @@ def sample(**fields):
      "limit of 256 MiB and 16 times"),
     (lambda: opened_frames(20000, ({"type": "OC"[n % 2], "frame": 0, "at": n}
                                    for n in range(50000))), "100 for each byte"),
+    (lambda: gzip.compress(opened_frames(0, ({"type": "O", "frame": 0, "at": n} for n in range(
+        50000))).encode() + b" " * 100 * MIB, 6), "limit of 256 MiB and 16 times"),
+    (lambda: pprof_of(lambda s: [stack(2000)], lines=1024), "limit of 1048576 frames"),
+    (lambda: pprof_of(lambda s: map(stack, range(1000)), lines=1024), "32 for each address"),
+    (lambda: pprof_of(lambda s: [stack(20000)], name="x" * 100000), "one stack"),
+    (lambda: pprof_of(lambda s: [
+        stack(1, [(1, s("comm")), (2, s("x" * MIB))])] * MANY), "1 GiB and 100 times"),
+    (lambda: pprof_of(lambda s: [(1, message((1, s("x" * (MIB - 9)))))] * 4000), "distinct names"),
     (lambda: zstd_of(b"\n", 4096 * MIB), "limit of 1 GiB and 500 times"),
     (compressed_recording, "limit of 1 GiB and 5000 times"),
     (lambda: f"a {2**62}\nb {2**62}\n", "63 bits"),
@@ -104,8 +132,8 @@ def sample(**fields):
     (lambda: f"a {2**62}\nb 0.5\n", "63 bits"),
     (lambda: sample(count=2**62) + sample(count=-2**62) + sample(count=2**62), "63 bits"),
 ], ids="""line value name depth inlining labels events attrs nesting slices passes forks
-    stored-stacks spelled-out-stacks expansion perf-expansion sum signed-sum scaled-sum
-    counts""".split())
+    stored-stacks spelled-out-stacks padding inlined-depth inlined-frames spelled-out-names
+    used-names stored-names expansion perf-expansion sum signed-sum scaled-sum counts""".split())
 def test_a_refusal_names_the_limit(tmp_path, make, named):
     said = confined(tmp_path, make(), "-o", "out.pprof", status=1).stderr
     assert named in said and "input: " in said and not list(tmp_path.iterdir())
@@ -124,6 +152,21 @@ def test_a_pprof_larger_than_memory(tmp_path):
         file.truncate(1 << 40)
     done = run(BUILD / "bin/pconv", "-f", "pprof", file.name, status=1, preexec_fn=confine)
     assert "half the memory" in done.stderr
+
+
+def test_a_pprof_that_unpacks_to_more_than_memory(tmp_path):
+    if is_sanitized():
+        pytest.skip("a sanitizer leaves no way to bound the memory")
+    content = pprof_of(lambda s: [stack(1)]) + message((4, b"")) * 20 * MIB
+    assert "half the memory" in confined(tmp_path, content, status=1).stderr
+
+
+def test_many_labels_in_the_costliest_order(tmp_path):
+    content = pprof_of(lambda s: [
+        stack(1, [(1, s("z")), (3, n + 1)], *([(1, s(f"k{key:03}"))] for key in range(255)))
+        for n in range(1000)])
+    last = json.loads(confined(tmp_path, content, "-t", "jsonl").stdout.splitlines()[-1])
+    assert list(last["labels"]) == [f"k{key:03}" for key in range(255)] + ["z"]
 
 
 def test_a_perf_map_larger_than_memory_costs_only_its_names(tmp_path):
@@ -187,13 +230,28 @@ def test_nested_jit_code(tmp_path, option):
 
 
 def test_a_name_that_demangles_to_gigabytes_stays_mangled(tmp_path):
-    """Each parameter is a pair of the one before."""
-    digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-    name = "_Z1f1PIiiE" + "".join(f"S_IS{digit}_S{digit}_E" for digit in digits)
-    short = name[:10 + 2 * 10]
+    name = pairs_of_pairs("_Z1f", 36)
+    short = pairs_of_pairs("_Z1f", 2)
     done = confined(tmp_path, f"{name} 1\n{short} 1\n", "--demangle", "-t", "collapsed")
     assert done.stdout == f"{name} 1\n{toolchain.demangle([short])[short]} 1\n"
     assert "P<P<P<int, int>" in done.stdout
+
+
+def demangled(folder, name):
+    return confined(folder, f"{name} 1\n", "--demangle", "-t", "collapsed").stdout[:-len(" 1\n")]
+
+
+@pytest.mark.parametrize("name", [pairs_of_pairs("_Z1fDpFv", 36) + "E",
+                                  "_RNvMINvC1a1bFGzzzzzzzzz_EuEu1f"], ids=["pack", "binder"])
+def test_a_name_that_would_take_years_stays_mangled(tmp_path, name):
+    assert demangled(tmp_path, name) == name
+
+
+@pytest.mark.parametrize("name, shown", [
+    ("_RNvCsaFGbcd_7DGEMM_x3CFG", "DGEMM_x::CFG"),
+    ("_Z4spanIJiEEv1PDpT_" + "S0_" * 17, f"void span<int>(P, int{', P' * 17})")])
+def test_names_that_only_look_so_are_demangled(tmp_path, name, shown):
+    assert demangled(tmp_path, name) == shown
 
 
 def test_memory_follows_the_distinct_stacks(tmp_path):

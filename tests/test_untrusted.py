@@ -120,11 +120,19 @@ def test_no_text_of_pconv_holds_an_escape_sequence(tmp_path, format):
     assert_harmless(done.stdout, done.stderr)
 
 
-@pytest.mark.parametrize("words", [[], ["--json"], ["401008"], ["--json", "401008"]])
+@pytest.mark.parametrize("words", [[], ["--json"], ["401008"], ["--json", "401008"],
+                                   ["--write-perf-map", "-"]])
 def test_nor_of_psym(tmp_path, words):
     output = psym("--jitdump", hostile_recording(tmp_path)[1], *words, text=False).stdout
     assert b"title" in output
     assert_harmless(output)
+
+
+def test_a_lone_control_byte_after_a_whole_character(tmp_path):
+    (tmp_path / "map").write_bytes("10 10 é€".encode() + b"\x9b2J\n")
+    listing = psym("--perf-map", tmp_path / "map", text=False).stdout
+    assert "é€\\x9b2J" in listing.decode()
+    assert_harmless(listing)
 
 
 @pytest.mark.parametrize("words", [

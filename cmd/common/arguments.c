@@ -1,4 +1,5 @@
 #include "common/arguments.h"
+#include "common/endings.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -57,6 +58,7 @@ void exit_on_error(const struct command *command, pconv_error *error)
 {
     if (!error)
         return;
+    endings_yield();
     fflush(stdout);
     fprintf(stderr, "%s: %s\n", command->name, pconv_error_get_message(error));
     int status = pconv_error_get_code(error) == PCONV_ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 static const char *_Atomic own_file;
+static _Atomic bool is_ending;
 static int status_without_memory;
 
 static void clean_up(void)
@@ -22,6 +23,7 @@ static void end_by_signal(int number)
 {
     /* libdw and libarchive use some of their allocations unchecked. */
     bool lacks_memory = (number == SIGSEGV || number == SIGABRT) && errno == ENOMEM;
+    is_ending = true;
     clean_up();
     if (lacks_memory) {
         const char *parts[] = {program_invocation_short_name, ": out of memory\n"};
@@ -31,6 +33,12 @@ static void end_by_signal(int number)
     }
     signal(number, SIG_DFL);
     raise(number);
+}
+
+void endings_yield(void)
+{
+    while (is_ending)
+        pause();
 }
 
 /* Unlike SIG_IGN, a handler is not passed on to the programs that this one runs. */

@@ -22,20 +22,29 @@ void print_hex(uint64_t number)
     print_in_base(number, 16);
 }
 
+/* The bytes of the character that starts here, or 1 if it is not whole. */
+static size_t character_length(const unsigned char *at)
+{
+    size_t length = *at < 0xc2 || *at > 0xf4 ? 1 : *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : 4;
+    for (size_t i = 1; i < length; i++)
+        if ((at[i] & 0xc0) != 0x80)
+            return 1;
+    return length;
+}
+
 /* The C1 controls are the two bytes c2 80 to c2 9f, and to some terminals also the second alone. */
-static bool is_control(const unsigned char *at, bool follows_ascii)
+static bool is_control(const unsigned char *at)
 {
     const unsigned char *last = at + (*at == 0xc2);
-    return *at < ' ' || *at == 0x7f ||
-           ((follows_ascii || last > at) && *last >= 0x80 && *last < 0xa0);
+    return *at < ' ' || *at == 0x7f || (*last >= 0x80 && *last < 0xa0);
 }
 
 void print_harmless(const char *text)
 {
     for (const unsigned char *at = (const unsigned char *)text;; at++) {
         const unsigned char *run = at;
-        while (!is_control(at, at == run || at[-1] < 0x80))
-            at++;
+        while (!is_control(at))
+            at += character_length(at);
         fwrite_unlocked(run, 1, (size_t)(at - run), stdout);
         if (!*at)
             return;

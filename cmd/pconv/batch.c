@@ -1,4 +1,5 @@
 /* What --out-dir and --batch print. */
+#include "common/endings.h"
 #include "common/progress.h"
 #include "pconv/request.h"
 
@@ -54,6 +55,8 @@ static void describe(struct listener *listener, const pconv_outcome *outcome)
 static pconv_error *hear(void *context, const pconv_outcome *outcome)
 {
     struct listener *listener = context;
+    if (outcome->error)
+        endings_yield();
     listener->counts[outcome->result]++;
     listener->rule_held |= outcome->report && pconv_report_failure(outcome->report, 0);
     if (!outcome->answer)

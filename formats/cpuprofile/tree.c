@@ -114,11 +114,11 @@ static pconv_error *gather_stack(const struct v8_tree *tree, pconv_builder *buil
         const struct v8_node *node = &tree->nodes.items[at];
         TRY(node->frame == NO_ID ? NULL : vec_push(frames, node->frame));
         if ((id = node->parent) < 0)
-            return builder_count_frames(builder, steps + 1 - frames->count);
+            return allowance_count_frames(&builder->allowance, steps + 1 - frames->count);
     }
     *is_whole = false;
     frames->count = 0;
-    return builder_count_frames(builder, steps);
+    return allowance_count_frames(&builder->allowance, steps);
 }
 
 /* Without a list of samples, the nodes' counts share the time evenly. */

@@ -90,6 +90,14 @@ static pconv_error *plan_events(struct reading *reading)
         default_at = same_text(text_of(reading, tables->types.items[at]->type_text), default_type)
                          ? at
                          : default_at;
+    struct pprof_period period = {0};
+    if (tables->period_type) {
+        TRY(builder_intern_name(reading->builder, text_of(reading, tables->period_type->type_text),
+                                &period.type));
+        TRY(builder_intern_name(reading->builder, text_of(reading, tables->period_type->unit_text),
+                                &period.unit));
+        period.value = (int64_t)tables->scalars[SCALAR_PERIOD];
+    }
     for (size_t at = 0; at < tables->types.count; at++) {
         struct typed_event event = {.ids = {NO_ID, NO_ID},
                                     .count_at =
@@ -108,7 +116,8 @@ static pconv_error *plan_events(struct reading *reading)
                                          at == default_at,
                                          is_bare,
                                          is_bare,
-                                         .is_from_pprof = true};
+                                         .is_from_pprof = true,
+                                         .pprof_period = period};
         event.weight_at = at;
         event.scale = recorded_scale(reading, name);
         TRY(builder_add_event(reading->builder, &event.spec, &event.ids[0]));
@@ -125,15 +134,8 @@ static pconv_error *keep_summary(const struct reading *reading)
         uint32_t comment, at;
         if (starts_with(text_of(reading, (int64_t)*index), SCALE_COMMENT))
             continue;
-        TRY(pool_intern(&profile->strings, text_of(reading, (int64_t)*index), &comment));
+        TRY(builder_intern_name(reading->builder, text_of(reading, (int64_t)*index), &comment));
         TRY(table_intern(&profile->comments, &comment, sizeof comment, &at));
-    }
-    if (tables->period_type && !profile->period_type) {
-        TRY(pool_intern(&profile->strings, text_of(reading, tables->period_type->type_text),
-                        &profile->period_type));
-        TRY(pool_intern(&profile->strings, text_of(reading, tables->period_type->unit_text),
-                        &profile->period_unit));
-        profile->period = (int64_t)tables->scalars[SCALAR_PERIOD];
     }
     if (!profile->drop_frames) {
         TRY(pool_intern(&profile->strings,
@@ -261,13 +263,13 @@ static pconv_error *read_label(struct reading *reading, struct cursor bytes, str
     } else if (same_text(key, BASE_LABEL) && !reading->builder->run) {
         owner->is_base = true;
     } else {
-        struct profile *profile = reading->builder->profile;
+        pconv_builder *builder = reading->builder;
         struct label label = {fields[NUMBER], .text = NO_ID};
-        TRY(pool_intern(&profile->strings, key, &label.key));
-        TRY(*text ? pool_intern(&profile->strings, text, &label.text)
-                  : pool_intern(&profile->strings,
-                                fields[NUMBER] || !same_text(unit, key) ? unit : "", &label.unit));
-        return labels_add(profile, label, false, &owner->labels);
+        TRY(builder_intern_name(builder, key, &label.key));
+        TRY(*text ? builder_intern_name(builder, text, &label.text)
+                  : builder_intern_name(
+                        builder, fields[NUMBER] || !same_text(unit, key) ? unit : "", &label.unit));
+        return labels_add(builder->profile, label, &owner->labels);
     }
     return NULL;
 }

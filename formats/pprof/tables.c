@@ -148,8 +148,14 @@ pconv_error *tables_load(struct tables *tables, const pconv_input *input)
     TRY(file_read_at(input->fd, input->name, 0, tables->content.data, input->size));
     struct cursor message = cursor_over(tables->content.data, input->size, false);
     const uint8_t *start = message.at;
-    for (struct wire_field field; wire_next(&message, &field); start = message.at)
+    size_t checked = 0;
+    for (struct wire_field field; wire_next(&message, &field); start = message.at) {
         TRY(take_field(tables, &field));
+        /* An empty message takes two bytes in the file, and forty times that here. */
+        if (tables->arena.size > checked + checked / 8)
+            TRY(ceiling_on_memory(input->name, "the pprof",
+                                  input->size + (checked = tables->arena.size)));
+    }
     if (message.overrun)
         return malformed(tables, start);
     if (!tables->strings.count || *tables->strings.items[0])

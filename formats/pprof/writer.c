@@ -116,11 +116,11 @@ static pconv_error *add_summary(struct plan *plan, uint32_t main_event, struct t
     TRY(plan_use_string(plan, profile->keep_frames, &message.keep_frames_text));
     /* pprof merges only profiles whose period types agree, empty ones too. */
     const struct event *event = main_event == NO_ID ? NULL : &profile->events.items[main_event];
-    if (event && (event->is_from_pprof || (profile->period_type && event->is_bare_type))) {
-        TRY(plan_use_string(plan, profile->period_type, &period_type.type_text));
-        TRY(plan_use_string(plan, profile->period_unit, &period_type.unit_text));
+    if (event && (event->is_from_pprof || (event->pprof_period.type && event->is_bare_type))) {
+        TRY(plan_use_string(plan, event->pprof_period.type, &period_type.type_text));
+        TRY(plan_use_string(plan, event->pprof_period.unit, &period_type.unit_text));
         message.period_type = &period_type;
-        message.period = profile->period;
+        message.period = event->pprof_period.value;
     }
     text_add_packed(text, &message.base);
     return text_error(text);

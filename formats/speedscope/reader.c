@@ -81,13 +81,13 @@ static pconv_error *open_frame(struct reading *reading, int64_t index)
         reading->faults++;
         TRY(builder_add_named_frame(reading->builder, &(struct place_spec){0}, NULL, 0, &frame));
     }
-    TRY(builder_check_depth(reading->open.count + 1));
+    TRY(stack_check_depth(reading->open.count + 1));
     return vec_push(&reading->open, frame);
 }
 
 static pconv_error *intern_open_frames(struct reading *reading, uint32_t *stack)
 {
-    TRY(builder_count_frames(reading->builder, reading->open.count));
+    TRY(allowance_count_frames(&reading->builder->allowance, reading->open.count));
     reading->stack.count = 0;
     TRY(vec_append(&reading->stack, reading->open.items, reading->open.count));
     frames_reverse(reading->stack.items, reading->stack.count);

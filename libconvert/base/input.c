@@ -45,6 +45,7 @@ static pconv_error *append_unpacked(void *context, const uint8_t *bytes, size_t 
 {
     const struct spooling *spooling = context;
     pconv_input *input = spooling->input;
+    input->packed_size = spooling->consumed;
     TRY(ceiling_on_expansion(input->name, spooling->consumed, input->size + size, MOST_EXPANSION,
                              "if you trust it, decompress it first"));
     return append_to_spool(input, bytes, size);

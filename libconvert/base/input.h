@@ -19,7 +19,8 @@ struct pconv_input {
     uid_t owner;
     void *format_context;
     uint64_t size;
-    int64_t modified; /* wall-clock nanoseconds; 0 for a pipe */
+    uint64_t packed_size; /* 0 unless it came compressed */
+    int64_t modified;     /* wall-clock nanoseconds; 0 for a pipe */
 };
 
 /* These three: call input_close whether or not they succeed. */

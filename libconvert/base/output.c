@@ -51,13 +51,13 @@ static pconv_error *claim_temporary_name(struct output *output,
 {
     /* One job can have thousands of outputs waiting in one folder. */
     static _Atomic unsigned serial;
+    int length = folder_length(output->target);
+    size_t room = (size_t)length + sizeof ".pconv-4294967295-4294967295.tmp";
+    AUTO_FREE struct temporary *temporary = malloc(sizeof *temporary + room);
+    TRY_ALLOC(temporary);
     SCOPED(grace_end) struct grace grace = {0};
     TRY(grace_begin(&grace));
     for (int attempt = 0;; attempt++) {
-        int length = folder_length(output->target);
-        size_t room = (size_t)length + sizeof ".pconv-4294967295-4294967295.tmp";
-        AUTO_FREE struct temporary *temporary = malloc(sizeof *temporary + room);
-        TRY_ALLOC(temporary);
         snprintf(temporary->path, room, "%.*s.pconv-%d-%u.tmp", length, output->target, getpid(),
                  serial++);
         if (claim(output, temporary->path) >= 0) {
@@ -164,7 +164,7 @@ pconv_error *output_finish(struct output *output)
 static void forget_temporary(struct output *output)
 {
     temporaries_remove(output->temporary);
-    free(output->temporary);
+    output->spent = output->temporary;
     output->temporary = NULL;
 }
 
@@ -202,6 +202,7 @@ void output_close(struct output *output)
         file_close(&output->fd);
     if (output->temporary)
         pconv_error_free(discard_temporary(output));
+    free(output->spent);
     free(output->target);
     free(output->name);
     *output = (struct output){0};

@@ -14,6 +14,7 @@ struct output {
     char *name;                  /* for messages */
     char *target;                /* the final path, links followed; NULL when written in place */
     struct temporary *temporary; /* what is renamed to the target, once it has a name */
+    struct temporary *spent;     /* the same, once its file is gone */
     mode_t mode;                 /* before the umask */
     int fd;
     pconv_write_fn *callback; /* instead of the descriptor, or NULL */

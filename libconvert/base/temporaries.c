@@ -6,6 +6,8 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#define LONGEST_WAIT_MS 10000
+
 static LIST_HEAD(, temporary) temporaries;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_uint graces;
@@ -19,13 +21,17 @@ pconv_error *grace_begin(struct grace *grace)
     pthread_sigmask(SIG_BLOCK, &all, &grace->signals);
     grace->is_held = true;
     graces++;
-    return is_abandoned ? error_new(PCONV_ERROR_CANCELLED, "the outputs were abandoned") : NULL;
+    if (!is_abandoned)
+        return NULL;
+    grace_end(grace);
+    return error_new(PCONV_ERROR_CANCELLED, "the outputs were abandoned");
 }
 
 void grace_end(struct grace *grace)
 {
     if (!grace->is_held)
         return;
+    grace->is_held = false;
     graces--;
     pthread_sigmask(SIG_SETMASK, &grace->signals, NULL);
 }
@@ -47,7 +53,8 @@ void temporaries_remove(struct temporary *temporary)
 void pconv_abandon_outputs(void)
 {
     is_abandoned = true;
-    while (graces)
+    /* The interrupted thread may hold a lock of malloc's, which a failure's message needs. */
+    for (int waited = 0; graces && waited < LONGEST_WAIT_MS; waited++)
         poll(NULL, 0, 1);
     for (const struct temporary *each = LIST_FIRST(&temporaries); each;
          each = LIST_NEXT(each, link))

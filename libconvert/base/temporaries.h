@@ -15,7 +15,7 @@ struct temporary {
 };
 
 /* While one is held, pconv_abandon_outputs waits. Making, renaming and removing a file, and
- * changing the list, happen under one. */
+ * changing the list, happen under one. Allocating and freeing do not. */
 struct grace {
     sigset_t signals;
     bool is_held;

@@ -1,5 +1,6 @@
 #include "ingest/builder.h"
 
+#include "base/ceilings.h"
 #include "base/text.h"
 #include "ingest/direct.h"
 #include "ingest/feed.h"
@@ -25,8 +26,7 @@ void builder_init(pconv_builder *builder, struct profile *profile, const pconv_o
                        .files = &builder->history.files},
         .read_before = profile->samples_read,
         .first_sample = profile->samples.count,
-        .input_size = input->size,
-        .stored_before = profile->stack_frames.size,
+        .allowance = allowance_for(profile, input),
         .frames_lock = PTHREAD_MUTEX_INITIALIZER,
         .ahead.lock = PTHREAD_MUTEX_INITIALIZER,
     };
@@ -58,6 +58,16 @@ void builder_deinit(pconv_builder *builder)
     pthread_mutex_destroy(&builder->frames_lock);
 }
 
+pconv_error *builder_intern_name(pconv_builder *builder, const char *name, uint32_t *id)
+{
+    size_t length = name ? strnlen(name, LONGEST_NAME + 1) : 0;
+    if (length > LONGEST_NAME)
+        return error_new(PCONV_ERROR_INPUT,
+                         "the name that starts \"%.40s\" is longer than the limit of 1 MiB", name);
+    TRY(allowance_count_name(&builder->allowance, length));
+    return pool_intern_bytes(&builder->profile->strings, name, length, id);
+}
+
 static bool has_event_named(const pconv_builder *builder, uint32_t name)
 {
     VEC_EACH (id, &builder->events)
@@ -69,22 +79,22 @@ static bool has_event_named(const pconv_builder *builder, uint32_t name)
 pconv_error *builder_add_event(pconv_builder *builder, const struct event_spec *spec,
                                uint32_t *event)
 {
-    struct string_pool *strings = &builder->profile->strings;
     struct event added = {.run = spec->is_base ? -1 : builder->run,
                           spec->is_cpu_time,
                           spec->is_default,
                           spec->lacks_counts,
                           spec->is_bare_type,
                           spec->is_from_pprof,
-                          .period = spec->period};
-    TRY(pool_intern(strings, spec->unit, &added.unit));
-    TRY(pool_intern(strings, spec->name, &added.name));
+                          .period = spec->period,
+                          spec->pprof_period};
+    TRY(builder_intern_name(builder, spec->unit, &added.unit));
+    TRY(builder_intern_name(builder, spec->name, &added.name));
     for (size_t number = builder->events.count + 1;
          !spec->may_repeat && has_event_named(builder, added.name); number++) {
         AUTO_FREE struct text numbered = {0};
         text_format(&numbered, "%s#%zu", spec->name, number);
         TRY(text_error(&numbered));
-        TRY(pool_intern(strings, numbered.data, &added.name));
+        TRY(builder_intern_name(builder, numbered.data, &added.name));
     }
     TRY(profile_add_event(builder->profile, &added, event));
     return spec->may_repeat ? NULL : vec_push(&builder->events, *event);
@@ -110,8 +120,9 @@ pconv_error *builder_intern_thread(pconv_builder *builder, struct thread thread,
         struct label label = {0};
         TRY(pool_intern_bytes(&profile->strings, pair, strcspn(pair, "="), &label.key));
         TRY(pool_intern(&profile->strings, strchr(pair, '=') + 1, &label.text));
-        TRY(labels_add(profile, label, true, &thread.labels));
+        TRY(labels_replace(profile, label, &thread.labels));
     }
+    TRY(thread.labels ? labels_settle(profile, &thread.labels) : NULL);
     return profile_add_thread(profile, &thread, id);
 }
 
@@ -210,7 +221,7 @@ pconv_error *builder_commit(pconv_builder *builder, struct new_sample *samples, 
     for (size_t i = 0; i < count; i++) {
         struct new_sample *sample = &samples[i];
         if (UNLIKELY(sample->depth > DEEPEST_STACK))
-            return builder_check_depth(sample->depth);
+            return stack_check_depth(sample->depth);
         /* Other threads may be reading the origin of an input that is sealed, whose times are
          * known. */
         if (!builder->is_sealed && sample->time != NO_TIME)

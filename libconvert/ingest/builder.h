@@ -13,6 +13,7 @@
 #include "base/feedback.h"
 #include "base/input.h"
 #include "ingest/ahead.h"
+#include "ingest/allowance.h"
 #include "process/history.h"
 #include "profile/profile.h"
 #include "profile/samples.h"
@@ -79,8 +80,7 @@ struct pconv_builder {
     struct jit_index jit;
     uint64_t read_before; /* samples of earlier inputs */
     size_t first_sample;  /* of the profile's, that is this input's */
-    uint64_t input_size, frames_counted;
-    size_t stored_before;            /* bytes of earlier inputs' stacks */
+    struct allowance allowance;
     struct unwinder *unwinder;       /* NULL unless stacks come from copies of the stack */
     uint32_t truncation_mark;        /* the frame that ends a stack which is not whole */
     uint64_t endings[STACK_ENDINGS]; /* samples, by how their stacks end */
@@ -114,6 +114,7 @@ struct event_spec {
     bool is_base; /* the input is a comparison, and this is its earlier side */
     bool is_from_pprof;
     bool may_repeat; /* the same name is the same event */
+    struct pprof_period pprof_period;
 };
 
 /* For an input that knows its events by name and unit alone. */
@@ -123,6 +124,9 @@ static inline bool event_name_is_cpu_time(const char *name, const char *unit)
            (same_text(name, "cpu") || starts_with(name, "cpu-clock") ||
             starts_with(name, "task-clock"));
 }
+
+/* A text of the input, which may be NULL, within the limits on names. */
+MUST_CHECK pconv_error *builder_intern_name(pconv_builder *builder, const char *name, uint32_t *id);
 
 /* Events of earlier inputs are shared by name; within one input, a repeated name gets a number. */
 MUST_CHECK pconv_error *builder_add_event(pconv_builder *builder, const struct event_spec *spec,

@@ -1,42 +1,24 @@
 #include "ingest/direct.h"
 
-#include "base/ceilings.h"
 #include "ingest/resolver.h"
 #include "process/maps.h"
 #include "profile/quantity.h"
 #include "symbols/names.h"
 
-#include <inttypes.h>
-
 #define PAGE_MASK UINT64_C(0xfff)
-
-/* What any input may spell out, and what each of its bytes adds. */
-#define FREE_FRAMES (UINT64_C(1) << 28)
-#define FRAMES_PER_BYTE 100
-#define FREE_STORED_BYTES (UINT64_C(256) << 20)
-#define STORED_BYTES_PER_BYTE 16
-
-static pconv_error *intern_name(struct string_pool *strings, const char *name, uint32_t *id)
-{
-    size_t length = name ? strnlen(name, LONGEST_NAME + 1) : 0;
-    if (length > LONGEST_NAME)
-        return error_new(PCONV_ERROR_INPUT,
-                         "the name that starts \"%.40s\" is longer than the limit of 1 MiB", name);
-    return pool_intern_bytes(strings, name, length, id);
-}
 
 static pconv_error *add_function(pconv_builder *builder, const struct line_spec *spec, uint32_t *id)
 {
     struct string_pool *strings = &builder->profile->strings;
     struct function function = {.start_line = spec->start_line};
-    TRY(intern_name(strings, spec->function, &function.name));
-    TRY(intern_name(strings, spec->system_name, &function.system_name));
-    TRY(intern_name(strings, spec->file, &function.file));
+    TRY(builder_intern_name(builder, spec->function, &function.name));
+    TRY(builder_intern_name(builder, spec->system_name, &function.system_name));
+    TRY(builder_intern_name(builder, spec->file, &function.file));
     if (spec->is_mangled && spec->function && !builder->options->no_demangle) {
         AUTO_FREE struct text shown = {0};
         name_add_readable(&shown, spec->function);
         TRY(text_error(&shown));
-        TRY(pool_intern_bytes(strings, shown.data, shown.size, &function.name));
+        TRY(builder_intern_name(builder, text_string(&shown), &function.name));
         if (!function.system_name && *spec->function == '_' &&
             !same_text(spec->function, text_string(&shown)))
             TRY(pool_intern(strings, spec->function, &function.system_name));
@@ -44,13 +26,14 @@ static pconv_error *add_function(pconv_builder *builder, const struct line_spec 
     return profile_add_function(builder->profile, &function, id);
 }
 
-static pconv_error *add_mapping(struct profile *profile, const struct place_spec *place,
+static pconv_error *add_mapping(pconv_builder *builder, const struct place_spec *place,
                                 bool is_named, uint32_t *id)
 {
+    struct profile *profile = builder->profile;
     struct module module = {.kind = place->kind};
-    TRY(intern_name(&profile->strings, place->module, &module.path));
-    TRY(intern_name(&profile->strings, place->build_id, &module.build_id));
-    TRY(pool_intern(&profile->strings, place->anchor, &module.anchor));
+    TRY(builder_intern_name(builder, place->module, &module.path));
+    TRY(builder_intern_name(builder, place->build_id, &module.build_id));
+    TRY(builder_intern_name(builder, place->anchor, &module.anchor));
     TRY(pool_intern(&profile->strings, is_named ? "input" : "", &module.source));
     TRY(pool_intern(&profile->strings,
                     is_named        ? ""
@@ -93,7 +76,7 @@ pconv_error *builder_add_named_frame(pconv_builder *builder, const struct place_
         TRY(profile_add_line(profile, &line, &location.line));
     }
     if (has_module)
-        TRY(add_mapping(profile, place, count, &location.mapping));
+        TRY(add_mapping(builder, place, count, &location.mapping));
     TRY(pool_intern(&profile->strings, place->written, &location.written));
     struct frame added = {place->address, .is_return = is_return};
     TRY(profile_add_location(profile, &location, &added.location));
@@ -126,6 +109,7 @@ pconv_error *builder_add_mapped_address(pconv_builder *builder, const struct map
 {
     struct history *history = &builder->history;
     struct loose_region loose;
+    TRY(allowance_count_name(&builder->allowance, strlen(mapping->path)));
     TRY(file_table_add(&history->files, mapping, &loose.region));
     loose.id = (uint32_t)history->regions.count;
     uint32_t at;
@@ -166,7 +150,7 @@ pconv_error *builder_add_thread(pconv_builder *builder, struct task_ids ids, con
                                 uint32_t labels, uint32_t *id)
 {
     struct thread thread = {ids.pid, ids.tid, .labels = labels};
-    TRY(intern_name(&builder->profile->strings, comm, &thread.comm));
+    TRY(builder_intern_name(builder, comm, &thread.comm));
     return builder_intern_thread(builder, thread, id);
 }
 
@@ -179,36 +163,9 @@ pconv_error *builder_add_text_event(pconv_builder *builder, const char *name, co
     return builder_add_event(builder, &spec, event);
 }
 
-pconv_error *builder_check_depth(size_t depth)
-{
-    if (depth <= DEEPEST_STACK)
-        return NULL;
-    return error_new(PCONV_ERROR_INPUT, "a stack is deeper than the limit of %d frames",
-                     DEEPEST_STACK);
-}
-
-pconv_error *builder_count_frames(pconv_builder *builder, size_t depth)
-{
-    uint64_t size = builder->input_size;
-    if (!size) /* a program brings the samples */
-        return NULL;
-    if ((builder->frames_counted += depth) > FREE_FRAMES + FRAMES_PER_BYTE * size)
-        return error_new(PCONV_ERROR_INPUT,
-                         "its samples have more frames than the limit of %" PRIu64
-                         " and %d for each byte of the input",
-                         FREE_FRAMES, FRAMES_PER_BYTE);
-    if (builder->profile->stack_frames.size - builder->stored_before >
-        FREE_STORED_BYTES + STORED_BYTES_PER_BYTE * size)
-        return error_new(
-            PCONV_ERROR_INPUT,
-            "its distinct stacks take more than the limit of 256 MiB and %d times the input's size",
-            STORED_BYTES_PER_BYTE);
-    return NULL;
-}
-
 pconv_error *builder_add_sample(pconv_builder *builder, struct new_sample sample)
 {
-    TRY(builder_count_frames(builder, sample.depth));
+    TRY(allowance_count_frames(&builder->allowance, sample.depth));
     static const uint32_t no_frames[1];
     sample.frames = sample.depth ? sample.frames : no_frames;
     sample.stack_hash = hash_stack(sample.frames, sample.depth);

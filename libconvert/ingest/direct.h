@@ -7,9 +7,7 @@
 #include "base/decimal.h"
 #include "ingest/builder.h"
 #include "profile/samples.h"
-
-/* Well above what any profiler records; a runaway recursion stays below it. */
-#define DEEPEST_STACK (1 << 20)
+#include "profile/stack_limits.h"
 
 #define DEEPEST_INLINING 1024
 
@@ -75,14 +73,6 @@ static inline struct new_sample plain_sample(const frame_list *frames, uint32_t 
                                .count = 1,           .weight = weight.digits,
                                .scale = weight.scale};
 }
-
-MUST_CHECK pconv_error *builder_check_depth(size_t depth);
-
-/*
- * A tree or a list of calls and returns can describe stacks of far more frames than it has bytes.
- * This counts a stack that is spelled out, and refuses an input whose stacks outgrow it.
- */
-MUST_CHECK pconv_error *builder_count_frames(pconv_builder *builder, size_t depth);
 
 /* It need not have its hash. Its frames are counted. */
 MUST_CHECK pconv_error *builder_add_sample(pconv_builder *builder, struct new_sample sample);

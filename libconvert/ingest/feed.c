@@ -183,7 +183,7 @@ static pconv_error *add_label(struct profile *profile, const pconv_label *given,
     struct label label = {given->number, .text = NO_ID};
     TRY(pool_intern(&profile->strings, given->key, &label.key));
     TRY(pool_intern(&profile->strings, given->unit, &label.unit));
-    return labels_add(profile, label, false, labels);
+    return labels_add(profile, label, labels);
 }
 
 pconv_error *pconv_builder_add_sample(pconv_builder *builder, const pconv_raw_sample *given)

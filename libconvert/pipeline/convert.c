@@ -3,6 +3,7 @@
 #include "pipeline/detect.h"
 #include "pipeline/outputs.h"
 #include "pipeline/split.h"
+#include "profile/stack_limits.h"
 
 #include <sys/stat.h>
 
@@ -31,13 +32,13 @@ static pconv_error *open_outputs(const pconv_job *job, struct outputs *outputs,
 }
 
 /* The builder's refusals know nothing of files. */
-static pconv_error *name_input(pconv_error *error, const pconv_input *input)
+static pconv_error *name_input(pconv_error *error, const char *name)
 {
     if (!error || pconv_error_get_code(error) != PCONV_ERROR_INPUT ||
-        strstr(pconv_error_get_message(error), input->name))
+        strstr(pconv_error_get_message(error), name))
         return error;
     pconv_error *named =
-        error_new(PCONV_ERROR_INPUT, "%s: %s", input->name, pconv_error_get_message(error));
+        error_new(PCONV_ERROR_INPUT, "%s: %s", name, pconv_error_get_message(error));
     pconv_error_free(error);
     return named;
 }
@@ -56,7 +57,7 @@ static pconv_error *read_input(struct conversion *conversion, const struct prove
 
     SCOPED(builder_deinit) pconv_builder builder;
     conversion_start_builder(conversion, &builder, &input, run);
-    TRY(name_input(format->read(&builder, &input), &input));
+    TRY(name_input(format->read(&builder, &input), input.name));
     if (!builder.has_samples)
         TRY(feedback_damage(&conversion->feedback, "%s: there are no samples in it (read as %s)",
                             input.name, format->name));
@@ -92,9 +93,12 @@ static pconv_error *convert(const pconv_job *job, unsigned traits, struct conver
     struct side_outputs side = {0};
     TRY(open_outputs(job, &outputs, &side));
     TRY(read_inputs(conversion, job));
+    TRY(name_input(profile_check_stacks(&conversion->profile),
+                   conversion->inputs == 1 ? job->inputs.items->name : "one of the inputs"));
     TRY(conversion_refine(conversion, traits));
     TRY(job->options->split_by ? split_write(conversion, job, &outputs)
                                : outputs_write(&outputs, &conversion->view, &conversion->feedback));
+    TRY(job->options->split_by ? outputs_check_distinct(&outputs) : NULL);
     const char *report = pconv_report_json(conversion->report);
     TRY(side.bundle ? bundle_write(conversion->supplies.pack, side.bundle) : NULL);
     TRY(side.report ? output_write(side.report, report, strlen(report)) : NULL);

@@ -3,6 +3,7 @@
 #include "formats/format.h"
 
 #include <libconvert/job.h>
+#include <sys/stat.h>
 
 enum way {
     BY_PATH,
@@ -43,8 +44,9 @@ struct pconv_job {
     destination_list destinations;
     pconv_progress_fn *on_progress;
     void *progress_context;
-    bool has_literal_paths; /* in which {} is no place for the value of --split-by */
-    string_list *written;   /* gets the outputs' paths; may be NULL */
+    bool has_literal_paths;       /* in which {} is no place for the value of --split-by */
+    string_list *written;         /* gets the outputs' paths; may be NULL */
+    const struct stat *listed_in; /* the file of jobs that it came from; may be NULL */
 };
 
 /* Checks the destination, and sets its format and compression as pconv_job_add_output says. */

@@ -40,27 +40,39 @@ pconv_error *outputs_add(struct outputs *outputs, const struct destination *dest
     return NULL;
 }
 
-static bool is_in_same_folder(const char *a, const char *b)
+/* A file, or with a name, an entry of a folder.  */
+static pconv_error *note_place(struct string_pool *places, const struct stat *status,
+                               const char *name, uint32_t *id)
 {
-    char folders[2][PATH_MAX];
-    struct stat left, right;
-    snprintf(folders[0], PATH_MAX, "%.*s.", folder_length(a), a);
-    snprintf(folders[1], PATH_MAX, "%.*s.", folder_length(b), b);
-    return stat(folders[0], &left) == 0 && stat(folders[1], &right) == 0 &&
-           left.st_dev == right.st_dev && left.st_ino == right.st_ino;
+    AUTO_FREE struct text place = {0};
+    text_format(&place, "%ju %ju/%s", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino, name);
+    TRY(text_error(&place));
+    return pool_intern(places, place.data, id);
 }
 
 pconv_error *outputs_check_distinct(const struct outputs *outputs)
 {
-    for (size_t later = 1; later < outputs->list.count; later++) {
-        const struct output *output = &outputs->list.items[later]->output;
-        for (size_t earlier = 0; output->target && earlier < later; earlier++) {
-            const char *other = outputs->list.items[earlier]->output.target;
-            if (other && same_text(file_name_of(other), file_name_of(output->target)) &&
-                is_in_same_folder(other, output->target))
-                return error_new(PCONV_ERROR_USAGE, "%s: two outputs would be this one file",
-                                 output->name);
-        }
+    SCOPED(pool_deinit) struct string_pool places = {0};
+    struct stat status;
+    uint32_t id;
+    VEC_EACH (open, &outputs->list)
+        if (!(*open)->output.target && fstat((*open)->output.fd, &status) == 0)
+            TRY(note_place(&places, &status, "", &id));
+    size_t written_in_place = pool_count(&places);
+    VEC_EACH (open, &outputs->list) {
+        const char *target = (*open)->output.target;
+        char folder[PATH_MAX];
+        if (!target)
+            continue;
+        uint32_t file = NO_ID, entry = NO_ID;
+        TRY(stat(target, &status) == 0 ? note_place(&places, &status, "", &file) : NULL);
+        size_t known = pool_count(&places);
+        snprintf(folder, sizeof folder, "%.*s.", folder_length(target), target);
+        TRY(stat(folder, &status) == 0 ? note_place(&places, &status, file_name_of(target), &entry)
+                                       : NULL);
+        if (file < written_in_place || entry < known)
+            return error_new(PCONV_ERROR_USAGE, "%s: two outputs would be this one file",
+                             (*open)->output.name);
     }
     return NULL;
 }

@@ -61,7 +61,8 @@ pconv_error *refuse_overlap(const char *output, const pconv_options *options, co
     int fd = descriptor_named(output);
     if ((fd < 0 ? stat(output, &status) : fstat(fd, &status)) != 0 || !S_ISREG(status.st_mode))
         return NULL;
-    bool is_read = is_named_by(&status, options) || is_at(&status, file);
+    bool is_read = is_named_by(&status, options) || is_at(&status, file) ||
+                   (job && job->listed_in && is_same_inode(&status, job->listed_in));
     for (size_t i = 0; job && i < job->inputs.count; i++) {
         const struct provenance *input = &job->inputs.items[i];
         is_read |= input->way == BY_DESCRIPTOR

@@ -1,29 +1,59 @@
 #include "profile/labels.h"
 
-pconv_error *labels_add(struct profile *profile, struct label label, bool replaces,
-                        uint32_t *labels)
+static pconv_error *prepend(struct profile *profile, struct label label, uint32_t *labels)
 {
-    struct label before[MOST_LABELS];
-    size_t count = 0, total = 0;
-    const char *key = profile_text(profile, label.key);
-    label.next = 0;
-    for (uint32_t id = *labels; id; id = profile_label(profile, id)->next, total++) {
-        const struct label *other = profile_label(profile, id);
-        int order = strcmp(profile_text(profile, other->key), key);
-        if (order > 0 && !label.next)
-            label.next = id;
-        else if (order < 0 || (!order && !replaces))
-            before[count++] = *other;
-    }
-    if (total == MOST_LABELS)
+    label.next = *labels;
+    TRY(table_intern(&profile->labels, &label, sizeof label, labels));
+    ++*labels;
+    return NULL;
+}
+
+pconv_error *labels_add(struct profile *profile, struct label label, uint32_t *labels)
+{
+    size_t count = 0;
+    for (uint32_t id = *labels; id; id = profile_label(profile, id)->next)
+        count++;
+    if (count == MOST_LABELS)
         return error_new(PCONV_ERROR_INPUT, "a sample has more labels than the limit of %d",
                          MOST_LABELS);
-    for (;; label = before[--count], label.next = *labels) {
-        TRY(table_intern(&profile->labels, &label, sizeof label, labels));
-        ++*labels;
-        if (!count)
-            return NULL;
+    return prepend(profile, label, labels);
+}
+
+pconv_error *labels_replace(struct profile *profile, struct label label, uint32_t *labels)
+{
+    struct label others[MOST_LABELS];
+    size_t count = 0;
+    for (uint32_t id = *labels; id; id = profile_label(profile, id)->next)
+        if (profile_label(profile, id)->key != label.key)
+            others[count++] = *profile_label(profile, id);
+    for (*labels = 0; count;)
+        TRY(prepend(profile, others[--count], labels));
+    return labels_add(profile, label, labels);
+}
+
+/* The latest label comes first, so `next` can hold its age. */
+static int compare_last_first(const void *left, const void *right, void *profile)
+{
+    const struct label *a = left, *b = right;
+    return a->key == b->key ? COMPARE(a->next, b->next)
+                            : strcmp(profile_text(profile, b->key), profile_text(profile, a->key));
+}
+
+pconv_error *labels_settle(struct profile *profile, uint32_t *labels)
+{
+    struct label all[MOST_LABELS];
+    uint32_t count = 0;
+    for (uint32_t id = *labels; id; id = profile_label(profile, id)->next, count++) {
+        all[count] = *profile_label(profile, id);
+        all[count].next = count;
     }
+    if (count < 2)
+        return NULL;
+    qsort_r(all, count, sizeof *all, compare_last_first, profile);
+    *labels = 0;
+    for (uint32_t i = 0; i < count; i++)
+        TRY(prepend(profile, all[i], labels));
+    return NULL;
 }
 
 pconv_error *labels_add_text(struct profile *profile, const char *key, const char *text,
@@ -32,7 +62,7 @@ pconv_error *labels_add_text(struct profile *profile, const char *key, const cha
     struct label label = {0};
     TRY(pool_intern(&profile->strings, key, &label.key));
     TRY(pool_intern(&profile->strings, text, &label.text));
-    return labels_add(profile, label, false, labels);
+    return labels_add(profile, label, labels);
 }
 
 pconv_error *labels_add_number(struct profile *profile, const char *key, int64_t number,
@@ -40,7 +70,7 @@ pconv_error *labels_add_number(struct profile *profile, const char *key, int64_t
 {
     struct label label = {number, .text = NO_ID};
     TRY(pool_intern(&profile->strings, key, &label.key));
-    return labels_add(profile, label, false, labels);
+    return labels_add(profile, label, labels);
 }
 
 void label_add_value(const struct profile *profile, const struct label *label, struct text *text)

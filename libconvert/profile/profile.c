@@ -127,6 +127,11 @@ pconv_error *profile_add_event(struct profile *profile, const struct event *even
     merged->is_from_pprof &= event->is_from_pprof;
     if (merged->period != event->period)
         merged->period = 0;
+    /* pprof keeps the largest too. */
+    struct pprof_period *kept = &merged->pprof_period, given = event->pprof_period;
+    if (!kept->type ||
+        (kept->type == given.type && kept->unit == given.unit && kept->value < given.value))
+        *kept = given;
     return NULL;
 }
 

@@ -118,19 +118,26 @@ struct thread {
 #define LARGEST_SCALE 9
 #define MOST_EVENTS 4096
 
+/* As a pprof gave it, which may be of another type than any of its samples. */
+struct pprof_period {
+    uint32_t type, unit;
+    int64_t value;
+};
+
 struct event {
     uint32_t name;
     uint32_t unit; /* of the weights */
     int32_t run;   /* in a comparison, negative for the base; else 0 */
 
     bool is_cpu_time;
-    bool is_default;       /* its input says so */
-    bool lacks_counts;     /* its input has one number for a stack, so `count` is of entries */
-    bool is_bare_type;     /* a pprof has it as one sample type */
-    bool is_from_pprof;    /* from nothing else, so a pprof is written with its name and period */
-    unsigned scale;        /* its weights are multiplied by ten to this power */
-    int64_t period;        /* between samples, where that is fixed; else 0 */
-    int64_t count, weight; /* of its samples */
+    bool is_default;    /* its input says so */
+    bool lacks_counts;  /* its input has one number for a stack, so `count` is of entries */
+    bool is_bare_type;  /* a pprof has it as one sample type */
+    bool is_from_pprof; /* from nothing else, so a pprof is written with its name and period */
+    unsigned scale;     /* its weights are multiplied by ten to this power */
+    int64_t period;     /* between samples, where that is fixed; else 0 */
+    struct pprof_period pprof_period;
+    int64_t count, weight;                /* of its samples */
     uint64_t count_extent, weight_extent; /* bound the size of any sum of those */
 };
 
@@ -173,8 +180,6 @@ struct profile {
     uint64_t start_clock; /* the start on the samples' clock, or NO_TIME; of the last input */
     size_t time_spans;    /* how many inputs gave theirs */
     /* What only a pprof says, for the pprof that is written. */
-    uint32_t period_type, period_unit;
-    int64_t period;
     uint32_t drop_frames, keep_frames;
     TABLE(uint32_t) comments;
 

@@ -96,7 +96,8 @@ static pconv_error *describe_caption(struct counting *counting, const struct cap
     row->name = caption->text;
     row->module = compares ? 0 : caption->module;
     if (counting->by != BY_LINE)
-        return row->file && (caption->kind == FRAME_JIT || caption->kind == FRAME_INTERPRETER)
+        return row->file && !compares &&
+                       (caption->kind == FRAME_JIT || caption->kind == FRAME_INTERPRETER)
                    ? place_script(counting, caption, row)
                    : NULL;
     row->line_key = (int32_t)(row->line - (compares ? row->start_line : 0));

@@ -1,9 +1,6 @@
 #include "symbols/names.h"
-#include "base/ceilings.h"
 
-#define HAVE_DECL_BASENAME 1 /* or libiberty.h declares it again */
-#include <libiberty/demangle.h>
-#include <setjmp.h>
+#include "symbols/demangle.h"
 
 #define DIGITS "0123456789"
 
@@ -46,41 +43,11 @@ size_t name_stem_length(const char *name, enum name_style style)
     }
 }
 
-struct demangling {
-    struct text *text;
-    size_t start;
-    jmp_buf escape;
-};
-
-/* References to earlier parts let a short name stand for gigabytes. The demanglers cannot be told
- * to stop, and keep their state on the stack. */
-static void add_demangled_piece(const char *piece, size_t length, void *context)
-{
-    struct demangling *demangling = context;
-    if (demangling->text->size - demangling->start + length > LONGEST_NAME ||
-        demangling->text->failed)
-        longjmp(demangling->escape, 1);
-    text_add_bytes(demangling->text, piece, length);
-}
-
-/* Adds nothing unless it succeeds. */
-static bool demangle_with(__typeof__(rust_demangle_callback) *demangler, const char *name,
-                          struct text *text)
-{
-    struct demangling demangling = {text, text->size};
-    if (!setjmp(demangling.escape))
-        if (demangler(name, DMGL_PARAMS | DMGL_ANSI, add_demangled_piece, &demangling))
-            return true;
-    text->size = demangling.start;
-    return false;
-}
-
 void name_add_demangled(struct text *text, const char *name)
 {
     bool mangled = starts_with(name, "_Z") || starts_with(name, "_R");
     /* Rust goes first, as its older mangling is also valid C++. */
-    if (!mangled || !(demangle_with(rust_demangle_callback, name, text) ||
-                      demangle_with(cplus_demangle_v3_callback, name, text)))
+    if (!mangled || !(demangle_rust(name, text) || demangle_cxx(name, text)))
         text_add(text, name);
 }
 
@@ -101,7 +68,7 @@ static bool add_half_demangled_rust(struct text *text, const char *name)
         text_format(&mangled, "%d%.*s", (int)(end - part), (int)(end - part), part);
     }
     text_add_char(&mangled, 'E');
-    if (!demangle_with(rust_demangle_callback, text_string(&mangled), text))
+    if (!demangle_rust(text_string(&mangled), text))
         text_add_bytes(text, name, length - RUST_HASH_SIZE);
     text->failed |= mangled.failed;
     return true;

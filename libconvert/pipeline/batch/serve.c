@@ -15,7 +15,8 @@
 struct server {
     struct crew crew;
     const char *format;
-    pconv_input file; /* if the jobs are in one */
+    pconv_input file;   /* if the jobs are in one */
+    struct stat status; /* of what the caller gave */
     atomic_bool has_failed;
 
     pthread_mutex_t reading; /* guards the rest */
@@ -114,8 +115,10 @@ static pconv_error *answer_line(struct server *server, const char *line, size_t 
         request ? request_read(request, &server->crew, server->format, &options, &attempt)
                 : error_new(PCONV_ERROR_USAGE, "line %llu is not a job in JSON: %s, at column %d",
                             (unsigned long long)number, fault.text, fault.column);
-    if (!attempt.error)
+    if (!attempt.error) {
+        attempt.job->listed_in = &server->status;
         attempt.error = pconv_job_run(attempt.job, &attempt.report);
+    }
     json_auto_t *answer = describe(&attempt, json_object_get(request, "id"), number,
                                    round((double)(clock_now(CLOCK_MONOTONIC) - start) / 1e3) / 1e6);
     AUTO_FREE struct text text = {0};
@@ -181,8 +184,7 @@ pconv_error *pconv_batch_serve(const pconv_options *options, pconv_cache *cache,
     SCOPED(server_deinit)
     struct server server = {.format = format, .reading = PTHREAD_MUTEX_INITIALIZER, .fd = fd};
     TRY(crew_init(&server.crew, options, cache, callback, context));
-    struct stat status;
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+    if (fstat(fd, &server.status) == 0 && S_ISREG(server.status.st_mode))
         TRY(prepare_file(&server));
     unsigned threads = settings_threads(server.crew.options);
     return parallel_run(&(struct parallel_job){threads, threads, &server, serve, NULL});

@@ -113,9 +113,13 @@ static pconv_error *write_whole(const pconv_symbols *symbols, const char *path,
     return output_publish(&output);
 }
 
-static bool add_map_line(void *text, const pconv_symbol *symbol)
+static bool add_map_line(void *lines, const pconv_symbol *symbol)
 {
-    perf_map_add_line(text, symbol->address, symbol->size, symbol->name);
+    struct text *text = lines;
+    AUTO_FREE struct text name = {0};
+    text_add_printable(&name, symbol->name);
+    perf_map_add_line(text, symbol->address, symbol->size, text_string(&name));
+    text->failed |= name.failed;
     return true;
 }
 

@@ -17,7 +17,7 @@ static bool parse_line(char *line, struct jit_code *code)
     code->name = line = scan_blanks(line);
     for (char *end = line + strlen(line); end > line && is_blank(end[-1]);)
         *--end = '\0';
-    return *line;
+    return *line && strlen(line) <= LONGEST_NAME;
 }
 
 /*

@@ -1,0 +1,8 @@
+/* libiberty's demanglers, kept from the names that would occupy them for ever. */
+#pragma once
+
+#include "base/text.h"
+
+/* These add nothing unless they succeed. */
+bool demangle_rust(const char *name, struct text *text);
+bool demangle_cxx(const char *name, struct text *text);
