@@ -11,6 +11,7 @@ from support.aiming import PID, aim, assert_same_chains, chains, leaves, load, s
 from support.commands import convert, functions
 from support.perfdata import KERNEL_TEXT, PerfData
 from support.recording import host_kallsyms
+from support.texts import read, stacks
 from support.toolchain import build, build_id, every_address, llvm_chains, starts, symbols
 
 KERNEL = "[kernel.kallsyms]"
@@ -172,6 +173,34 @@ def test_this_hosts_kallsyms_names_only_this_kernel(recorded_on, name):
     assert kernel_module(conversion)["source"] == ("kallsyms" if name else None)
     assert name or "--kallsyms" in conversion.stderr
     assert ("build id" in " ".join(conversion.report["warnings"])) or recorded_on != "another build"
+
+
+@pytest.mark.parametrize("longer, name", [(0, "vfs_read"), (0x1000, None)])
+def test_without_a_build_id_the_kernels_size_tells_it(longer, name):
+    addresses = host_kallsyms()
+    (text,), (end,), (target,) = addresses["_stext"], addresses["_etext"], addresses["vfs_read"]
+    data = this_host()
+    data.kernel_mmap(text, end - text + longer, "_stext")
+    assert leaves(convert(sampled(data, [target], pipe=True))) == [name]
+
+
+@pytest.mark.parametrize("root, is_named", [("ret_from_fork", True), ("vfs_write", False)])
+def test_bare_addresses_are_this_kernels_if_they_start_at_its_entries(root, is_named):
+    addresses = host_kallsyms()
+    frames = "".join(f"    {min(addresses[name]) + 1:#x}\n" for name in ("vfs_read", root))
+    (stack,) = stacks(read(f"@[\n{frames}]: 5\n"))
+    assert stack == (f"{root};vfs_read" if is_named else "?;?")
+
+
+def test_a_module_that_has_moved_or_is_not_listed_stays_unnamed(kallsyms):
+    data = PerfData()
+    data.kernel_mmap()
+    for name, start in ("disk", MODULE_TEXT + 0x10000), ("sound", MODULE_TEXT + 0x20000):
+        data.mmap(-1, start, 0x1000, f"[{name}]", time=0)
+    conversion = convert(sampled(data, [MODULE_TEXT + 0x10010, MODULE_TEXT + 0x20010]),
+                         "--kallsyms", kallsyms)
+    assert leaves(conversion) == [None, None]
+    assert "at another address" in conversion.stderr and "does not list" in conversion.stderr
 
 
 @pytest.fixture(scope="module")
