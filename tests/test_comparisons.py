@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import aiming, scenes, toolchain
+from support import aiming, pprof, scenes, toolchain
 from support.commands import pconv, run
 
 
@@ -164,3 +164,18 @@ def test_a_glob_after_diff_is_questioned(sides):
     _, old, _, older, new = sides([BASE, BASE], [NEW])
     assert "repeat it" in pconv(new, "--diff", old, older).stderr
     assert "repeat it" not in pconv("--diff", old, "--diff", older, new).stderr
+
+
+@pytest.mark.parametrize("events, values", [
+    (["a (base)", "b (base)"], {"a": 1, "b": 2}), (["a (base)", "b"], {"a": 1, "b": 2}),
+    (["a (base)", "b", "a"], {"a": 4 - 1, "b": 2})])
+def test_a_base_without_a_later_side_has_types_of_its_own(tmp_path, events, values):
+    """As when lines were picked out of a comparison's JSON Lines."""
+    (tmp_path / "in.jsonl").write_text("".join(
+        json.dumps({"event": event, "weight": 1 << n, "frames": [{"function": "f"}]}) + "\n"
+        for n, event in enumerate(events)))
+    pconv(tmp_path / "in.jsonl", "-o", tmp_path / "out.pb")
+    profile = pprof.read(tmp_path / "out.pb")
+    totals = {kind.type: sum(sample.value[at] for sample in profile.sample)
+              for at, kind in enumerate(profile.sample_type)}
+    assert {name: total for name, total in totals.items() if "samples" not in name} == values

@@ -86,20 +86,28 @@ static pconv_error *survey_locations(struct plan *plan)
     return number_mappings(plan, used);
 }
 
-/* A base shares the columns of the event that it is compared with. */
+static uint32_t base_of(const struct profile *profile, uint32_t event)
+{
+    return profile->events.items[event].run < 0 ? NO_ID : profile_base_event(profile, event);
+}
+
+/* A base shares the columns of the event that it is compared with, if there is one. */
 static pconv_error *plan_columns(struct plan *plan)
 {
     const struct profile *profile = plan->profile;
     TRY_ALLOC(plan->columns = calloc(profile->events.count + 1, sizeof *plan->columns));
+    for (uint32_t id = 0, base; id < profile->events.count; id++)
+        if ((base = base_of(profile, id)) != NO_ID)
+            plan->columns[base].is_negated = true;
     for (uint32_t id = 0; id < profile->events.count; id++) {
         const struct event *event = &profile->events.items[id];
-        if (plan->columns[id].is_negated || (event->run < 0 && profile->events.count == 2))
+        if (plan->columns[id].is_negated)
             continue;
         bool is_bare =
             event->is_bare_type || same_text(profile_text(profile, event->name), "samples");
         plan->columns[id].count = is_bare ? NO_ID : (uint32_t)plan->column_count++;
         plan->columns[id].weight = (uint32_t)plan->column_count++;
-        uint32_t base = event->run < 0 ? NO_ID : profile_base_event(profile, id);
+        uint32_t base = base_of(profile, id);
         if (base != NO_ID)
             plan->columns[base] =
                 (struct columns){plan->columns[id].count, plan->columns[id].weight, true};

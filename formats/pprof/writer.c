@@ -34,11 +34,13 @@ static void summary_deinit(struct summary *summary)
     free(summary->comments.items);
 }
 
-static size_t events_named(const struct profile *profile, const char *name)
+static size_t events_named(const struct plan *plan, const char *name)
 {
+    const struct profile *profile = plan->profile;
     size_t count = 0;
-    VEC_EACH (event, &profile->events)
-        count += event->run >= 0 && same_text(profile_text(profile, event->name), name);
+    for (size_t id = 0; id < profile->events.count; id++)
+        count += !plan->columns[id].is_negated &&
+                 same_text(profile_text(profile, profile->events.items[id].name), name);
     return count;
 }
 
@@ -53,17 +55,17 @@ static pconv_error *name_types(struct summary *summary, uint32_t id, bool is_mai
                *unit = profile_text(profile, event->unit);
     AUTO_FREE struct text type = {0}, comment = {0};
     text_add(&type,
-             is_main && event->is_cpu_time && !event->is_from_pprof && !events_named(profile, "cpu")
+             is_main && event->is_cpu_time && !event->is_from_pprof && !events_named(plan, "cpu")
                  ? "cpu"
                  : name);
-    if (events_named(profile, name) > 1)
+    if (events_named(plan, name) > 1)
         text_format(&type, "_%s", unit);
     Pprof__ValueType *weight = &summary->types[plan->columns[id].weight];
     TRY(plan_compose(plan, text_string(&type), "", &weight->type_text));
     TRY(plan_use_string(plan, event->unit, &weight->unit_text));
     if (plan->columns[id].count != NO_ID) {
         Pprof__ValueType *count = &summary->types[plan->columns[id].count];
-        bool is_plain = is_main && !events_named(profile, "samples");
+        bool is_plain = is_main && !events_named(plan, "samples");
         TRY(plan_compose(plan, is_plain ? "" : text_string(&type),
                          is_plain ? "samples" : "_samples", &count->type_text));
         TRY(plan_compose(plan, "count", "", &count->unit_text));
