@@ -16,6 +16,7 @@ from support.jitdump import JitDump
 from support.perfdata import COMPRESSED, PerfData
 from support.perfevent import Event
 from support.protobuf import message, pprof_bytes, varint
+from support.recording import record
 from support.scenes import APP, app
 
 MIB = 1 << 20
@@ -252,6 +253,13 @@ def test_a_name_that_would_take_years_stays_mangled(tmp_path, name):
     ("_Z4spanIJiEEv1PDpT_" + "S0_" * 17, f"void span<int>(P, int{', P' * 17})")])
 def test_names_that_only_look_so_are_demangled(tmp_path, name, shown):
     assert demangled(tmp_path, name) == shown
+
+
+@pytest.mark.parametrize("flags", ["", "-Wl,--no-eh-frame-hdr", "-fno-asynchronous-unwind-tables"])
+def test_a_register_number_that_would_take_gigabytes(tmp_path, flags):
+    program = toolchain.build(f"gcc -O0 -g {flags} odd_register.c")
+    recording = record(tmp_path / "perf.data", [program], "--call-graph", "dwarf,512")
+    assert ";main;spin " in confined(tmp_path, recording.read_bytes(), "-t", "collapsed").stdout
 
 
 def test_memory_follows_the_distinct_stacks(tmp_path):

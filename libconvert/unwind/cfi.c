@@ -1,5 +1,6 @@
 #include "unwind/cfi.h"
 #include "symbols/elf/library.h"
+#include "unwind/screening.h"
 
 #include <dwarf.h>
 
@@ -10,11 +11,19 @@ pconv_error *cfi_open(struct cfi *cfi, const struct architecture *architecture, 
     sections[CFI_EH_FRAME].name = ".eh_frame";
     sections[CFI_EH_FRAME_HDR].name = ".eh_frame_hdr";
     sections[CFI_DEBUG_FRAME].name = ".debug_frame";
+    struct cursor *eh_frame = &sections[CFI_EH_FRAME].content,
+                  *debug_frame = &sections[CFI_DEBUG_FRAME].content;
+    if (!screening_can_search(sections[CFI_EH_FRAME_HDR].content)) {
+        sections[CFI_EH_FRAME_HDR].content.left = 0;
+        eh_frame->left = screening_passes_section(*eh_frame, true) ? eh_frame->left : 0;
+    }
+    debug_frame->left = screening_passes_section(*debug_frame, false) ? debug_frame->left : 0;
+    cfi->header = sections[CFI_EH_FRAME_HDR];
+    cfi->entries = sections[CFI_EH_FRAME];
     TRY(synthetic_elf_open(&cfi->elf, architecture->elf_machine, swap, sections, CFI_SECTIONS));
-    if (sections[CFI_EH_FRAME].content.left)
+    if (eh_frame->left)
         cfi->eh_frame = dwarf_getcfi_elf(cfi->elf.elf);
-    if (sections[CFI_DEBUG_FRAME].content.left &&
-        (cfi->dwarf = dwarf_begin_elf(cfi->elf.elf, DWARF_C_READ, NULL)))
+    if (debug_frame->left && (cfi->dwarf = dwarf_begin_elf(cfi->elf.elf, DWARF_C_READ, NULL)))
         cfi->debug_frame = dwarf_getcfi(cfi->dwarf);
     return elf_library_check_memory(NULL);
 }
@@ -94,7 +103,9 @@ pconv_error *cfi_compile(struct cfi *cfi, const struct architecture *architectur
     AUTO_FREE Dwarf_Frame *frame = NULL;
     *compiled = NULL;
     elf_library_watch_memory();
-    if (dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) != 0 &&
+    bool is_harmless =
+        !cfi->header.content.left || screening_passes_address(&cfi->header, &cfi->entries, address);
+    if ((!is_harmless || dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) != 0) &&
         dwarf_cfi_addrframe(cfi->debug_frame, address, &frame) != 0)
         return elf_library_check_memory(NULL);
     struct rule rule = {RULE_KNOWN};

@@ -18,6 +18,7 @@ struct cfi {
     struct synthetic_elf elf;
     Dwarf *dwarf;
     Dwarf_CFI *eh_frame, *debug_frame;
+    struct synthetic_section header, entries; /* of eh_frame; the header may be empty */
 };
 
 /* The sections' names are filled in here. Call cfi_close whether or not this succeeds. */
