@@ -3,7 +3,7 @@ static volatile long turns;
 
 __attribute__((noinline)) static void spin(void)
 {
-    __asm__(".cfi_undefined 100000000");
+    __asm__(".cfi_undefined 250000000");
     while (turns < 100000000)
         turns++;
 }
