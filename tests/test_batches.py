@@ -1,5 +1,6 @@
 """--out-dir and --batch."""
 import concurrent.futures
+import contextlib
 import gzip
 import json
 import os
@@ -194,6 +195,15 @@ def test_a_kill_leaves_only_whole_outputs():
     assert list(outputs().values()) == [text] * 40
 
 
+def everything_shown(screen):
+    """A terminal passes writes on in its own time, and after the last one fails with EIO."""
+    shown = b""
+    with open(screen, "rb", buffering=0) as screen, contextlib.suppress(OSError):
+        while more := screen.read(4096):
+            shown += more
+    return shown
+
+
 def test_a_terminal_gets_a_progress_bar():
     write({"a": "a 1\n"})
     ours, theirs = pty.openpty()
@@ -204,7 +214,7 @@ def test_a_terminal_gets_a_progress_bar():
             worker.stdout.readline()
             time.sleep(0.55)
     os.close(theirs)
-    shown = os.read(ours, 4096)
+    shown = everything_shown(ours)
     assert b"converting" in shown and shown.endswith(b"\r\x1b[K")
 
 
