@@ -2,8 +2,10 @@
  * Linked into a command, this fails the allocation whose number is in FAIL_ALLOCATION, in the
  * libraries too. With 0 none fails, and the count is written to standard error at exit.
  */
+#include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -29,10 +31,11 @@
 static long doomed;
 static atomic_long counted;
 static bool has_started;
+static _Thread_local bool is_spared;
 
 UNWATCHED static bool fails(void)
 {
-    if (!has_started || ++counted != doomed)
+    if (!has_started || is_spared || ++counted != doomed)
         return false;
     errno = ENOMEM;
     return true;
@@ -53,6 +56,17 @@ UNWATCHED void *reallocarray(void *block, size_t count, size_t size)
 {
     size_t bytes;
     return __builtin_mul_overflow(count, size, &bytes) ? NULL : realloc(block, bytes);
+}
+
+/* Only the sanitizers call this, as a thread starts, and they abort if it lacks memory. */
+UNWATCHED int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
+{
+    is_spared = true;
+    int (*original)(pthread_t, pthread_attr_t *);
+    *(void **)&original = dlsym(RTLD_NEXT, "pthread_getattr_np");
+    int result = original(thread, attributes);
+    is_spared = false;
+    return result;
 }
 
 __attribute__((constructor)) static void start(void)
