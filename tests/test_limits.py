@@ -82,11 +82,11 @@ def sample(**fields):
     return json.dumps({"event": "e", "weight": 1, "frames": [], **fields}) + "\n"
 
 
-def pprof_of(more, name="f", file="", lines=1):
+def pprof_of(more, name="f", lines=1):
     """With one type, and one location of one function."""
     return pprof_bytes(lambda s: [
         (1, message((1, s("t")), (2, s("count")))),
-        (5, message((1, 1), (2, s(name)), (4, s(file)))),
+        (5, message((1, 1), (2, s(name)))),
         (4, message((1, 1), *[(4, message((1, 1)))] * lines)), *more(s)])
 
 

@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 struct plan {
-    pconv_job *job;  /* NULL if no output is converted */
-    const char *raw; /* the perf.data */
-    char *temporary; /* the same, where none was asked for */
+    pconv_job *job;    /* NULL if no output is converted */
+    const char *raw;   /* the perf.data */
+    bool is_temporary; /* none was asked for */
 };
 
 static struct plan plan;
@@ -28,7 +28,8 @@ static void claim_temporary(const struct request *request, const char *output)
     if (fd < 0)
         fail(request->command, "%s: cannot create: %s", output, strerror(errno));
     close(fd);
-    plan.raw = plan.temporary = path;
+    plan.raw = path;
+    plan.is_temporary = true;
     endings_remove_too(path);
 }
 
@@ -80,7 +81,7 @@ static void summarize(const pconv_recorder *recorder)
                 "warning: %" PRIu64
                 " samples or other records were lost; sample less often, or raise --buffer\n",
                 pconv_recorder_lost(recorder));
-    if (!plan.temporary)
+    if (!plan.is_temporary)
         fprintf(stderr, "%" PRIu64 " samples in %s\n", pconv_recorder_samples(recorder), plan.raw);
 }
 

@@ -36,6 +36,12 @@ static inline void free_leading_pointer(void *variable)
     free(pointer);
 }
 
+/* Also right for INT64_MIN. */
+static inline uint64_t magnitude_of(int64_t number)
+{
+    return number < 0 ? -(uint64_t)number : (uint64_t)number;
+}
+
 static inline bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -85,7 +85,7 @@ void text_add_decimal(struct text *text, struct decimal number)
         return;
     }
     char digits[48], *first = digits + sizeof digits;
-    uint64_t rest = number.digits < 0 ? -(uint64_t)number.digits : (uint64_t)number.digits;
+    uint64_t rest = magnitude_of(number.digits);
     for (unsigned place = 0; rest || place <= number.scale; place++, rest /= 10) {
         if (place == number.scale)
             *--first = '.';

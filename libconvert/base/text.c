@@ -39,7 +39,7 @@ static uint64_t add_sign(struct text *text, int64_t number)
 {
     if (number < 0)
         text_add_char(text, '-');
-    return number < 0 ? -(uint64_t)number : (uint64_t)number;
+    return magnitude_of(number);
 }
 
 void text_add_signed(struct text *text, int64_t number)

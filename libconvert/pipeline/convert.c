@@ -5,8 +5,6 @@
 #include "pipeline/split.h"
 #include "profile/stack_limits.h"
 
-#include <sys/stat.h>
-
 struct side_outputs {
     const struct output *bundle, *report;
 };

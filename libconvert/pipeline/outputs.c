@@ -1,7 +1,6 @@
 #include "pipeline/outputs.h"
 
 #include "pipeline/overlap.h"
-#include "process/maps.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -40,7 +39,7 @@ pconv_error *outputs_add(struct outputs *outputs, const struct destination *dest
     return NULL;
 }
 
-/* A file, or with a name, an entry of a folder.  */
+/* A file, or with a name, an entry of a folder. */
 static pconv_error *note_place(struct string_pool *places, const struct stat *status,
                                const char *name, uint32_t *id)
 {

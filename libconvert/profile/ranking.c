@@ -110,8 +110,9 @@ static pconv_error *list_rows(struct counting *counting)
     size_t count =
         counting->by == BY_THREAD ? profile->threads.count : counting->captions.list.count;
     TRY_ALLOC(counting->row_of = calloc(count + 1, sizeof *counting->row_of));
-    /* A first pass finds the homes. */
-    for (size_t i = 0; counting->by == BY_FUNCTION && i < count; i++)
+    /* A first pass finds the homes, for which a comparison has no use. */
+    bool needs_homes = counting->by == BY_FUNCTION && !counting->view->comparison;
+    for (size_t i = 0; needs_homes && i < count; i++)
         if (counting->captions.list.items[i].kind == FRAME_JIT)
             TRY(describe_caption(counting, &counting->captions.list.items[i],
                                  &(struct ranked_row){0}));

@@ -75,11 +75,6 @@ pconv_error *profile_rescale(struct profile *profile, uint32_t id, unsigned scal
     return NULL;
 }
 
-static uint64_t magnitude_of(int64_t number)
-{
-    return number < 0 ? -(uint64_t)number : (uint64_t)number;
-}
-
 static inline pconv_error *add_to_sample(struct profile *profile, uint32_t id, int64_t count,
                                          int64_t weight)
 {
