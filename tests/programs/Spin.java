@@ -8,7 +8,7 @@ public class Spin {
 
     public static void main(String[] words) {
         long sum = 0;
-        for (long end = System.nanoTime() + 500_000_000; System.nanoTime() < end;)
+        for (int i = 0; i < 1500; i++)
             sum += spin(100000);
         System.out.println(sum);
     }

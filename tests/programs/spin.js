@@ -6,7 +6,8 @@ function spin(rounds) {
 }
 
 function drive() {
-  for (const end = Date.now() + 400; Date.now() < end;)
+  // By CPU time, and for longer than Node took to start, so that spin is hot on a busy machine too.
+  for (const end = 2 * process.cpuUsage().user + 400000; process.cpuUsage().user < end;)
     spin(1000000);
 }
 
