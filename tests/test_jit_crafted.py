@@ -92,6 +92,22 @@ def test_lines_follow_the_code_when_it_moves(tmp_path, padding, bias):
     assert {f["kind"] for f in frames} == {"jit"}
 
 
+@pytest.mark.parametrize("length", range(20, 28))
+@pytest.mark.parametrize("node", [18, 20])
+def test_lines_whose_file_v8_garbled_get_their_functions_file(tmp_path, node, length):
+    garbled = b"\x02\xde\x8a\x5b\x05\x7f\0\0".ljust(length, b"x")
+    later = b"\xff" if node == 18 else garbled
+    dump = JitDump(padding=V8_PADDING)
+    dump.lines(99, CODE, [(CODE + 0x40, 10, garbled), (CODE + 0x48, 11, later),
+                          (CODE + 0x50, 12, later)], alignment=8)
+    dump.load(100, CODE, 0x20, "JS:*f /a.js:9:1")
+    dump.write(tmp_path)
+    frames, done = leaves(process(dump="/gone/jit-7.dump"), tmp_path,
+                          [(110, 7), (120, 8), (130, 16)])
+    assert [(f["file"], f["line"]) for f in frames] == [("/a.js", 10), ("/a.js", 11), ("/a.js", 12)]
+    assert "jit-7.dump" not in done.stderr
+
+
 def test_a_cut_dump_keeps_its_whole_records_and_the_map_fills_the_gaps(tmp_path):
     dump = JitDump()
     dump.load(100, CODE, 0x40, "dumped")

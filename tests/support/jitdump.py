@@ -27,10 +27,11 @@ class JitDump:
     def move(self, time, index, old, new, size):
         self.record(MOVE, time, self.pack("II5Q", self.pid, self.pid, new, old, new, size, index))
 
-    def lines(self, time, address, entries):
+    def lines(self, time, address, entries, alignment=1):
         """Entries are (address, line, file name in bytes)."""
-        self.record(DEBUG_INFO, time, self.pack("QQ", address, len(entries)) + b"".join(
-            self.pack("QII", at, line, 0) + file + b"\0" for at, line, file in entries))
+        body = self.pack("QQ", address, len(entries)) + b"".join(
+            self.pack("QII", at, line, 0) + file + b"\0" for at, line, file in entries)
+        self.record(DEBUG_INFO, time, body + bytes(-len(body) % alignment))
 
     def write(self, folder, cut=0):
         path = folder / f"jit-{self.pid}.dump"

@@ -14,6 +14,7 @@
 /* V8 signs its padding so. */
 #define V8_PADDING 0xDEADBEEF
 #define SMALLEST_ENTRY 17
+#define MOST_PADDING 7
 #define LARGEST_FUNCTION (UINT64_C(1) << 28)
 #define SAME_FILE "\xff"
 #define LARGEST_DESCRIPTION ((size_t)64 << 20)
@@ -182,16 +183,33 @@ static bool are_in_code(const struct jit_line *lines, size_t count)
     return true;
 }
 
-/*
- * For some scripts V8 writes as many bytes as the name has, but from the wrong place, zeros
- * included. The entries are then all of one size, and their file is the function's own.
- */
-static bool recover_lines(const struct parser *parser, struct cursor all, uint64_t code,
-                          struct jit_line *lines, size_t count)
+/* As Node 18 writes: the first entry has the name, and the others refer to it. */
+static bool take_lines_named_once(const struct parser *parser, struct cursor all, uint64_t code,
+                                  struct jit_line *lines, size_t count)
 {
-    const size_t most_padding = 7;
+    size_t later_size = (count - 1) * (SMALLEST_ENTRY + strlen(SAME_FILE));
+    for (size_t padding = 0;
+         padding <= MOST_PADDING && SMALLEST_ENTRY + later_size + padding <= all.left; padding++) {
+        struct cursor body = all;
+        struct cursor first = cursor_split(&body, all.left - later_size - padding);
+        lines[0] = take_line(parser, &first, code);
+        bool refers_back = true;
+        for (size_t i = 1; refers_back && i < count; i++) {
+            lines[i] = take_line(parser, &body, code);
+            refers_back = same_text(cursor_string(&body), SAME_FILE);
+        }
+        if (refers_back && are_in_code(lines, count))
+            return true;
+    }
+    return false;
+}
+
+/* As Node 20 writes: each entry has the name, so all are of one size. */
+static bool take_lines_of_one_size(const struct parser *parser, struct cursor all, uint64_t code,
+                                   struct jit_line *lines, size_t count)
+{
     for (size_t size = all.left / count;
-         size >= SMALLEST_ENTRY && all.left - size * count <= most_padding; size--) {
+         size >= SMALLEST_ENTRY && all.left - size * count <= MOST_PADDING; size--) {
         struct cursor body = all;
         for (size_t i = 0; i < count; i++) {
             struct cursor entry = cursor_split(&body, size);
@@ -201,6 +219,17 @@ static bool recover_lines(const struct parser *parser, struct cursor all, uint64
             return true;
     }
     return false;
+}
+
+/*
+ * For some scripts V8 writes as many bytes as the name has, but from the wrong place, zeros
+ * included. The entries are then found by their sizes, and their file is the function's own.
+ */
+static bool recover_lines(const struct parser *parser, struct cursor all, uint64_t code,
+                          struct jit_line *lines, size_t count)
+{
+    return take_lines_named_once(parser, all, code, lines, count) ||
+           take_lines_of_one_size(parser, all, code, lines, count);
 }
 
 static pconv_error *read_debug_info(struct parser *parser, struct record *record)
@@ -223,7 +252,8 @@ static pconv_error *read_debug_info(struct parser *parser, struct record *record
             TRY_ALLOC(parser->last_file = arena_copy(arena, file, strlen(file)));
         lines[i].file = parser->last_file;
     }
-    if (parser->table->header.is_v8 && count && (body->left >= 8 || !are_in_code(lines, count)))
+    if (parser->table->header.is_v8 && count &&
+        (body->left > MOST_PADDING || !are_in_code(lines, count)))
         body->overrun = !recover_lines(parser, entries, waiting.address, lines, count);
     if (body->overrun)
         return NULL;
