@@ -112,6 +112,26 @@ def test_prec_is_interrupted_while_it_converts(folder):
     (folder / "new.svg").unlink()
 
 
+def test_prec_is_interrupted_at_each_change_of_a_handler(tmp_path):
+    recording.require(kernel=False)
+    if subprocess.run(["strace", "true"], capture_output=True).returncode:
+        pytest.skip("the kernel forbids ptrace")
+
+    def calls(*tampering):
+        done = subprocess.run(
+            ["strace", "-e", "trace=rt_sigaction", *tampering, BUILD / "bin/prec", "-e", "faults:u",
+             "-c", "1", "-o", "new.folded", "true"], cwd=tmp_path, capture_output=True, text=True,
+            env={**os.environ, "LSAN_OPTIONS": "detect_leaks=0"}, timeout=60)  # It would trace too.
+        assert ("--- SIGTERM" in done.stderr) == bool(tampering), done.stderr
+        assert set(os.listdir(tmp_path)) <= {"new.folded"}, done.stderr
+        return done.stderr.count("rt_sigaction(")
+
+    count = calls()
+    assert count > 10 and (tmp_path / "new.folded").read_text()
+    for call in range(1, count + 1):
+        calls("-e", f"inject=rt_sigaction:signal=SIGTERM:when={call}")
+
+
 @pytest.mark.parametrize("handling, status, said", [
     (signal.SIG_DFL, -signal.SIGPIPE, ""), (signal.SIG_IGN, 1, "Broken pipe")])
 @pytest.mark.parametrize("threads", [1, 4])

@@ -65,5 +65,4 @@ void endings_guard(int failure_status)
 void endings_remove_too(const char *path)
 {
     own_file = path;
-    atexit(clean_up);
 }

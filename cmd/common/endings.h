@@ -9,7 +9,7 @@
  */
 void endings_guard(int failure_status);
 
-/* One more file to remove, at exit even before the guard is set; or NULL. The path is borrowed. */
+/* One more file for the guard to remove, or NULL. The path is borrowed. */
 void endings_remove_too(const char *path);
 
 /* Does not return while another thread ends the process for a signal. Call it before a message

@@ -87,9 +87,9 @@ static void summarize(const pconv_recorder *recorder)
 
 int record(const struct request *request)
 {
-    make_plan(request);
     struct subject subject;
     subject_prepare(&subject, request);
+    make_plan(request); /* only now, so that no signal can leave its temporary file */
     pconv_recorder *recorder;
     exit_on_error(request->command, pconv_recorder_open(&request->sampling, subject.scope,
                                                         subject.pid, plan.raw, &recorder));

@@ -120,10 +120,20 @@ bool subject_goes_on(struct subject *subject, int milliseconds)
     return !stopping_signal && is_running(subject, milliseconds) && !stopping_signal;
 }
 
-int subject_finish(struct subject *subject)
+/* Signals wait meanwhile: between the two steps, one would end prec without cleaning up. */
+static void hand_signals_to_guard(void)
 {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
     catch_signals(false);
     endings_guard(EXIT_WRAPPER_FAILED);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+int subject_finish(struct subject *subject)
+{
+    hand_signals_to_guard();
     /* Ctrl-C has reached the command too, unless that has left the group, as timeout(1) does. */
     if (subject->status < 0 && !(is_from_terminal && getpgid(subject->pid) == getpgrp()))
         kill(subject->pid, stopping_signal ? stopping_signal : SIGTERM);
