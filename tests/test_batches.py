@@ -1,6 +1,5 @@
 """--out-dir and --batch."""
 import concurrent.futures
-import contextlib
 import gzip
 import json
 import os
@@ -14,6 +13,7 @@ import pytest
 
 from support import pprof, scenes
 from support.commands import BUILD, TESTDATA, pconv
+from support.terminal import everything_shown
 
 
 @pytest.fixture(autouse=True)
@@ -195,15 +195,6 @@ def test_a_kill_leaves_only_whole_outputs():
     assert list(outputs().values()) == [text] * 40
 
 
-def everything_shown(screen):
-    """A terminal passes writes on in its own time, and after the last one fails with EIO."""
-    shown = b""
-    with open(screen, "rb", buffering=0) as screen, contextlib.suppress(OSError):
-        while more := screen.read(4096):
-            shown += more
-    return shown
-
-
 def test_a_terminal_gets_a_progress_bar():
     write({"a": "a 1\n"})
     ours, theirs = pty.openpty()
@@ -213,8 +204,7 @@ def test_a_terminal_gets_a_progress_bar():
             worker.stdin.write(b'{"inputs": ["a"]}\n')
             worker.stdout.readline()
             time.sleep(0.55)
-    os.close(theirs)
-    shown = everything_shown(ours)
+    shown = everything_shown(ours, theirs)
     assert b"converting" in shown and shown.endswith(b"\r\x1b[K")
 
 

@@ -3,7 +3,6 @@ import os
 import pty
 import re
 import resource
-import select
 import signal
 import stat
 import subprocess
@@ -14,6 +13,7 @@ from support import pprof
 from support.commands import BUILD, UNCOUNTED, convert, pconv, run
 from support.scenes import (APP, CPU_CLOCK, FAULTS, WORKLOAD_COLLAPSED, app, column, kernel_stack,
                             places, save, workload)
+from support.terminal import everything_shown
 
 
 @pytest.fixture
@@ -152,17 +152,13 @@ def test_pprof_goes_to_a_pipe(tmp_path, arguments):
 @pytest.mark.parametrize("format, allowed", [("pprof", False), ("collapsed", True)])
 def test_only_text_goes_to_a_terminal(arguments, format, allowed):
     screen, terminal = pty.openpty()
-    with open(screen, "rb", buffering=0) as screen, open(terminal, "wb", buffering=0) as terminal:
-        done = start(*arguments, "-t", format, stdout=terminal)
-        terminal.write(b"<end>")
-        shown = b""
-        while not shown.endswith(b"<end>") and select.select([screen], [], [], 60)[0]:
-            shown += screen.read(4096)
+    done = start(*arguments, "-t", format, stdout=terminal)
+    shown = everything_shown(screen, terminal)
     if allowed:
         assert done.returncode == 0
-        assert shown.decode().replace("\r", "") == WORKLOAD_COLLAPSED + "<end>"
+        assert shown.decode().replace("\r", "") == WORKLOAD_COLLAPSED
     else:
-        assert (done.returncode, shown) == (2, b"<end>") and "terminal" in done.stderr
+        assert (done.returncode, shown) == (2, b"") and "terminal" in done.stderr
 
 
 def test_output_is_replaced_whole_with_ordinary_permissions(tmp_path, arguments):
