@@ -150,6 +150,17 @@ def test_jsonl_keeps_every_field():
     assert read(json.dumps([SAMPLE, later], indent=2)).samples == [SAMPLE, later]
 
 
+def test_an_inferred_caller_is_marked_only_in_jsonl():
+    hot = {"function": "hot", "address": "0x5010", "module": "/app", "offset": "0x10",
+           "kind": "native"}
+    leaf = {"function": "leaf", "kind": "native"}
+    lines = [{"event": "e", "count": 1, "weight": weight, "unit": "count", "frames": [leaf, caller]}
+             for weight, caller in [(2, hot), (3, {**hot, "inferred": True})]]
+    text = "".join(json.dumps(line) + "\n" for line in lines)
+    assert convert("-", input=text.encode()).samples == lines
+    assert pconv("-", "-t", "collapsed", input=text).stdout == "hot;leaf 5\n"
+
+
 def test_jsonl_goes_on_after_bad_lines():
     line = json.dumps(SAMPLE)
     text = "\n".join([line, line[:90], line, '{"event": "x"}', "oops", line])

@@ -47,15 +47,16 @@ static pconv_error *add_frame(struct reading *reading, struct place_spec *place)
     pconv_builder *builder = reading->builder;
     place->module = text_string(&reading->module);
     place->build_id = text_string(&reading->build_id);
-    /* The first frame of the kernel and of the process are the ones that were running. */
-    place->is_return = reading->frames.count &&
+    /* The first frame of the kernel and of the process are the ones that were running.
+     * An inferred frame has its function's start for an address. */
+    place->is_return = reading->frames.count && !place->is_inferred &&
                        (place->kind == FRAME_KERNEL) == (reading->last_kind == FRAME_KERNEL);
     reading->last_kind = place->kind;
     TRY(vec_push(&reading->frames, NO_ID));
     uint32_t *frame = vec_last(&reading->frames);
     size_t depth = reading->chain.count;
     reading->chain.count = 0;
-    if (depth || place->kind != FRAME_NATIVE || !*place->build_id ||
+    if (depth || place->is_inferred || place->kind != FRAME_NATIVE || !*place->build_id ||
         !builder_has_more_symbols(builder))
         return builder_add_named_frame(builder, place, reading->chain.items, depth, frame);
     struct map_record mapping = {.pid = UNKNOWN,
@@ -85,9 +86,11 @@ static pconv_error *read_frame(struct reading *reading)
             json_copy_text(json, *key == 'm' ? &reading->module : &reading->build_id);
         } else if (same_text(key, "kind")) {
             place.kind = frame_kind_named(json_take_text(json));
+        } else if (same_text(key, "inlined") || same_text(key, "inferred")) {
+            bool *flag = same_text(key, "inlined") ? &place.is_inlined : &place.is_inferred;
+            *flag = json_peek(json) == KIND_TRUE;
+            json_skip(json);
         } else {
-            bool is_inlined = same_text(key, "inlined");
-            place.is_inlined |= is_inlined && json_peek(json) == KIND_TRUE;
             json_skip(json);
         }
     }

@@ -71,6 +71,8 @@ static void add_place(struct text *text, const struct writer *writer, const stru
         if (frame->address || location->offset)
             add_address(text, "\"offset\":", location->offset + frame->is_return);
     }
+    if (location->is_inferred)
+        text_add(text, "\"inferred\":true,");
     text_add(text, "\"kind\":\"");
     text_add(text, frame_kind_name(location->kind));
     text_add(text, "\"}");

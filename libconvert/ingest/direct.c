@@ -67,8 +67,12 @@ pconv_error *builder_add_named_frame(pconv_builder *builder, const struct place_
     bool has_module = place->module && *place->module;
     uint64_t offset = has_module ? place->offset : place->address;
     bool is_return = place->is_return && offset;
-    struct location location = {offset - is_return, .line = NO_ID, .kind = place->kind,
-                                .is_inlined = place->is_inlined, .mapping = NO_ID};
+    struct location location = {offset - is_return,
+                                .line = NO_ID,
+                                .kind = place->kind,
+                                .is_inlined = place->is_inlined,
+                                .is_inferred = place->is_inferred,
+                                .mapping = NO_ID};
     for (size_t i = count, inner = builder->options->no_inline && count ? count - 1 : 0;
          i-- > inner;) {
         struct line line = {.number = lines[i].number, .caller = location.line};

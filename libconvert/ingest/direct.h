@@ -27,7 +27,7 @@ struct place_spec {
     const char *reason;            /* why it has no name, if the input knows */
     const char *written;           /* as in struct location */
     enum frame_kind kind;
-    bool is_return, is_inlined;
+    bool is_return, is_inlined, is_inferred;
 };
 
 /* A frame that is never named again. The lines run from the innermost; without any it is unnamed.

@@ -69,7 +69,7 @@ pconv_error *profile_add_location(struct profile *profile, const struct location
     struct location keyed = *location;
     keyed.module =
         location->mapping == NO_ID ? NO_ID : profile->mappings.items[location->mapping].module;
-    return table_intern(&profile->locations, &keyed, KEY_THROUGH(struct location, is_inlined), id);
+    return table_intern(&profile->locations, &keyed, KEY_THROUGH(struct location, is_inferred), id);
 }
 
 pconv_error *profile_add_frame(struct profile *profile, struct frame frame, uint32_t *id)

@@ -70,12 +70,15 @@ struct line {
 };
 
 struct location {
-    uint64_t offset;     /* in the module, as looked up; the address if there is no mapping */
-    uint32_t module;     /* NO_ID if there is no mapping; profile_add_location sets it */
-    uint32_t line;       /* the innermost; NO_ID when unnamed */
-    uint32_t written;    /* the text that collapsed input had for it, where that is not its name */
-    uint16_t kind;       /* enum frame_kind */
-    uint16_t is_inlined; /* its outermost function too, into the next frame's */
+    uint64_t offset;  /* in the module, as looked up; the address if there is no mapping */
+    uint32_t module;  /* NO_ID if there is no mapping; profile_add_location sets it */
+    uint32_t line;    /* the innermost; NO_ID when unnamed */
+    uint32_t written; /* the text that collapsed input had for it, where that is not its name */
+    uint16_t kind;    /* enum frame_kind */
+    bool is_inlined;  /* its outermost function too, into the next frame's */
+    /* A caller that the recording skipped, recovered from the call instruction. Where in the
+     * function it was is not known, so it lies at the function's start and has no line number. */
+    bool is_inferred;
 
     uint32_t mapping; /* or NO_ID */
     uint64_t uses;    /* over all samples; set by profile_tally */

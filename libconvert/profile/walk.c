@@ -50,6 +50,7 @@ static pconv_error *describe_locations(struct walk *walk, const struct profile *
             .build_id = module ? text_or_null(profile, module->build_id) : NULL,
             .offset = location->offset,
             .kind = frame_kind_name(location->kind),
+            .is_inferred = location->is_inferred,
         };
     }
     return NULL;

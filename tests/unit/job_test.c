@@ -242,6 +242,25 @@ static void a_loaded_profile_outlives_its_job(void **state)
     pconv_profile_free(profile);
 }
 
+static pconv_error *note_inferred(void *notes, const pconv_sample *sample)
+{
+    for (size_t i = 0; i < sample->depth; i++)
+        note(notes, "%s%s ", sample->stack[i]->frame->function,
+             sample->stack[i]->is_inferred ? "?" : "");
+    return NULL;
+}
+
+static void a_walk_shows_which_callers_are_inferred(void **state)
+{
+    (void)state;
+    pconv_profile *profile;
+    add_text("{\"event\":\"e\",\"weight\":1,\"frames\":[{\"function\":\"leaf\"},"
+             "{\"function\":\"hot\",\"inferred\":true},{\"function\":\"hot\"}]}\n");
+    assert_ok(pconv_job_load(job, &profile));
+    assert_samples(profile, false, note_inferred, "leaf hot? hot ");
+    pconv_profile_free(profile);
+}
+
 /* "!" and then a sample for each small letter, which is its function. It goes through the host. */
 static bool recognize_letters(const uint8_t *head, size_t size)
 {
@@ -367,6 +386,7 @@ int main(void)
         TEST(wrong_usage),
         TEST(a_job_can_be_cancelled_in_every_phase),
         TEST(a_loaded_profile_outlives_its_job),
+        TEST(a_walk_shows_which_callers_are_inferred),
         TEST(an_added_reader_comes_first_and_merges),
         TEST(an_added_reader_is_strict_on_request),
         TEST(an_added_reader_can_be_cancelled),

@@ -53,6 +53,9 @@ typedef struct pconv_answer {
     const char *module, *build_id;
     uint64_t offset;  /* in the module's file */
     const char *kind; /* "native", "kernel" or "jit"; in a profile also "interpreter" or "marker" */
+    /* In a profile: a caller that the recording skipped, recovered from the call instruction. The
+     * address is its function's start, and it has no line. */
+    bool is_inferred;
 } pconv_answer;
 
 /* Looks up addresses exactly. Many at once are much faster than one at a time. */
