@@ -6,17 +6,19 @@
 static const struct runtime runtimes[] = {
     {"the JVM",
      {"libjvm.so"},
-     "run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or use jcmd PID Compiler.perfmap"},
-    {".NET", {"libcoreclr.so"}, "set DOTNET_PerfMapEnabled=1"},
+     "run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or use jcmd PID Compiler.perfmap",
+     .never_forks = true},
+    {".NET", {"libcoreclr.so"}, "set DOTNET_PerfMapEnabled=1", .never_forks = true},
     {"Node",
      {"node", "nodejs", "libnode.so*"},
-     "run node with --perf-basic-prof, or with --perf-prof under perf record -k mono, and with --interpreted-frames-native-stack"},
+     "run node with --perf-basic-prof, or with --perf-prof under perf record -k mono, and with --interpreted-frames-native-stack",
+     .never_forks = true},
     {"V8",
      {"deno", "chrom[ei]*", "electron"},
      "pass V8 the flag --perf-basic-prof (through --js-flags or --v8-flags)"},
     {"Wasmtime", {"wasmtime", "libwasmtime.so"}, "run wasmtime with --profile=perfmap"},
     {"LuaJIT", {"luajit*", "libluajit*"}, "build LuaJIT with -DLUAJIT_USE_PERFTOOLS"},
-    {"Erlang", {"beam.smp"}, "run erl with +JPperf true"},
+    {"Erlang", {"beam.smp"}, "run erl with +JPperf true", .never_forks = true},
     {"Ruby", {"ruby", "ruby[0-9]*", "libruby*"}, "run ruby with --yjit-perf"},
     {"Julia", {"libjulia*"}, "set ENABLE_JITPROFILING=1"},
     {"Python", {"python", "python3*", "libpython3*"}, "run Python 3.12 or later with -X perf"},
@@ -45,10 +47,12 @@ pconv_error *runtime_survey(const struct history *history, struct space_traits *
         struct space_traits *found = &(*traits)[id];
         if (space->parent != NO_ID)
             *found = (*traits)[space->parent];
+        found->generates_code = false;
         VEC_EACH (range, &space->regions.ranges) {
             uint32_t file = history->regions.items[range->value].file;
             bool is_anonymous = history->files.files.items[file].kind == CODE_ANONYMOUS;
             found->has_anonymous_code |= is_anonymous;
+            found->generates_code |= is_anonymous;
             found->has_files |= !is_anonymous;
             if (of_file[file] && (!found->runtime || of_file[file] < found->runtime))
                 found->runtime = of_file[file];

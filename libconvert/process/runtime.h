@@ -7,12 +7,14 @@ struct runtime {
     const char *name;
     const char *files[3]; /* patterns for their names */
     const char *advice;   /* how to make it name its code */
+    bool never_forks;     /* except to run another program, so no other process has its addresses */
 };
 
 /* What a space holds, itself or through a fork. */
 struct space_traits {
     const struct runtime *runtime; /* or NULL */
     bool has_anonymous_code, has_files;
+    bool generates_code; /* it mapped anonymous code itself, and did not only inherit some */
     uint32_t
         last_with_code; /* this space, or the last before its exec, that has such code; or NO_ID */
 };

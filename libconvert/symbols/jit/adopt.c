@@ -3,9 +3,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
-
-#define FIT_SAMPLE 256
 
 /* Anyone can put a file in /tmp under the name that another user's process would use. */
 static bool may_be_planted(const char *path, const struct stat *status, const struct origin *origin)
@@ -108,26 +107,6 @@ void jit_source_drop(struct jit_source *source)
     *source = (struct jit_source){0};
 }
 
-struct jit_fit jit_source_fit(const struct history *history, const struct jit_source *source,
-                              uint32_t space)
-{
-    struct jit_fit fit = {0};
-    size_t count = source->table->codes.count;
-    /* From the end, where a file that several runs appended to has the last one's code. */
-    for (size_t back = 0; back < count; back += 1 + count / FIT_SAMPLE) {
-        struct validity ignored = ALWAYS;
-        uint32_t region =
-            history_find_region(history, space, source->table->codes.items[count - 1 - back].start,
-                                UINT64_MAX, &ignored);
-        if (region == NO_ID)
-            fit.outside++;
-        else if (history->files.files.items[history->regions.items[region].file].kind ==
-                 CODE_ANONYMOUS)
-            fit.inside++;
-    }
-    return fit;
-}
-
 static pconv_error *line_up_clocks(const struct discovery *discovery, struct jit_source *source)
 {
     const struct origin *origin = discovery->symbolizer->origin;
@@ -183,13 +162,26 @@ static pconv_error *report_faults(struct feedback *feedback, const struct jit_so
     return NULL;
 }
 
+static char *path_as_written(const struct history *history, const struct jit_source *source,
+                             uint32_t space)
+{
+    const char *announced = source->table->is_dump ? jit_announced_dump(history, space) : NULL;
+    char usual[64];
+    if (source->table->is_dump)
+        snprintf(usual, sizeof usual, "jit-%u.dump", source->table->header.pid);
+    else
+        snprintf(usual, sizeof usual, source->pid < 0 ? "perf.map" : "/tmp/perf-%d.map",
+                 source->pid);
+    return strdup(announced ? announced : usual);
+}
+
 pconv_error *jit_source_adopt(const struct discovery *discovery, struct jit_source *source,
-                              uint32_t space, const char *written_as)
+                              uint32_t space)
 {
     struct jit_index *index = discovery->index;
     struct jit_process *process = &index->processes[space];
     source->pid = index->history->spaces.items[space].pid;
-    TRY_ALLOC(source->path = strdup(written_as));
+    TRY_ALLOC(source->path = path_as_written(index->history, source, space));
     struct want want = want_of(discovery, space, source->table->is_dump);
     TRY(supplies_note(discovery->symbolizer->supplies, &want, source->found_at, source->fd));
     file_close(&source->fd);

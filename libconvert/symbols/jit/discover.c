@@ -4,13 +4,9 @@
 #include "process/maps.h"
 #include "symbols/live.h"
 
-#include <dirent.h>
 #include <stdio.h>
 
-#define MOST_LOOSE_FILES 64
-
-/* The number in a name such as perf-123.map, or -1. */
-static int32_t pid_in_name(const char *path, bool is_dump)
+int32_t jit_pid_in_name(const char *path, bool is_dump)
 {
     const char *name = file_name_of(path), *prefix = is_dump ? "jit-" : "perf-";
     if (!starts_with(name, prefix) || !ends_with(name, is_dump ? ".dump" : ".map"))
@@ -25,13 +21,12 @@ static bool has_source(const struct jit_index *index, uint32_t space, bool is_du
     return (is_dump ? index->processes[space].dump : index->processes[space].map) != NO_ID;
 }
 
-/* The path of the jitdump that the space mapped to announce it, or NULL. */
-static const char *announced_dump(const struct history *history, uint32_t space)
+const char *jit_announced_dump(const struct history *history, uint32_t space)
 {
     VEC_EACH (range, &history->spaces.items[space].regions.ranges) {
         const char *path =
             history->files.files.items[history->regions.items[range->value].file].path;
-        if (pid_in_name(path, true) >= 0)
+        if (jit_pid_in_name(path, true) >= 0)
             return path;
     }
     return NULL;
@@ -42,8 +37,7 @@ static bool may_have_jit(const struct space_traits *traits)
     return traits->has_anonymous_code || traits->runtime || !traits->has_files;
 }
 
-/* Of the programs that a pid ran, the last that can have generated code; else the last. */
-static uint32_t space_of_pid(const struct jit_index *index, int32_t pid)
+uint32_t jit_space_of_pid(const struct jit_index *index, int32_t pid)
 {
     const struct history *history = index->history;
     uint32_t last = id_timeline_latest(&history->space_of_pid, pid);
@@ -52,37 +46,23 @@ static uint32_t space_of_pid(const struct jit_index *index, int32_t pid)
                : index->traits[last].last_with_code;
 }
 
-static pconv_error *adopt(const struct discovery *discovery, struct jit_source *source,
-                          uint32_t space)
+/*
+ * Counts the spaces without such a file that hold most of its code, and sets *first to one of them.
+ * A child that generated nothing itself is served by its parent's file.
+ */
+static size_t count_fitting_spaces(const struct jit_index *index, const struct jit_source *source,
+                                   uint32_t *first)
 {
-    const struct history *history = discovery->index->history;
-    int32_t pid = history->spaces.items[space].pid;
-    const char *path = source->table->is_dump ? announced_dump(history, space) : NULL;
-    char usual[64];
-    if (source->table->is_dump)
-        snprintf(usual, sizeof usual, "jit-%u.dump", source->table->header.pid);
-    else
-        snprintf(usual, sizeof usual, pid < 0 ? "perf.map" : "/tmp/perf-%d.map", pid);
-    return jit_source_adopt(discovery, source, space, path ? path : usual);
-}
-
-/* The space without such a file whose anonymous memory holds most of the code; NO_ID if none holds
- * any. */
-static uint32_t best_fitting_space(const struct jit_index *index, const struct jit_source *source)
-{
-    uint32_t best = NO_ID;
-    size_t most = 0;
+    size_t count = 0;
     for (uint32_t space = KERNEL_SPACE + 1; space < index->history->spaces.count; space++) {
-        if (!index->traits[space].has_anonymous_code ||
+        if (!index->traits[space].generates_code ||
             has_source(index, space, source->table->is_dump))
             continue;
         struct jit_fit fit = jit_source_fit(index->history, source, space);
-        if (fit.inside > most && fit.inside >= fit.outside) {
-            most = fit.inside;
-            best = space;
-        }
+        if (fit.inside && fit.inside >= fit.outside && !count++)
+            *first = space;
     }
-    return best;
+    return count;
 }
 
 static uint32_t only_process(const struct jit_index *index)
@@ -92,7 +72,7 @@ static uint32_t only_process(const struct jit_index *index)
         if (entry->id != ANY_PID && only != NO_ID)
             return NO_ID;
         if (entry->id != ANY_PID)
-            only = space_of_pid(index, entry->id);
+            only = jit_space_of_pid(index, entry->id);
     }
     return only;
 }
@@ -102,14 +82,19 @@ static uint32_t owner_of_given(const struct jit_index *index, struct file_of_pid
                                const struct jit_source *source)
 {
     bool is_dump = source->table->is_dump;
-    uint32_t anyone = space_of_pid(index, ANY_PID);
+    uint32_t anyone = jit_space_of_pid(index, ANY_PID);
     if (given.pid != ANY_PID)
-        return space_of_pid(index, given.pid) == NO_ID ? anyone : space_of_pid(index, given.pid);
-    int32_t own_pid = is_dump ? (int32_t)source->table->header.pid : pid_in_name(given.path, false);
-    uint32_t named = space_of_pid(index, own_pid);
+        return jit_space_of_pid(index, given.pid) == NO_ID ? anyone
+                                                           : jit_space_of_pid(index, given.pid);
+    int32_t own_pid =
+        is_dump ? (int32_t)source->table->header.pid : jit_pid_in_name(given.path, false);
+    uint32_t named = jit_space_of_pid(index, own_pid);
     if (named != NO_ID && jit_source_fit(index->history, source, named).inside)
         return named;
-    uint32_t candidates[] = {best_fitting_space(index, source), named, only_process(index)};
+    uint32_t fitting = NO_ID;
+    if (count_fitting_spaces(index, source, &fitting) > 1)
+        return NO_ID;
+    uint32_t candidates[] = {fitting, named, only_process(index)};
     for (size_t i = 0; i < COUNT_OF(candidates); i++)
         if (candidates[i] != NO_ID)
             return candidates[i];
@@ -123,10 +108,10 @@ static pconv_error *take_given(const struct discovery *discovery, const char *va
     TRY(jit_source_load(discovery, given.path, is_dump, LEAD_GIVEN, &source));
     uint32_t space = owner_of_given(discovery->index, given, &source);
     if (space != NO_ID && !has_source(discovery->index, space, is_dump))
-        return adopt(discovery, &source, space);
+        return jit_source_adopt(discovery, &source, space);
     return feedback_warn(discovery->feedback, "%s is not used: %s; say whose it is, as PID:FILE",
                          given.path,
-                         space == NO_ID ? "it belongs to no process of this input"
+                         space == NO_ID ? "it belongs to no one process of this input"
                                         : "its process has another already");
 }
 
@@ -135,14 +120,38 @@ static pconv_error *take_bundled(const struct discovery *discovery, uint32_t spa
     SCOPED(jit_source_drop) struct jit_source source = {0};
     if (!has_source(discovery->index, space, is_dump))
         TRY(jit_source_load_bundled(discovery, space, is_dump, &source));
-    return source.table ? adopt(discovery, &source, space) : NULL;
+    return source.table ? jit_source_adopt(discovery, &source, space) : NULL;
 }
 
-static PRINTF_LIKE(4, 5) pconv_error *try_path(const struct discovery *discovery, uint32_t space,
-                                               bool is_dump, const char *format, ...)
+/* A file that a process has written, if it was asked to. */
+struct sought {
+    uint32_t space;
+    bool is_dump;
+    const char *path; /* as the process saw it */
+};
+
+/* Why a file with the right name is not the process's, or NULL. */
+static const char *find_conflict(const struct discovery *discovery, struct sought sought,
+                                 const struct jit_source *source)
 {
     const struct jit_index *index = discovery->index;
-    if (has_source(index, space, is_dump))
+    const struct space_traits *traits = &index->traits[sought.space];
+    uint32_t writer = source->table->header.pid;
+    if (sought.is_dump && writer && writer != (uint32_t)jit_pid_in_name(sought.path, true))
+        return "its header has another pid";
+    struct jit_fit fit = jit_source_fit(index->history, source, sought.space);
+    if (!fit.inside && fit.outside && traits->has_files &&
+        (traits->has_anonymous_code || !sought.is_dump))
+        return "its code lies in no memory that the process mapped";
+    return jit_find_time_conflict(discovery->symbolizer, index->history, source, sought.space,
+                                  sought.path);
+}
+
+static PRINTF_LIKE(3, 4) pconv_error *try_path(const struct discovery *discovery,
+                                               struct sought sought, const char *format, ...)
+{
+    const struct jit_index *index = discovery->index;
+    if (has_source(index, sought.space, sought.is_dump))
         return NULL;
     AUTO_FREE struct text path = {0};
     va_list arguments;
@@ -151,59 +160,62 @@ static PRINTF_LIKE(4, 5) pconv_error *try_path(const struct discovery *discovery
     va_end(arguments);
     TRY(text_error(&path));
     SCOPED(jit_source_drop) struct jit_source source = {0};
-    TRY(jit_source_load(discovery, path.data, is_dump, LEAD_NAMED, &source));
+    TRY(jit_source_load(discovery, path.data, sought.is_dump, LEAD_NAMED, &source));
     if (!source.table)
         return NULL;
-    /* Pids are reused, and these files outlive their processes. Addresses are random each run. */
-    struct jit_fit fit = jit_source_fit(index->history, &source, space);
-    if (fit.inside || !fit.outside || !index->traits[space].has_files ||
-        (!index->traits[space].has_anonymous_code && is_dump))
-        return adopt(discovery, &source, space);
-    if (!may_have_jit(&index->traits[space]))
+    const char *conflict = find_conflict(discovery, sought, &source);
+    if (!conflict)
+        return jit_source_adopt(discovery, &source, sought.space);
+    if (!may_have_jit(&index->traits[sought.space]))
         return NULL;
     return feedback_warn(
         discovery->feedback,
-        "%s is not used: its code lies in no memory that process %d mapped, so it is from another run; pass it to %s if it is not",
-        path.data, index->history->spaces.items[space].pid, is_dump ? "--jitdump" : "--perf-map");
+        "%s is not used for process %d: %s, so it seems to be from another run; pass it to %s if it is not",
+        path.data, index->history->spaces.items[sought.space].pid, conflict,
+        sought.is_dump ? "--jitdump" : "--perf-map");
 }
 
 /* Beside the input, then where the runtime wrote it. */
-static pconv_error *try_places(const struct discovery *discovery, uint32_t space, bool is_dump,
-                               const char *path, bool is_running)
+static pconv_error *try_places(const struct discovery *discovery, struct sought sought,
+                               bool is_running)
 {
     const struct symbolizer *symbolizer = discovery->symbolizer;
+    const struct history *history = discovery->index->history;
     const char *root = symbolizer->options->symfs;
-    if (symbolizer->input_folder)
-        TRY(try_path(discovery, space, is_dump, "%s/%s", symbolizer->input_folder,
-                     file_name_of(path)));
+    int32_t pid = history->spaces.items[sought.space].pid;
+    /* Every container has the same few pids, so with fixed addresses any one's file would pass. */
+    bool needs_own_root = jit_pid_in_name(sought.path, sought.is_dump) != pid && is_running &&
+                          jit_layout_of(history, sought.space, (struct jit_fit){0}) == LAYOUT_FIXED;
+    if (symbolizer->input_folder && !needs_own_root)
+        TRY(try_path(discovery, sought, "%s/%s", symbolizer->input_folder,
+                     file_name_of(sought.path)));
     if (root)
-        TRY(try_path(discovery, space, is_dump, "%s%s", root, path));
+        TRY(try_path(discovery, sought, "%s%s", root, sought.path));
     if (is_running)
-        TRY(try_path(discovery, space, is_dump, "/proc/%d/root%s",
-                     discovery->index->history->spaces.items[space].pid, path));
+        TRY(try_path(discovery, sought, "/proc/%d/root%s", pid, sought.path));
     /* Without mappings, nothing could show that a file here is another machine's. */
-    if (!discovery->index->traits[space].has_files &&
-        !host_may_be_origin(&symbolizer->host, symbolizer->origin))
+    if (needs_own_root || (!discovery->index->traits[sought.space].has_files &&
+                           !host_may_be_origin(&symbolizer->host, symbolizer->origin)))
         return NULL;
-    return try_path(discovery, space, is_dump, "%s", path);
+    return try_path(discovery, sought, "%s", sought.path);
 }
 
 static pconv_error *search_for_space(const struct discovery *discovery, uint32_t space)
 {
     const struct jit_index *index = discovery->index;
     int32_t pid = index->history->spaces.items[space].pid, own_pid = pid;
-    const char *dump = announced_dump(index->history, space);
+    const char *dump = jit_announced_dump(index->history, space);
     if (discovery->symbolizer->supplies->bundles.count) {
         TRY(take_bundled(discovery, space, true));
         TRY(take_bundled(discovery, space, false));
     }
-    if (pid < 0 || (!dump && space_of_pid(index, pid) != space))
+    if (pid < 0 || (!dump && jit_space_of_pid(index, pid) != space))
         return NULL;
     bool is_running = (dump || may_have_jit(&index->traits[space])) &&
                       live_is_running(discovery->symbolizer, index->history, space);
     if (dump) {
-        own_pid = pid_in_name(dump, true);
-        TRY(try_places(discovery, space, true, dump, is_running));
+        own_pid = jit_pid_in_name(dump, true);
+        TRY(try_places(discovery, (struct sought){space, true, dump}, is_running));
         if (!has_source(index, space, true))
             TRY(feedback_warn(
                 discovery->feedback,
@@ -214,63 +226,12 @@ static pconv_error *search_for_space(const struct discovery *discovery, uint32_t
     }
     char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", own_pid);
-    TRY(try_places(discovery, space, false, path, is_running));
+    struct sought map = {space, false, path};
+    TRY(try_places(discovery, map, is_running));
     if (dump) /* .NET keeps the two together, wherever it is told to put them */
-        TRY(try_path(discovery, space, false, "%.*s%s", folder_length(dump), dump,
-                     file_name_of(path)));
+        TRY(try_path(discovery, map, "%.*s%s", folder_length(dump), dump, file_name_of(path)));
     snprintf(path, sizeof path, "/tmp/perf-%d.map", pid);
-    return own_pid == pid ? NULL : try_places(discovery, space, false, path, false);
-}
-
-static bool lacks_names(const struct jit_index *index)
-{
-    for (uint32_t space = KERNEL_SPACE + 1; space < index->history->spaces.count; space++)
-        if (index->traits[space].has_anonymous_code && jit_index_owner(index, space) == NO_ID)
-            return true;
-    return false;
-}
-
-static int is_perf_map(const struct dirent *entry)
-{
-    return pid_in_name(entry->d_name, false) >= 0;
-}
-
-static pconv_error *try_loose_map(const struct discovery *discovery, const char *folder,
-                                  const char *name)
-{
-    const struct jit_index *index = discovery->index;
-    AUTO_FREE struct text path = {0};
-    text_format(&path, "%s/%s", folder, name);
-    TRY(text_error(&path));
-    VEC_EACH (source, &index->sources)
-        if (same_text(source->found_at, path.data))
-            return NULL;
-    SCOPED(jit_source_drop) struct jit_source source = {0};
-    TRY(jit_source_load(discovery, path.data, false, LEAD_LOOSE, &source));
-    uint32_t space = source.table ? best_fitting_space(index, &source) : NO_ID;
-    return space == NO_ID || jit_index_owner(index, space) != NO_ID
-               ? NULL
-               : adopt(discovery, &source, space);
-}
-
-/* The map of a container that has ended is named after a pid that the recording does not hold. */
-static pconv_error *search_folder(const struct discovery *discovery, const char *root,
-                                  const char *below)
-{
-    if (!root || !lacks_names(discovery->index))
-        return NULL;
-    AUTO_FREE struct text folder = {0};
-    text_format(&folder, "%s%s", root, below);
-    TRY(text_error(&folder));
-    AUTO_FREE struct dirent **entries = NULL;
-    int count = scandir(folder.data, &entries, is_perf_map, alphasort);
-    pconv_error *error = NULL;
-    for (int i = 0; i < count; i++) {
-        if (!error && count <= MOST_LOOSE_FILES)
-            error = try_loose_map(discovery, folder.data, entries[i]->d_name);
-        free(entries[i]);
-    }
-    return error;
+    return own_pid == pid ? NULL : try_places(discovery, map, false);
 }
 
 /* The order of the sources shows in the output, and must not depend on how they were found. */
@@ -310,7 +271,6 @@ pconv_error *jit_index_open(struct jit_index *index, const struct history *histo
         TRY(take_given(&discovery, *value, false));
     for (uint32_t space = KERNEL_SPACE + 1; space < history->spaces.count; space++)
         TRY(search_for_space(&discovery, space));
-    TRY(search_folder(&discovery, symbolizer->input_folder, ""));
-    TRY(search_folder(&discovery, options->symfs, "/tmp"));
+    TRY(jit_find_container_maps(&discovery));
     return number_by_space(index);
 }

@@ -1,7 +1,8 @@
-/* Finding the files of an index. discover.c looks for them, and adopt.c takes them in. */
+/* Finding the files of an index. discover.c and container.c look for them, and adopt.c takes them
+ * in. */
 #pragma once
 
-#include "symbols/jit/index.h"
+#include "symbols/jit/evidence.h"
 
 struct discovery {
     struct jit_index *index;
@@ -26,16 +27,18 @@ MUST_CHECK pconv_error *jit_source_load_bundled(const struct discovery *discover
                                                 bool is_dump, struct jit_source *source);
 void jit_source_drop(struct jit_source *source);
 
-/* How much of a sample of the table's code lies in the space's anonymous memory, and in none of its
- * mappings. */
-struct jit_fit {
-    size_t inside, outside;
-};
-
-struct jit_fit jit_source_fit(const struct history *history, const struct jit_source *source,
-                              uint32_t space);
-
-/* Makes it the space's, and leaves *source empty. `written_as` is the path by which it is shown. */
+/* Makes it the space's, and leaves *source empty. */
 MUST_CHECK pconv_error *jit_source_adopt(const struct discovery *discovery,
-                                         struct jit_source *source, uint32_t space,
-                                         const char *written_as);
+                                         struct jit_source *source, uint32_t space);
+
+/* The number in a name such as perf-123.map, or -1. */
+int32_t jit_pid_in_name(const char *path, bool is_dump);
+
+/* The path of the jitdump that the space mapped to announce it, or NULL. */
+const char *jit_announced_dump(const struct history *history, uint32_t space);
+
+/* Of the programs that a pid ran, the last that can have generated code; else the last. */
+uint32_t jit_space_of_pid(const struct jit_index *index, int32_t pid);
+
+/* Looks among the maps with other pids for those of the processes that still have none. */
+MUST_CHECK pconv_error *jit_find_container_maps(const struct discovery *discovery);
