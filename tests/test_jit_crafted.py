@@ -108,6 +108,35 @@ def test_lines_whose_file_v8_garbled_get_their_functions_file(tmp_path, node, le
     assert "jit-7.dump" not in done.stderr
 
 
+def test_a_table_that_starts_before_its_code_covers_the_prologue_there(tmp_path):
+    dump = JitDump()
+    dump.load(5, CODE, 48, "a:f/2-CodeInfoPrologue")
+    dump.lines(6, CODE + 48, [(CODE - 4, 3, b"a.erl"), (CODE + 100, 6, b"a.erl"),
+                              (CODE + 148, 0, b"")])
+    dump.load(7, CODE + 48, 100, "a:f/2")
+    frames, _ = leaves(process(), tmp_path, [(10, 47), (11, 48), (12, 99), (13, 147)],
+                       "--jitdump", dump.write(tmp_path))
+    assert [(f["function"], f["file"], f["line"]) for f in frames] == [
+        ("a:f/2", "a.erl", line) for line in (3, 3, 3, 6)]
+
+
+def test_hotspots_entries_say_where_lines_end(tmp_path):
+    dump = JitDump()
+    dump.lines(5, CODE, [(CODE + 0x40, 10, b"A.java"), (CODE + 0x50, 11, b"A.java")])
+    dump.load(6, CODE, 0x60, "LA;f()V")
+    frames, _ = leaves(process(), tmp_path, [(10, 0x3f), (11, 0x40), (12, 0x4f), (13, 0x50)],
+                       "--jitdump", dump.write(tmp_path))
+    assert [f.get("line") for f in frames] == [10, 11, 11, None]
+
+
+def test_code_that_eval_made_has_no_file_in_any_tier(tmp_path):
+    dump = JitDump(padding=V8_PADDING)
+    dump.lines(5, CODE, [(CODE + 0x40, 3, b"<unknown>")])
+    dump.load(6, CODE, 16, "JS:+f :1:20")
+    (leaf,), _ = leaves(process(), tmp_path, [(10, 0)], "--jitdump", dump.write(tmp_path))
+    assert (leaf["function"], leaf.get("file"), leaf["line"]) == ("f", None, 3)
+
+
 def test_a_cut_dump_keeps_its_whole_records_and_the_map_fills_the_gaps(tmp_path):
     dump = JitDump()
     dump.load(100, CODE, 0x40, "dumped")
@@ -203,6 +232,12 @@ DOTNET = "instance int32 [App] App.Calc::Add(int32,int32)"
     ("JS:~get size /my app/a b.js:20:3", "get size", "/my app/a b.js", 20),
     ("JS:^ node:internal/url:5:1", "(anonymous)", "node:internal/url", 5),
     ("JS:+'g file:///a.mjs:2:1", "g", "/a.mjs", 2),
+    ("JS:o*work /a.js:1:14", "work", "/a.js", 1),
+    ("JS:o+'work /a.js:1:14", "work", "/a.js", 1),
+    ("JS:o* /a.js:1:1", "(anonymous)", "/a.js", 1),
+    ("JS:~o /a.js:2:1", "o", "/a.js", 2),
+    ("JS:^*star /a.js:2:1", "*star", "/a.js", 2),
+    ("JS:open-3-liftoff", "open", None, None),
     ("JS:~ :1:20", "(anonymous)", None, 1),
     ("LazyCompile:*old a.js:7", "old", "a.js", 7),
     ("Eval:~ /a.js:1:1", "(anonymous)", "/a.js", 1),
@@ -216,6 +251,32 @@ DOTNET = "instance int32 [App] App.Calc::Add(int32,int32)"
     ("stub<1> AllocateTemporaryEntryPoints<PRECODE_FIXUP>",
      "stub<1> AllocateTemporaryEntryPoints<PRECODE_FIXUP>", None, None),
     ("TRACE_12::/srv/a.lua:34", "TRACE_12::/srv/a.lua:34", "/srv/a.lua", 34),
+    ("LApp;hot(Ljava/lang/String;I)D", "double App.hot(java.lang.String, int)", None, None),
+    ("La/B$C;<init>([[B[La/D;ZCSFJ)V",
+     "void a.B$C.<init>(byte[][], a.D[], boolean, char, short, float, long)", None, None),
+    ("La/B$$Lambda.0x800000030;get()[La/B;", "a.B[] a.B$$Lambda/0x800000030.get()", None, None),
+    ("LApp;hot(Q)V", "LApp;hot(Q)V", None, None),
+    ("LApp;hot(La)Lb;", "LApp;hot(La)Lb;", None, None),
+    ("LApp;hot()[", "LApp;hot()[", None, None),
+    ("[JIT] f@a.rb:3", "f", "a.rb", 3),
+    ("[JIT] block (2 levels) in <main>@/ruby@3/a.rb:5", "block (2 levels) in <main>",
+     "/ruby@3/a.rb", 5),
+    ("[JIT] each@<internal:array>:219", "each", "<internal:array>", 219),
+    ("zjit::-@@(eval at /a.rb:4):1", "-@", "(eval at /a.rb:4)", 1),
+    ("[JIT] branchif", "[JIT] branchif", None, None),
+    ("TRACE-12$App\\K::m$7", "App\\K::m", None, 7),
+    ("JIT$App\\K::m", "App\\K::m", None, None),
+    ("TRACE-14$/srv/a$b.php$7", "{main}", "/srv/a$b.php", 7),
+    ("JIT$/srv/a.php", "{main}", "/srv/a.php", 1),
+    ("JIT$$interrupt_handler", "JIT$$interrupt_handler", None, None),
+    ("$lists:seq/2", "lists:seq/2", None, None),
+    ("$'Elixir.A':'-f/0-fun-0-'/1-CodeInfoPrologue", "'Elixir.A':'-f/0-fun-0-'/1", None, None),
+    ("$global::call_light_bif_shared", "global::call_light_bif_shared", None, None),
+    ("julia_step_2_80", "step_2", None, None),
+    ("japi1_top-level scope_53", "top-level scope", None, None),
+    ("jfptr_push!_11", "jfptr_push!", None, None),
+    ("core::str::count::do_count_chars::h876674fb82275cca", "core::str::count::do_count_chars",
+     None, None),
     ("_ZN3jit3runEv", "jit::run()", None, None),
 ])
 @pytest.mark.parametrize("numbers", ["7f00 20", "0x0000000000007f00 0x0000000000000020",

@@ -75,7 +75,8 @@ def test_hotspot(tmp_path):
     require("javac")
     run("javac", "-d", tmp_path, PROGRAMS / "Spin.java")
     command = ["java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
-               "-XX:+DumpPerfMapAtExit", "-XX:-Inline", "-XX:-UsePerfData", "-cp", tmp_path, "Spin"]
+               "-XX:+DumpPerfMapAtExit", "-XX:-MethodFlushing", "-XX:-Inline", "-XX:-UsePerfData",
+               "-cp", tmp_path, "Spin"]
     done = convert_and_clean(record(tmp_path / "perf.data", command))
     leaves = collections.Counter(functions(sample)[0] for sample in done.samples)
     assert leaves.most_common(1)[0][0] == "long Spin.spin(int)"

@@ -5,9 +5,10 @@
 
 struct runtime {
     const char *name;
-    const char *files[3]; /* patterns for their names */
-    const char *advice;   /* how to make it name its code */
-    bool never_forks;     /* except to run another program, so no other process has its addresses */
+    const char *files[3];      /* patterns for their names */
+    const char *advice;        /* how to make it name its code */
+    const char *advice_if_cut; /* how to make it finish its jitdump; or NULL */
+    bool never_forks; /* except to run another program, so no other process has its addresses */
 };
 
 /* What a space holds, itself or through a fork. */

@@ -138,9 +138,11 @@ static pconv_error *line_up_clocks(const struct discovery *discovery, struct jit
     return range_history_seal(&source->retimed);
 }
 
-static pconv_error *report_faults(struct feedback *feedback, const struct jit_source *source)
+static pconv_error *report_faults(struct feedback *feedback, const struct jit_source *source,
+                                  const struct runtime *runtime)
 {
     const struct jit_table *table = source->table;
+    const char *advice = runtime ? runtime->advice_if_cut : NULL;
     if (table->faults.count)
         TRY(feedback_damage(feedback,
                             "%s: skipped %" PRIu64
@@ -152,8 +154,9 @@ static pconv_error *report_faults(struct feedback *feedback, const struct jit_so
     if (table->is_cut && table->is_dump)
         return feedback_warn(feedback,
                              "%s: the jitdump is cut short after byte %" PRIu64
-                             "; the records before that are used",
-                             source->found_at, table->consumed);
+                             "; the records before that are used%s%s",
+                             source->found_at, table->consumed, advice ? "; " : "",
+                             advice ? advice : "");
     if (table->is_cut)
         return feedback_warn(feedback,
                              "%s: line %" PRIu64
@@ -185,7 +188,7 @@ pconv_error *jit_source_adopt(const struct discovery *discovery, struct jit_sour
     struct want want = want_of(discovery, space, source->table->is_dump);
     TRY(supplies_note(discovery->symbolizer->supplies, &want, source->found_at, source->fd));
     file_close(&source->fd);
-    TRY(report_faults(discovery->feedback, source));
+    TRY(report_faults(discovery->feedback, source, index->traits[space].runtime));
     if (source->table->is_dump)
         TRY(line_up_clocks(discovery, source));
     TRY(vec_push(&index->sources, *source));

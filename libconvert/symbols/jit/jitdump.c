@@ -1,9 +1,8 @@
 /* jit-PID.dump: timed records of code being loaded and moved. The code itself is not read. */
 #include "base/cursor.h"
-#include "base/sort.h"
 #include "base/table.h"
 #include "base/window.h"
-#include "symbols/jit/table.h"
+#include "symbols/jit/debug_info.h"
 
 #include <inttypes.h>
 
@@ -13,10 +12,6 @@
 #define FLAG_TSC 1
 /* V8 signs its padding so. */
 #define V8_PADDING 0xDEADBEEF
-#define SMALLEST_ENTRY 17
-#define MOST_PADDING 7
-#define LARGEST_FUNCTION (UINT64_C(1) << 28)
-#define SAME_FILE "\xff"
 #define LARGEST_DESCRIPTION ((size_t)64 << 20)
 #define LARGEST_LOAD_HEAD ((size_t)64 << 10) /* holds the name; the code is not read */
 
@@ -37,8 +32,7 @@ struct record {
 /* Lines that wait for the load of their address. Threads' records may interleave. */
 struct waiting_lines {
     uint64_t address;
-    const struct jit_line *lines;
-    uint32_t count;
+    struct jit_lines table;
 };
 
 struct known_index {
@@ -116,12 +110,8 @@ static pconv_error *read_load(struct parser *parser, struct record *record)
     TRY_ALLOC(code.name = arena_copy(jit_table_arena(parser->table), name, strlen(name)));
     uint32_t at = table_find(&parser->waiting, &code.start, sizeof code.start);
     if (at != NO_ID) {
-        /* For baseline code V8 gives places in the bytecode, which would be wrong lines. */
-        bool is_v8_baseline =
-            parser->table->header.is_v8 && strncmp(strchrnul(name, ':'), ":^", 2) == 0;
-        code.lines = parser->waiting.items[at].lines;
-        code.line_count = is_v8_baseline ? 0 : parser->waiting.items[at].count;
-        parser->waiting.items[at].count = 0;
+        jit_lines_attach(parser->table, parser->waiting.items[at].table, &code);
+        parser->waiting.items[at].table.count = 0;
     }
     return jit_table_add(parser->table, &code);
 }
@@ -165,103 +155,16 @@ static pconv_error *read_move(struct parser *parser, struct record *record)
     return jit_table_add(table, &code);
 }
 
-static struct jit_line take_line(const struct parser *parser, struct cursor *body, uint64_t code)
-{
-    uint64_t bias = parser->table->header.is_v8 ? JIT_LINE_BIAS : 0;
-    struct jit_line line = {cursor_u64(body) - bias - code, ""};
-    line.number = cursor_u32(body);
-    line.number = line.number > INT32_MAX ? 0 : line.number;
-    cursor_u32(body); /* a discriminator, or for V8 a column */
-    return line;
-}
-
-static bool are_in_code(const struct jit_line *lines, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (lines[i].offset > LARGEST_FUNCTION)
-            return false;
-    return true;
-}
-
-/* As Node 18 writes: the first entry has the name, and the others refer to it. */
-static bool take_lines_named_once(const struct parser *parser, struct cursor all, uint64_t code,
-                                  struct jit_line *lines, size_t count)
-{
-    size_t later_size = (count - 1) * (SMALLEST_ENTRY + strlen(SAME_FILE));
-    for (size_t padding = 0;
-         padding <= MOST_PADDING && SMALLEST_ENTRY + later_size + padding <= all.left; padding++) {
-        struct cursor body = all;
-        struct cursor first = cursor_split(&body, all.left - later_size - padding);
-        lines[0] = take_line(parser, &first, code);
-        bool refers_back = true;
-        for (size_t i = 1; refers_back && i < count; i++) {
-            lines[i] = take_line(parser, &body, code);
-            refers_back = same_text(cursor_string(&body), SAME_FILE);
-        }
-        if (refers_back && are_in_code(lines, count))
-            return true;
-    }
-    return false;
-}
-
-/* As Node 20 writes: each entry has the name, so all are of one size. */
-static bool take_lines_of_one_size(const struct parser *parser, struct cursor all, uint64_t code,
-                                   struct jit_line *lines, size_t count)
-{
-    for (size_t size = all.left / count;
-         size >= SMALLEST_ENTRY && all.left - size * count <= MOST_PADDING; size--) {
-        struct cursor body = all;
-        for (size_t i = 0; i < count; i++) {
-            struct cursor entry = cursor_split(&body, size);
-            lines[i] = take_line(parser, &entry, code);
-        }
-        if (are_in_code(lines, count))
-            return true;
-    }
-    return false;
-}
-
-/*
- * For some scripts V8 writes as many bytes as the name has, but from the wrong place, zeros
- * included. The entries are then found by their sizes, and their file is the function's own.
- */
-static bool recover_lines(const struct parser *parser, struct cursor all, uint64_t code,
-                          struct jit_line *lines, size_t count)
-{
-    return take_lines_named_once(parser, all, code, lines, count) ||
-           take_lines_of_one_size(parser, all, code, lines, count);
-}
-
 static pconv_error *read_debug_info(struct parser *parser, struct record *record)
 {
-    struct arena *arena = jit_table_arena(parser->table);
-    struct cursor *body = &record->body;
-    struct waiting_lines waiting = {cursor_u64(body)};
-    uint64_t count = cursor_u64(body);
-    if (count > body->left / SMALLEST_ENTRY) {
-        cursor_fail(body);
+    struct waiting_lines waiting = {cursor_u64(&record->body)};
+    TRY(jit_lines_read(parser->table, &record->body, waiting.address, &parser->last_file,
+                       &waiting.table));
+    if (record->body.overrun)
         return NULL;
-    }
-    struct cursor entries = *body;
-    struct jit_line *lines = arena_allocate(arena, count * sizeof *lines);
-    TRY_ALLOC(lines);
-    for (size_t i = 0; i < count; i++) {
-        lines[i] = take_line(parser, body, waiting.address);
-        const char *file = cursor_string(body);
-        if (!same_text(file, SAME_FILE) && !same_text(file, parser->last_file))
-            TRY_ALLOC(parser->last_file = arena_copy(arena, file, strlen(file)));
-        lines[i].file = parser->last_file;
-    }
-    if (parser->table->header.is_v8 && count &&
-        (body->left > MOST_PADDING || !are_in_code(lines, count)))
-        body->overrun = !recover_lines(parser, entries, waiting.address, lines, count);
-    if (body->overrun)
-        return NULL;
-    TRY(sort_by_key(lines, count, sizeof *lines));
-    parser->table->has_lines_from_start |= count && lines->offset != JIT_LINE_BIAS;
     uint32_t at;
     TRY(table_intern(&parser->waiting, &waiting, sizeof waiting.address, &at));
-    parser->waiting.items[at] = (struct waiting_lines){waiting.address, lines, (uint32_t)count};
+    parser->waiting.items[at] = waiting;
     return NULL;
 }
 
