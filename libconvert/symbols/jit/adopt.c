@@ -38,7 +38,7 @@ static pconv_error *load_open(const struct discovery *discovery, const char *pat
     key.variant = is_dump;
     struct jit_file file = {path, *fd, (uint64_t)status.st_size, is_dump};
     void *table = NULL;
-    TRY(cache_get(discovery->symbolizer->supplies->cache, &key, &file, &source->held, &table));
+    TRY(cache_get(discovery->cache, &key, &file, &source->held, &table));
     source->table = table;
     source->fd = *fd;
     *fd = -1;

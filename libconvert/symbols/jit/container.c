@@ -17,6 +17,7 @@ struct claims {
 
 struct container_search {
     const struct discovery *discovery;
+    struct discovery trial; /* with a cache that keeps nothing, since most maps are of no use */
     bool *has_forked; /* by space: a child went on with its program, and so with its addresses */
     struct claims *claims; /* by space */
 };
@@ -25,6 +26,7 @@ static void search_deinit(struct container_search *search)
 {
     for (size_t i = 0; search->claims && i < search->discovery->index->history->spaces.count; i++)
         free(search->claims[i].first);
+    pconv_cache_free(search->trial.cache);
     free(search->claims);
     free(search->has_forked);
 }
@@ -66,7 +68,7 @@ static bool is_spoken_for(const struct jit_index *index, const char *path)
 static pconv_error *note_claims(struct container_search *search, const char *folder,
                                 const char *name)
 {
-    const struct discovery *discovery = search->discovery;
+    const struct discovery *discovery = &search->trial;
     const struct jit_index *index = discovery->index;
     AUTO_FREE struct text path = {0};
     text_format(&path, "%s/%s", folder, name);
@@ -156,6 +158,8 @@ static pconv_error *search_folder(const struct discovery *discovery, const char 
     if (!any_lacks_names(discovery->index))
         return NULL;
     SCOPED(search_deinit) struct container_search search = {discovery};
+    search.trial = (struct discovery){discovery->index, discovery->symbolizer, discovery->feedback};
+    TRY(pconv_cache_new(1, &search.trial.cache));
     TRY_ALLOC(search.has_forked = calloc(history->spaces.count, sizeof *search.has_forked));
     TRY_ALLOC(search.claims = calloc(history->spaces.count, sizeof *search.claims));
     VEC_EACH (space, &history->spaces)

@@ -257,7 +257,7 @@ pconv_error *jit_index_open(struct jit_index *index, const struct history *histo
                             const struct symbolizer *symbolizer, struct feedback *feedback)
 {
     const pconv_options *options = symbolizer->options;
-    struct discovery discovery = {index, symbolizer, feedback};
+    struct discovery discovery = {index, symbolizer, feedback, symbolizer->supplies->cache};
     *index = (struct jit_index){history};
     TRY(runtime_survey(history, &index->traits));
     TRY_ALLOC(index->processes = calloc(history->spaces.count, sizeof *index->processes));

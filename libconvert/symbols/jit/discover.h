@@ -8,6 +8,7 @@ struct discovery {
     struct jit_index *index;
     const struct symbolizer *symbolizer;
     struct feedback *feedback;
+    pconv_cache *cache;
 };
 
 /* How a file came to be tried, which says how far to trust it. */
