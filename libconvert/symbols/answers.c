@@ -9,18 +9,11 @@ static pconv_error *spell_name(struct answers *answers, struct answer_name *name
     size_t stem = name_stem_length(name->raw, style);
     if (name->raw[stem])
         TRY_ALLOC(name->shown = name->system = arena_copy(&answers->arena, name->raw, stem));
-    if (name->system[0] != '_')
+    if (!name_looks_mangled(name->system) &&
+        (style != NAME_LINKER || !name_stub_suffix_length(name->system)))
         return NULL;
     answers->scratch.size = 0;
-    if (style == NAME_STUB) {
-        const char *suffix = strrchr(name->raw, '@'),
-                   *callee = arena_copy(&answers->arena, name->raw, (size_t)(suffix - name->raw));
-        TRY_ALLOC(callee);
-        name_add_demangled(&answers->scratch, callee);
-        text_add(&answers->scratch, suffix);
-    } else {
-        name_add_demangled(&answers->scratch, name->system);
-    }
+    name_add_demangled(&answers->scratch, name->system);
     TRY(text_error(&answers->scratch));
     TRY_ALLOC(name->shown =
                   arena_copy(&answers->arena, answers->scratch.data, answers->scratch.size));

@@ -1,6 +1,7 @@
 #include "symbols/demangle.h"
 
 #include "base/ceilings.h"
+#include "symbols/large_stack.h"
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares it again */
 #include <errno.h>
@@ -9,7 +10,6 @@
 
 #define STYLE (DMGL_PARAMS | DMGL_ANSI)
 #define MOST_GROWTH 500
-#define LONGEST_CXX_NAME (DEMANGLE_RECURSION_LIMIT / 2) /* as libiberty counts */
 #define HARMLESS_REFERENCES 16
 #define BASE_62 "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -19,7 +19,7 @@ struct demangling {
     jmp_buf escape;
 };
 
-static size_t room_for(const char *name)
+size_t demangle_room_for(const char *name)
 {
     return MIN(LONGEST_NAME, MOST_GROWTH * strlen(name));
 }
@@ -35,13 +35,13 @@ static void add_piece(const char *piece, size_t length, void *context)
     text_add_bytes(demangling->text, piece, length);
 }
 
-static bool demangle_with(__typeof__(rust_demangle_callback) *demangler, const char *name,
-                          struct text *text)
+static bool demangle_with(__typeof__(rust_demangle_callback) *demangler, int style,
+                          const char *name, struct text *text)
 {
     const size_t start = text->size;
-    struct demangling demangling = {text, room_for(name)};
+    struct demangling demangling = {text, demangle_room_for(name)};
     if (!setjmp(demangling.escape))
-        if (demangler(name, STYLE, add_piece, &demangling))
+        if (demangler(name, style, add_piece, &demangling))
             return true;
     text->size = start;
     return false;
@@ -68,14 +68,15 @@ static bool binds_few_lifetimes(const char *name, struct text *text)
     for (char *at = probe; at && (at = find_long_binder(at));)
         *at = 'H';
     size_t size = text->size;
-    bool parses = probe && demangle_with(rust_demangle_callback, probe, text);
+    bool parses = probe && demangle_with(rust_demangle_callback, STYLE, probe, text);
     text->size = size;
     return parses;
 }
 
 bool demangle_rust(const char *name, struct text *text)
 {
-    return binds_few_lifetimes(name, text) && demangle_with(rust_demangle_callback, name, text);
+    return binds_few_lifetimes(name, text) &&
+           demangle_with(rust_demangle_callback, STYLE, name, text);
 }
 
 #define NODES_PER_BYTE 2
@@ -115,7 +116,7 @@ static struct branches branches_of(const struct demangle_component *node, const 
 static bool tree_fits(const struct demangle_component *root, const void *block, size_t nodes,
                       size_t room)
 {
-    const struct demangle_component *pending[NODES_PER_BYTE * LONGEST_CXX_NAME + 2] = {root};
+    const struct demangle_component *pending[DEMANGLE_RECURSION_LIMIT + 2] = {root};
     for (size_t count = 1; count;) {
         if (!room-- || count == COUNT_OF(pending))
             return false;
@@ -128,24 +129,70 @@ static bool tree_fits(const struct demangle_component *root, const void *block, 
     return true;
 }
 
+/* libiberty declines longer names unless it is told that the stack will do. */
+#define SHORT_CXX_NAME (DEMANGLE_RECURSION_LIMIT / 2)
+#define LONGEST_CXX_NAME ((size_t)64 << 10)
+#define MOST_PACK_STEPS ((size_t)1 << 28)
+
+/* The parser keeps its nodes on the stack, and may recurse once for each byte. */
+#define STACK_PER_BYTE 512
+/* The printer recurses up to a limit of its own. */
+#define STACK_FOR_PRINTING ((size_t)2 << 20)
+/* It also reserves this much for each pair of a template and a reference to a parameter. */
+#define STACK_PER_SCOPE 64
+#define SMALL_SCOPES ((size_t)256 << 10)
+#define LARGEST_SCOPES ((size_t)128 << 20)
+
+struct cxx_name {
+    const char *mangled;
+    size_t length;
+    /* These are upper bounds, as they count the letters of identifiers too. */
+    size_t substitutions, templates, parameters, references;
+    struct text *text;
+    bool is_demangled;
+};
+
 /* The search for a parameter pack visits a shared node at each use, and prints nothing meanwhile.
  */
-static bool has_small_packs(const char *name, struct text *text)
+static bool has_small_packs(const struct cxx_name *name)
 {
-    size_t length = 0, references = 0;
-    for (; name[length]; length++)
-        references += name[length] == 'S';
-    if (references <= HARMLESS_REFERENCES || length > LONGEST_CXX_NAME ||
-        !(strstr(name, "Dp") || strstr(name, "sp") || strstr(name, "sZ")))
+    const char *mangled = name->mangled;
+    if ((name->substitutions <= HARMLESS_REFERENCES && name->length <= SHORT_CXX_NAME) ||
+        !(strstr(mangled, "Dp") || strstr(mangled, "sp") || strstr(mangled, "sZ")))
         return true;
     AUTO_FREE void *block = NULL;
     errno = 0;
-    const struct demangle_component *root = cplus_demangle_v3_components(name, STYLE, &block);
-    text->failed |= !root && errno == ENOMEM;
-    return root && tree_fits(root, block, NODES_PER_BYTE * length, room_for(name));
+    const struct demangle_component *root = cplus_demangle_v3_components(mangled, STYLE, &block);
+    name->text->failed |= !root && errno == ENOMEM;
+    /* Each use of a template's parameter may repeat a search. */
+    size_t room = MIN(demangle_room_for(mangled), MOST_PACK_STEPS / (name->parameters + 1));
+    return root && tree_fits(root, block, NODES_PER_BYTE * name->length, room);
 }
 
-bool demangle_cxx(const char *name, struct text *text)
+static void demangle_counted(void *context)
 {
-    return has_small_packs(name, text) && demangle_with(cplus_demangle_v3_callback, name, text);
+    struct cxx_name *name = context;
+    name->is_demangled = has_small_packs(name) &&
+                         demangle_with(cplus_demangle_v3_callback, STYLE | DMGL_NO_RECURSE_LIMIT,
+                                       name->mangled, name->text);
+}
+
+bool demangle_cxx(const char *mangled, struct text *text)
+{
+    struct cxx_name name = {.mangled = mangled, .length = strlen(mangled), .text = text};
+    if (name.length > LONGEST_CXX_NAME)
+        return false;
+    for (const char *at = mangled; *at; at++) {
+        name.substitutions += *at == 'S';
+        name.templates += *at == 'I';
+        name.parameters += *at == 'T';
+        name.references += (*at == 'R' || *at == 'O') && (at[1] == 'T' || at[1] == 'S');
+    }
+    uint64_t scopes = (uint64_t)STACK_PER_SCOPE * name.templates * name.references;
+    if (name.length <= SHORT_CXX_NAME && scopes <= SMALL_SCOPES)
+        demangle_counted(&name);
+    else if (scopes <= LARGEST_SCOPES)
+        text->failed |= !large_stack_call(
+            STACK_FOR_PRINTING + STACK_PER_BYTE * name.length + scopes, demangle_counted, &name);
+    return name.is_demangled;
 }

@@ -1,4 +1,4 @@
-/* libiberty's demanglers, kept from the names that would occupy them for ever. */
+/* The demanglers, kept from the names that would occupy them for ever. */
 #pragma once
 
 #include "base/text.h"
@@ -6,3 +6,8 @@
 /* These add nothing unless they succeed. */
 bool demangle_rust(const char *name, struct text *text);
 bool demangle_cxx(const char *name, struct text *text);
+bool demangle_d(const char *name, struct text *text);
+bool demangle_ocaml(const char *name, struct text *text);
+
+/* The most bytes that a name may demangle to. */
+size_t demangle_room_for(const char *name);

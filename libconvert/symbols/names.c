@@ -43,12 +43,44 @@ size_t name_stem_length(const char *name, enum name_style style)
     }
 }
 
+bool name_looks_mangled(const char *name)
+{
+    if (name[0] == '_')
+        return name[1] == 'Z' || name[1] == 'R' || name[1] == 'D';
+    return starts_with(name, "caml") && name[4] >= 'A' && name[4] <= 'Z';
+}
+
+static bool demangle(const char *name, struct text *text)
+{
+    if (!name_looks_mangled(name))
+        return false;
+    if (name[0] != '_')
+        return demangle_ocaml(name, text);
+    if (name[1] == 'D')
+        return demangle_d(name, text);
+    /* Rust goes first, as its older mangling is also valid C++. */
+    return demangle_rust(name, text) || demangle_cxx(name, text);
+}
+
+size_t name_stub_suffix_length(const char *name)
+{
+    /* mold lists its stubs in the symbol table, under the last two. */
+    static const char *const suffixes[] = {PLT_SUFFIX, "$plt", "$pltgot"};
+    const char *last = name + strcspn(name, "@$");
+    for (size_t i = 0; *last && i < COUNT_OF(suffixes); i++)
+        if (ends_with(last, suffixes[i]) && !same_text(name, suffixes[i]))
+            return strlen(suffixes[i]);
+    return 0;
+}
+
 void name_add_demangled(struct text *text, const char *name)
 {
-    bool mangled = starts_with(name, "_Z") || starts_with(name, "_R");
-    /* Rust goes first, as its older mangling is also valid C++. */
-    if (!mangled || !(demangle_rust(name, text) || demangle_cxx(name, text)))
-        text_add(text, name);
+    size_t suffix = name_stub_suffix_length(name);
+    AUTO_FREE char *callee = suffix ? strndup(name, strlen(name) - suffix) : NULL;
+    text->failed |= suffix && !callee;
+    if (!demangle(callee ? callee : name, text))
+        text_add(text, callee ? callee : name);
+    text_add(text, suffix ? PLT_SUFFIX : "");
 }
 
 #define RUST_HASH_SIZE (sizeof "::h0123456789abcdef" - 1)
@@ -80,7 +112,7 @@ void name_add_readable(struct text *text, const char *name)
         return;
     /* A name with spaces or slashes is not a linker's, and Go's main.cold is a function of its own.
      */
-    const char *stub = ends_with(name, "@plt") ? "@plt" : "";
+    const char *stub = ends_with(name, PLT_SUFFIX) ? PLT_SUFFIX : "";
     bool is_linkers = !name[strcspn(name, " /(")] && (*name == '_' || !starts_with(name, "main."));
     AUTO_FREE char *stem =
         strndup(name, name_stem_length(name, is_linkers ? NAME_LINKER : NAME_VERBATIM));

@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+#define PLT_SUFFIX "@plt"
+
 enum name_style {
     NAME_LINKER,   /* may be mangled, and carry a version or a compiler's suffixes */
     NAME_GO,       /* where main.cold is a function of its own */
@@ -13,7 +15,13 @@ enum name_style {
 /* The length of the name without its symbol version and suffixes such as .cold or .isra.0. */
 size_t name_stem_length(const char *name, enum name_style style);
 
-/* Appends a C++ or Rust name demangled, and any other name as it is. */
+/* Whether it starts like a name of C++, Rust, D or OCaml. */
+bool name_looks_mangled(const char *name);
+
+/* The length of the ending that marks a PLT stub, or 0. */
+size_t name_stub_suffix_length(const char *name);
+
+/* Appends the name demangled, or as it is if it does not parse. A stub's name ends in @plt. */
 void name_add_demangled(struct text *text, const char *name);
 
 /* Both steps, for a name that another tool took from a symbol table, and perhaps demangled by half.

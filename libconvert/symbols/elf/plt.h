@@ -4,8 +4,6 @@
 #include "symbols/elf/file.h"
 #include "symbols/symbol_table.h"
 
-#define PLT_SUFFIX "@plt"
-
 bool plt_is_stub_section(const struct elf_section *section);
 
 /* Adds NAME@plt for each stub, on x86-64 and AArch64. The table keeps the names. */
