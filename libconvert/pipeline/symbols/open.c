@@ -182,6 +182,8 @@ pconv_error *pconv_symbols_find_section(pconv_symbols *symbols, const char *name
 {
     if (!symbols->elf)
         return error_new(PCONV_ERROR_USAGE, "only an ELF file has sections");
+    if (symbols->elf->has_implied_sections)
+        return error_new(PCONV_ERROR_INPUT, "%s: there are no section headers", symbols->elf->path);
     VEC_EACH (section, &symbols->elf->sections)
         if (same_text(section->name, name)) {
             *address = section->header.sh_addr;

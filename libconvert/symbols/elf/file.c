@@ -5,6 +5,7 @@
 #include "base/decompress.h"
 #include "base/file.h"
 #include "base/pages.h"
+#include "symbols/elf/implied.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -63,6 +64,8 @@ static pconv_error *read_tables(struct elf_file *file)
     ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
     if (id_size > 0)
         file->build_id = build_id_from(id, (size_t)id_size);
+    if (file->sections.count == 1 && file->header.e_type != ET_CORE)
+        TRY(implied_add_sections(file));
     return NULL;
 }
 
@@ -282,18 +285,36 @@ pconv_error *elf_section_load(const struct elf_file *file, const struct elf_sect
     return elf_section_read(file, section, *content, *size);
 }
 
-pconv_error *elf_file_load_at(const struct elf_file *file, uint64_t address, char **content,
-                              size_t *size)
+Elf_Data *elf_section_entries(const struct elf_file *file, const struct elf_section *section)
 {
-    uint64_t offset = 0, available = 0, file_size = (uint64_t)file->status.st_size;
+    const GElf_Shdr *header = &section->header;
+    if (section->handle || !header->sh_size)
+        return elf_getdata(section->handle, NULL);
+    Elf_Type type = header->sh_type == SHT_RELA     ? ELF_T_RELA
+                    : header->sh_type == SHT_DYNSYM ? ELF_T_SYM
+                                                    : ELF_T_HALF;
+    size_t spare = header->sh_size % gelf_fsize(file->elf, type, 1, EV_CURRENT);
+    return elf_getdata_rawchunk(file->elf, (int64_t)header->sh_offset, header->sh_size - spare,
+                                type);
+}
+
+uint64_t elf_file_find_address(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+    uint64_t file_size = (uint64_t)file->status.st_size;
     VEC_EACH (segment, &file->loads) {
         uint64_t into = address - segment->p_vaddr;
         if (into < segment->p_filesz &&
-            (offset = saturating_add(segment->p_offset, into)) < file_size)
-            available = MIN(segment->p_filesz - into, file_size - offset);
-        if (available)
-            break;
+            (*offset = saturating_add(segment->p_offset, into)) < file_size)
+            return MIN(segment->p_filesz - into, file_size - *offset);
     }
+    *offset = 0;
+    return 0;
+}
+
+pconv_error *elf_file_load_at(const struct elf_file *file, uint64_t address, char **content,
+                              size_t *size)
+{
+    uint64_t offset, available = elf_file_find_address(file, address, &offset);
     *size = (size_t)MIN(*size, available);
     TRY(ceiling_on_memory(file->path, "a segment", *size));
     TRY_ALLOC(*content = calloc(1, *size + 1));

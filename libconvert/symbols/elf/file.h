@@ -17,7 +17,7 @@
 
 struct elf_section {
     const char *name;
-    Elf_Scn *handle;
+    Elf_Scn *handle; /* NULL for one that is implied */
     GElf_Shdr header;
 };
 
@@ -27,7 +27,8 @@ struct elf_file {
     struct stat status;
     Elf *elf;
     GElf_Ehdr header;
-    bool swap; /* it is in the other byte order */
+    bool swap;                 /* it is in the other byte order */
+    bool has_implied_sections; /* in place of section headers; see implied.h */
     struct build_id build_id;
     VEC(struct elf_section) sections; /* by section number */
     VEC(GElf_Phdr) loads;
@@ -76,6 +77,13 @@ MUST_CHECK pconv_error *elf_section_read(const struct elf_file *file,
 MUST_CHECK pconv_error *elf_section_load(const struct elf_file *file,
                                          const struct elf_section *section, char **content,
                                          size_t *size);
+
+/* A table of symbols, versions or relocations for libelf's gelf_get functions, or NULL. It lasts as
+ * long as the file. */
+Elf_Data *elf_section_entries(const struct elf_file *file, const struct elf_section *section);
+
+/* How many bytes the file holds from a loaded address to the end of its segment, and where. */
+uint64_t elf_file_find_address(const struct elf_file *file, uint64_t address, uint64_t *offset);
 
 /* Reads the bytes that are loaded at an address. *size becomes as many as the file has there, if
  * that is fewer. */

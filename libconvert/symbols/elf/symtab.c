@@ -13,7 +13,7 @@ struct listing {
 static Elf_Data *data_of_type(const struct elf_file *file, uint32_t type)
 {
     const struct elf_section *section = elf_file_section_of_type(file, type);
-    return section ? elf_getdata(section->handle, NULL) : NULL;
+    return section ? elf_section_entries(file, section) : NULL;
 }
 
 static enum alias_rank rank_of(const struct listing *listing, int index, const GElf_Sym *entry,
@@ -43,10 +43,24 @@ static bool is_end_label(const char *name)
            starts_with(name, "__stop_") || same_text(name, "_einittext");
 }
 
+/* The number in the symbol is that of a header that is gone. A segment of code may hold data too.
+ */
+static size_t implied_section_of(const struct elf_file *file, const GElf_Sym *entry)
+{
+    if (entry->st_shndx == SHN_UNDEF || GELF_ST_TYPE(entry->st_info) == STT_OBJECT)
+        return SHN_UNDEF;
+    VEC_EACH (section, &file->sections)
+        if (entry->st_value - section->header.sh_addr < section->header.sh_size)
+            return (size_t)(section - file->sections.items);
+    return SHN_UNDEF;
+}
+
 static pconv_error *add_entry(const struct listing *listing, int index, const GElf_Sym *entry,
                               size_t section_number, struct symbol_table *table)
 {
     const struct elf_file *file = listing->file;
+    if (file->has_implied_sections)
+        section_number = implied_section_of(file, entry);
     if (section_number >= file->sections.count || entry->st_name >= listing->names_size)
         return NULL;
     const GElf_Shdr *section = &file->sections.items[section_number].header;
@@ -101,7 +115,7 @@ pconv_error *symtab_add_functions(const struct elf_file *file, uint32_t section_
     bool is_dynamic = section_type == SHT_DYNSYM;
     struct listing listing = {
         .file = file,
-        .symbols = elf_getdata(section->handle, NULL),
+        .symbols = elf_section_entries(file, section),
         .versions = is_dynamic ? data_of_type(file, SHT_GNU_versym) : NULL,
         .large_indexes = is_dynamic ? NULL : data_of_type(file, SHT_SYMTAB_SHNDX),
         .is_complete = !is_dynamic,

@@ -7,6 +7,7 @@
 
 /* Places in the runtime's moduledata, in words. It starts with the address of the table. */
 #define MODULE_NAMES 1
+#define MODULE_FUNCTIONS 13 /* the last part of the table: its address, then its size */
 #define MODULE_TEXT 22
 #define MODULE_FUNCTION_DATA_1_18 38
 #define MODULE_FUNCTION_DATA_1_20 40
@@ -30,7 +31,7 @@ static void relocate(const struct elf_file *file, uint64_t address, char *conten
 {
     VEC_EACH (section, &file->sections) {
         Elf_Data *data =
-            section->header.sh_type == SHT_RELA ? elf_getdata(section->handle, NULL) : NULL;
+            section->header.sh_type == SHT_RELA ? elf_section_entries(file, section) : NULL;
         GElf_Rela entry;
         for (int i = 0; data && gelf_getrela(data, i, &entry); i++) {
             uint64_t offset = entry.r_offset - address, value = (uint64_t)entry.r_addend;
@@ -63,15 +64,24 @@ static pconv_error *search_module(const struct elf_file *file, const struct elf_
     return NULL;
 }
 
+/* Leaves *module empty if none points to a table at this address with its names at that one. */
+static pconv_error *find_module(const struct elf_file *file, size_t word, uint64_t address,
+                                uint64_t names, uint64_t module[MODULE_WORDS])
+{
+    static const char *const places[] = {".go.module", ".noptrdata", ".data"};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        VEC_EACH (section, &file->sections)
+            if (!*module && section->header.sh_type != SHT_NOBITS &&
+                same_text(section->name, places[i]))
+                TRY(search_module(file, section, word, (uint64_t[]){address, names}, module));
+    return NULL;
+}
+
 static pconv_error *read_module(struct go_table *table, const struct elf_file *file,
                                 uint64_t address, uint64_t names)
 {
-    static const char *const places[] = {".go.module", ".noptrdata", ".data"};
     uint64_t module[MODULE_WORDS] = {0};
-    for (size_t i = 0; i < COUNT_OF(places) && !*module; i++)
-        if (elf_file_section(file, places[i]))
-            TRY(search_module(file, elf_file_section(file, places[i]), table->word,
-                              (uint64_t[]){address, names}, module));
+    TRY(find_module(file, table->word, address, names, module));
     if (!*module)
         return table->text
                    ? NULL
@@ -122,24 +132,69 @@ static pconv_error *read_header(struct go_table *table, const struct elf_file *f
                : read_module(table, file, address, address + (uint64_t)(table->names.at - all.at));
 }
 
-pconv_error *go_table_create(const struct elf_file *file, struct go_table **created)
+/* The file may carry other Go programs as data. Only its own table has a module that points to it.
+ */
+static pconv_error *search_segment(const struct elf_file *file, const struct elf_section *segment,
+                                   unsigned *tries, struct elf_section *found)
+{
+    AUTO_FREE char *content = NULL;
+    size_t size;
+    TRY(elf_section_load(file, segment, &content, &size));
+    for (size_t at = -segment->header.sh_addr % 8; at + 8 <= size && *tries; at += 8) {
+        const uint8_t *bytes = (const uint8_t *)content + at;
+        if (!is_header(bytes, file->swap))
+            continue;
+        --*tries;
+        struct cursor header = cursor_over(bytes + 8, size - at - 8, file->swap);
+        size_t word = bytes[7];
+        cursor_take_array(&header, load_u32(bytes, file->swap) == MAGIC_1_16 ? 2 : 3, word);
+        uint64_t address = segment->header.sh_addr + at, module[MODULE_WORDS] = {0};
+        TRY(find_module(file, word, address, address + cursor_word(&header, word), module));
+        if (!*module)
+            continue;
+        uint64_t end = module[MODULE_FUNCTIONS] + module[MODULE_FUNCTIONS + 1];
+        *found = (struct elf_section){.name = ".gopclntab",
+                                      .header = {.sh_addr = address,
+                                                 .sh_offset = segment->header.sh_offset + at,
+                                                 .sh_size = MIN(end - address, size - at)}};
+        break;
+    }
+    return NULL;
+}
+
+/* Leaves found->name NULL if there is no table. */
+static pconv_error *find_table(const struct elf_file *file, struct elf_section *found)
 {
     /* An external linker merges the table of a position-independent program into the last of these.
      */
     static const char *const places[] = {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"};
-    const struct elf_section *section = NULL;
-    for (size_t i = 0; i < COUNT_OF(places) && !section && go_is_in(file); i++)
-        section = elf_file_section(file, places[i]);
-    if (!section)
+    static const char *const segments[] = {".rodata", ".data", ".text"};
+    for (size_t i = 0; i < COUNT_OF(places) && !found->name; i++)
+        if (elf_file_section(file, places[i]))
+            *found = *elf_file_section(file, places[i]);
+    unsigned tries = 64;
+    for (size_t i = 0; i < COUNT_OF(segments) && file->has_implied_sections; i++)
+        VEC_EACH (section, &file->sections)
+            if (!found->name && same_text(section->name, segments[i]))
+                TRY(search_segment(file, section, &tries, found));
+    return NULL;
+}
+
+pconv_error *go_table_create(const struct elf_file *file, struct go_table **created)
+{
+    struct elf_section section = {0};
+    if (go_is_in(file))
+        TRY(find_table(file, &section));
+    if (!section.name)
         return NULL;
     struct go_table *table = *created = calloc(1, sizeof *table);
     TRY_ALLOC(table);
-    TRY(elf_section_load(file, section, &table->content, &table->bytes));
+    TRY(elf_section_load(file, &section, &table->content, &table->bytes));
     for (struct cursor rest = cursor_over(table->content, table->bytes, file->swap); rest.left >= 8;
          cursor_take(&rest, 8))
         if (is_header(rest.at, file->swap))
             return read_header(table, file, rest,
-                               section->header.sh_addr + table->bytes - rest.left);
+                               section.header.sh_addr + table->bytes - rest.left);
     bool is_old =
         table->bytes >= 4 && load_u32((const uint8_t *)table->content, file->swap) == MAGIC_1_2;
     return error_new(PCONV_ERROR_INPUT, "%s: Go's table of functions is %s", file->path,
