@@ -1,6 +1,7 @@
 #include "formats/chrome/chrome.h"
 #include "formats/chrome/slices.h"
 #include "formats/chrome/times.h"
+#include "formats/common/labelled_name.h"
 #include "formats/common/symbol_text.h"
 #include "formats/cpuprofile/tree.h"
 #include "profile/quantity.h"
@@ -17,6 +18,7 @@ struct trace_event {
     int64_t pid, tid, time, duration, id;
     enum frame_kind kind;
     bool has_time;
+    bool is_own; /* its category is a kind of frame, as in the traces that pconv writes */
 };
 
 struct reading {
@@ -130,6 +132,14 @@ static pconv_error *add_slice(struct reading *reading, const struct trace_event 
         line.number = reading->line;
         place.kind = FRAME_INTERPRETER;
     }
+    AUTO_FREE char *label = NULL;
+    if (event->is_own && !line.file && ends_with(line.function, ")")) {
+        TRY_ALLOC(label = strdup(line.function));
+        if (label_take_place(label, &place, &line)) {
+            place.written = line.function;
+            line.function = label;
+        }
+    }
     TRY(builder_add_named_frame(reading->builder, &place, &line, 1, &slice.frame));
     TRY(event->phase == 'B' ? vec_push(&track->begun, track->slices.count) : NULL);
     return vec_push(&track->slices, slice);
@@ -155,6 +165,13 @@ static pconv_error *take_event(struct reading *reading, const struct trace_event
     return NULL;
 }
 
+static void take_category(struct json_stream *json, struct trace_event *event)
+{
+    const char *category = json_take_text(json);
+    event->kind = frame_kind_named(category);
+    event->is_own = same_text(category, frame_kind_name(event->kind));
+}
+
 static pconv_error *read_event(struct reading *reading)
 {
     struct json_stream *json = reading->json;
@@ -176,7 +193,7 @@ static pconv_error *read_event(struct reading *reading)
         else if (same_text(key, "pid") || same_text(key, "tid") || same_text(key, "id"))
             TRY(take_id(reading, *key == 'p' ? &event.pid : *key == 't' ? &event.tid : &event.id));
         else if (same_text(key, "cat"))
-            event.kind = frame_kind_named(json_take_text(json));
+            take_category(json, &event);
         else if (same_text(key, "args"))
             TRY(read_arguments(reading));
         else

@@ -1,6 +1,7 @@
 #include "formats/common/symbol_text.h"
 
 #include "base/scan.h"
+#include "profile/paths.h"
 #include "symbols/jit/spelling.h"
 
 bool printed_take_ending(char *text, const char *ending)
@@ -109,13 +110,22 @@ pconv_error *printed_add_frame(pconv_builder *builder, const struct printed_fram
         if (named.name && place.kind == FRAME_JIT)
             TRY(jit_describe(&(struct jit_code){.name = named.name}, builder->options->no_demangle,
                              &spelled, &named));
-        if (named.name)
-            lines[count++] = (struct line_spec){named.name,
-                                                NULL,
-                                                chain[i].file ? chain[i].file : named.file,
-                                                chain[i].file ? chain[i].line : named.line,
-                                                named.start_line,
-                                                place.kind != FRAME_JIT};
+        if (!named.name)
+            continue;
+        struct line_spec *line = &lines[count++];
+        *line = (struct line_spec){named.name, .file = named.file, .number = named.line,
+                                   .start_line = named.start_line,
+                                   .is_mangled = place.kind != FRAME_JIT};
+        if (!chain[i].file)
+            continue;
+        /* perf may give the line of inlined code to the function around it. Only a file that is
+         * compiled by itself is sure to be the function's own. */
+        if (named.file != chain[i].file && named.file)
+            line->home = named.file;
+        else if (!path_is_c_unit(chain[i].file))
+            line->home = "";
+        line->file = chain[i].file;
+        line->number = chain[i].line;
     }
     return builder_add_named_frame(builder, &place, lines, count, frame);
 }

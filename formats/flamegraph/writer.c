@@ -64,11 +64,14 @@ static const char *text_of(const struct writer *writer, uint32_t id)
     return pool_text(&writer->layout.tree.captions.texts, id);
 }
 
-static uint32_t file_of(const struct profile *profile, const struct caption *caption)
+static uint32_t file_of(const pconv_profile *view, const struct caption *caption)
 {
-    return caption && caption->line != NO_ID
-               ? profile->functions.items[profile->lines.items[caption->line].function].file
-               : 0;
+    const struct profile *profile = view->profile;
+    if (!caption || caption->line == NO_ID)
+        return 0;
+    return function_shown_file(
+        &profile->functions.items[profile->lines.items[caption->line].function],
+        view->options->lines);
 }
 
 static pconv_error *list_faces(struct writer *writer)
@@ -85,7 +88,7 @@ static pconv_error *list_faces(struct writer *writer)
                             : caption->is_inlined    ? TINT_INLINED
                                                      : caption->kind,
                             caption ? caption->module : 0,
-                            file_of(writer->view->profile, caption),
+                            file_of(writer->view, caption),
                             node->caption,
                             NO_ID};
         uint32_t at;
@@ -269,9 +272,7 @@ static void describe_face(struct writer *writer, const struct face *face)
     }
     text_format(
         &writer->json, "%u,%u]",
-        !line                                                   ? 0
-        : writer->view->options->lines || !function->start_line ? line->number
-                                                                : function->start_line,
+        line ? line_shown_number(line, function, writer->view->options->lines) : 0,
         palette_color(writer->view->options->colors, face->tint, text_of(writer, face->text)));
 }
 

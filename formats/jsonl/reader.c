@@ -77,8 +77,12 @@ static pconv_error *read_frame(struct reading *reading)
     JSON_EACH_KEY (key, json) {
         if (same_text(key, "function") || same_text(key, "file")) {
             TRY(take_name(reading, key[1] == 'u' ? &line.function : &line.file));
-        } else if (same_text(key, "line")) {
-            line.number = (uint32_t)json_take_integer(json, 0);
+        } else if (same_text(key, "function_file")) {
+            TRY(take_name(reading, &line.home));
+            line.home = line.home ? line.home : "";
+        } else if (same_text(key, "line") || same_text(key, "function_line")) {
+            uint32_t *field = *key == 'l' ? &line.number : &line.start_line;
+            *field = (uint32_t)json_take_integer(json, 0);
         } else if (same_text(key, "address") || same_text(key, "offset")) {
             uint64_t *field = *key == 'a' ? &place.address : &place.offset;
             *field = take_address(json);
@@ -94,7 +98,10 @@ static pconv_error *read_frame(struct reading *reading)
             json_skip(json);
         }
     }
-    TRY(line.function ? vec_push(&reading->chain, line) : NULL);
+    if (!line.home && line.number)
+        line.home = line.file;
+    if (line.function)
+        TRY(vec_push(&reading->chain, line));
     return place.is_inlined && place.address && json_peek(json) != KIND_END
                ? NULL
                : add_frame(reading, &place);

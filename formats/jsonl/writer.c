@@ -55,6 +55,11 @@ static void add_source(struct text *text, const struct writer *writer, const str
     add_string(text, writer, "\"function\":", function->name);
     add_string_if_known(text, writer, ",\"file\":", function->file);
     add_number_if(text, line->number, ",\"line\":", line->number);
+    if (function->home != function->file)
+        add_string(text, writer, ",\"function_file\":", function->home);
+    if (function->unique_name != function->name && function->start_line &&
+        same_text(profile_text(writer->profile, function->name), ANONYMOUS_FUNCTION))
+        add_number_if(text, true, ",\"function_line\":", function->start_line);
     text_add(text, line->caller == NO_ID && !is_inlined ? "," : ",\"inlined\":true,");
 }
 

@@ -105,7 +105,7 @@ static pconv_error *add_function(struct dictionary *dictionary, const struct fun
                                  int32_t *index)
 {
     Otlp__Function entry = OTLP__FUNCTION__INIT;
-    TRY(add_pooled(dictionary, function->name, &entry.name_text));
+    TRY(add_pooled(dictionary, function->unique_name, &entry.name_text));
     TRY(add_pooled(dictionary, function->system_name, &entry.system_name_text));
     TRY(add_pooled(dictionary, function->file, &entry.file_text));
     /* A function has to have one of the three. */

@@ -108,9 +108,11 @@ static pconv_error *plan_columns(struct plan *plan)
         plan->columns[id].count = is_bare ? NO_ID : (uint32_t)plan->column_count++;
         plan->columns[id].weight = (uint32_t)plan->column_count++;
         uint32_t base = base_of(profile, id);
-        if (base != NO_ID)
-            plan->columns[base] =
-                (struct columns){plan->columns[id].count, plan->columns[id].weight, true};
+        plan->columns[id].unit = whole_unit_choose(profile, id, base);
+        if (base != NO_ID) {
+            plan->columns[base] = plan->columns[id];
+            plan->columns[base].is_negated = true;
+        }
     }
     return NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "formats/pprof/units.h"
 #include "profile/select.h"
 #include "profile/view.h"
 
@@ -29,6 +30,7 @@ struct columns {
     uint32_t count; /* NO_ID if it has only the weight */
     uint32_t weight;
     bool is_negated;
+    struct whole_unit unit;
 };
 
 struct plan {

@@ -2,9 +2,9 @@
 
 #include "formats/format.h"
 
-/* A comment that says by what a sample type's values were multiplied to be whole: this, the factor,
- * a space and the type. */
-#define SCALE_COMMENT "pconv: values are scaled by "
+/* The comment of a file in which some function has lines in several files and no known home. Its
+ * functions that have no start line are then told apart by their names alone. */
+#define HOMELESS_COMMENT "#pconv: a function may have lines in several files"
 /* The label that pprof's -diff_base puts on the base's samples, whose values are negated. */
 #define BASE_LABEL "pprof::base"
 

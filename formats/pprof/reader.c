@@ -23,8 +23,8 @@ struct reading {
     frame_list frames;
     VEC(int64_t) values;
     uint64_t broken_samples;
-    struct string_pool scaled_types;
-    VEC(unsigned) scales; /* of each of those, from string 1 on */
+    struct unit_notes units;
+    bool has_homeless_functions;
 };
 
 static void reading_deinit(struct reading *reading)
@@ -34,8 +34,7 @@ static void reading_deinit(struct reading *reading)
     free(reading->lines.items);
     free(reading->frames.items);
     free(reading->values.items);
-    pool_deinit(&reading->scaled_types);
-    free(reading->scales.items);
+    unit_notes_deinit(&reading->units);
 }
 
 static const char *text_of(const struct reading *reading, int64_t index)
@@ -43,26 +42,22 @@ static const char *text_of(const struct reading *reading, int64_t index)
     return tables_text(&reading->tables, index);
 }
 
-static pconv_error *read_scales(struct reading *reading)
+/* pconv's own comments say how to read the file, and the others are kept. */
+static pconv_error *read_comments(struct reading *reading)
 {
     VEC_EACH (index, &reading->tables.comments) {
         const char *comment = text_of(reading, (int64_t)*index);
-        if (!starts_with(comment, SCALE_COMMENT "1"))
-            continue;
-        comment += strlen(SCALE_COMMENT "1");
-        size_t zeros = strspn(comment, "0");
-        uint32_t id = 0;
-        if (zeros <= LARGEST_SCALE && comment[zeros] == ' ')
-            TRY(pool_intern(&reading->scaled_types, comment + zeros + 1, &id));
-        TRY(id > reading->scales.count ? vec_push(&reading->scales, (unsigned)zeros) : NULL);
+        uint32_t kept, at;
+        if (starts_with(comment, UNIT_COMMENT) || starts_with(comment, SCALE_COMMENT)) {
+            TRY(unit_notes_add(&reading->units, comment));
+        } else if (same_text(comment, HOMELESS_COMMENT)) {
+            reading->has_homeless_functions = true;
+        } else {
+            TRY(builder_intern_name(reading->builder, comment, &kept));
+            TRY(table_intern(&reading->builder->profile->comments, &kept, sizeof kept, &at));
+        }
     }
     return NULL;
-}
-
-static unsigned recorded_scale(const struct reading *reading, const char *type)
-{
-    uint32_t id = pool_find(&reading->scaled_types, type);
-    return id && id != NO_ID ? reading->scales.items[id - 1] : 0;
 }
 
 /* "samples" counts the default type, and "NAME_samples" any, where that comes right after it.
@@ -75,7 +70,7 @@ static bool counts_next(const struct reading *reading, size_t at, size_t default
         return false;
     const char *name = text_of(reading, tables->types.items[at]->type_text),
                *next = text_of(reading, tables->types.items[at + 1]->type_text);
-    if (recorded_scale(reading, name))
+    if (pool_find(&reading->units.types, name) != NO_ID)
         return false;
     return (at + 1 == default_at && same_text(name, "samples")) ||
            (starts_with(name, next) && same_text(name + strlen(next), "_samples"));
@@ -108,18 +103,22 @@ static pconv_error *plan_events(struct reading *reading)
              has_period = tables->period_type &&
                           same_text(text_of(reading, tables->period_type->type_text), name) &&
                           same_text(text_of(reading, tables->period_type->unit_text), unit);
+        const char *written_unit = unit;
+        TRY(unit_notes_restore(&reading->units, name, &unit, &event.scale));
+        int64_t own_period = has_period ? (int64_t)tables->scalars[SCALAR_PERIOD] : 0;
+        if (unit != written_unit)
+            own_period /= power_of_ten(event.scale);
         bool is_cpu_time = event_name_is_cpu_time(name, unit);
         event.spec = (struct event_spec){name,
                                          unit,
                                          is_cpu_time,
-                                         has_period ? (int64_t)tables->scalars[SCALAR_PERIOD] : 0,
+                                         own_period,
                                          at == default_at,
                                          is_bare,
                                          is_bare,
                                          .is_from_pprof = true,
                                          .pprof_period = period};
         event.weight_at = at;
-        event.scale = recorded_scale(reading, name);
         TRY(builder_add_event(reading->builder, &event.spec, &event.ids[0]));
         TRY(vec_push(&reading->events, event));
     }
@@ -130,13 +129,6 @@ static pconv_error *keep_summary(const struct reading *reading)
 {
     const struct tables *tables = &reading->tables;
     struct profile *profile = reading->builder->profile;
-    VEC_EACH (index, &tables->comments) {
-        uint32_t comment, at;
-        if (starts_with(text_of(reading, (int64_t)*index), SCALE_COMMENT))
-            continue;
-        TRY(builder_intern_name(reading->builder, text_of(reading, (int64_t)*index), &comment));
-        TRY(table_intern(&profile->comments, &comment, sizeof comment, &at));
-    }
     if (!profile->drop_frames) {
         TRY(pool_intern(&profile->strings,
                         text_of(reading, (int64_t)tables->scalars[SCALAR_DROP_FRAMES]),
@@ -180,6 +172,7 @@ static pconv_error *gather_lines(struct reading *reading, const Pprof__Location 
             text_of(reading, function->file_text), (uint32_t)location->lines[i]->number,
             (uint32_t)function->start_line};
         line.function = *line.function ? line.function : line.system_name;
+        line.home = reading->has_homeless_functions && !line.start_line ? "" : NULL;
         line.is_mangled = same_text(line.function, line.system_name) &&
                           (starts_with(line.function, "_Z") || starts_with(line.function, "_R"));
         TRY(*line.function ? vec_push(&reading->lines, line) : NULL);
@@ -204,9 +197,8 @@ static pconv_error *describe_location(struct reading *reading, const Pprof__Loca
             return builder_add_address(builder, UNKNOWN,
                                        location->address >> 63 ? SIDE_KERNEL : SIDE_USER,
                                        location->address, false, frame);
-        bool is_marker =
-            reading->lines.count == 1 && same_text(reading->lines.items->function, TRUNCATION_MARK);
-        place.kind = is_marker ? FRAME_MARKER : place.kind;
+        if (reading->lines.count == 1 && place.kind == FRAME_NATIVE)
+            place.kind = frame_kind_of_name(reading->lines.items->function);
         return builder_add_named_frame(builder, &place, reading->lines.items, reading->lines.count,
                                        frame);
     }
@@ -338,7 +330,7 @@ static pconv_error *read_pprof(pconv_builder *builder, const pconv_input *input)
 {
     SCOPED(reading_deinit) struct reading reading = {builder};
     TRY(tables_load(&reading.tables, input));
-    TRY(read_scales(&reading));
+    TRY(read_comments(&reading));
     TRY(plan_events(&reading));
     TRY(keep_summary(&reading));
     struct cursor message =

@@ -143,7 +143,7 @@ static size_t gather_values(const struct sample_encoder *encoder, size_t id, uin
         const struct sample *sample = &profile->samples.items[id];
         const struct columns *place = &encoder->plan->columns[sample->event];
         uint64_t sign = place->is_negated ? UINT64_MAX : 1;
-        values[place->weight] = sign * (uint64_t)sample->weight;
+        values[place->weight] = sign * (uint64_t)whole_unit_convert(&place->unit, sample->weight);
         if (place->count != NO_ID)
             values[place->count] =
                 sign * (uint64_t)event_samples(profile, &profile->events.items[sample->event],

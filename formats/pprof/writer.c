@@ -5,7 +5,6 @@
 #include "base/parallel.h"
 #include "base/wire.h"
 
-#include <inttypes.h>
 #include <profile.pb-c.h>
 
 #define ITEMS_PER_PIECE 4096
@@ -44,6 +43,12 @@ static size_t events_named(const struct plan *plan, const char *name)
     return count;
 }
 
+static pconv_error *add_comment(struct summary *summary, const char *comment)
+{
+    TRY(vec_push(&summary->comments, 0));
+    return plan_compose(summary->plan, comment, "", vec_last(&summary->comments));
+}
+
 /* The main event's types have the names that Go's tools insist on. pprof picks types by name, so
  * none repeats. */
 static pconv_error *name_types(struct summary *summary, uint32_t id, bool is_main)
@@ -53,7 +58,7 @@ static pconv_error *name_types(struct summary *summary, uint32_t id, bool is_mai
     const struct event *event = &profile->events.items[id];
     const char *name = profile_text(profile, event->name),
                *unit = profile_text(profile, event->unit);
-    AUTO_FREE struct text type = {0}, comment = {0};
+    AUTO_FREE struct text type = {0}, finer = {0}, comment = {0};
     text_add(&type,
              is_main && event->is_cpu_time && !event->is_from_pprof && !events_named(plan, "cpu")
                  ? "cpu"
@@ -62,7 +67,9 @@ static pconv_error *name_types(struct summary *summary, uint32_t id, bool is_mai
         text_format(&type, "_%s", unit);
     Pprof__ValueType *weight = &summary->types[plan->columns[id].weight];
     TRY(plan_compose(plan, text_string(&type), "", &weight->type_text));
-    TRY(plan_use_string(plan, event->unit, &weight->unit_text));
+    const struct whole_unit *whole = &plan->columns[id].unit;
+    text_add_finer_unit(&finer, whole->coarse, whole->steps);
+    TRY(plan_compose(plan, text_string(&finer), "", &weight->unit_text));
     if (plan->columns[id].count != NO_ID) {
         Pprof__ValueType *count = &summary->types[plan->columns[id].count];
         bool is_plain = is_main && !events_named(plan, "samples");
@@ -70,13 +77,32 @@ static pconv_error *name_types(struct summary *summary, uint32_t id, bool is_mai
                          is_plain ? "samples" : "_samples", &count->type_text));
         TRY(plan_compose(plan, "count", "", &count->unit_text));
     }
-    if (event->scale) {
-        text_format(&comment, SCALE_COMMENT "%" PRId64 " ", power_of_ten(event->scale));
-        TRY(vec_push(&summary->comments, 0));
-        TRY(plan_compose(plan, text_string(&comment), text_string(&type),
-                         vec_last(&summary->comments)));
+    if (whole->steps) {
+        text_format(&comment, UNIT_COMMENT "%s\t%s", text_string(&type), whole->coarse);
+        TRY(add_comment(summary, text_string(&comment)));
     }
+    TRY(text_error(&finer));
     return text_error(comment.failed ? &comment : &type);
+}
+
+static bool has_homeless_function(const struct plan *plan)
+{
+    VEC_EACH (id, &plan->functions.items)
+        if (plan->profile->functions.items[*id].file && !plan->profile->functions.items[*id].home)
+            return true;
+    return false;
+}
+
+/* A period has no decimals, and is 0 if the finer unit cannot hold it. */
+static int64_t period_in_unit(const struct plan *plan, uint32_t id)
+{
+    const struct event *event = &plan->profile->events.items[id];
+    const struct whole_unit *unit = &plan->columns[id].unit;
+    int64_t period, product;
+    if (__builtin_mul_overflow(event->period, power_of_ten(event->scale), &period) ||
+        __builtin_mul_overflow(period, unit->multiplier, &product))
+        return 0;
+    return whole_unit_convert(unit, period);
 }
 
 static pconv_error *describe_types(struct summary *summary, uint32_t main_event)
@@ -89,11 +115,9 @@ static pconv_error *describe_types(struct summary *summary, uint32_t main_event)
     for (uint32_t id = 0; id < plan->profile->events.count; id++)
         if (!plan->columns[id].is_negated)
             TRY(name_types(summary, id, id == main_event));
-    VEC_EACH (comment, &plan->profile->comments) {
-        TRY(vec_push(&summary->comments, 0));
-        TRY(plan_use_string(plan, *comment, vec_last(&summary->comments)));
-    }
-    return NULL;
+    VEC_EACH (comment, &plan->profile->comments)
+        TRY(add_comment(summary, profile_text(plan->profile, *comment)));
+    return has_homeless_function(plan) ? add_comment(summary, HOMELESS_COMMENT) : NULL;
 }
 
 static pconv_error *add_summary(struct plan *plan, uint32_t main_event, struct text *text)
@@ -111,7 +135,7 @@ static pconv_error *add_summary(struct plan *plan, uint32_t main_event, struct t
     message.duration_nanos = profile->duration;
     if (main_event != NO_ID) {
         message.period_type = &summary.types[plan->columns[main_event].weight];
-        message.period = profile->events.items[main_event].period;
+        message.period = period_in_unit(plan, main_event);
         message.default_sample_type_text = message.period_type->type_text;
     }
     TRY(plan_use_string(plan, profile->drop_frames, &message.drop_frames_text));
@@ -155,12 +179,12 @@ static pconv_error *add_function(struct plan *plan, uint32_t id, struct text *te
 {
     const struct function *function = &plan->profile->functions.items[id];
     /* pprof takes equal names for one that is not demangled yet, and cuts its brackets out. */
-    bool would_be_cut = function->system_name == function->name &&
+    bool would_be_cut = function->system_name == function->unique_name &&
                         strpbrk(profile_text(plan->profile, function->name), ":<>[]");
     Pprof__Function message = PPROF__FUNCTION__INIT;
     message.id = plan->functions.id_of[id];
     message.start_line = function->start_line;
-    TRY(plan_use_string(plan, function->name, &message.name_text));
+    TRY(plan_use_string(plan, function->unique_name, &message.name_text));
     TRY(plan_use_string(plan, would_be_cut ? 0 : function->system_name, &message.system_name_text));
     TRY(plan_use_string(plan, function->file, &message.file_text));
     text_add_message(text, FIELD_FUNCTIONS, &message.base);

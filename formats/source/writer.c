@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/scan.h"
 #include "formats/top/top.h"
+#include "profile/paths.h"
 #include "profile/quantity.h"
 
 #include <limits.h>
@@ -125,10 +126,13 @@ static pconv_error *add_function(struct listing *listing, const struct ranked_ro
 {
     const char *name = ranking_text(&listing->functions, function->name),
                *file = ranking_text(&listing->functions, function->file);
+    AUTO_FREE struct text plain = {0};
+    path_add_plain(&plain, listing->view->comparison ? file_name_of(file) : file);
+    TRY(text_error(&plain));
     listing->hot.count = 0;
     VEC_EACH (row, &listing->lines.rows)
         if (row->line && same_text(ranking_text(&listing->lines, row->name), name) &&
-            same_text(ranking_text(&listing->lines, row->file), file))
+            same_text(ranking_text(&listing->lines, row->file_key), text_string(&plain)))
             TRY(vec_push(&listing->hot, row));
     if (listing->hot.count)
         qsort(listing->hot.items, listing->hot.count, sizeof(struct ranked_row *), compare_lines);

@@ -6,7 +6,7 @@
 #define SCHEMA "https://www.speedscope.app/file-format-schema.json"
 
 struct shared_frame {
-    uint32_t text, file;
+    uint32_t text, label;
     uint32_t caption;
 };
 
@@ -44,20 +44,18 @@ static pconv_error *add_frame(struct writer *writer, uint32_t id)
     const struct caption *caption = &writer->captions.list.items[id];
     const struct line *line = caption->line == NO_ID ? NULL : &profile->lines.items[caption->line];
     const struct function *function = line ? &profile->functions.items[line->function] : NULL;
-    struct shared_frame frame = {caption->text, function ? function->file : 0, id};
-    TRY(table_intern(&writer->frames, &frame, KEY_THROUGH(struct shared_frame, file),
+    bool by_line = writer->view->options->lines;
+    struct shared_frame frame = {caption->text, function ? function->label : 0, id};
+    TRY(table_intern(&writer->frames, &frame, KEY_THROUGH(struct shared_frame, label),
                      &writer->frame_of[id]));
     if (writer->frames.items[writer->frame_of[id]].caption != id)
         return NULL;
     struct text *text = &writer->text;
     add_text(text, writer->frames.count > 1 ? ",\n{\"name\":" : "\n{\"name\":",
              pool_text(&writer->captions.texts, caption->text));
-    if (frame.file)
-        add_text(text, ",\"file\":", profile_text(profile, frame.file));
-    uint32_t number = !line ? 0
-                      : writer->view->options->lines || !function->start_line
-                          ? line->number
-                          : function->start_line;
+    if (function && function->file)
+        add_text(text, ",\"file\":", profile_text(profile, function_shown_file(function, by_line)));
+    uint32_t number = line ? line_shown_number(line, function, by_line) : 0;
     if (number)
         text_format(text, ",\"line\":%u", number);
     if (caption->kind != FRAME_NATIVE)
@@ -172,7 +170,9 @@ static pconv_error *add_profile(struct writer *writer, const struct lane *lane, 
 pconv_error *speedscope_write(const pconv_profile *view, pconv_sink *sink)
 {
     SCOPED(writer_deinit) struct writer writer = {view};
-    TRY(captions_init(&writer.captions, view->profile, caption_style_of(view, false)));
+    struct caption_style style = caption_style_of(view, false);
+    style.has_files = true;
+    TRY(captions_init(&writer.captions, view->profile, style));
     TRY(lanes_init(&writer.lanes, view));
     text_add(&writer.text,
              "{\"$schema\":\"" SCHEMA "\",\"exporter\":\"pconv\",\"activeProfileIndex\":0,");

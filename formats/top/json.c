@@ -65,7 +65,9 @@ static pconv_error *write_top_json(const pconv_profile *view, pconv_sink *sink)
     for (size_t i = 0; i < ranking.rows.count && (!options->limit || i < options->limit); i++) {
         const struct ranked_row *row = &ranking.rows.items[i];
         text_add(&text, i ? ",\n{" : "\n{");
-        add_text(&text, "name", ranking_text(&ranking, row->name));
+        add_text(&text, "name", ranking_text(&ranking, row->bare_name));
+        if (row->name != row->bare_name)
+            add_text(&text, "label", ranking_text(&ranking, row->name));
         add_text(&text, "module", ranking_text(&ranking, row->module));
         add_text(&text, "file", ranking_text(&ranking, row->file));
         if (row->line)

@@ -87,14 +87,15 @@ static void add_heading(struct text *table, const pconv_profile *view,
 static void add_name(struct text *table, const pconv_profile *view, const struct ranking *ranking,
                      const struct ranked_row *row)
 {
+    bool is_bare = row->name == row->bare_name; /* else the name says where it is */
     text_format(table, "  %s", ranking_text(ranking, row->name));
     if (top_row_key(view->options) == BY_LINE && row->file && view->comparison && row->start_line)
         text_format(table, "  %s:%+d", ranking_text(ranking, row->file_key), row->line_key);
     else if (top_row_key(view->options) == BY_LINE && row->file && row->line)
         text_format(table, "  %s:%u", ranking_text(ranking, row->file), row->line);
-    else if (row->file_key)
-        text_format(table, "  (%s)", file_name_of(ranking_text(ranking, row->file_key)));
-    else if (row->module)
+    else if (is_bare && row->is_script && row->file && !view->comparison)
+        text_format(table, "  (%s)", file_name_of(ranking_text(ranking, row->file)));
+    else if (is_bare && row->module)
         text_format(table, "  (%s)", ranking_text(ranking, row->module));
     text_add_char(table, '\n');
 }

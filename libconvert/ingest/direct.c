@@ -14,6 +14,9 @@ static pconv_error *add_function(pconv_builder *builder, const struct line_spec 
     TRY(builder_intern_name(builder, spec->function, &function.name));
     TRY(builder_intern_name(builder, spec->system_name, &function.system_name));
     TRY(builder_intern_name(builder, spec->file, &function.file));
+    TRY(builder_intern_name(builder, spec->home, &function.home));
+    if (spec->home && !*spec->home)
+        function.home = NO_ID;
     if (spec->is_mangled && spec->function && !builder->options->no_demangle) {
         AUTO_FREE struct text shown = {0};
         name_add_readable(&shown, spec->function);

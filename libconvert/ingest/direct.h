@@ -16,6 +16,9 @@ struct line_spec {
     const char *function, *system_name, *file;
     uint32_t number, start_line;
     bool is_mangled; /* perhaps; it is then demangled like a name from a symbol table */
+    /* The file that defines the function. NULL if that is likely `file`, and "" if `file` is only
+     * the line's and may be that of any inlined code. */
+    const char *home;
 };
 
 /* Where a frame's code lies, as far as the input says. */

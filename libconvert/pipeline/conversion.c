@@ -56,7 +56,7 @@ void conversion_start_builder(struct conversion *conversion, pconv_builder *buil
         selection_is_asked_for(conversion->options) ? &conversion->selection : NULL;
     builder->run = run;
     conversion->supplies.recallable = conversion->supplies.found_paths.count;
-    builder->input_number = conversion->inputs++;
+    builder->input_number = conversion->profile.inputs++;
 }
 
 /* A builder that a program made is the first member of one of these. */

@@ -10,7 +10,6 @@ struct conversion {
     struct supplies supplies;
     struct selection selection;
     struct profile profile;
-    size_t inputs;
     struct comparison comparison;
     pconv_profile view; /* once it is refined */
     pconv_report *report;

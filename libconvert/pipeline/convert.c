@@ -91,8 +91,9 @@ static pconv_error *convert(const pconv_job *job, unsigned traits, struct conver
     struct side_outputs side = {0};
     TRY(open_outputs(job, &outputs, &side));
     TRY(read_inputs(conversion, job));
-    TRY(name_input(profile_check_stacks(&conversion->profile),
-                   conversion->inputs == 1 ? job->inputs.items->name : "one of the inputs"));
+    TRY(name_input(profile_check_stacks(&conversion->profile), conversion->profile.inputs == 1
+                                                                   ? job->inputs.items->name
+                                                                   : "one of the inputs"));
     TRY(conversion_refine(conversion, traits));
     TRY(job->options->split_by ? split_write(conversion, job, &outputs)
                                : outputs_write(&outputs, &conversion->view, &conversion->feedback));

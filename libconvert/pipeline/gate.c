@@ -4,6 +4,7 @@
 #include "profile/filter.h"
 #include "profile/quantity.h"
 #include "profile/ranking.h"
+#include "profile/tally.h"
 
 #define FUNCTION_PREFIX "function:"
 
@@ -59,6 +60,11 @@ static bool rule_watches(struct rule *rule, const char *name)
     return same_text(name, rule->expression) || pattern_matches(&rule->pattern, name);
 }
 
+static bool rule_watches_function(struct rule *rule, const char *name, const char *label)
+{
+    return rule_watches(rule, name) || (label != name && rule_watches(rule, label));
+}
+
 /* Where one run lacks a binary's names, its functions would seem to appear or to vanish. */
 static pconv_error *require_names(const struct profile *profile, struct rule *rule)
 {
@@ -73,13 +79,15 @@ static pconv_error *require_names(const struct profile *profile, struct rule *ru
         if (!file || !location->uses || pool_find(&nameless, file) == NO_ID)
             continue;
         for (const struct line *line = profile_first_line(profile, location); line;
-             line = profile_next_line(profile, line))
-            if (rule_watches(rule,
-                             profile_text(profile, profile->functions.items[line->function].name)))
+             line = profile_next_line(profile, line)) {
+            const struct function *function = &profile->functions.items[line->function];
+            if (rule_watches_function(rule, profile_text(profile, function->name),
+                                      profile_text(profile, function->label)))
                 return error_new(
                     PCONV_ERROR_INPUT,
                     "--fail-if %s cannot be judged: some runs have no names for %s; convert a run to pprof before you rebuild, or keep its binary for --debug-dir",
                     rule->text, file);
+        }
     }
     return NULL;
 }
@@ -137,7 +145,8 @@ static pconv_error *judge_change(const pconv_profile *view, struct rule *rule,
     TRY(require_names(view->profile, rule));
     bool matched = false;
     VEC_EACH (row, &ranking.rows) {
-        if (!rule_watches(rule, ranking_text(&ranking, row->name)))
+        if (!rule_watches_function(rule, ranking_text(&ranking, row->bare_name),
+                                   ranking_text(&ranking, row->name)))
             continue;
         matched = true;
         TRY(judge_growth(view, rule, ranking_text(&ranking, row->name), row->total_change,
@@ -177,7 +186,7 @@ static double unnamed_percent(const struct profile *profile)
     double unnamed = 0, all = 0;
     VEC_EACH (location, &profile->locations) {
         all += location->kind == FRAME_MARKER ? 0 : (double)location->uses;
-        unnamed += location->line == NO_ID ? (double)location->uses : 0;
+        unnamed += location_is_named(profile, location) ? 0 : (double)location->uses;
     }
     return percent_of(unnamed, all);
 }

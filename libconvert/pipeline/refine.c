@@ -5,6 +5,7 @@
 #include "pipeline/report.h"
 #include "profile/filter.h"
 #include "profile/fold.h"
+#include "profile/identity/identify.h"
 #include "profile/ranking.h"
 #include "profile/rewrite.h"
 #include "profile/select.h"
@@ -32,7 +33,7 @@ static pconv_error *filter(struct conversion *conversion)
     for (size_t i = 0; i < MIN(ranking.rows.count, most_shown); i++) {
         const struct ranked_row *row = &ranking.rows.items[i];
         text_format(&busiest, row->file ? "%s%.80s (%s)" : "%s%.80s", i ? ", " : "",
-                    ranking_text(&ranking, row->name),
+                    ranking_text(&ranking, row->bare_name),
                     file_name_of(ranking_text(&ranking, row->file)));
     }
     return feedback_damage(&conversion->feedback,
@@ -115,14 +116,19 @@ pconv_error *conversion_refine(struct conversion *conversion, unsigned traits)
         TRY(explain_empty_selection(conversion));
     if (options->start_time && !profile->start_time)
         wall_time_parse(options->start_time, &profile->start_time);
+    if (profile->inputs > 1)
+        TRY(profile_merge_events(profile));
     if (options->off_cpu || options->wall)
         TRY(profile_show_waiting(profile, options));
     TRY(choose_event(conversion, options->off_cpu || options->wall ? 0 : traits));
+    bool has_dropped_samples =
+        selection_is_asked_for(options) || options->event || options->off_cpu || options->wall;
+    TRY(profile_identify_functions(profile, options, has_dropped_samples));
     if (options->fold_runtime)
         TRY(profile_fold_runtime(profile));
     if (filters_are_asked_for(options))
         TRY(filter(conversion));
-    if ((conversion->inputs > 1 || options->hide || options->show) && !profile->keeps_timeline)
+    if ((profile->inputs > 1 || options->hide || options->show) && !profile->keeps_timeline)
         TRY(profile_merge_frames(profile));
     TRY(compare(conversion));
     TRY(sort_runs_by_key(profile->timeline.items, profile->timeline.count, sizeof(struct moment)));

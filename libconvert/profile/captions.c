@@ -31,18 +31,13 @@ static pconv_error *module_captions(struct captions *captions, const char *path,
     return captions_intern(captions, name, &unnamed->module);
 }
 
-/* Functions without names are told apart by where they start. */
-static pconv_error *function_caption(struct captions *captions, const struct profile *profile,
-                                     const struct function *function, uint32_t *id)
+static const char *function_caption(const struct captions *captions, const struct profile *profile,
+                                    const struct function *function)
 {
     const char *name = profile_text(profile, function->name);
-    if (!function->file || !same_text(name, ANONYMOUS_FUNCTION))
-        return captions_intern(captions, name, id);
-    AUTO_FREE struct text placed = {0};
-    text_format(&placed, "(anonymous %s:%u)", file_name_of(profile_text(profile, function->file)),
-                function->start_line);
-    TRY(text_error(&placed));
-    return captions_intern(captions, placed.data, id);
+    if (captions->style.has_files && function->short_file && !same_text(name, ANONYMOUS_FUNCTION))
+        return name;
+    return profile_text(profile, function->label);
 }
 
 static pconv_error *add_line_to_caption(struct captions *captions, const struct profile *profile,
@@ -50,10 +45,12 @@ static pconv_error *add_line_to_caption(struct captions *captions, const struct 
 {
     const struct function *function = &profile->functions.items[line->function];
     bool is_relative = captions->style.relative_lines && function->start_line;
+    bool is_at_home = function->short_file && function->file == function->home;
     AUTO_FREE struct text placed = {0};
     text_format(&placed, is_relative ? "%s (%s:%+d)" : "%s (%s:%d)",
-                profile_text(profile, function->name),
-                file_name_of(profile_text(profile, function->file)),
+                profile_text(profile, is_at_home ? function->name : function->label),
+                is_at_home ? profile_text(profile, function->short_file)
+                           : file_name_of(profile_text(profile, function->file)),
                 (int32_t)(line->number - (is_relative ? function->start_line : 0)));
     TRY(text_error(&placed));
     return captions_intern(captions, placed.data, id);
@@ -73,9 +70,9 @@ static pconv_error *add_location(struct captions *captions, const struct profile
         return vec_push(&captions->list, caption);
     for (; line; caption.line = line->caller, line = profile_next_line(profile, line)) {
         uint32_t *text = &function_texts[line->function];
+        const struct function *function = &profile->functions.items[line->function];
         if (!*text)
-            TRY(function_caption(captions, profile, &profile->functions.items[line->function],
-                                 text));
+            TRY(captions_intern(captions, function_caption(captions, profile, function), text));
         caption.text = *text;
         caption.is_inlined = line->caller != NO_ID || location->is_inlined;
         if (captions->style.with_lines && line->number)

@@ -15,11 +15,14 @@ struct caption_style {
     bool folded; /* for collapsed text, where ';' separates frames and names stay as they came */
     bool with_lines;
     bool relative_lines; /* from the function's start, so that two builds agree */
+    bool has_files;      /* the format tells frames apart by their files, so names need not */
 };
 
 static inline struct caption_style caption_style_of(const pconv_profile *view, bool folded)
 {
-    return (struct caption_style){folded, view->options->lines, view->comparison != NULL};
+    return (struct caption_style){.folded = folded,
+                                  .with_lines = view->options->lines,
+                                  .relative_lines = view->comparison != NULL};
 }
 
 struct process_name {

@@ -92,10 +92,12 @@ static uint8_t match_line(const struct filtering *filtering, const struct locati
     const struct module *module = profile_module_of(filtering->profile, location);
     const struct function *function =
         line ? &filtering->profile->functions.items[line->function] : NULL;
-    return (module ? match_string(filtering, module->path) : 0) |
-           (function
-                ? match_string(filtering, function->name) | match_string(filtering, function->file)
-                : 0);
+    uint8_t matches = module ? match_string(filtering, module->path) : 0;
+    if (!function)
+        return matches;
+    return matches | match_string(filtering, function->name) |
+           match_string(filtering, function->label) | match_string(filtering, function->file) |
+           match_string(filtering, function->home);
 }
 
 static bool hides(const void *context, const struct location *location, const struct line *line)

@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "profile/event_names.h"
+
 void profile_deinit(struct profile *profile)
 {
     pool_deinit(&profile->strings);
@@ -111,6 +113,20 @@ pconv_error *profile_check_event_count(size_t count)
     return error_new(PCONV_ERROR_INPUT, "there are more events than the limit of %d", MOST_EVENTS);
 }
 
+static pconv_error *note_input_of_event(struct profile *profile, struct event *event)
+{
+    AUTO_FREE struct text counted = {0};
+    event_name_add_counted(&counted, profile_text(profile, event->name));
+    TRY(text_error(&counted));
+    TRY(pool_intern(&profile->strings, text_string(&counted), &event->counted));
+    event->last_input = profile->inputs;
+    VEC_EACH (other, &profile->events)
+        if (other->last_input == event->last_input && other->counted == event->counted &&
+            other->unit == event->unit && other->name != event->name)
+            other->has_twin = event->has_twin = true;
+    return NULL;
+}
+
 pconv_error *profile_add_event(struct profile *profile, const struct event *event, uint32_t *id)
 {
     const size_t key_size = KEY_THROUGH(struct event, run);
@@ -121,6 +137,14 @@ pconv_error *profile_add_event(struct profile *profile, const struct event *even
         TRY(table_intern(&profile->events, event, key_size, id));
     }
     struct event *merged = &profile->events.items[*id];
+    if (!merged->counted || merged->last_input != profile->inputs)
+        TRY(note_input_of_event(profile, merged));
+    event_merge_traits(merged, event);
+    return NULL;
+}
+
+void event_merge_traits(struct event *merged, const struct event *event)
+{
     merged->is_default |= event->is_default;
     merged->lacks_counts |= event->lacks_counts;
     merged->is_bare_type |= event->is_bare_type;
@@ -132,7 +156,6 @@ pconv_error *profile_add_event(struct profile *profile, const struct event *even
     if (!kept->type ||
         (kept->type == given.type && kept->unit == given.unit && kept->value < given.value))
         *kept = given;
-    return NULL;
 }
 
 const char *frame_kind_name(enum frame_kind kind)
@@ -142,6 +165,13 @@ const char *frame_kind_name(enum frame_kind kind)
         [FRAME_INTERPRETER] = "interpreter", [FRAME_MARKER] = "marker",
     };
     return names[kind];
+}
+
+enum frame_kind frame_kind_of_name(const char *function)
+{
+    if (same_text(function, "[truncated]") || same_text(function, "[unknown caller]"))
+        return FRAME_MARKER;
+    return name_is_ambiguous(function) ? FRAME_JIT : FRAME_NATIVE;
 }
 
 enum frame_kind frame_kind_named(const char *name)

@@ -42,6 +42,7 @@ struct module {
     uint32_t verified;    /* the symbols are shown to be of the code that ran */
 
     uint64_t named, unnamed; /* frames, over all samples; set by profile_tally */
+    bool is_ambiguous;       /* some of the unnamed ones list the functions that they may be */
 };
 
 /* A stretch of a module that was mapped, by any number of processes. */
@@ -55,11 +56,20 @@ struct mapping {
     uint64_t segment_offset, segment_address;
 };
 
+/* A function's code from one source file. A macro can give one function lines in several. */
 struct function {
     uint32_t name;
     uint32_t system_name; /* as the linker knows it; may be empty */
-    uint32_t file;
-    uint32_t start_line;
+    uint32_t file;        /* that its lines are in */
+    uint32_t start_line;  /* in that file; 0 if it is not known, or the function starts elsewhere */
+    /* The file that defines it. A reader leaves 0 if `file` is likely that, and gives NO_ID if
+     * `file` says nothing about it. In a finished profile it is 0 where it is not known. */
+    uint32_t home;
+
+    /* profile_identify_functions sets the rest. No other function has one of these two names. */
+    uint32_t label;       /* for outputs that show a name alone: "work (a.c)", "f (pkg/a.py)" */
+    uint32_t unique_name; /* for those that have the file beside it: "work (a.c)", "f" */
+    uint32_t short_file;  /* the end of the home, if the label is told apart by that alone */
 };
 
 struct line {
@@ -142,6 +152,11 @@ struct event {
     struct pprof_period pprof_period;
     int64_t count, weight;                /* of its samples */
     uint64_t count_extent, weight_extent; /* bound the size of any sum of those */
+
+    /* profile_add_event sets these. */
+    uint32_t counted;  /* its name without the modifiers that do not change what is counted */
+    size_t last_input; /* that had it */
+    bool has_twin;     /* one input counts the same under another name too, so the two stay apart */
 };
 
 /* All occurrences of one stack in one thread for one event. */
@@ -175,6 +190,7 @@ struct profile {
     TABLE(struct event) events;
     TABLE(struct sample) samples;
 
+    size_t inputs; /* that were begun */
     bool keeps_timeline;
     VEC(struct moment) timeline;
 
@@ -209,6 +225,9 @@ MUST_CHECK pconv_error *profile_add_frame(struct profile *, struct frame, uint32
 MUST_CHECK pconv_error *profile_add_thread(struct profile *, const struct thread *, uint32_t *id);
 MUST_CHECK pconv_error *profile_check_event_count(size_t count);
 MUST_CHECK pconv_error *profile_add_event(struct profile *, const struct event *, uint32_t *id);
+
+/* Leaves `merged` with what is true of the samples of both events. */
+void event_merge_traits(struct event *merged, const struct event *event);
 
 /* Merged inputs start with the earliest and last as long as all together, as in pprof. The start
  * may be 0. */
@@ -249,6 +268,20 @@ static inline const struct line *profile_next_line(const struct profile *profile
     return line->caller == NO_ID ? NULL : &profile->lines.items[line->caller];
 }
 
+/* The file and the line to show with a frame: its own with `by_line`, and else its function's. */
+static inline uint32_t function_shown_file(const struct function *function, bool by_line)
+{
+    return function->home && !by_line ? function->home : function->file;
+}
+
+static inline uint32_t line_shown_number(const struct line *line, const struct function *function,
+                                         bool by_line)
+{
+    if (!by_line && function->start_line)
+        return function->start_line;
+    return function_shown_file(function, by_line) == function->file ? line->number : 0;
+}
+
 /* NULL for the empty set. */
 static inline const struct label *profile_label(const struct profile *profile, uint32_t labels)
 {
@@ -273,6 +306,15 @@ static inline int64_t event_samples(const struct profile *profile, const struct 
     return weighs_samples ? weight / power_of_ten(event->scale) : count;
 }
 
+/* Whether it lists the functions that a frame may be, as "[ambiguous: a | b]" does. */
+static inline bool name_is_ambiguous(const char *function)
+{
+    return starts_with(function, "[ambiguous");
+}
+
 const char *frame_kind_name(enum frame_kind kind);
+/* For formats that keep no kinds: what one of pconv's own names in brackets is; else FRAME_NATIVE.
+ */
+enum frame_kind frame_kind_of_name(const char *function);
 /* FRAME_NATIVE for a name that is unknown. */
 enum frame_kind frame_kind_named(const char *name);

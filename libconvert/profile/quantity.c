@@ -85,6 +85,11 @@ double unit_nanoseconds(const char *unit)
     return find_scale(times, unit) ? find_scale(times, unit)->size : 0;
 }
 
+double unit_bytes(const char *unit)
+{
+    return find_scale(sizes, unit) ? find_scale(sizes, unit)->size : 0;
+}
+
 const char *unit_event_name(const char *unit)
 {
     return find_scale(times, unit)    ? "time"

@@ -13,6 +13,8 @@ void text_add_amount(struct text *text, double value, unsigned scale, const char
 const char *unit_named(const char *word);
 /* 0 for a unit that is not of time. */
 double unit_nanoseconds(const char *unit);
+/* 0 for a unit that is not of memory. */
+double unit_bytes(const char *unit);
 /* What an event is called whose input gives only its unit. */
 const char *unit_event_name(const char *unit);
 

@@ -1,14 +1,9 @@
 #include "profile/ranking.h"
 
 #include "profile/captions.h"
+#include "profile/paths.h"
 
 #include <math.h>
-
-/* The first file in which a script's function of this name is defined. */
-struct home {
-    uint32_t name, module;
-    uint32_t file_key;
-};
 
 struct counting {
     struct ranking *ranking;
@@ -16,9 +11,9 @@ struct counting {
     enum row_key by;
     enum row_order order;
     struct captions captions;
-    uint32_t *row_of;    /* by caption, or by thread */
-    size_t *last_sample; /* by row, plus one; keeps recursion from counting twice */
-    TABLE(struct home) homes;
+    uint32_t *row_of;     /* by caption, or by thread */
+    uint32_t *file_texts; /* by the profile's string: its number among the captions' texts */
+    size_t *last_sample;  /* by row, plus one; keeps recursion from counting twice */
     size_t runs;
     struct tally_cell *cells; /* by row, then by run: self and total. The whole profile is the row
                                  after the last. */
@@ -28,7 +23,7 @@ static void counting_deinit(struct counting *counting)
 {
     captions_deinit(&counting->captions);
     free(counting->row_of);
-    table_deinit(&counting->homes);
+    free(counting->file_texts);
     free(counting->last_sample);
     free(counting->cells);
 }
@@ -43,65 +38,66 @@ static pconv_error *place_row(struct counting *counting, const struct caption *c
                               struct ranked_row *row)
 {
     const struct profile *profile = counting->view->profile;
-    if (caption->line == NO_ID)
-        return NULL;
     const struct line *line = &profile->lines.items[caption->line];
     const struct function *function = &profile->functions.items[line->function];
     row->line = counting->by == BY_LINE ? line->number : function->start_line;
     row->start_line = function->start_line;
-    return captions_intern(&counting->captions, profile_text(profile, function->file), &row->file);
+    row->is_script = caption->kind == FRAME_JIT || caption->kind == FRAME_INTERPRETER;
+    /* The label is all that an anonymous function has. */
+    const char *name = profile_text(profile, function->name);
+    row->bare_name = caption->text;
+    if (function->label != function->name && !same_text(name, ANONYMOUS_FUNCTION))
+        TRY(captions_intern(&counting->captions, name, &row->bare_name));
+    uint32_t file = function_shown_file(function, counting->by != BY_FUNCTION);
+    uint32_t *text = &counting->file_texts[file];
+    if (!*text)
+        TRY(captions_intern(&counting->captions, profile_text(profile, file), text));
+    row->file = *text;
+    return NULL;
 }
 
+/* Two builds lie in other folders, so a comparison goes by the file's name. */
 static pconv_error *key_of_file(struct counting *counting, uint32_t file, uint32_t *key)
 {
     const char *path = pool_text(&counting->captions.texts, file);
-    return captions_intern(&counting->captions,
-                           counting->view->comparison ? file_name_of(path) : path, key);
+    AUTO_FREE struct text plain = {0};
+    path_add_plain(&plain, counting->view->comparison ? file_name_of(path) : path);
+    TRY(text_error(&plain));
+    return pool_intern_bytes(&counting->captions.texts, plain.data, plain.size, key);
 }
 
-/* Scripts have no namespaces in their names, so the file tells two functions apart. A line that a
- * JIT inlined from another file says nothing of where its function is. */
-static pconv_error *place_script(struct counting *counting, const struct caption *caption,
-                                 struct ranked_row *row)
-{
-    struct home home = {row->name, row->module};
-    uint32_t at = table_find(&counting->homes, &home, KEY_THROUGH(struct home, module));
-    if (caption->kind == FRAME_JIT && !row->start_line &&
-        counting->view->profile->lines.items[caption->line].number) {
-        row->file_key = at == NO_ID ? 0 : counting->homes.items[at].file_key;
-        return NULL;
-    }
-    TRY(key_of_file(counting, row->file, &home.file_key));
-    row->file_key = home.file_key;
-    return table_intern(&counting->homes, &home, KEY_THROUGH(struct home, module), &at);
-}
-
-/* Two builds lie in other folders and may have other names, so a comparison goes by the function
- * alone. */
 static pconv_error *describe_caption(struct counting *counting, const struct caption *caption,
                                      struct ranked_row *row)
 {
     bool compares = counting->view->comparison;
-    if (counting->by == BY_MODULE)
-        return captions_intern(&counting->captions,
-                               caption->module
-                                   ? pool_text(&counting->captions.texts, caption->module)
-                                   : UNKNOWN_CAPTION,
-                               &row->name);
-    TRY(place_row(counting, caption, row));
+    if (counting->by == BY_MODULE) {
+        row->name = caption->module;
+        return NULL;
+    }
+    if (caption->line != NO_ID)
+        TRY(place_row(counting, caption, row));
     if (counting->by == BY_FILE) {
         *row = (struct ranked_row){row->file};
-        return row->name ? NULL : captions_intern(&counting->captions, UNKNOWN_CAPTION, &row->name);
+        return NULL;
     }
     row->name = caption->text;
     row->module = compares ? 0 : caption->module;
     if (counting->by != BY_LINE)
-        return row->file && !compares &&
-                       (caption->kind == FRAME_JIT || caption->kind == FRAME_INTERPRETER)
-                   ? place_script(counting, caption, row)
-                   : NULL;
+        return NULL;
     row->line_key = (int32_t)(row->line - (compares ? row->start_line : 0));
     return key_of_file(counting, row->file, &row->file_key);
+}
+
+/* A row has its place from the first frame that knows it, and a module only if all have that. */
+static void add_to_row(struct ranked_row *row, const struct ranked_row *more)
+{
+    if (row->module != more->module)
+        row->module = 0;
+    if (row->file && (row->start_line || !more->start_line))
+        return;
+    row->file = more->file;
+    row->line = more->line;
+    row->start_line = more->start_line;
 }
 
 static pconv_error *list_rows(struct counting *counting)
@@ -110,12 +106,7 @@ static pconv_error *list_rows(struct counting *counting)
     size_t count =
         counting->by == BY_THREAD ? profile->threads.count : counting->captions.list.count;
     TRY_ALLOC(counting->row_of = calloc(count + 1, sizeof *counting->row_of));
-    /* A first pass finds the homes, for which a comparison has no use. */
-    bool needs_homes = counting->by == BY_FUNCTION && !counting->view->comparison;
-    for (size_t i = 0; needs_homes && i < count; i++)
-        if (counting->captions.list.items[i].kind == FRAME_JIT)
-            TRY(describe_caption(counting, &counting->captions.list.items[i],
-                                 &(struct ranked_row){0}));
+    TRY_ALLOC(counting->file_texts = calloc(pool_count(&profile->strings), sizeof(uint32_t)));
     for (size_t i = 0; i < count; i++) {
         struct ranked_row row = {0};
         /* Two runs have other ids for their threads. */
@@ -125,9 +116,13 @@ static pconv_error *list_rows(struct counting *counting)
                                        &row.name));
         else
             TRY(describe_caption(counting, &counting->captions.list.items[i], &row));
-        TRY(row.name ? NULL : captions_intern(&counting->captions, UNKNOWN_CAPTION, &row.name));
+        if (!row.name)
+            TRY(captions_intern(&counting->captions, UNKNOWN_CAPTION, &row.name));
+        if (!row.bare_name)
+            row.bare_name = row.name;
         TRY(table_intern(&counting->ranking->rows, &row, KEY_THROUGH(struct ranked_row, line_key),
                          &counting->row_of[i]));
+        add_to_row(&counting->ranking->rows.items[counting->row_of[i]], &row);
     }
     return NULL;
 }
@@ -202,8 +197,7 @@ static int compare_rows(const void *left, const void *right, void *context)
                     : compare_weights(counting, a, b, counting->order == SORT_BY_TOTAL);
     if (!order && counting->order != SORT_BY_NAME)
         order = compare_weights(counting, a, b, counting->order != SORT_BY_TOTAL);
-    const uint32_t texts[][2] = {
-        {a->name, b->name}, {a->module, b->module}, {a->file_key, b->file_key}};
+    const uint32_t texts[][2] = {{a->name, b->name}, {a->file_key, b->file_key}};
     for (size_t i = 0; !order && i < COUNT_OF(texts); i++)
         order = strcmp(pool_text(&counting->captions.texts, texts[i][0]),
                        pool_text(&counting->captions.texts, texts[i][1]));

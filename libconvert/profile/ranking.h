@@ -6,11 +6,15 @@
 
 struct ranked_row {
     /* In the ranking's own strings. What a row is not told apart by is 0. */
-    uint32_t name, module, file_key;
+    uint32_t name; /* of a function, its label */
+    uint32_t file_key;
     int32_t line_key; /* in a comparison, from the function's start */
 
+    uint32_t bare_name;              /* without what tells it from its namesakes */
+    uint32_t module;                 /* 0 if it lies in several, and in a comparison */
     uint32_t file, line, start_line; /* of the later side, where it has the row */
-    struct tally_cell self, total;   /* of the later side */
+    bool is_script;
+    struct tally_cell self, total; /* of the later side */
     struct change self_change, total_change;
 };
 

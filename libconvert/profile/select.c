@@ -1,5 +1,6 @@
 #include "profile/select.h"
 #include "profile/rewrite.h"
+#include "profile/samples.h"
 
 static bool is_more_prominent(const struct profile *profile, const struct event *a,
                               const struct event *b)
@@ -22,12 +23,18 @@ uint32_t profile_main_event(const struct profile *profile)
     return main;
 }
 
+static bool count_the_same(const struct event *a, const struct event *b)
+{
+    return a->unit == b->unit &&
+           (a->name == b->name || (a->counted == b->counted && !a->has_twin && !b->has_twin));
+}
+
 bool events_are_alike(const struct profile *profile, const struct event *a, const struct event *b)
 {
     bool is_any_clock = same_text(profile_text(profile, a->name), "cpu") ||
                         same_text(profile_text(profile, b->name), "cpu");
-    return a->unit == b->unit &&
-           (a->name == b->name || (a->is_cpu_time && b->is_cpu_time && is_any_clock));
+    return count_the_same(a, b) ||
+           (a->unit == b->unit && a->is_cpu_time && b->is_cpu_time && is_any_clock);
 }
 
 uint32_t profile_base_event(const struct profile *profile, uint32_t event)
@@ -137,6 +144,7 @@ pconv_error *profile_keep_event(struct profile *profile, uint32_t id, bool weigh
             event = (struct event){.run = event.run, .is_bare_type = true};
             TRY(pool_intern(&profile->strings, "samples", &event.name));
             TRY(pool_intern(&profile->strings, "count", &event.unit));
+            event.counted = event.name;
         }
         if (new_event[old] != NO_ID)
             profile->events.items[count++] = event;
@@ -147,4 +155,35 @@ pconv_error *profile_keep_event(struct profile *profile, uint32_t id, bool weigh
         moment->weight = weighs_counts ? moment->count : moment->weight;
     return profile_rewrite(profile, &(struct rewrite){&(struct keeping){new_event, weighs_counts},
                                                       .edit_sample = is_of_event});
+}
+
+pconv_error *profile_merge_events(struct profile *profile)
+{
+    struct event *events = profile->events.items;
+    AUTO_FREE uint32_t *first = calloc(profile->events.count + 1, sizeof *first);
+    AUTO_FREE uint32_t *new_event = calloc(profile->events.count + 1, sizeof *new_event);
+    TRY_ALLOC(first && new_event);
+    uint32_t count = 0;
+    for (uint32_t id = 0; id < profile->events.count; id++) {
+        while (events[first[id]].run != events[id].run ||
+               !count_the_same(&events[first[id]], &events[id]))
+            first[id]++;
+        new_event[id] = first[id] == id ? count++ : new_event[first[id]];
+        if (events[first[id]].scale < events[id].scale)
+            TRY(profile_rescale(profile, first[id], events[id].scale));
+    }
+    if (count == profile->events.count)
+        return NULL;
+    for (uint32_t id = 0; id < profile->events.count; id++) {
+        if (events[id].scale < events[first[id]].scale)
+            TRY(profile_rescale(profile, id, events[first[id]].scale));
+        event_merge_traits(&events[first[id]], &events[id]);
+    }
+    for (uint32_t id = 0; id < profile->events.count; id++)
+        if (first[id] == id)
+            events[new_event[id]] = events[id];
+    profile->events.count = count;
+    index_deinit(&profile->events.index);
+    return profile_rewrite(
+        profile, &(struct rewrite){&(struct keeping){new_event}, .edit_sample = is_of_event});
 }

@@ -22,3 +22,5 @@ MUST_CHECK pconv_error *profile_find_event(const struct profile *profile, const 
 /* Drops the samples of all events that are not like this one. */
 MUST_CHECK pconv_error *profile_keep_event(struct profile *profile, uint32_t event,
                                            bool weighs_counts);
+/* Makes one of the events that several inputs spell differently, under the first one's name. */
+MUST_CHECK pconv_error *profile_merge_events(struct profile *profile);

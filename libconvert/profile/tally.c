@@ -1,6 +1,7 @@
 #include "profile/tally.h"
 
 #include "base/parallel.h"
+#include "profile/captions.h"
 
 #define SAMPLES_PER_THREAD 50000
 
@@ -26,6 +27,14 @@ static pconv_error *count_share(void *context, unsigned worker, size_t share)
     return NULL;
 }
 
+bool location_is_named(const struct profile *profile, const struct location *location)
+{
+    const struct line *line = profile_first_line(profile, location);
+    const char *name = line ? profile_text(profile, profile->functions.items[line->function].name)
+                            : UNKNOWN_CAPTION;
+    return *name != '[' || !(same_text(name, UNKNOWN_CAPTION) || name_is_ambiguous(name));
+}
+
 pconv_error *profile_tally(struct profile *profile, unsigned threads)
 {
     size_t frames = profile->frames.count;
@@ -48,7 +57,9 @@ pconv_error *profile_tally(struct profile *profile, unsigned threads)
             continue;
         uint32_t id = profile->mappings.items[location->mapping].module;
         struct module *module = &profile->modules.items[id];
-        *(location->line == NO_ID ? &module->unnamed : &module->named) += location->uses;
+        bool is_named = location_is_named(profile, location);
+        *(is_named ? &module->named : &module->unnamed) += location->uses;
+        module->is_ambiguous |= !is_named && location->kind == FRAME_JIT && location->line != NO_ID;
     }
     return NULL;
 }

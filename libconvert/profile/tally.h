@@ -5,11 +5,17 @@
 /* Counts how often the samples use each location, and each module's named and unnamed frames. */
 MUST_CHECK pconv_error *profile_tally(struct profile *profile, unsigned threads);
 
+/* False also where the name only says that it is not known, or lists several that are possible. */
+bool location_is_named(const struct profile *profile, const struct location *location);
+
 /* Why frames of the module, which may be NULL, have no name. */
 static inline const char *module_reason(const struct profile *profile, const struct module *module)
 {
     if (!module)
         return "outside every known mapping";
-    return module->reason ? profile_text(profile, module->reason)
-                          : "no symbol covers these addresses";
+    if (module->reason)
+        return profile_text(profile, module->reason);
+    return module->is_ambiguous
+               ? "several functions had these addresses, and nothing shows which of them ran"
+               : "no symbol covers these addresses";
 }

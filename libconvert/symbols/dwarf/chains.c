@@ -10,6 +10,7 @@ struct scope {
     size_t depth;    /* in the walk */
     bool described;
     struct source_frame frame; /* named after the callee, placed at the call */
+    const char *home;          /* the file that defines the callee, or NULL */
 };
 
 struct search {
@@ -75,7 +76,10 @@ static pconv_error *describe(struct search *search, struct scope *scope)
 {
     const struct line_table *lines = &search->unit->lines;
     struct source_frame *frame = &scope->frame;
-    TRY(function_names_describe(&search->reader->names, &scope->die, frame));
+    struct defining_file home;
+    TRY(function_names_describe(&search->reader->names, &scope->die, frame, &home));
+    TRY(unit_find_defining_file(search->units, search->reader, &search->view, &scope->die, home,
+                                &scope->home));
     scope->described = true;
     Dwarf_Addr entry;
     if (scope->parent != NO_ID) {
@@ -89,6 +93,21 @@ static pconv_error *describe(struct search *search, struct scope *scope)
         frame->start_line = row ? row->line : 0;
     }
     return NULL;
+}
+
+static bool is_plain_and_absolute(const char *path)
+{
+    return *path == '/' && !strstr(path, "./") && !strstr(path, "//");
+}
+
+/* Whether a line is in another file than its function. Two units may spell one folder in two ways.
+ */
+static bool lies_elsewhere(const char *file, const char *home)
+{
+    if (!file || !home || file == home || same_text(file, home))
+        return false;
+    return !same_text(file_name_of(file), file_name_of(home)) ||
+           (is_plain_and_absolute(file) && is_plain_and_absolute(home));
 }
 
 /* Each frame has its own scope's name, and stands where the scope inside it was called. */
@@ -110,7 +129,10 @@ static pconv_error *deliver_chain(struct search *search, uint64_t address, uint3
             TRY(describe(search, scope));
         place.name = scope->frame.name;
         place.style = scope->frame.style;
-        place.start_line = scope->frame.start_line;
+        /* For code that belongs to no line, compilers leave any file in the table. */
+        if (place.file && !place.line && scope->home)
+            place.file = scope->home;
+        place.start_line = lies_elsewhere(place.file, scope->home) ? 0 : scope->frame.start_line;
         TRY(vec_push(&search->chain, place));
         place = scope->frame;
         scope_id = scope->parent;

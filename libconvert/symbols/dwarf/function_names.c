@@ -119,6 +119,8 @@ static pconv_error *name_die(struct function_names *names, Dwarf_Die *die, struc
     Dwarf_Attribute attribute;
     named->start_line =
         (uint32_t)attribute_number(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
+    if (dwarf_attr_integrate(die, DW_AT_decl_file, &attribute))
+        named->home = (struct defining_file){attribute.cu, attribute_number(&attribute)};
     named->style = NAME_LINKER;
     if ((named->name = die_inherited_text(die, DW_AT_linkage_name)) ||
         (named->name = die_inherited_text(die, DW_AT_MIPS_linkage_name)))
@@ -133,7 +135,7 @@ static pconv_error *name_die(struct function_names *names, Dwarf_Die *die, struc
 }
 
 pconv_error *function_names_describe(struct function_names *names, Dwarf_Die *die,
-                                     struct source_frame *frame)
+                                     struct source_frame *frame, struct defining_file *home)
 {
     /* All inlined calls of a function share its abstract instance, and so one entry. */
     Dwarf_Die function;
@@ -148,6 +150,7 @@ pconv_error *function_names_describe(struct function_names *names, Dwarf_Die *di
     frame->name = names->named.items[id].name;
     frame->style = names->named.items[id].style;
     frame->start_line = names->named.items[id].start_line;
+    *home = names->named.items[id].home;
     return NULL;
 }
 

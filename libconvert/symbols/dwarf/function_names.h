@@ -6,12 +6,19 @@
 #include "symbols/answers.h"
 #include "symbols/dwarf/dies.h"
 
+/* The file that defines a function, by its number in the line table of some unit. */
+struct defining_file {
+    Dwarf_CU *unit; /* NULL if it is not stated */
+    uint64_t number;
+};
+
 struct named_die {
     const void *die;
 
     const char *name;
     uint32_t start_line;
     enum name_style style;
+    struct defining_file home;
 };
 
 /* Where a DIE's children are listed. */
@@ -39,6 +46,7 @@ struct function_names {
  * name, else its name qualified by the scopes around its declaration.
  */
 MUST_CHECK pconv_error *function_names_describe(struct function_names *names, Dwarf_Die *die,
-                                                struct source_frame *frame);
+                                                struct source_frame *frame,
+                                                struct defining_file *home);
 
 void function_names_deinit(struct function_names *names);

@@ -254,7 +254,7 @@ pconv_error *line_table_read(struct line_table *table, const struct line_program
     struct cursor opcodes = program->image->sections[DEBUG_LINE];
     cursor_take(&opcodes, program->offset);
     TRY(read_header(&decoder, &opcodes));
-    while (opcodes.left)
+    while (opcodes.left && !program->wants_only_files)
         TRY(run_opcode(&decoder, &opcodes));
     return range_map_seal(&table->sequence_at);
 }

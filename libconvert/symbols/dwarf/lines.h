@@ -33,6 +33,7 @@ struct line_program {
     const struct range_map *code; /* a sequence that starts elsewhere was discarded */
     uint64_t offset;
     const char *unit_folder; /* may be NULL */
+    bool wants_only_files;
 };
 
 /* Damage is no error: the table keeps the sequences that were whole before it. */

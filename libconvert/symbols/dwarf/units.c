@@ -7,6 +7,9 @@ static void reader_destroy(struct dwarf_reader *reader)
     VEC_EACH (split, &reader->splits)
         dwarf_handle_close(&split->handle);
     table_deinit(&reader->splits);
+    VEC_EACH (list, &reader->file_lists)
+        line_table_deinit(&list->table);
+    table_deinit(&reader->file_lists);
     dwarf_handle_close(&reader->main);
     dwarf_handle_close(&reader->shared);
     free(reader);
@@ -184,6 +187,43 @@ pconv_error *unit_find_function(struct dwarf_units *units, struct dwarf_reader *
     if (!error)
         *function = function_at(&tree->all_functions, address);
     return error;
+}
+
+static pconv_error *read_file_list(const struct dwarf_units *units,
+                                   const struct dwarf_reader *reader, Dwarf_CU *unit,
+                                   struct line_table *table)
+{
+    Dwarf_Die root;
+    const Dwarf *owner = dwarf_cu_getdwarf(unit);
+    if ((owner != reader->main.dwarf && owner != reader->shared.dwarf) ||
+        !dwarf_cu_die(unit, &root, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        !dwarf_hasattr(&root, DW_AT_stmt_list))
+        return NULL;
+    struct line_program program = {
+        .image = owner == reader->main.dwarf ? &units->image : &units->shared_image,
+        .offset = die_number(&root, DW_AT_stmt_list),
+        .unit_folder = die_inherited_text(&root, DW_AT_comp_dir),
+        .wants_only_files = true,
+    };
+    return line_table_read(table, &program);
+}
+
+/* Link-time optimisation and dwz describe a function in one unit, and put its code in another. */
+pconv_error *unit_find_defining_file(const struct dwarf_units *units, struct dwarf_reader *reader,
+                                     const struct unit_view *view, const Dwarf_Die *die,
+                                     struct defining_file file, const char **path)
+{
+    *path = file.unit == die->cu ? line_table_file(&view->unit->lines, file.number) : NULL;
+    if (!file.unit || file.unit == die->cu)
+        return NULL;
+    struct file_list list = {file.unit};
+    uint32_t at = table_find(&reader->file_lists, &list, sizeof(Dwarf_CU *));
+    if (at == NO_ID) {
+        TRY(table_intern(&reader->file_lists, &list, sizeof(Dwarf_CU *), &at));
+        TRY(read_file_list(units, reader, file.unit, &reader->file_lists.items[at].table));
+    }
+    *path = line_table_file(&reader->file_lists.items[at].table, file.number);
+    return NULL;
 }
 
 /* For a unit that does not state its ranges. */

@@ -50,10 +50,17 @@ struct split_handle {
     struct dwarf_handle handle;
 };
 
+/* The files of a unit that defines functions which other units have the code of. */
+struct file_list {
+    const Dwarf_CU *unit;
+    struct line_table table;
+};
+
 struct dwarf_reader {
     struct dwarf_reader *next;
     struct dwarf_handle main, shared;
     TABLE(struct split_handle) splits;
+    TABLE(struct file_list) file_lists;
     struct function_names names;
     struct die_walk walk;
 };
@@ -94,3 +101,9 @@ MUST_CHECK pconv_error *unit_prepare(struct dwarf_units *units, struct dwarf_rea
 MUST_CHECK pconv_error *unit_find_function(struct dwarf_units *units, struct dwarf_reader *reader,
                                            const struct unit_view *view, uint64_t address,
                                            Dwarf_Off *function);
+
+/* Sets *path to NULL if the file is not known. `die` is a function of the view's unit. */
+MUST_CHECK pconv_error *unit_find_defining_file(const struct dwarf_units *units,
+                                                struct dwarf_reader *reader,
+                                                const struct unit_view *view, const Dwarf_Die *die,
+                                                struct defining_file file, const char **path);
