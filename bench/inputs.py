@@ -21,6 +21,7 @@ SCRIPTS = {
     "java": (["perf", "javac"], f"""
         javac -d . {PROGRAMS}/Documents.java
         {RECORD} -F 5000 -g java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions \\
+            -XX:-MethodFlushing \\
             -XX:+DumpPerfMapAtExit Documents 15"""),
     "procs": (["perf"], f"""
         {RECORD} -F 10000 -g bash -c \\

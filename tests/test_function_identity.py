@@ -6,7 +6,9 @@ from collections import Counter
 import pytest
 
 from support import otlp, pprof, toolchain
+from support.aiming import AIMED
 from support.commands import TESTDATA, convert, pconv, run
+from support.jitdump import JitDump
 from support.perfdata import PerfData
 from support.pictures import Graph, load, sample, save, self_weights, trace_slices
 
@@ -185,6 +187,20 @@ def test_anonymous_functions_stay_apart(tmp_path):
             "(anonymous a/i.js:1)": 1000, "(anonymous b/i.js:1)": 2000, "(anonymous i.js:9)": 4000}
 
 
+def test_a_line_that_a_jit_inlined_stays_in_its_function(tmp_path):
+    code, dump, data = 0x7f1200000000, JitDump(), PerfData()
+    data.mmap(7, code, 0x1000, "//anon")
+    for n, name in enumerate(["f /a.js:1:1", "f /b.js:1:1", " /b.js:5:1"]):
+        start = code + 0x100 * n
+        dump.lines(0, start, [(start + 0x10, 9, b"/inlined.js")])
+        dump.load(0, start, 0x100, f"JS:*{name}")
+        data.sample(7, [start + 0x80], period=1 << n)
+    pconv(data.write(tmp_path / "perf.data"), "--jitdump", dump.write(tmp_path),
+          "-o", tmp_path / "out.jsonl")
+    assert collapsed(tmp_path / "out.jsonl") == {
+        "f (a.js)": 1, "f (b.js)": 2, "(anonymous b.js:5)": 4}
+
+
 # Comparisons
 
 def test_namesakes_are_compared_with_their_own_kind_in_other_folders(tmp_path):
@@ -252,7 +268,7 @@ def test_numbers_that_mean_something_are_kept(tmp_path):
 def sample_everywhere(program, folder, wanted):
     """A recording with a sample at every byte of the wanted functions."""
     segment = toolchain.code_segment(program)
-    data = PerfData()
+    data = PerfData(AIMED)
     data.mmap(7, segment.address + 0x400000, segment.size, str(program), segment.offset,
               build_id=toolchain.build_id(program))
     functions = [symbol for symbol in toolchain.symbols(program) if wanted in symbol.name]
@@ -270,7 +286,7 @@ def test_static_functions_with_a_header_and_included_code(tmp_path, compiler):
         (tmp_path / f"{name}.c").write_text(
             f'#include "{folder}/h.h"\nstatic volatile long sum;\n'
             f"static __attribute__((noinline)) void work(long n) {{ /* of {name} */\n"
-            f"shared(&sum);\nsum ^= n;\n}}\nvoid {name}(long n) {{ work(n); }}\n"
+            f'shared(&sum);\n#include "body.inc"\n}}\nvoid {name}(long n) {{ work(n); }}\n'
             f'void work_of_{name}(long n) {{\nsum++;\n#include "body.inc"\n}}\n')
     (tmp_path / "m.c").write_text(
         "void a(long), b(long), work_of_a(long), work_of_b(long);\n"

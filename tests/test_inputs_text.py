@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support.commands import convert, functions, pconv, run
+from support.commands import convert, functions, pconv, recorded_frames, run
 from support.recording import PERIOD, record
 from support.texts import fields, read, stacks
 from support.toolchain import build
@@ -97,6 +97,8 @@ def recording(tmp_path_factory):
     path = record(folder / "perf.data", ["sh", "-c", 'for p; do "./$p"; done', "sh", "t", *names],
                   "--sample-cpu", cwd=folder)
     samples = convert(path, "--no-inline").samples
+    for sample in samples:
+        sample["frames"] = recorded_frames(sample)
     assert {sample["comm"] for sample in samples} >= {"t", "worker", *names}
     return path, samples
 
@@ -108,7 +110,7 @@ def outline(samples, keys, depth):
                      if name in ("main", "repeat", "spin", "in_child", "in_thread", "read_clock"))
     return collections.Counter(
         (*(sample[key] // 1000 if key == "time" else sample[key] for key in keys),
-         len(sample["frames"][:depth]), ours(sample)) for sample in samples)
+         ours(sample)) for sample in samples)
 
 
 @pytest.mark.parametrize("options, keys", [

@@ -59,10 +59,10 @@ def test_an_address_is_resolved_at_the_time_of_its_sample(tmp_path, order):
         None, "first", None, "first", None, None, "first", "second", None]
 
 
-def test_without_a_common_clock_the_last_code_is_taken_and_the_user_is_told(tmp_path):
+def test_without_a_common_clock_a_reused_address_is_ambiguous_and_the_user_is_told(tmp_path):
     reusing_dump().write(tmp_path)
     frames, done = leaves(process(Event(), dump="/gone/jit-7.dump"), tmp_path, [(150, 0)])
-    assert frames[0]["function"] == "second"
+    assert frames[0]["function"] == "[ambiguous: first | second]"
     assert "-k mono" in done.stderr and not done.module("jit-7.dump")["verified"]
 
 
@@ -180,11 +180,11 @@ def test_a_map_serves_any_kind_of_memory(tmp_path, memory):
     assert names(process(memory=memory), tmp_path, [(10, 0xf), (11, 0x10)]) == ["f", None]
 
 
-def test_the_later_line_wins_and_bad_lines_are_counted(tmp_path):
+def test_a_piece_inside_a_block_is_ambiguous_and_bad_lines_are_counted(tmp_path):
     write_map(tmp_path, (0, 0x30, "old"), (0x10, 0x10, "new"), (0x10, 0, "empty"),
               tail=f"nonsense\n{CODE + 0x40:x} 10 half_a_na")
     frames, done = leaves(process(), tmp_path, [(10, 0), (11, 0x10), (12, 0x20), (13, 0x40)])
-    assert [f.get("function") for f in frames] == ["old", "new", "old", None]
+    assert [f.get("function") for f in frames] == ["old", "[ambiguous: new | old]", "old", None]
     assert "skipped 1 line" in done.stderr and "line 4" in done.stderr and "line 5" in done.stderr
 
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support.commands import convert, functions
+from support.commands import convert, functions, recorded_frames
 from support.recording import host_kallsyms, perf_script, record
 from support.toolchain import build, build_go, symbols
 
@@ -25,8 +25,12 @@ def paired(recording, conversion):
 def comparable_frames(pairs):
     """perf looks return addresses up as they are, so it is wrong where one starts a function."""
     for ours, theirs in pairs:
-        assert sum(frame["kind"] != "marker" for frame in ours["frames"]) == len(theirs.frames)
-        for depth, (frame, reference) in enumerate(zip(ours["frames"], theirs.frames)):
+        frames = recorded_frames(ours)
+        # A chain may only be cut at a word that follows no call.
+        for cut in theirs.frames[len(frames):][:1]:
+            assert frames and (cut.module == "[unknown]" or not cut.offset)
+        assert len(frames) <= len(theirs.frames)
+        for depth, (frame, reference) in enumerate(zip(frames, theirs.frames)):
             if depth == 0 or reference.offset:
                 yield frame, reference
 

@@ -94,4 +94,4 @@ def test_aarch64_keeps_the_caller_of_a_leaf_in_its_link_register(tmp_path):
     data.sample(7, [leaf, middle + 12, root + 12], regs=[middle + 12])
     data.sample(7, [middle + 12, root + 12], regs=[middle + 12])  # It has saved the register.
     assert [functions(sample) for sample in convert(aiming.save(data)).samples] == [
-        *[["leaf", "middle", "root"]] * 3, ["middle", "root"]]
+        *[["leaf", "middle", "root", "[truncated]"]] * 3, ["middle", "root", "[truncated]"]]

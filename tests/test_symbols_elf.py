@@ -3,7 +3,7 @@ import itertools
 
 import pytest
 
-from support.aiming import LOAD_BIAS, PID, leaves, load, look_up, save
+from support.aiming import AIMED, LOAD_BIAS, PID, leaves, load, look_up, save
 from support.commands import convert, functions, run
 from support.perfdata import KERNEL_TEXT, PerfData
 from support.toolchain import assemble, build_id, code_segment, starts
@@ -72,7 +72,7 @@ def test_a_call_that_ends_a_function_returns_to_that_function(library):
 
 def test_the_instruction_that_entered_the_kernel_is_exact(library):
     """A page fault on a function's first instruction belongs to that function."""
-    data = PerfData()
+    data = PerfData(AIMED)
     second = load(data, library) + starts(library)["second"]
     data.sample(PID, kernel=[KERNEL_TEXT + 0x100], user=[second, second])
     assert functions(convert(save(data)).samples[0]) == [None, "second", "first"]

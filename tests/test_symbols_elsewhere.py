@@ -91,7 +91,7 @@ def test_the_files_of_a_process_in_another_root(tmp_path):
                   build_id=toolchain.build_id(program))
         data.sample(child.pid, [toolchain.starts(program)["main"]])
         recording = data.write(tmp_path / "perf.data")
-        assert functions(convert(recording).samples[0])[-1] == "main"
+        assert functions(convert(recording).samples[0])[-2:] == ["main", "[truncated]"]
     assert functions(convert(recording).samples[0]) == [None]
 
 

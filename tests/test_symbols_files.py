@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from support.aiming import aim, assert_same_chains, chains, leaves
+from support.aiming import AIMED, aim, assert_same_chains, chains, leaves
 from support.commands import TESTDATA, convert, pconv, run
 from support.perfdata import PerfData
 from support.toolchain import build, build_id, every_address, llvm_chains, symbols
@@ -31,7 +31,7 @@ class Subject:
     def recorded_by_inode(self, path):
         """As perf pipes it on this machine: no build id, only where the file was on disk."""
         host, status = os.uname(), os.stat(path)
-        data = PerfData(hostname=host.nodename, osrelease=host.release, arch=host.machine)
+        data = PerfData(AIMED, hostname=host.nodename, osrelease=host.release, arch=host.machine)
         return self.recorded_at(path, data=data, pipe=True, inode=status.st_ino,
                                 device=(os.major(status.st_dev), os.minor(status.st_dev)))
 
@@ -146,7 +146,7 @@ def test_a_deleted_file_is_found_again_by_its_path(subject, app):
 
 @pytest.mark.parametrize("in_table", [False, True], ids=["in-mapping", "in-table"])
 def test_another_build_is_refused_with_a_warning(subject, in_table, app):
-    data = PerfData()
+    data = PerfData(AIMED)
     if in_table:
         data.build_id(app, subject.build_id)
     recording = subject.recorded_at(app, data=data, build_id=None if in_table else subject.build_id)

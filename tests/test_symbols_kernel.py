@@ -105,7 +105,7 @@ def test_zeroed_kallsyms_is_explained_and_user_frames_go_on(kallsyms):
     main = load(data, program) + starts(program)["main"]
     data.sample(PID, kernel=[KERNEL_TEXT + 0x1000], user=[main])
     conversion = convert(save(data), "--kallsyms", kallsyms)
-    assert functions(conversion.samples[0]) == [None, "main"]
+    assert functions(conversion.samples[0]) == [None, "main", "[truncated]"]
     assert "kptr_restrict" in conversion.stderr
 
 

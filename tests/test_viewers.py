@@ -9,6 +9,7 @@ from support.pictures import HOSTILE, MS, Graph, hostile_stacks, sample, save, w
 
 PARSE = {"function": "parse", "file": "/src/parse.c", "line": 12, "module": "/srv/app"}
 OTHER_PARSE = {"function": "parse", "file": "/src/url.c", "line": 7, "module": "/lib/libnet.so"}
+APP_PARSE = "parse (parse.c)"
 SAMPLES = [
     sample(["main", PARSE], 100 * MS, count=10),
     sample(["main", PARSE, "readToken"], 200 * MS, count=20),
@@ -16,8 +17,8 @@ SAMPLES = [
     sample(["main", "send", "ReadAck"], 590 * MS, count=59),
     sample(["main", "send", OTHER_PARSE], 10 * MS, count=1),
 ]
-WHOLE = {"all": 1000, "main": 1000, "parse": 400, "readToken": 300, "readByte": 100, "send": 600,
-         "ReadAck": 590}
+WHOLE = {"all": 1000, "main": 1000, APP_PARSE: 400, "readToken": 300, "readByte": 100, "send": 600,
+         "ReadAck": 590, "parse (url.c)": 10}
 
 
 @pytest.fixture(scope="module")
@@ -54,18 +55,18 @@ def tip(page, *which):
 
 
 def test_hover_describes_a_frame(page, graph):
-    assert tip(page, "parse") == ["parse", "/src/parse.c:12", "app, native",
-                                  "total 400 ms (40.00%), 40 samples", "self 100 ms (10.00%)"]
-    assert tip(page, "parse", 1) == ["parse", "/src/url.c:7", "libnet.so, native",
-                                     "total 10 ms (1.00%), 1 sample", "self 10 ms (1.00%)"]
+    assert tip(page, APP_PARSE) == [APP_PARSE, "/src/parse.c:12", "app, native",
+                                    "total 400 ms (40.00%), 40 samples", "self 100 ms (10.00%)"]
+    assert tip(page, "parse (url.c)") == ["parse (url.c)", "/src/url.c:7", "libnet.so, native",
+                                          "total 10 ms (1.00%), 1 sample", "self 10 ms (1.00%)"]
     page("mouse.move", 500, 700)
     assert not page("isVisible", "#tip")
 
 
 def test_a_click_zooms_and_the_button_resets(page, graph):
     assert widths(page) == WHOLE and not page("isVisible", "#unzoom")
-    page("click", frame("parse"))
-    assert widths(page) == {"all": 1000, "main": 1000, "parse": 1000, "readToken": 750,
+    page("click", frame(APP_PARSE))
+    assert widths(page) == {"all": 1000, "main": 1000, APP_PARSE: 1000, "readToken": 750,
                             "readByte": 250}
     page("click", "#unzoom")
     assert widths(page) == WHOLE and not page("isVisible", "#unzoom")
@@ -76,7 +77,7 @@ def test_search_counts_nested_matches_once_and_has_a_case_switch(page, graph):
     assert matches(page) == (["readByte", "readToken"], "Matched: 30.00%")
     page("click", "#ignorecase")
     assert matches(page) == (["ReadAck", "readByte", "readToken"], "Matched: 89.00%")
-    page("click", frame("parse"))
+    page("click", frame(APP_PARSE))
     assert matches(page) == (["readByte", "readToken"], "Matched: 75.00%")
     page("fill", "#search", "read(")
     assert matches(page) == ([], "") and page("getAttribute", "#search", "aria-invalid") == "true"
@@ -95,12 +96,12 @@ def test_keys(page, graph, key):
 
 
 def test_the_address_keeps_zoom_and_search(page, graph):
-    page("click", frame("parse"))
+    page("click", frame(APP_PARSE))
     page("fill", "#search", "BYTE|&#%+ ")
     page("click", "#ignorecase")
     page.open(graph, page("evaluate", "location.hash"))
     assert page.each("#search", "e.value") == ["BYTE|&#%+ "]
-    assert matches(page) == (["readByte"], "Matched: 25.00%") and widths(page)["parse"] == 1000
+    assert matches(page) == (["readByte"], "Matched: 25.00%") and widths(page)[APP_PARSE] == 1000
     page.open(graph, "#zoom=9999&search=%")
     assert widths(page) == WHOLE
 
@@ -127,7 +128,7 @@ def test_labels_are_legible_in_every_state(page, graph, scheme):
     assert (luminance(ground) > 0.5) == (scheme == "light")
     styles = page.each("#frames text", "[e, e.previousSibling].map((part) => "
                        "getComputedStyle(part)).flatMap((s) => [s.fill, +s.fillOpacity])")
-    assert len(styles) == len(WHOLE)
+    assert len(styles) == len(WHOLE) - 1
     for ink, _, fill, opacity in styles:
         paper = [opacity * top + (1 - opacity) * under for top, under in zip(rgb(fill), ground)]
         low, high = sorted([luminance(rgb(ink)), luminance(paper)])

@@ -23,7 +23,7 @@ void heap_configure(void)
     mallopt(M_ARENA_MAX, 1); /* each further one reserves 64 MiB of addresses */
     if (is_limited)
         return;
-    mallopt(M_MMAP_THRESHOLD, 2 * MEGABYTE);
+    mallopt(M_MMAP_THRESHOLD, 8 * MEGABYTE);
     mallopt(M_TRIM_THRESHOLD, 2 * RESERVED);
     mallopt(M_TOP_PAD, RESERVED);
     char *start = sbrk(0);

@@ -14,6 +14,7 @@ static void read_flags(struct attr *attr, uint64_t flags, bool big_endian)
     attr->inherit = flag_field(flags, big_endian, ATTR_INHERIT, 1);
     attr->by_frequency = flag_field(flags, big_endian, ATTR_FREQ, 1);
     attr->sample_id_all = flag_field(flags, big_endian, ATTR_SAMPLE_ID_ALL, 1);
+    attr->omits_user_chain = flag_field(flags, big_endian, ATTR_EXCLUDE_CALLCHAIN_USER, 1);
     attr->has_clock = flag_field(flags, big_endian, ATTR_USE_CLOCKID, 1);
     attr->backward = flag_field(flags, big_endian, ATTR_WRITE_BACKWARD, 1);
     attr->kind.exclude_user = flag_field(flags, big_endian, ATTR_EXCLUDE_USER, 1);

@@ -12,6 +12,7 @@ struct attr {
     uint64_t sample_type, read_format, branch_type;
     uint64_t user_regs, intr_regs;
     bool by_frequency, inherit, sample_id_all;
+    bool omits_user_chain;
     bool has_clock; /* its own, instead of perf's */
     int32_t clock;
     int time_at; /* in a sample, in bytes; -1 if it has none */

@@ -109,7 +109,7 @@ bool feature_is_used(uint64_t feature)
     return feature == FEATURE_TRACING_DATA || feature == FEATURE_BUILD_ID ||
            feature == FEATURE_HOSTNAME || feature == FEATURE_OSRELEASE || feature == FEATURE_ARCH ||
            feature == FEATURE_EVENT_DESC || feature == FEATURE_GROUP_DESC ||
-           feature == FEATURE_CLOCK_DATA;
+           feature == FEATURE_CLOCK_DATA || feature == FEATURE_CPU_COUNTS;
 }
 
 pconv_error *read_feature(struct recording *recording, uint64_t feature, struct cursor content,
@@ -130,6 +130,8 @@ pconv_error *read_feature(struct recording *recording, uint64_t feature, struct 
         copy_string(&content, origin->release, sizeof origin->release);
     else if (feature == FEATURE_ARCH)
         copy_string(&content, origin->machine, sizeof origin->machine);
+    else if (feature == FEATURE_CPU_COUNTS)
+        origin->processors = cursor_u32(&content);
     else if (feature == FEATURE_CLOCK_DATA)
         read_clock(origin, &content);
     if (!content.overrun)

@@ -1,4 +1,5 @@
 #include "formats/format.h"
+#include "formats/perf/hybrid.h"
 #include "formats/perf/off_cpu.h"
 
 #include "base/file.h"
@@ -39,7 +40,16 @@ static void recording_deinit(struct recording *recording)
     waits_deinit(&recording->waits);
 }
 
-static pconv_error *add_event(pconv_builder *builder, struct attr *attr)
+static bool is_asked_for_by_name(const struct recording *recording)
+{
+    const char *asked = recording->builder->options->event;
+    VEC_EACH (attr, &recording->attrs.list)
+        if (asked && attr->name && strchr(asked, '/') && starts_with(attr->name, asked))
+            return true;
+    return false;
+}
+
+static pconv_error *add_event(struct recording *recording, struct attr *attr)
 {
     if (event_kind_is_dummy(&attr->kind) && !attr->has_samples)
         return NULL;
@@ -57,7 +67,15 @@ static pconv_error *add_event(pconv_builder *builder, struct attr *attr)
         .is_cpu_time = is_cpu_time,
         .period = attr_fixed_period(attr),
     };
-    return builder_add_event(builder, &spec, &attr->event);
+    /* The kinds of cores of a hybrid processor make one profile, unless --event names one kind. */
+    AUTO_FREE struct text shared = {0};
+    if (hybrid_add_shared_name(&recording->attrs, attr, &shared) &&
+        !is_asked_for_by_name(recording)) {
+        spec.name = text_string(&shared);
+        spec.may_repeat = true;
+    }
+    TRY(text_error(&shared));
+    return builder_add_event(recording->builder, &spec, &attr->event);
 }
 
 static pconv_error *add_events(struct recording *recording)
@@ -72,7 +90,7 @@ static pconv_error *add_events(struct recording *recording)
                             "for the first",
                             recording->input->name));
     VEC_EACH (attr, &attrs->list)
-        TRY(add_event(recording->builder, attr));
+        TRY(add_event(recording, attr));
     return NULL;
 }
 
@@ -120,6 +138,29 @@ static pconv_error *prepare_unwinding(struct recording *recording)
     return NULL;
 }
 
+static bool follows_frame_pointers(const struct attr *attr)
+{
+    return (attr->sample_type & PERF_SAMPLE_CALLCHAIN) && !attr->omits_user_chain &&
+           !(attr->sample_type & PERF_SAMPLE_STACK_USER) &&
+           !(attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK);
+}
+
+static pconv_error *describe_chains(struct recording *recording)
+{
+    struct chains *chains = &recording->builder->chains;
+    VEC_EACH (attr, &recording->attrs.list) {
+        if (!attr->has_samples)
+            continue;
+        if (follows_frame_pointers(attr)) {
+            chains->are_recorded = true;
+            chains->have_link_register |= attr->user_regs && recording->builder->unwinder;
+        } else {
+            TRY(vec_push(&chains->other_events, attr->event));
+        }
+    }
+    return NULL;
+}
+
 static pconv_error *read_perf(pconv_builder *builder, const pconv_input *input)
 {
     SCOPED(recording_deinit) struct recording recording = {.builder = builder, .input = input};
@@ -134,6 +175,7 @@ static pconv_error *read_perf(pconv_builder *builder, const pconv_input *input)
                                                               : CLOCK_OTHER;
     TRY(builder_seal(builder));
     TRY(prepare_unwinding(&recording));
+    TRY(describe_chains(&recording));
     if (off_cpu_is_asked_for(&recording))
         TRY(off_cpu_prepare(&recording));
     TRY(decode_samples(&recording));

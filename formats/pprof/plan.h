@@ -15,6 +15,16 @@ enum {
     FIELD_STRINGS = 6,
 };
 
+/* Those of a location and its lines, which are too many to go through protobuf-c. */
+enum {
+    LOCATION_ID = 1,
+    LOCATION_MAPPING = 2,
+    LOCATION_ADDRESS = 3,
+    LOCATION_LINES = 4,
+    LINE_FUNCTION = 1,
+    LINE_NUMBER = 2,
+};
+
 /* Gives ids from 1 to those items that are used. */
 struct numbering {
     uint32_t *id_of;     /* by item; 0 for one that is left out */

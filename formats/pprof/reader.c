@@ -173,8 +173,8 @@ static pconv_error *gather_lines(struct reading *reading, const Pprof__Location 
             (uint32_t)function->start_line};
         line.function = *line.function ? line.function : line.system_name;
         line.home = reading->has_homeless_functions && !line.start_line ? "" : NULL;
-        line.is_mangled = same_text(line.function, line.system_name) &&
-                          (starts_with(line.function, "_Z") || starts_with(line.function, "_R"));
+        line.is_mangled =
+            same_text(line.function, line.system_name) && name_looks_mangled(line.function);
         TRY(*line.function ? vec_push(&reading->lines, line) : NULL);
     }
     return NULL;

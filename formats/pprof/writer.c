@@ -191,44 +191,45 @@ static pconv_error *add_function(struct plan *plan, uint32_t id, struct text *te
     return NULL;
 }
 
-struct line_buffer {
-    VEC(Pprof__Line) lines;
-    VEC(Pprof__Line *) list;
-};
-
-static void line_buffer_deinit(struct line_buffer *buffer)
+/* A field of a number, which is left out where that is 0. */
+static uint8_t *put_number(uint8_t *at, unsigned field, uint64_t number)
 {
-    free(buffer->lines.items);
-    free(buffer->list.items);
+    return number ? put_varint(put_varint(at, field << 3), number) : at;
 }
 
-static pconv_error *add_location(const struct plan *plan, uint32_t id, struct line_buffer *buffer,
+static uint8_t *put_line(uint8_t *at, const struct plan *plan, const struct line *line)
+{
+    const size_t head = 2; /* a line is short enough for its length to take one byte */
+    uint8_t *end = put_number(at + head, LINE_FUNCTION, plan->functions.id_of[line->function]);
+    end = put_number(end, LINE_NUMBER, line->number);
+    put_field_head(at, LOCATION_LINES, (size_t)(end - at) - head);
+    return end;
+}
+
+static pconv_error *add_location(const struct plan *plan, uint32_t id, struct text *scratch,
                                  struct text *text)
 {
     const struct profile *profile = plan->profile;
     const struct location *location = &profile->locations.items[id];
-    buffer->lines.count = buffer->list.count = 0;
-    for (const struct line *line = profile_first_line(profile, location); line;
-         line = profile_next_line(profile, line)) {
-        Pprof__Line entry = PPROF__LINE__INIT;
-        entry.function_id = plan->functions.id_of[line->function];
-        entry.number = line->number;
-        TRY(vec_push(&buffer->lines, entry));
-    }
-    VEC_EACH (entry, &buffer->lines)
-        TRY(vec_push(&buffer->list, entry));
-
-    Pprof__Location message = PPROF__LOCATION__INIT;
-    message.id = plan->locations.id_of[id];
-    message.address = location->offset;
+    const size_t most_bytes = (size_t)3 * (1 + MAX_VARINT);
+    uint64_t address = location->offset, mapping_id = 0;
     if (location->mapping != NO_ID) {
         const struct mapping *mapping = &profile->mappings.items[location->mapping];
-        message.mapping_id = plan->mappings.id_of[location->mapping];
-        message.address += mapping->start - mapping->offset;
+        mapping_id = plan->mappings.id_of[location->mapping];
+        address += mapping->start - mapping->offset;
     }
-    message.n_lines = buffer->list.count;
-    message.lines = buffer->list.items;
-    text_add_message(text, FIELD_LOCATIONS, &message.base);
+    scratch->size = 0;
+    uint8_t *start = (uint8_t *)text_room(scratch, most_bytes);
+    TRY_ALLOC(start);
+    uint8_t *at = put_number(start, LOCATION_ID, plan->locations.id_of[id]);
+    at = put_number(at, LOCATION_MAPPING, mapping_id);
+    scratch->size = (size_t)(put_number(at, LOCATION_ADDRESS, address) - start);
+    for (const struct line *line = profile_first_line(profile, location); line;
+         line = profile_next_line(profile, line)) {
+        TRY_ALLOC(start = (uint8_t *)text_room(scratch, most_bytes));
+        scratch->size += (size_t)(put_line(start, plan, line) - start);
+    }
+    text_add_nested(text, FIELD_LOCATIONS, scratch);
     return NULL;
 }
 
@@ -250,10 +251,10 @@ static pconv_error *render_samples(const void *context, size_t piece, struct tex
 static pconv_error *render_locations(const void *context, size_t piece, struct text *text)
 {
     const struct plan *plan = context;
-    SCOPED(line_buffer_deinit) struct line_buffer buffer = {0};
+    AUTO_FREE struct text scratch = {0};
     size_t end = piece_end(piece, plan->locations.items.count);
     for (size_t i = piece * ITEMS_PER_PIECE; i < end; i++)
-        TRY(add_location(plan, plan->locations.items.items[i], &buffer, text));
+        TRY(add_location(plan, plan->locations.items.items[i], &scratch, text));
     return NULL;
 }
 

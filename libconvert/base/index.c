@@ -2,6 +2,8 @@
 
 #include "base/pages.h"
 
+#define FEWEST_SLOTS 32
+
 static void place(struct index *index, struct index_slot slot)
 {
     size_t position = slot.hash;
@@ -10,9 +12,9 @@ static void place(struct index *index, struct index_slot slot)
     index->slots[position & (index->capacity - 1)] = slot;
 }
 
-static pconv_error *grow(struct index *index)
+static pconv_error *grow(struct index *index, size_t capacity)
 {
-    struct index larger = {.capacity = MAX(index->capacity * 2, 32), .count = index->count};
+    struct index larger = {.capacity = capacity, .count = index->count};
     TRY_ALLOC(larger.slots = pages_allocate(larger.capacity * sizeof *larger.slots));
     for (size_t i = 0; i < index->capacity; i++)
         if (index->slots[i].id_plus_one)
@@ -27,10 +29,18 @@ pconv_error *index_add(struct index *index, uint32_t hash, size_t id)
     if (UNLIKELY(id >= INT32_MAX))
         return error_new(PCONV_ERROR_INPUT, "more than %d distinct items of one kind", INT32_MAX);
     if (index->count * 2 >= index->capacity)
-        TRY(grow(index));
+        TRY(grow(index, MAX(index->capacity * 2, FEWEST_SLOTS)));
     place(index, (struct index_slot){hash, (uint32_t)id + 1});
     index->count++;
     return NULL;
+}
+
+pconv_error *index_reserve(struct index *index, size_t extra)
+{
+    size_t capacity = MAX(index->capacity, FEWEST_SLOTS);
+    while (capacity / 2 < MIN(index->count + extra, INT32_MAX))
+        capacity *= 2;
+    return capacity > index->capacity ? grow(index, capacity) : NULL;
 }
 
 void index_clear(struct index *index)

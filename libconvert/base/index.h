@@ -55,6 +55,9 @@ static inline void index_prefetch(const struct index *index, uint32_t hash)
 
 MUST_CHECK pconv_error *index_add(struct index *index, uint32_t hash, size_t id);
 
+/* Makes room for more items at once, where adding them one by one would grow it several times. */
+MUST_CHECK pconv_error *index_reserve(struct index *index, size_t extra);
+
 /* Forgets the items, and keeps the memory if they made use of it. */
 void index_clear(struct index *index);
 

@@ -80,13 +80,36 @@ static void list_ranges(struct range_tree *tree, const size_t *bound_of, size_t 
     }
 }
 
+static bool overlap(const struct timed_range *a, const struct timed_range *b)
+{
+    return a->start < b->end && b->start < a->end;
+}
+
+/* Without overlaps each range is one leaf, and no two are the same one. */
+static bool tree_has_overlaps(const struct range_tree *tree, const size_t *bound_of, size_t count)
+{
+    for (size_t range = 0; range < count; range++) {
+        size_t node = tree->leaves + bound_of[2 * range];
+        if (bound_of[2 * range + 1] - bound_of[2 * range] > 1 ||
+            tree->list_starts[node + 1] - tree->list_starts[node] > 1)
+            return true;
+    }
+    return false;
+}
+
 pconv_error *range_history_seal(struct range_history *history)
 {
     size_t count = history->ranges.count;
     tree_destroy(history->tree);
     history->tree = NULL;
-    if (count <= FEW_RANGES)
+    history->has_overlaps = false;
+    if (count <= FEW_RANGES) {
+        for (size_t number = 0; number < count; number++)
+            history->has_overlaps |=
+                range_history_overwritten_by(history, number, &history->ranges.items[number]) !=
+                SIZE_MAX;
         return NULL;
+    }
     struct range_tree *tree = history->tree = calloc(1, sizeof *tree);
     AUTO_FREE size_t *bound_of = calloc(count, 2 * sizeof *bound_of);
     TRY_ALLOC(tree && bound_of);
@@ -98,6 +121,7 @@ pconv_error *range_history_seal(struct range_history *history)
         tree->list_starts[node] += tree->list_starts[node - 1];
     TRY_ALLOC(tree->listed = calloc(tree->list_starts[nodes] + 1, sizeof *tree->listed));
     list_ranges(tree, bound_of, count);
+    history->has_overlaps = tree_has_overlaps(tree, bound_of, count);
     return NULL;
 }
 
@@ -144,6 +168,65 @@ const struct timed_range *range_history_find(const struct range_history *history
     if (latest)
         validity_narrow(validity, time, latest->since);
     return latest;
+}
+
+/* The position in the node's list of the first range whose number is at least this. */
+static size_t position_in_node(const struct range_tree *tree, size_t node, size_t number)
+{
+    size_t low = tree->list_starts[node];
+    for (size_t high = tree->list_starts[node + 1]; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (tree->listed[middle] < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+size_t range_history_find_before(const struct range_history *history, uint64_t address,
+                                 size_t count)
+{
+    const struct range_tree *tree = history->tree;
+    if (!tree) {
+        for (size_t i = MIN(count, history->ranges.count); i-- > 0;)
+            if (address >= history->ranges.items[i].start && address < history->ranges.items[i].end)
+                return i;
+        return SIZE_MAX;
+    }
+    size_t bounds = count_up_to(tree->bounds, tree->leaves + 1, sizeof *tree->bounds, address);
+    if (bounds == 0 || bounds > tree->leaves)
+        return SIZE_MAX;
+    size_t found_plus_one = 0;
+    for (size_t node = tree->leaves + bounds - 1; node; node /= 2) {
+        size_t position = position_in_node(tree, node, count);
+        if (position > tree->list_starts[node])
+            found_plus_one = MAX(found_plus_one, (size_t)tree->listed[position - 1] + 1);
+    }
+    return found_plus_one - 1;
+}
+
+size_t range_history_overwritten_by(const struct range_history *history, size_t number,
+                                    const struct timed_range *part)
+{
+    const size_t most_leaves = 32;
+    const struct range_tree *tree = history->tree;
+    if (!tree) {
+        for (size_t later = number + 1; later < history->ranges.count; later++)
+            if (overlap(part, &history->ranges.items[later]))
+                return later;
+        return SIZE_MAX;
+    }
+    size_t found = SIZE_MAX;
+    size_t first =
+        count_up_to(tree->bounds, tree->leaves + 1, sizeof *tree->bounds, part->start) - 1;
+    for (size_t leaf = first; leaf < first + most_leaves && tree->bounds[leaf] < part->end; leaf++)
+        for (size_t node = tree->leaves + leaf; node; node /= 2) {
+            size_t position = position_in_node(tree, node, number + 1);
+            if (position < tree->list_starts[node + 1])
+                found = MIN(found, tree->listed[position]);
+        }
+    return found;
 }
 
 size_t range_history_bytes(const struct range_history *history)

@@ -34,6 +34,7 @@ struct timed_range {
 struct range_history {
     VEC(struct timed_range) ranges;
     struct range_tree *tree; /* NULL while the ranges are few enough to scan */
+    bool has_overlaps;       /* once sealed */
 };
 
 MUST_CHECK pconv_error *range_history_add(struct range_history *history, struct timed_range range);
@@ -44,6 +45,19 @@ MUST_CHECK pconv_error *range_history_seal(struct range_history *history);
 /* The last range added that covers the address and has begun by `time`, or NULL. */
 const struct timed_range *range_history_find(const struct range_history *history, uint64_t address,
                                              uint64_t time, struct validity *validity);
+
+/* These two know ranges by their numbers, in the order of adding, and give SIZE_MAX for none. */
+
+/* The last range that covers the address, among the first `count`. */
+size_t range_history_find_before(const struct range_history *history, uint64_t address,
+                                 size_t count);
+
+/*
+ * The first later range that covers any of `part`, which lies inside this range. It may miss one
+ * where that part is much divided.
+ */
+size_t range_history_overwritten_by(const struct range_history *history, size_t number,
+                                    const struct timed_range *part);
 
 size_t range_history_bytes(const struct range_history *history);
 void range_history_deinit(struct range_history *history);

@@ -45,6 +45,13 @@
         intern_error_;                                                                \
     })
 
+/* Makes room for `extra` more items. Returns an error. */
+#define table_reserve(table, extra)                                              \
+    ({                                                                           \
+        pconv_error *reserve_error_ = vec_reserve(table, extra);                 \
+        reserve_error_ ? reserve_error_ : index_reserve(&(table)->index, extra); \
+    })
+
 #define table_bytes(table) (vec_bytes(table) + (table)->index.capacity * sizeof(struct index_slot))
 #define table_clear(table) ((table)->count = 0, index_clear(&(table)->index))
 

@@ -23,18 +23,17 @@ void ahead_expect_kernel(struct ahead *ahead, const struct symbolizer *symbolize
 pconv_error *ahead_prepare(struct ahead *ahead, const struct symbolizer *symbolizer)
 {
     size_t count = symbolizer->files->files.count;
-    if (settings_threads(symbolizer->options) == 1 || !count)
-        return NULL;
-    TRY_ALLOC(ahead->files = calloc(count, sizeof *ahead->files));
-    TRY_ALLOC(ahead->queue = calloc(count, sizeof *ahead->queue));
+    TRY_ALLOC(ahead->files = calloc(count + 1, sizeof *ahead->files));
+    TRY_ALLOC(ahead->queue = calloc(count + 1, sizeof *ahead->queue));
     ahead->symbolizer = symbolizer;
     ahead->count = count;
+    ahead->is_useful = settings_threads(symbolizer->options) > 1;
     return NULL;
 }
 
 void ahead_want(struct ahead *ahead, uint32_t file)
 {
-    if (file >= ahead->count || ahead->symbolizer->files->files.items[file].kind != CODE_ELF ||
+    if (!ahead->is_useful || ahead->symbolizer->files->files.items[file].kind != CODE_ELF ||
         ahead->files[file].is_wanted || atomic_exchange(&ahead->files[file].is_wanted, true))
         return;
     pthread_mutex_lock(&ahead->lock);
@@ -49,20 +48,28 @@ pconv_error *ahead_work(struct ahead *ahead)
     pthread_mutex_unlock(&ahead->lock);
     if (file == NO_ID)
         return NULL;
+    const struct mapped_file *mapped = &ahead->symbolizer->files->files.items[file];
+    /* Opening packs the debug files too, which must not be those of a file that is refused later.
+     */
+    if (mapped->awaits_returns && ahead->symbolizer->options->pack)
+        return NULL;
     ahead->files[file].is_open = true;
-    return source_open(&ahead->files[file].source, ahead->symbolizer,
-                       &ahead->symbolizer->files->files.items[file]);
+    ahead->files[file].is_provisional = mapped->awaits_returns;
+    return source_open(&ahead->files[file].source, ahead->symbolizer, mapped);
 }
 
-pconv_error *ahead_take(struct ahead *ahead, const struct symbolizer *symbolizer,
-                        const struct mapped_file *file, struct symbol_source *source)
+pconv_error *ahead_open(struct ahead *ahead, uint32_t file, struct symbol_source **source)
 {
-    size_t id = (size_t)(file - symbolizer->files->files.items);
-    if (id >= ahead->count || !ahead->files[id].is_open)
-        return source_open(source, symbolizer, file);
-    *source = ahead->files[id].source;
-    ahead->files[id].is_open = false;
-    return NULL;
+    struct ahead_file *entry = &ahead->files[file];
+    *source = &entry->source;
+    if (entry->is_open && !entry->is_provisional)
+        return NULL;
+    /* The provisional source keeps its tables in the cache until the final one holds them. */
+    SCOPED(source_close) struct symbol_source provisional = entry->source;
+    entry->is_open = true;
+    entry->is_provisional = false;
+    return source_open(&entry->source, ahead->symbolizer,
+                       &ahead->symbolizer->files->files.items[file]);
 }
 
 void ahead_deinit(struct ahead *ahead)

@@ -12,6 +12,7 @@
 struct ahead_file {
     atomic_bool is_wanted;
     bool is_open;
+    bool is_provisional; /* it was opened before its return addresses were known */
     struct symbol_source source;
 };
 
@@ -23,6 +24,7 @@ struct ahead {
     const struct symbolizer *symbolizer;
     struct ahead_file *files; /* as the history numbers them */
     size_t count;
+    bool is_useful;       /* there are threads to spare, and the files are known */
     pthread_mutex_t lock; /* guards the queue */
     uint32_t *queue;
     size_t queued, taken;
@@ -37,7 +39,10 @@ MUST_CHECK pconv_error *ahead_prepare(struct ahead *ahead, const struct symboliz
 void ahead_want(struct ahead *ahead, uint32_t file);
 MUST_CHECK pconv_error *ahead_work(struct ahead *ahead);
 
-/* As source_open, but takes over a source that is open already. */
-MUST_CHECK pconv_error *ahead_take(struct ahead *ahead, const struct symbolizer *symbolizer,
-                                   const struct mapped_file *file, struct symbol_source *source);
+/*
+ * The file's source, opened now if need be. It stays open until ahead_deinit. Call this after the
+ * last sample, and from one thread for each file.
+ */
+MUST_CHECK pconv_error *ahead_open(struct ahead *ahead, uint32_t file,
+                                   struct symbol_source **source);
 void ahead_deinit(struct ahead *ahead);

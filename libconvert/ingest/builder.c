@@ -4,12 +4,19 @@
 #include "base/text.h"
 #include "ingest/direct.h"
 #include "ingest/feed.h"
-#include "ingest/hints.h"
-#include "ingest/naming.h"
+#include "ingest/return_sites.h"
 #include "process/maps.h"
 #include "profile/labels.h"
 
-#define RAW_FRAME_KEY KEY_THROUGH(struct raw_frame, is_return)
+#define RAW_FRAME_KEY KEY_THROUGH(struct raw_frame, period)
+
+/* These locks are held for less time than it takes a thread to go to sleep, so waiters spin first.
+ */
+#ifdef PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#define BRIEF_LOCK PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#else
+#define BRIEF_LOCK PTHREAD_MUTEX_INITIALIZER
+#endif
 
 void builder_init(pconv_builder *builder, struct profile *profile, const pconv_options *options,
                   struct feedback *feedback, struct supplies *supplies, const pconv_input *input)
@@ -23,18 +30,19 @@ void builder_init(pconv_builder *builder, struct profile *profile, const pconv_o
                    .clock = CLOCK_OF_EACH_JIT,
                    .lacks_kernel_map = true},
         .symbolizer = {options, supplies, &builder->origin, .input_folder = input->folder,
-                       .files = &builder->history.files},
+                       .input_path = input->path, .files = &builder->history.files},
         .read_before = profile->samples_read,
         .first_sample = profile->samples.count,
+        .first_stack = profile->stacks.count,
         .allowance = allowance_for(profile, input),
-        .frames_lock = PTHREAD_MUTEX_INITIALIZER,
+        .frames_lock = BRIEF_LOCK,
         .ahead.lock = PTHREAD_MUTEX_INITIALIZER,
     };
     for (size_t i = 0; i < FRAME_SHARDS; i++)
-        builder->shards[i].lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+        builder->shards[i].lock = (pthread_mutex_t)BRIEF_LOCK;
 }
 
-static void drop_shards(pconv_builder *builder)
+void builder_drop_frame_index(pconv_builder *builder)
 {
     for (size_t i = 0; i < FRAME_SHARDS; i++) {
         table_deinit(&builder->shards[i].frames);
@@ -48,8 +56,12 @@ void builder_deinit(pconv_builder *builder)
     unwinder_destroy(builder->unwinder);
     jit_index_deinit(&builder->jit);
     history_deinit(&builder->history);
-    drop_shards(builder);
+    builder_drop_frame_index(builder);
     free(builder->raw_frames.items);
+    free(builder->raw_of_frame.items);
+    free(builder->return_sites);
+    chains_deinit(&builder->chains);
+    untimed_code_deinit(&builder->untimed);
     free(builder->first_region);
     free(builder->events.items);
     feed_destroy(builder);
@@ -151,12 +163,14 @@ pconv_error *builder_seal(pconv_builder *builder)
     builder->symbolizer.kernel = file_table_kernel(&builder->history.files);
     host_init(&builder->symbolizer.host);
     TRY(builder_relate_regions(builder));
+    return_sites_await(builder);
     TRY(ahead_prepare(&builder->ahead, &builder->symbolizer));
-    return jit_index_open(&builder->jit, &builder->history, &builder->symbolizer,
-                          builder->feedback);
+    TRY(jit_index_open(&builder->jit, &builder->history, &builder->symbolizer, builder->feedback));
+    untimed_code_prepare(builder);
+    return NULL;
 }
 
-static pconv_error *add_frame(pconv_builder *builder, struct raw_frame *raw)
+pconv_error *builder_add_raw_frame(pconv_builder *builder, struct raw_frame *raw)
 {
     raw->frame = (uint32_t)builder->profile->frames.count;
     TRY(vec_push(&builder->raw_frames, *raw));
@@ -172,7 +186,7 @@ static pconv_error *intern_frame(pconv_builder *builder, struct frame_shard *sha
         return NULL;
     }
     pthread_mutex_lock(&builder->frames_lock);
-    pconv_error *error = add_frame(builder, raw);
+    pconv_error *error = builder_add_raw_frame(builder, raw);
     pthread_mutex_unlock(&builder->frames_lock);
     if (!error && raw->jit == NO_ID && raw->region != NO_ID)
         ahead_want(&builder->ahead, builder->history.regions.items[raw->region].file);
@@ -199,21 +213,6 @@ pconv_error *builder_intern_frame(pconv_builder *builder, struct raw_frame raw, 
     return error;
 }
 
-static void add_time_span(const pconv_builder *builder)
-{
-    const struct origin *origin = &builder->origin;
-    int64_t start = 0;
-    if (origin->has_wall_clock &&
-        __builtin_add_overflow(origin->first_time, origin->wall_minus_clock, &start))
-        start = 0;
-    if (origin->capture_start || origin->capture_duration)
-        profile_add_time_span(builder->profile, origin->capture_start, NO_TIME,
-                              (uint64_t)origin->capture_duration);
-    else if (origin->last_time)
-        profile_add_time_span(builder->profile, start, origin->first_time,
-                              origin->last_time - origin->first_time);
-}
-
 pconv_error *builder_commit(pconv_builder *builder, struct new_sample *samples, size_t count)
 {
     struct profile *profile = builder->profile;
@@ -236,23 +235,6 @@ pconv_error *builder_commit(pconv_builder *builder, struct new_sample *samples, 
         if (is_kept && kept++ != i)
             samples[kept - 1] = *sample;
     }
-    return profile_add_samples(profile, samples, kept);
-}
-
-pconv_error *builder_finish(pconv_builder *builder)
-{
-    TRY(feed_finish(builder));
-    if (!builder->is_sealed && !builder->waiting.count && !builder->raw_frames.count) {
-        add_time_span(builder);
-        return NULL;
-    }
-    if (!builder->is_sealed)
-        TRY(builder_seal(builder));
-    TRY(builder_place_addresses(builder));
-    add_time_span(builder);
-    unwinder_destroy(builder->unwinder);
-    builder->unwinder = NULL;
-    drop_shards(builder);
-    TRY(name_frames(builder));
-    return give_hints(builder);
+    TRY(profile_add_samples(profile, samples, kept));
+    return builder->untimed.needs_times ? untimed_code_note(builder, samples, kept) : NULL;
 }

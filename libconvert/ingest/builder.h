@@ -14,6 +14,8 @@
 #include "base/input.h"
 #include "ingest/ahead.h"
 #include "ingest/allowance.h"
+#include "ingest/chains.h"
+#include "ingest/untimed_code.h"
 #include "process/history.h"
 #include "profile/profile.h"
 #include "profile/samples.h"
@@ -26,6 +28,7 @@
 #include <pthread.h>
 
 #define TRUNCATION_MARK "[truncated]"
+#define GAP_MARK "[unknown caller]"
 
 /* Whose address it is. */
 enum side {
@@ -39,8 +42,9 @@ struct raw_frame {
     uint64_t address;
     uint32_t region; /* in the history, or NO_ID; for generated code, its number in its source */
     uint32_t jit;    /* the source that lists it, or NO_ID */
-    uint16_t side;   /* enum side */
-    uint16_t is_return;
+    uint8_t side;    /* enum side */
+    uint8_t is_return;
+    uint16_t period; /* 0 unless what was at the address depends on the time; see untimed_code.h */
 
     uint32_t frame; /* in the profile */
 };
@@ -80,13 +84,19 @@ struct pconv_builder {
     struct jit_index jit;
     uint64_t read_before; /* samples of earlier inputs */
     size_t first_sample;  /* of the profile's, that is this input's */
+    size_t first_stack;   /* likewise */
     struct allowance allowance;
+    struct chains chains;
+    struct untimed_code untimed;
+    bool has_equal_frames; /* or equal stacks, which are to be merged once they have their names */
     struct unwinder *unwinder;       /* NULL unless stacks come from copies of the stack */
     uint32_t truncation_mark;        /* the frame that ends a stack which is not whole */
     uint64_t endings[STACK_ENDINGS]; /* samples, by how their stacks end */
     uint32_t idle_comm;
     pthread_mutex_t frames_lock; /* guards raw_frames and the profile's frames */
     VEC(struct raw_frame) raw_frames;
+    VEC(uint32_t) raw_of_frame; /* after the last sample; NO_ID for a frame that has its name */
+    struct return_site *return_sites;
     struct frame_shard shards[FRAME_SHARDS];
     uint32_t
         *first_region; /* for each, the first that maps the same stretch of a file; once sealed */
@@ -159,7 +169,21 @@ MUST_CHECK pconv_error *builder_intern_frame(pconv_builder *builder, struct raw_
 MUST_CHECK pconv_error *builder_commit(pconv_builder *builder, struct new_sample *samples,
                                        size_t count);
 
+/* Frees what builder_intern_frame needs, once the last sample has been read. */
+void builder_drop_frame_index(pconv_builder *builder);
+
 MUST_CHECK pconv_error *builder_finish(pconv_builder *builder);
+
+/* A raw frame of its own, even where an equal one exists. Not while samples are decoded. */
+MUST_CHECK pconv_error *builder_add_raw_frame(pconv_builder *builder, struct raw_frame *raw);
+
+/* NULL for a frame that came with its name, or that was added after the last sample. */
+static inline const struct raw_frame *builder_raw_frame(const pconv_builder *builder,
+                                                        uint32_t frame)
+{
+    uint32_t raw = frame < builder->raw_of_frame.count ? builder->raw_of_frame.items[frame] : NO_ID;
+    return raw == NO_ID ? NULL : &builder->raw_frames.items[raw];
+}
 
 /* A return address is looked up inside the call that it follows. */
 static inline uint64_t raw_frame_target(const struct raw_frame *raw)

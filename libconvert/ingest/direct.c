@@ -22,7 +22,8 @@ static pconv_error *add_function(pconv_builder *builder, const struct line_spec 
         name_add_readable(&shown, spec->function);
         TRY(text_error(&shown));
         TRY(builder_intern_name(builder, text_string(&shown), &function.name));
-        if (!function.system_name && *spec->function == '_' &&
+        if (!function.system_name &&
+            (*spec->function == '_' || name_looks_mangled(spec->function)) &&
             !same_text(spec->function, text_string(&shown)))
             TRY(pool_intern(strings, spec->function, &function.system_name));
     }

@@ -126,6 +126,14 @@ static void add_advice(const struct origin *origin, enum stack_ending ending, st
         text_add(
             text,
             "they reach the kernel's limit on frames; raise kernel.perf_event_max_stack, and record with --call-graph fp,DEPTH");
+    else if (ending == ENDS_WITHOUT_FRAME_POINTER)
+        text_add(
+            text,
+            "they reach code that keeps no frame pointer; record with --call-graph dwarf, or build that code with -fno-omit-frame-pointer");
+    else if (ending == ENDS_IN_GENERATED_CODE)
+        text_add(
+            text,
+            "they reach generated code that keeps no frame pointer; a JVM keeps one with -XX:+PreserveFramePointer");
     else if (ending == ENDS_UNSUPPORTED)
         text_add(
             text,

@@ -21,7 +21,8 @@ struct worker {
 struct naming {
     pconv_builder *builder;
     struct sites sites;
-    struct symbol_source *sources; /* one for each group */
+    struct symbol_source **sources;    /* one for each group */
+    struct symbol_source *own_sources; /* for the groups that have no file */
     VEC(struct slice) slices;
     struct worker *workers;
     unsigned threads;
@@ -39,10 +40,11 @@ static void naming_deinit(struct naming *naming)
 {
     for (unsigned i = 0; naming->workers && i < parallel_lanes(naming->threads); i++)
         worker_deinit(&naming->workers[i]);
-    for (size_t i = 0; naming->sources && i < naming->sites.groups.count; i++)
-        source_close(&naming->sources[i]);
+    for (size_t i = 0; naming->own_sources && i < naming->sites.groups.count; i++)
+        source_close(&naming->own_sources[i]);
     free(naming->workers);
     free(naming->sources);
+    free(naming->own_sources);
     free(naming->slices.items);
     sites_deinit(&naming->sites);
 }
@@ -56,11 +58,13 @@ static pconv_error *open_group(void *context, unsigned worker, size_t task)
         naming->builder->ahead.sideline.work ? naming->sites.groups.count - 1 - task : task;
     struct site_group *group = &naming->sites.groups.items[number];
     TRY(site_group_sort(group));
+    naming->sources[number] = &naming->own_sources[number];
     if (group->jit)
-        return source_open_jit(&naming->sources[number], group->jit);
+        return source_open_jit(naming->sources[number], group->jit);
     if (!group->file)
         return NULL;
-    return ahead_take(&naming->builder->ahead, &naming->builder->symbolizer, group->file,
+    pconv_builder *builder = naming->builder;
+    return ahead_open(&builder->ahead, (uint32_t)(group->file - builder->history.files.files.items),
                       &naming->sources[number]);
 }
 
@@ -74,7 +78,7 @@ static pconv_error *look_up_slice(void *context, unsigned number, size_t task)
         worker->offsets[i] = group->members.items[slice->first + i].offset;
     worker->answers.options = naming->builder->options;
     answers_deinit(&worker->answers);
-    return source_look_up(&naming->sources[slice->group], worker->offsets, slice->count,
+    return source_look_up(naming->sources[slice->group], worker->offsets, slice->count,
                           &worker->answers);
 }
 
@@ -129,6 +133,7 @@ static pconv_error *add_functions(struct profile *profile, struct worker *worker
         TRY(pool_intern(&profile->strings, found->name, &function.name));
         TRY(pool_intern(&profile->strings, found->system_name, &function.system_name));
         TRY(pool_intern(&profile->strings, found->origin.file, &function.file));
+        TRY(pool_intern(&profile->strings, found->origin.home, &function.home));
         TRY(profile_add_function(profile, &function, &id));
         TRY(vec_push(&worker->functions, id));
     }
@@ -211,8 +216,8 @@ static pconv_error *commit_slice(void *context, unsigned number, size_t task)
     const struct slice *slice = &naming->slices.items[task];
     const struct site_group *group = &naming->sites.groups.items[slice->group];
     if (slice->first == 0 && (group->file || group->jit))
-        TRY(add_module(naming, group, &naming->sources[slice->group]));
-    TRY(source_report_gaps(&naming->sources[slice->group], &worker->answers,
+        TRY(add_module(naming, group, naming->sources[slice->group]));
+    TRY(source_report_gaps(naming->sources[slice->group], &worker->answers,
                            naming->builder->feedback));
     TRY(add_functions(profile, worker));
 
@@ -226,7 +231,7 @@ static pconv_error *commit_slice(void *context, unsigned number, size_t task)
     for (size_t i = 0; i < slice->count; i++) {
         const struct site_order *member = &group->members.items[slice->first + i];
         if (member->region != region)
-            TRY(add_mapping(naming, &naming->sources[slice->group], member, &location.mapping));
+            TRY(add_mapping(naming, naming->sources[slice->group], member, &location.mapping));
         region = member->region;
         location.offset = jit ? jit_address(jit, member->offset) : member->offset;
         TRY(add_chain(profile, worker, i, &location.line));
@@ -236,30 +241,34 @@ static pconv_error *commit_slice(void *context, unsigned number, size_t task)
     return feedback_progress(naming->builder->feedback, "naming", task + 1, naming->slices.count);
 }
 
-pconv_error *name_frames(pconv_builder *builder)
+pconv_error *name_frames(pconv_builder *builder, size_t first, struct sideline *beside)
 {
     SCOPED(naming_deinit)
     struct naming naming = {.builder = builder,
                             .threads = settings_threads(builder->options),
                             .earlier_locations = builder->profile->locations.count};
-    TRY(sites_init(&naming.sites, builder));
+    TRY(sites_init(&naming.sites, builder, first));
     size_t groups = naming.sites.groups.count;
-    TRY_ALLOC(naming.sources = calloc(groups + 1, sizeof *naming.sources));
+    TRY_ALLOC(naming.sources = calloc(groups + 1, sizeof(struct symbol_source *)));
+    TRY_ALLOC(naming.own_sources = calloc(groups + 1, sizeof *naming.own_sources));
     TRY_ALLOC(naming.workers = calloc(parallel_lanes(naming.threads), sizeof *naming.workers));
     for (size_t group = 0; group < groups; group++) {
         size_t members = naming.sites.groups.items[group].members.count;
-        for (size_t first = 0; first < members; first += SLICE)
+        for (size_t start = 0; start < members; start += SLICE)
             TRY(vec_push(&naming.slices,
-                         (struct slice){group, first, MIN(SLICE, members - first)}));
+                         (struct slice){group, start, MIN(SLICE, members - start)}));
     }
+    /* Some to spare, for the frames that are amended afterwards. */
+    TRY(table_reserve(&builder->profile->locations,
+                      naming.sites.all.count + naming.sites.all.count / 8));
     TRY(feedback_progress(builder->feedback, "loading symbols", 0, 0));
     TRY(parallel_run(&(struct parallel_job){groups, naming.threads, &naming, open_group,
                                             .sideline = &builder->ahead.sideline}));
     sideline_join(&builder->ahead.sideline);
     TRY(parallel_run(&(struct parallel_job){naming.slices.count, naming.threads, &naming,
-                                            look_up_slice, commit_slice}));
-    for (size_t i = 0; i < builder->raw_frames.count; i++)
+                                            look_up_slice, commit_slice, .sideline = beside}));
+    for (size_t i = first; i < builder->raw_frames.count; i++)
         builder->profile->frames.items[builder->raw_frames.items[i].frame].location =
-            naming.sites.all.items[naming.sites.of_raw_frame[i]].location;
+            naming.sites.all.items[naming.sites.of_raw_frame[i - first]].location;
     return NULL;
 }

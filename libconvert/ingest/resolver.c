@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 #include "base/pages.h"
 
-#define FEWEST_SLOTS ((size_t)1 << 10)
+#define FEWEST_SLOTS ((size_t)1 << 9)
 /* Beyond this, most entries belong to processes that have ended, and forgetting is cheaper. */
 #define MOST_SLOTS ((size_t)1 << 18)
 
@@ -15,7 +15,7 @@ static pconv_error *make_room(struct resolver *resolver)
         return NULL;
     }
     struct resolver larger = {.count = resolver->count};
-    larger.capacity = MAX(resolver->capacity * 4, FEWEST_SLOTS);
+    larger.capacity = MIN(MAX(resolver->capacity * 4, FEWEST_SLOTS), MOST_SLOTS);
     TRY_ALLOC(larger.slots = pages_allocate(larger.capacity * sizeof *larger.slots));
     for (size_t i = 0; i < resolver->capacity; i++) {
         const struct resolved *old = &resolver->slots[i];
@@ -37,8 +37,10 @@ static void find_code(const pconv_builder *builder, const struct sighting *sight
         jit_index_find(&builder->jit, sighting->space, target, sighting->when, validity);
     raw->jit = hit.source;
     raw->region = hit.code;
-    if (raw->jit != NO_ID)
+    if (raw->jit != NO_ID) {
+        untimed_code_date(builder, hit, sighting->when, raw, validity);
         return;
+    }
     raw->region =
         history_find_region(&builder->history, sighting->space, target, sighting->when, validity);
     if (raw->region == NO_ID && !builder->origin.has_times)
@@ -63,7 +65,7 @@ __attribute__((noinline)) static pconv_error *resolve(struct resolver *resolver,
     struct raw_frame raw =
         resolver_describe(resolver->builder, sighting, address, exact, &found.validity);
     TRY(builder_intern_frame(resolver->builder, raw, &found.frame));
-    if (resolver->count * 3 >= resolver->capacity)
+    if (resolver->count * 2 >= resolver->capacity)
         TRY(make_room(resolver));
     struct resolved *slot = slot_for(resolver, address, found.scope);
     resolver->count += !slot->scope;
@@ -78,6 +80,11 @@ static inline pconv_error *find_each(struct resolver *resolver, const struct sig
 {
     uint32_t scope = scope_of(sighting, exact);
     struct validity validity = *of_all;
+    /* The table is larger than the processor's caches, and these loads can all wait at once. */
+    for (size_t i = 1; i < count; i++)
+        __builtin_prefetch(
+            &resolver->slots[first_position(load_u64(addresses + 8 * i, false), scope) &
+                             (resolver->capacity - 1)]);
     for (size_t i = 0; i < count; i++) {
         uint64_t address = load_u64(addresses + 8 * i, false);
         const struct resolved *slot = slot_for(resolver, address, scope);

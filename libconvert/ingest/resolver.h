@@ -56,13 +56,16 @@ static inline bool holds_at(struct validity validity, uint64_t when)
     return validity.first <= when && when <= validity.last;
 }
 
+static inline size_t first_position(uint64_t address, uint32_t scope)
+{
+    return (size_t)((address ^ (uint64_t)scope << 40) * UINT64_C(0x9e3779b97f4a7c15) >> 44);
+}
+
 /* The address's slot, or the free one where it would go. */
 static inline struct resolved *slot_for(const struct resolver *resolver, uint64_t address,
                                         uint32_t scope)
 {
-    for (size_t position =
-             (size_t)((address ^ (uint64_t)scope << 40) * UINT64_C(0x9e3779b97f4a7c15) >> 44);
-         ; position++) {
+    for (size_t position = first_position(address, scope);; position++) {
         struct resolved *slot = &resolver->slots[position & (resolver->capacity - 1)];
         if (LIKELY(slot->address == address && slot->scope == scope) || !slot->scope)
             return slot;

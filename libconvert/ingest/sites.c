@@ -35,10 +35,10 @@ pconv_error *builder_relate_regions(pconv_builder *builder)
     return NULL;
 }
 
-static pconv_error *gather(struct sites *sites, const pconv_builder *builder)
+static pconv_error *gather(struct sites *sites, const pconv_builder *builder, size_t first)
 {
     const struct history *history = &builder->history;
-    for (size_t i = 0; i < builder->raw_frames.count; i++) {
+    for (size_t i = first; i < builder->raw_frames.count; i++) {
         const struct raw_frame *raw = &builder->raw_frames.items[i];
         size_t files = history->files.files.count, group = files + raw->side;
         struct site site = {raw_frame_target(raw), NO_ID, .location = NO_ID};
@@ -54,7 +54,7 @@ static pconv_error *gather(struct sites *sites, const pconv_builder *builder)
         }
         site.group = (uint32_t)group;
         size_t known = sites->all.count;
-        uint32_t *id = &sites->of_raw_frame[i];
+        uint32_t *id = &sites->of_raw_frame[i - first];
         TRY(table_intern(&sites->all, &site, KEY_THROUGH(struct site, group), id));
         if (*id != known)
             continue;
@@ -65,17 +65,19 @@ static pconv_error *gather(struct sites *sites, const pconv_builder *builder)
     return NULL;
 }
 
-pconv_error *sites_init(struct sites *sites, const pconv_builder *builder)
+pconv_error *sites_init(struct sites *sites, const pconv_builder *builder, size_t first)
 {
     *sites = (struct sites){0};
-    TRY_ALLOC(sites->of_raw_frame = calloc(builder->raw_frames.count + 1, sizeof(uint32_t)));
+    TRY_ALLOC(sites->of_raw_frame =
+                  calloc(builder->raw_frames.count - first + 1, sizeof(uint32_t)));
     VEC_EACH (file, &builder->history.files.files)
         TRY(vec_push(&sites->groups, (struct site_group){.file = file}));
     for (int side = 0; side < SIDES; side++)
         TRY(vec_push(&sites->groups, (struct site_group){0}));
     VEC_EACH (source, &builder->jit.sources)
         TRY(vec_push(&sites->groups, (struct site_group){.jit = source}));
-    TRY(gather(sites, builder));
+    TRY(table_reserve(&sites->all, builder->raw_frames.count - first));
+    TRY(gather(sites, builder, first));
     index_deinit(&sites->all.index);
 
     size_t used = 0;

@@ -32,8 +32,8 @@ struct sites {
     VEC(struct site_group) groups; /* none is empty */
 };
 
-/* Call sites_deinit whether or not this succeeds. */
-MUST_CHECK pconv_error *sites_init(struct sites *sites, const pconv_builder *builder);
+/* Of the raw frames from `first` on. Call sites_deinit whether or not this succeeds. */
+MUST_CHECK pconv_error *sites_init(struct sites *sites, const pconv_builder *builder, size_t first);
 void sites_deinit(struct sites *sites);
 
 /* Orders the members by offset, the same way however the frames were met. */

@@ -132,8 +132,8 @@ pconv_error *conversion_refine(struct conversion *conversion, unsigned traits)
         TRY(profile_merge_frames(profile));
     TRY(compare(conversion));
     TRY(sort_runs_by_key(profile->timeline.items, profile->timeline.count, sizeof(struct moment)));
-    TRY(profile_tally(profile, settings_threads(options)));
     view->main_event = profile_main_event(profile);
     view->base_event = view->comparison ? profile_base_event(profile, view->main_event) : NO_ID;
+    TRY(profile_tally(profile, view, settings_threads(options)));
     return report_create(view, &conversion->feedback, &conversion->report);
 }

@@ -130,7 +130,7 @@ static pconv_error *fill_part(struct splitting *splitting, uint64_t key, size_t 
         moment.sample = splitting->new_sample[moment.sample];
         TRY(vec_push(&part->timeline, moment));
     }
-    return profile_tally(part, 1);
+    return profile_tally(part, NULL, 1);
 }
 
 static pconv_error *fill_comparison(struct splitting *splitting, uint64_t key)

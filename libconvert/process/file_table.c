@@ -20,8 +20,8 @@ static pconv_error *pooled_path(struct file_table *table, const char *path, cons
 static bool is_anonymous(const char *path)
 {
     static const char *const prefixes[] = {
-        "//anon", "/dev/zero", "/anon_hugepage", "[anon:",  "[anon_shmem:",
-        "[heap]", "[stack",    "/SYSV",          "/memfd:",
+        "//anon",       "/dev/zero", "/anon_hugepage", "[anon:",
+        "[anon_shmem:", "[heap]",    "[stack",         "/SYSV",
     };
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (starts_with(path, prefixes[i]))
@@ -117,6 +117,7 @@ pconv_error *file_table_add(struct file_table *table, const struct map_record *r
     struct mapped_file *known = &table->files.items[region->file];
     known->deleted |= ends_with(record->path, DELETED);
     known->first_mapped = MIN(known->first_mapped, record->time);
+    known->is_in_pieces |= known->map_size && known->map_offset != region->offset;
     if (region->end - region->start > known->map_size) {
         known->pid = record->pid;
         known->map_start = region->start;

@@ -39,6 +39,7 @@ struct file_table {
 };
 
 #define KERNEL_PATH "[kernel.kallsyms]"
+#define MEMFD_PREFIX "/memfd:"
 /* Of a file that is known by its build id alone. */
 #define UNKNOWN_PATH "/[unknown]"
 

@@ -1,6 +1,7 @@
 #include "process/history.h"
 
 #include "base/sort.h"
+#include "process/moved_code.h"
 
 /* A look-up may visit each. Build tools and shells exec, which starts a line anew. */
 #define MOST_ANCESTORS 1000
@@ -176,6 +177,8 @@ pconv_error *history_seal(struct history *history)
         TRY(replay(history, change));
     free(history->changes.items);
     memset(&history->changes, 0, sizeof history->changes);
+    moved_code_sort_memfds(history);
+    moved_code_restore(history);
     VEC_EACH (space, &history->spaces)
         TRY(range_history_seal(&space->regions));
     TRY(id_timeline_seal(&history->space_of_pid));

@@ -13,6 +13,11 @@ enum code_kind {
     CODE_OPAQUE,        /* has no symbols anywhere: [vsyscall], a guest */
 };
 
+struct return_site {
+    uint64_t offset;
+    uint64_t uses; /* by the samples that were looked at */
+};
+
 /*
  * Offsets into it are file offsets for ELF files and the vDSO, distances from the anchor for the
  * kernel and from the start for a module, and plain addresses otherwise.
@@ -33,5 +38,13 @@ struct mapped_file {
     int32_t pid;                              /* the process that made that mapping */
     bool deleted;
     bool id_is_listed; /* read from the path when the recording ended, and not from the mapping */
-    bool was_replaced; /* while it was recorded, so what is at the path now is not what ran */
+    bool is_in_pieces; /* so its largest mapping may be only part of a segment */
+
+    /*
+     * Where calls returned to, by offset. They are given only where no build id decides, and after
+     * the last sample. While they are awaited, a file is accepted only for the time being.
+     */
+    bool awaits_returns;
+    const struct return_site *returns;
+    size_t return_count;
 };

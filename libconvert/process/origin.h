@@ -31,6 +31,7 @@ struct origin {
     char hostname[256];
     char release[256]; /* of the kernel */
     char machine[64];  /* as uname -m prints it */
+    long processors;   /* online or not */
 
     bool has_times;           /* if not, a record's position stands in for its time */
     bool is_live;             /* it comes from this machine as it runs now */

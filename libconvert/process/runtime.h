@@ -9,6 +9,7 @@ struct runtime {
     const char *advice;        /* how to make it name its code */
     const char *advice_if_cut; /* how to make it finish its jitdump; or NULL */
     bool never_forks; /* except to run another program, so no other process has its addresses */
+    bool writes_snapshots; /* its perf map lists the code of one moment, and not all that ran */
 };
 
 /* What a space holds, itself or through a fork. */

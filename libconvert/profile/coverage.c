@@ -28,25 +28,19 @@ static void add_part(struct coverage_part *sum, const struct coverage_part *part
 pconv_error *coverage_measure(struct coverage *coverage, const pconv_profile *view)
 {
     const struct profile *profile = view->profile;
-    AUTO_FREE uint64_t *weights = calloc(profile->locations.count + 1, sizeof *weights);
-    TRY_ALLOC(weights);
     TRY_ALLOC(coverage->modules = calloc(profile->modules.count + 1, sizeof *coverage->modules));
     VEC_EACH (sample, &profile->samples) {
-        if (sample->event != view->main_event && sample->event != view->base_event)
+        if (profile->stacks.items[sample->stack].depth || !view_shows(view, sample))
             continue;
-        const struct stack *stack = &profile->stacks.items[sample->stack];
         uint64_t weight = magnitude_of(view_value(view, sample));
-        if (stack->depth)
-            weights[profile->frames.items[stack->frames[0]].location] += weight;
-        else
-            add_part(&coverage->loose,
-                     &(struct coverage_part){.weight = weight, .unnamed_weight = weight});
+        add_part(&coverage->loose,
+                 &(struct coverage_part){.weight = weight, .unnamed_weight = weight});
     }
     for (size_t id = 0; id < profile->locations.count; id++) {
         const struct location *location = &profile->locations.items[id];
         const struct module *module = profile_module_of(profile, location);
         uint64_t frames = location->kind == FRAME_MARKER ? 0 : location->uses;
-        struct coverage_part part = {.weight = weights[id]};
+        struct coverage_part part = {.weight = location->weight};
         if (location_is_named(profile, location)) {
             part.named_frames = frames;
             part.unverified_weight = module && is_unverified(profile, module) ? part.weight : 0;

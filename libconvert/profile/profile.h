@@ -92,6 +92,7 @@ struct location {
 
     uint32_t mapping; /* or NO_ID */
     uint64_t uses;    /* over all samples; set by profile_tally */
+    uint64_t weight;  /* of the shown samples that end here, without its sign; likewise */
 };
 
 struct frame {

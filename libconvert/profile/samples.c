@@ -44,8 +44,10 @@ static pconv_error *intern_stack(struct profile *profile, const struct new_sampl
         if (stack->depth == sample->depth && memcmp(stack->frames, sample->frames, size) == 0)
             return NULL;
     }
-    uint32_t *frames = arena_allocate(&profile->stack_frames, size);
+    uint32_t *frames =
+        arena_allocate(&profile->stack_frames, size + STACK_HEADROOM * sizeof *frames);
     TRY_ALLOC(frames);
+    frames += STACK_HEADROOM;
     memcpy(frames, sample->frames, size);
     *id = (uint32_t)profile->stacks.count;
     TRY(vec_push(&profile->stacks, (struct stack){frames, sample->depth}));
@@ -123,8 +125,7 @@ static pconv_error *add_weight(struct profile *profile, const struct new_sample 
                     (struct moment){sample->time, sample->count, weight, id, sample->cpu});
 }
 
-static pconv_error *add_group(struct profile *profile, const struct new_sample *samples,
-                              size_t count)
+static pconv_error *add_group(struct profile *profile, struct new_sample *samples, size_t count)
 {
     struct sample keys[GROUP];
     uint32_t hashes[GROUP];
@@ -132,6 +133,7 @@ static pconv_error *add_group(struct profile *profile, const struct new_sample *
     for (size_t i = 0; i < count; i++) {
         keys[i] = (struct sample){.thread = samples[i].thread, .event = samples[i].event};
         TRY(intern_stack(profile, &samples[i], &keys[i].stack));
+        samples[i].stack = keys[i].stack;
     }
     for (size_t i = 0; i < count; i++) {
         hashes[i] = hash_bytes(&keys[i], SAMPLE_KEY);
@@ -150,8 +152,7 @@ static pconv_error *add_group(struct profile *profile, const struct new_sample *
     return NULL;
 }
 
-pconv_error *profile_add_samples(struct profile *profile, const struct new_sample *samples,
-                                 size_t count)
+pconv_error *profile_add_samples(struct profile *profile, struct new_sample *samples, size_t count)
 {
     for (size_t first = 0; first < count; first += GROUP)
         TRY(add_group(profile, samples + first, MIN(GROUP, count - first)));

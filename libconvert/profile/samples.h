@@ -3,6 +3,9 @@
 
 #include "profile/profile.h"
 
+/* Room before the leaf of each new stack, so that a skipped caller is put back without a copy. */
+#define STACK_HEADROOM 1
+
 struct new_sample {
     const uint32_t *frames; /* leaf first */
     uint32_t depth;
@@ -12,6 +15,8 @@ struct new_sample {
     uint64_t time;
     int64_t count, weight;
     unsigned scale; /* the weight is multiplied by ten to this power */
+
+    uint32_t stack; /* set when it is added */
 };
 
 static inline uint32_t hash_stack(const uint32_t *frames, size_t depth)
@@ -19,8 +24,8 @@ static inline uint32_t hash_stack(const uint32_t *frames, size_t depth)
     return hash_bytes(frames, depth * sizeof *frames);
 }
 
-MUST_CHECK pconv_error *profile_add_samples(struct profile *profile,
-                                            const struct new_sample *samples, size_t count);
+MUST_CHECK pconv_error *profile_add_samples(struct profile *profile, struct new_sample *samples,
+                                            size_t count);
 
 /* Gives an event's weights more decimals. */
 MUST_CHECK pconv_error *profile_rescale(struct profile *profile, uint32_t event, unsigned scale);

@@ -20,6 +20,11 @@ static inline const struct event *view_event(const pconv_profile *view)
     return &view->profile->events.items[view->main_event];
 }
 
+static inline bool view_shows(const pconv_profile *view, const struct sample *sample)
+{
+    return sample->event == view->main_event || sample->event == view->base_event;
+}
+
 static inline bool view_counts_samples(const pconv_profile *view)
 {
     return view->options->weight == WEIGH_SAMPLES && !view_event(view)->lacks_counts;

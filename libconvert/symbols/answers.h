@@ -9,7 +9,8 @@
 /* One step of a chain, in the source's own words. Its strings must outlive the answers. */
 struct source_frame {
     const char *name; /* NULL if unknown */
-    const char *file; /* NULL if unknown */
+    const char *file; /* of the line; NULL if unknown */
+    const char *home; /* the file that defines the function; NULL if unknown */
     uint32_t start_line;
     uint32_t style; /* enum name_style */
 

@@ -8,8 +8,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define SECOND INT64_C(1000000000)
-
 struct build_id host_read_build_id(const char *path)
 {
     uint8_t notes[4096];
@@ -49,21 +47,4 @@ void host_describe_live(struct origin *origin)
     snprintf(origin->hostname, sizeof origin->hostname, "%s", names.nodename);
     snprintf(origin->release, sizeof origin->release, "%s", names.release);
     origin->is_live = true;
-}
-
-int64_t host_latest_wall_time(const struct host *host, const struct origin *origin, uint64_t time)
-{
-    int64_t latest = origin->written ? origin->written : INT64_MAX, estimate;
-    if (!origin->has_times || !time || time > INT64_MAX / 2)
-        return latest;
-    int64_t offset = origin->wall_minus_clock, slack = SECOND;
-    if (!origin->has_wall_clock) {
-        if (origin->written || !host_is_origin(host, origin))
-            return latest;
-        /* perf's clock counts from boot, and NTP lets it drift from ours by up to 500 ppm. */
-        offset = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC);
-        slack += SECOND + clock_now(CLOCK_MONOTONIC) / 2000;
-    }
-    return __builtin_add_overflow((int64_t)time + slack, offset, &estimate) ? latest
-                                                                            : MIN(latest, estimate);
 }

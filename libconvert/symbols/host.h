@@ -34,6 +34,3 @@ int64_t host_boot_time(void);
 
 /* Says of an input that it comes from this machine as it runs now. */
 void host_describe_live(struct origin *origin);
-
-/* A wall-clock time by which `time` on the recording's clock had passed; INT64_MAX if unknown. */
-int64_t host_latest_wall_time(const struct host *host, const struct origin *origin, uint64_t time);

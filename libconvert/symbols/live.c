@@ -1,6 +1,7 @@
 #include "symbols/live.h"
 
 #include "base/file.h"
+#include "symbols/elf/file.h"
 
 #include <stdio.h>
 
@@ -12,11 +13,16 @@ bool live_is_running(const struct symbolizer *symbolizer, const struct history *
     snprintf(path, sizeof path, "/proc/%d/exe", history->spaces.items[space].pid);
     if (!host_may_be_origin(&symbolizer->host, symbolizer->origin) || stat(path, &program) != 0)
         return false;
+    /* A mapping that carries a build id has no inode. */
+    SCOPED(elf_file_close) struct elf_file *exe = NULL;
+    pconv_error_free(elf_file_open(path, &exe));
     for (; space != NO_ID; space = history->spaces.items[space].parent)
         VEC_EACH (range, &history->spaces.items[space].regions.ranges) {
             const struct mapped_file *file =
                 &history->files.files.items[history->regions.items[range->value].file];
-            if (file->inode == program.st_ino)
+            if (file->inode
+                    ? file->inode == program.st_ino
+                    : exe && exe->build_id.size && build_id_equal(&file->build_id, &exe->build_id))
                 return true;
         }
     return false;

@@ -15,4 +15,5 @@ struct symbolizer {
     const char *input_folder;         /* NULL for standard input */
     const struct file_table *files;   /* all that the input maps; may be NULL */
     struct host host;
+    const char *input_path; /* NULL for standard input */
 };

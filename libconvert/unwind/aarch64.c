@@ -19,9 +19,9 @@ static const struct rule at_entry = {RULE_KNOWN, false, LR, SP};
 static const struct rule in_table_head = {RULE_KNOWN, false, LR, SP, 16};
 
 /* The head of a lazy table pushes a pair in its first instruction. */
-static const struct rule *in_stub(uint64_t offset, bool is_lazy)
+static const struct rule *in_stub(uint64_t offset, enum stub_table kind)
 {
-    return is_lazy && offset >= 4 && offset < 32 ? &in_table_head : &at_entry;
+    return kind != STUBS_EAGER && offset >= 4 && offset < 32 ? &in_table_head : &at_entry;
 }
 
 /* The kernel's signal frame: 128 bytes of siginfo, then a ucontext whose registers start at 184. */
@@ -52,6 +52,7 @@ const struct architecture aarch64_architecture = {
     .of_perf = of_perf,
     .perf_registers = COUNT_OF(of_perf),
     .stack_pointer = SP,
+    .frame_pointer = FP,
     .program_counter = PC,
     .registers = SP + 1,
     .has_link_register = true,

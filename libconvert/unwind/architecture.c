@@ -2,9 +2,18 @@
 
 extern const struct architecture x86_64_architecture, aarch64_architecture;
 
+static const struct architecture *const all[] = {&x86_64_architecture, &aarch64_architecture};
+
+const struct architecture *architecture_of_elf(uint16_t elf_machine)
+{
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (all[i]->elf_machine == elf_machine)
+            return all[i];
+    return NULL;
+}
+
 const struct architecture *architecture_find(const char *machine, uint64_t perf_mask)
 {
-    static const struct architecture *const all[] = {&x86_64_architecture, &aarch64_architecture};
     for (size_t i = 0; i < COUNT_OF(all); i++)
         if (*machine ? same_text(machine, all[i]->names[0]) || same_text(machine, all[i]->names[1])
                      : perf_mask == all[i]->perf_mask)

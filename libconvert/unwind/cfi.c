@@ -1,5 +1,6 @@
 #include "unwind/cfi.h"
 #include "symbols/elf/library.h"
+#include "unwind/entries.h"
 #include "unwind/screening.h"
 
 #include <dwarf.h>
@@ -13,11 +14,13 @@ pconv_error *cfi_open(struct cfi *cfi, const struct architecture *architecture, 
     sections[CFI_DEBUG_FRAME].name = ".debug_frame";
     struct cursor *eh_frame = &sections[CFI_EH_FRAME].content,
                   *debug_frame = &sections[CFI_DEBUG_FRAME].content;
-    if (!screening_can_search(sections[CFI_EH_FRAME_HDR].content)) {
+    if (!frame_header_can_search(sections[CFI_EH_FRAME_HDR].content)) {
         sections[CFI_EH_FRAME_HDR].content.left = 0;
-        eh_frame->left = screening_passes_section(*eh_frame, true) ? eh_frame->left : 0;
+        eh_frame->left =
+            screening_passes_section(&sections[CFI_EH_FRAME], true) ? eh_frame->left : 0;
     }
-    debug_frame->left = screening_passes_section(*debug_frame, false) ? debug_frame->left : 0;
+    debug_frame->left =
+        screening_passes_section(&sections[CFI_DEBUG_FRAME], false) ? debug_frame->left : 0;
     cfi->header = sections[CFI_EH_FRAME_HDR];
     cfi->entries = sections[CFI_EH_FRAME];
     TRY(synthetic_elf_open(&cfi->elf, architecture->elf_machine, swap, sections, CFI_SECTIONS));
@@ -97,16 +100,25 @@ static pconv_error *compile_recovery(Dwarf_Frame *frame, uint8_t number, struct 
     return NULL;
 }
 
+/* The caller frees the result, which is NULL if nothing covers the address. */
+static Dwarf_Frame *find_frame(struct cfi *cfi, uint64_t address)
+{
+    Dwarf_Frame *frame = NULL;
+    bool is_harmless =
+        !cfi->header.content.left || screening_passes_address(&cfi->header, &cfi->entries, address);
+    if ((is_harmless && dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) == 0) ||
+        dwarf_cfi_addrframe(cfi->debug_frame, address, &frame) == 0)
+        return frame;
+    return NULL;
+}
+
 pconv_error *cfi_compile(struct cfi *cfi, const struct architecture *architecture, uint64_t address,
                          struct arena *arena, const struct rule **compiled)
 {
-    AUTO_FREE Dwarf_Frame *frame = NULL;
     *compiled = NULL;
     elf_library_watch_memory();
-    bool is_harmless =
-        !cfi->header.content.left || screening_passes_address(&cfi->header, &cfi->entries, address);
-    if ((!is_harmless || dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) != 0) &&
-        dwarf_cfi_addrframe(cfi->debug_frame, address, &frame) != 0)
+    AUTO_FREE Dwarf_Frame *frame = find_frame(cfi, address);
+    if (!frame)
         return elf_library_check_memory(NULL);
     struct rule rule = {RULE_KNOWN};
     int return_register = dwarf_frame_info(frame, NULL, NULL, &rule.is_signal_frame);

@@ -7,8 +7,10 @@
 #include "unwind/architecture.h"
 
 enum cfi_section {
-    CFI_EH_FRAME,
+    /* libdw uses the search table only if it comes first. Without it, libdw reads all entries in
+     * turn, and stops at the terminator that BOLT leaves in the middle. */
     CFI_EH_FRAME_HDR,
+    CFI_EH_FRAME,
     CFI_DEBUG_FRAME,
     CFI_SECTIONS,
 };

@@ -13,6 +13,8 @@ enum stack_ending {
     ENDS_WITHOUT_RULE,   /* nothing says where the caller is */
     ENDS_AT_DEPTH_LIMIT, /* of the kernel's own walk */
     ENDS_UNSUPPORTED,
+    ENDS_WITHOUT_FRAME_POINTER, /* the kernel's walk stopped or went astray in compiled code */
+    ENDS_IN_GENERATED_CODE,     /* the same in a JIT's code */
     STACK_ENDINGS,
 };
 

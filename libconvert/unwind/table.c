@@ -2,10 +2,10 @@
 
 #include "base/table.h"
 #include "symbols/elf/plt.h"
+#include "symbols/elf/stub_code.h"
 #include "symbols/go/table.h"
 #include "unwind/cfi.h"
 
-#include <dwarf.h>
 #include <pthread.h>
 
 /* Start-up code in assembly may lack the rule that says that it has no caller. */
@@ -19,7 +19,7 @@ struct compiled {
 
 struct stubs {
     uint64_t start, size;
-    bool are_lazy;
+    enum stub_table kind;
 };
 
 struct unwind_table {
@@ -29,6 +29,8 @@ struct unwind_table {
     VEC(struct stubs) stubs;
     struct go_table *go;
     uint64_t entry, trampoline; /* or 0 */
+
+    struct frame_index index;
 
     pthread_mutex_t lock;
     struct cfi cfi;
@@ -52,34 +54,6 @@ static pconv_error *load_section(struct unwind_table *table, const struct elf_fi
     return NULL;
 }
 
-static pconv_error *load_addressed(struct unwind_table *table, const struct elf_file *file,
-                                   uint64_t address, size_t size, enum cfi_section which,
-                                   struct synthetic_section *sections)
-{
-    TRY(elf_file_load_at(file, address, &table->content[which], &size));
-    sections[which] = (struct synthetic_section){
-        NULL, cursor_over(table->content[which], size, file->swap), address};
-    table->content_size += size;
-    return NULL;
-}
-
-/* A file without section headers still has the segment by which the C++ runtime finds .eh_frame. */
-static pconv_error *load_by_segment(struct unwind_table *table, const struct elf_file *file,
-                                    struct synthetic_section *sections)
-{
-    GElf_Phdr segment = {0};
-    for (int i = 0; segment.p_type != PT_GNU_EH_FRAME; i++)
-        if (!gelf_getphdr(file->elf, i, &segment))
-            return NULL;
-    TRY(load_addressed(table, file, segment.p_vaddr, segment.p_filesz, CFI_EH_FRAME_HDR, sections));
-    struct cursor header = sections[CFI_EH_FRAME_HDR].content;
-    const uint8_t *encodings = cursor_take(&header, 4);
-    if (!encodings || encodings[1] != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
-        return NULL;
-    uint64_t address = segment.p_vaddr + 4 + (uint64_t)(int32_t)cursor_u32(&header);
-    return load_addressed(table, file, address, SIZE_MAX, CFI_EH_FRAME, sections);
-}
-
 static pconv_error *find_trampoline(struct unwind_table *table, const struct elf_file *file)
 {
     const uint8_t *code = table->architecture->trampoline_code;
@@ -94,16 +68,29 @@ static pconv_error *find_trampoline(struct unwind_table *table, const struct elf
     return NULL;
 }
 
+static pconv_error *add_stubs(struct unwind_table *table, const struct elf_file *file,
+                              const struct elf_section *section)
+{
+    const size_t molds_head = 32;
+    struct stubs stubs = {section->header.sh_addr, section->header.sh_size, STUBS_EAGER};
+    if (elf_file_section_of_type(file, SHT_DYNAMIC) && same_text(section->name, ".plt")) {
+        AUTO_FREE char *bytes = NULL;
+        size_t size = molds_head;
+        TRY(elf_file_load_at(file, stubs.start, &bytes, &size));
+        struct cursor code = cursor_over(bytes, size, file->swap);
+        struct stub_code first = stub_code_read(file->header.e_machine, &code, stubs.start);
+        stubs.kind =
+            first.kind == STUB_HEAD && first.size == molds_head ? STUBS_LAZY_IN_HEAD : STUBS_LAZY;
+    }
+    return vec_push(&table->stubs, stubs);
+}
+
 static pconv_error *load_code_facts(struct unwind_table *table, const struct elf_file *file)
 {
     table->entry = file->header.e_entry;
-    bool is_linked_dynamically = elf_file_section_of_type(file, SHT_DYNAMIC);
     VEC_EACH (section, &file->sections)
         if (plt_is_stub_section(section))
-            TRY(vec_push(
-                &table->stubs,
-                (struct stubs){section->header.sh_addr, section->header.sh_size,
-                               is_linked_dynamically && same_text(section->name, ".plt")}));
+            TRY(add_stubs(table, file, section));
     if (table->architecture->in_trampoline && !file->header.e_entry && file->loads.count &&
         file->loads.items->p_memsz <= LARGEST_VDSO)
         TRY(find_trampoline(table, file));
@@ -129,19 +116,23 @@ static pconv_error *load(const void *context, void **object)
     TRY(load_section(table, file, elf_file_section(file, ".eh_frame"), CFI_EH_FRAME, sections));
     TRY(load_section(table, file, elf_file_section(file, ".eh_frame_hdr"), CFI_EH_FRAME_HDR,
                      sections));
-    TRY(load_section(table, file, elf_file_debug_section(file, "frame"), CFI_DEBUG_FRAME,
-                     sections));
-    if (file->sections.count <= 1)
-        TRY(load_by_segment(table, file, sections));
     if (elf_file_has_code(file))
         TRY(load_code_facts(table, file));
-    return cfi_open(&table->cfi, table->architecture, file->swap, sections);
+    /* Go's own table says all that .debug_frame does, unless C was linked in. */
+    if (!table->go || table->content[CFI_EH_FRAME])
+        TRY(load_section(table, file, elf_file_debug_section(file, "frame"), CFI_DEBUG_FRAME,
+                         sections));
+    TRY(cfi_open(&table->cfi, table->architecture, file->swap, sections));
+    table->index = (struct frame_index){sections[CFI_EH_FRAME_HDR], sections[CFI_EH_FRAME],
+                                        sections[CFI_DEBUG_FRAME]};
+    return frame_index_open(&table->index);
 }
 
 static void destroy(void *object)
 {
     struct unwind_table *table = object;
     cfi_close(&table->cfi);
+    frame_index_deinit(&table->index);
     for (size_t i = 0; i < CFI_SECTIONS; i++)
         free(table->content[i]);
     free(table->stubs.items);
@@ -156,7 +147,8 @@ static size_t measure(const void *object)
     const size_t libdw_per_rule = 128;
     const struct unwind_table *table = object;
     return table->content_size + go_table_bytes(table->go) + table_bytes(&table->compiled) +
-           table->arena.size + table->compiled.count * libdw_per_rule;
+           vec_bytes(&table->index.entries.ranges) + table->arena.size +
+           table->compiled.count * libdw_per_rule;
 }
 
 const struct cache_kind unwind_table_kind = {load, destroy, measure};
@@ -178,6 +170,17 @@ static pconv_error *compile_go(struct unwind_table *table, const struct go_frame
     return NULL;
 }
 
+static bool is_in_trampoline(const struct unwind_table *table, uint64_t address)
+{
+    return table->trampoline &&
+           address + 1 - table->trampoline <= sizeof table->architecture->trampoline_code;
+}
+
+static bool is_in_entry_code(const struct unwind_table *table, uint64_t address)
+{
+    return table->entry && address - table->entry < ENTRY_CODE_SIZE;
+}
+
 static pconv_error *compile(struct unwind_table *table, uint64_t address, const struct rule **rule)
 {
     const struct architecture *architecture = table->architecture;
@@ -185,14 +188,13 @@ static pconv_error *compile(struct unwind_table *table, uint64_t address, const 
     if (table->go && go_table_describe_frame(table->go, address, &frame))
         return compile_go(table, &frame, rule);
     *rule = architecture->in_trampoline;
-    if (table->trampoline &&
-        address + 1 - table->trampoline <= sizeof architecture->trampoline_code)
+    if (is_in_trampoline(table, address))
         return NULL;
     TRY(cfi_compile(&table->cfi, architecture, address, &table->arena, rule));
     VEC_EACH (stubs, &table->stubs)
         if (!*rule && address - stubs->start < stubs->size)
-            *rule = architecture->in_stub(address - stubs->start, stubs->are_lazy);
-    if (!*rule && table->entry && address - table->entry < ENTRY_CODE_SIZE)
+            *rule = architecture->in_stub(address - stubs->start, stubs->kind);
+    if (!*rule && is_in_entry_code(table, address))
         *rule = &outermost;
     return NULL;
 }
@@ -217,4 +219,34 @@ pconv_error *unwind_table_find(struct unwind_table *table, uint64_t address,
     pconv_error *error = find_or_compile(table, address, rule);
     pthread_mutex_unlock(&table->lock);
     return error;
+}
+
+static void describe_go(const struct go_frame *frame, struct frame_use *use)
+{
+    use->is_go = true;
+    use->saves_return_address = frame->size > 0;
+    use->state = frame->is_outermost      ? STATE_OUTERMOST
+                 : frame->switches_stacks ? STATE_UNKNOWN
+                 : frame->size            ? STATE_FRAMED
+                                          : STATE_FRAMELESS;
+}
+
+struct frame_use unwind_table_describe(const struct unwind_table *table, uint64_t address)
+{
+    struct frame_use use = {.end = saturating_add(address, 1)};
+    struct go_frame frame;
+    if (table->go && go_table_describe_frame(table->go, address, &frame))
+        describe_go(&frame, &use);
+    else if (is_in_trampoline(table, address))
+        use.state = STATE_SIGNAL_RETURN;
+    else
+        frame_index_describe(&table->index, table->architecture, address, &use);
+    if (use.state != STATE_UNKNOWN || use.is_go)
+        return use;
+    VEC_EACH (stubs, &table->stubs)
+        if (address - stubs->start < stubs->size)
+            use.state = STATE_FRAMELESS;
+    if (is_in_entry_code(table, address))
+        use.state = STATE_OUTERMOST;
+    return use;
 }

@@ -70,6 +70,8 @@ static pconv_error *open_table(const struct unwinder *unwinder, const struct map
     if (!binary || binary->header.e_machine != unwinder->architecture->elf_machine)
         return NULL;
     if (which == OF_BINARY) {
+        text_add(&source->binary_path, binary->path);
+        TRY(text_error(&source->binary_path));
         TRY(binary_place_segments(source, binary));
     } else {
         source->build_id = binary->build_id;
@@ -160,4 +162,20 @@ pconv_error *unwinder_rule_in_jit(struct unwinder *unwinder, struct jit_hit hit,
     if (!*rule)
         *rule = unwinder->architecture->by_frame_pointer;
     return NULL;
+}
+
+pconv_error *unwinder_used_wrong_file(struct unwinder *unwinder, uint32_t file, bool *is_wrong)
+{
+    const struct mapped_file *mapped = &unwinder->history->files.files.items[file];
+    struct unwound_file *unwound = &unwinder->files[file];
+    *is_wrong = false;
+    if (!unwound->tables[OF_BINARY] || !mapped->return_count)
+        return NULL;
+    struct unwound_file again = {0};
+    pconv_error *error =
+        source_absorb(&again.source, open_table(unwinder, mapped, &again, OF_BINARY));
+    *is_wrong = !again.tables[OF_BINARY] || !same_text(text_string(&again.source.binary_path),
+                                                       text_string(&unwound->source.binary_path));
+    source_close(&again.source);
+    return error;
 }

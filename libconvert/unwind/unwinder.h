@@ -23,3 +23,7 @@ MUST_CHECK pconv_error *unwinder_rule_in_region(struct unwinder *unwinder, uint3
                                                 uint64_t address, const struct rule **rule);
 MUST_CHECK pconv_error *unwinder_rule_in_jit(struct unwinder *unwinder, struct jit_hit hit,
                                              uint64_t address, const struct rule **rule);
+
+/* Whether the return addresses have since refused the file whose rules were used. */
+MUST_CHECK pconv_error *unwinder_used_wrong_file(struct unwinder *unwinder, uint32_t file,
+                                                 bool *is_wrong);

@@ -40,10 +40,12 @@ static const struct rule after_pushes[] = {
 
 /* A lazy stub pushes its number in its first 9 or 11 bytes, and the head of the table pushes again.
  */
-static const struct rule *in_stub(uint64_t offset, bool is_lazy)
+static const struct rule *in_stub(uint64_t offset, enum stub_table kind)
 {
-    if (!is_lazy)
+    if (kind == STUBS_EAGER)
         return &after_pushes[0];
+    if (kind == STUBS_LAZY_IN_HEAD)
+        return &after_pushes[offset < 32 ? (offset >= 6) + (offset >= 12) : 0];
     return offset < 16 ? &after_pushes[offset < 6 ? 1 : 2] : &after_pushes[offset % 16 >= 9];
 }
 
@@ -60,6 +62,7 @@ const struct architecture x86_64_architecture = {
     .of_perf = of_perf,
     .perf_registers = COUNT_OF(of_perf),
     .stack_pointer = RSP,
+    .frame_pointer = RBP,
     .program_counter = RIP,
     .registers = RIP + 1,
     .by_frame_pointer = &by_frame_pointer,

@@ -5,10 +5,14 @@ import tempfile
 from . import toolchain
 from .commands import convert
 from .perfdata import PerfData
+from .perfevent import Event
 
 PID = 7
 PAGE = 0x1000
 LOAD_BIAS = 0x55d0c0a00000
+
+# Chosen addresses are no walk of frame pointers, and must not be mended as if they were one.
+AIMED = Event(flags=("exclude_callchain_user",))
 
 
 def save(data, **how):
@@ -34,7 +38,7 @@ def load(data, program, path=None, **identity):
 
 def aim(program, stacks, path=None, data=None, pipe=False, **identity):
     """A recording with a sample for each stack of ELF addresses. A lone address is a leaf."""
-    data = data or PerfData()
+    data = data or PerfData(AIMED)
     bias = load(data, program, path, **identity)
     for stack in stacks:
         data.sample(PID, user=[bias + a for a in (stack if isinstance(stack, list) else [stack])])

@@ -56,6 +56,12 @@ def functions(sample):
     return [frame.get("function") for frame in sample["frames"]]
 
 
+def recorded_frames(sample):
+    """The sample's frames without those that pconv has added to mend its stack."""
+    return [frame for frame in sample["frames"]
+            if frame["kind"] != "marker" and not frame.get("inferred")]
+
+
 def psym(*arguments, **how):
     return run(BUILD / "bin/psym", *arguments, **how)
 

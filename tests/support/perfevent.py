@@ -27,7 +27,7 @@ IN_HYPERVISOR, IN_KERNEL, IN_USER, IN_USER_DEFERRED, IN_GUEST, IN_GUEST_KERNEL, 
 FLAG_BITS = {"inherit": 1, "exclude_user": 4, "exclude_kernel": 5, "exclude_hv": 6, "mmap": 8,
              "comm": 9, "freq": 10, "task": 13, "sample_id_all": 18, "exclude_guest": 20,
              "mmap2": 23, "comm_exec": 24, "use_clockid": 25, "write_backward": 27,
-             "precise": 16, "defer_callchain": 38}
+             "exclude_callchain_user": 22, "precise": 16, "defer_callchain": 38}
 
 # Fills the fields that no test looks at. Mistaken for a length or an address, it shows.
 FILLER = 0x5a5a5a5a5a5a5a5a

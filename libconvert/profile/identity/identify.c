@@ -130,7 +130,9 @@ static struct function settle_function(const struct variants *variants, uint32_t
         if (function.home == leader->home && !function.start_line)
             function.start_line = leader->start_line;
     }
-    if (function.home && function.file != function.home)
+    /* An anonymous function is known by its start, so it keeps that. */
+    if (function.home && function.file != function.home &&
+        !same_text(profile_text(variants->profile, function.name), ANONYMOUS_FUNCTION))
         function.start_line = 0;
     function.label = root->label;
     function.unique_name = root->unique_name;

@@ -132,7 +132,9 @@ static pconv_error *deliver_chain(struct search *search, uint64_t address, uint3
         /* For code that belongs to no line, compilers leave any file in the table. */
         if (place.file && !place.line && scope->home)
             place.file = scope->home;
-        place.start_line = lies_elsewhere(place.file, scope->home) ? 0 : scope->frame.start_line;
+        place.start_line = scope->frame.start_line;
+        if (place.file && scope->home)
+            place.home = lies_elsewhere(place.file, scope->home) ? scope->home : place.file;
         TRY(vec_push(&search->chain, place));
         place = scope->frame;
         scope_id = scope->parent;

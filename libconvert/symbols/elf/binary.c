@@ -243,8 +243,10 @@ pconv_error *binary_locate(struct symbol_source *source, const struct symbolizer
                            const struct mapped_file *recorded, struct elf_file **binary)
 {
     struct mapped_file mapped = *recorded;
-    TRY(identity_was_replaced(symbolizer, recorded, &mapped.was_replaced));
-    if (mapped.was_replaced)
+    bool is_of_another;
+    TRY(identity_check_listed_id(symbolizer, recorded, &is_of_another));
+    /* The id of a file that never ran would lead every later tool to that file. */
+    if (is_of_another)
         mapped.build_id = source->build_id = (struct build_id){0};
     return locate_binary(symbolizer, &mapped, source, binary);
 }

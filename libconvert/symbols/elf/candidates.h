@@ -14,6 +14,7 @@ enum place {
     PLACE_RUNNING,  /* reached through the pid, which may be another process's by now */
     PLACE_LINKED,   /* named by .gnu_debuglink */
     PLACE_GUESSED,  /* of use only if the build id matches */
+    PLACE_BUNDLED,  /* packed for this recording */
 };
 
 struct candidate {

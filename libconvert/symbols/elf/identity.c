@@ -1,11 +1,17 @@
 #include "symbols/elf/identity.h"
 
 #include "base/file.h"
+#include "symbols/elf/code_evidence.h"
+#include "symbols/recording_time.h"
 
 #include <linux/fs.h>
 #include <sys/ioctl.h>
+#include <sys/sysmacros.h>
 
 #define ADVICE "supply the file that ran with --debug-dir or --symfs"
+
+/* So many return addresses hardly all follow calls in another build. */
+#define CONVINCING_SITES 8
 
 bool identity_has_build_id(const struct elf_file *file, const struct build_id *expected,
                            struct symbol_source *source)
@@ -29,71 +35,223 @@ static bool has_other_generation(const struct elf_file *file, uint64_t recorded)
            generation.number != (uint32_t)recorded;
 }
 
-const char *identity_find_change(const struct symbolizer *symbolizer,
-                                 const struct mapped_file *mapped, const struct elf_file *file)
+static bool is_mapped_inode(const struct mapped_file *mapped, const struct elf_file *file)
 {
-    const struct origin *origin = symbolizer->origin;
-    if (mapped->was_replaced)
-        return "the file was replaced during the recording";
-    if (!mapped->inode && !host_is_origin(&symbolizer->host, origin))
+    return file->status.st_ino == mapped->inode && !has_other_generation(file, mapped->generation);
+}
+
+/* Some file systems report one device to stat and another in mappings, so only a match counts. */
+static bool is_on_mapped_device(const struct mapped_file *mapped, const struct elf_file *file)
+{
+    return mapped->device ==
+           ((uint64_t)major(file->status.st_dev) << 32 | minor(file->status.st_dev));
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool is_after_mapping(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
+                             struct timespec time, enum precision precision)
+{
+    return recording_time_precedes(&symbolizer->host, symbolizer->origin, mapped->first_mapped,
+                                   nanoseconds_of(time), precision);
+}
+
+/*
+ * cp -p sets the time of modification back, but not the time of change. That one also moves when a
+ * file is renamed, linked or deleted, so it counts only for a file with one name, the recorded one.
+ */
+static bool was_written_since(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
+                              const struct elf_file *file, enum precision precision)
+{
+    struct stat at_path;
+    bool change_counts = file->status.st_nlink == 1 && stat(mapped->path, &at_path) == 0 &&
+                         is_same_file(&at_path, &file->status);
+    struct timespec latest = file->status.st_mtim;
+    if (change_counts && nanoseconds_of(file->status.st_ctim) > nanoseconds_of(latest))
+        latest = file->status.st_ctim;
+    return is_after_mapping(symbolizer, mapped, latest, precision);
+}
+
+/* What speaks against a file that would have to be the very one that was mapped, or NULL. */
+static const char *find_change(const struct symbolizer *symbolizer,
+                               const struct mapped_file *mapped, const struct elf_file *file)
+{
+    if (!mapped->inode && !host_is_origin(&symbolizer->host, symbolizer->origin))
         return "nothing shows that it was made on this machine";
-    if (mapped->inode
-            ? file->status.st_ino != mapped->inode || has_other_generation(file, mapped->generation)
-            : mapped->deleted)
+    if (mapped->inode ? !is_mapped_inode(mapped, file) : mapped->deleted)
         return "this is not the inode that was mapped";
-    if (nanoseconds_of(file->status.st_mtim) >
-        host_latest_wall_time(&symbolizer->host, origin, mapped->first_mapped))
-        return "the file is newer than the recording";
+    if (was_written_since(symbolizer, mapped, file, EXACTLY))
+        return "the file has been changed since it was mapped";
     return NULL;
 }
 
-bool identity_is_unchanged(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
-                           const struct elf_file *file, struct symbol_source *source)
+static pconv_error *have_same_content(const struct elf_file *a, const struct elf_file *b,
+                                      bool *is_same)
 {
-    const char *change = identity_find_change(symbolizer, mapped, file);
-    if (change)
-        source_refuse(source,
-                      "%s is not used: the recording has no build id for it, and %s; " ADVICE,
-                      file->path, change);
-    return !change;
+    if (a->build_id.size || b->build_id.size) {
+        *is_same = build_id_equal(&a->build_id, &b->build_id);
+        return NULL;
+    }
+    const size_t step = 128 << 10;
+    AUTO_FREE uint8_t *buffer = malloc(2 * step);
+    TRY_ALLOC(buffer);
+    *is_same = a->status.st_size == b->status.st_size;
+    size_t got = step, other = 0;
+    for (uint64_t offset = 0; *is_same && got == step; offset += step) {
+        TRY(file_read_some(a->fd, a->path, offset, buffer, step, &got));
+        TRY(file_read_some(b->fd, b->path, offset, buffer + step, step, &other));
+        *is_same = got == other && memcmp(buffer, buffer + step, got) == 0;
+    }
+    return NULL;
 }
 
-pconv_error *identity_was_replaced(const struct symbolizer *symbolizer,
-                                   const struct mapped_file *mapped, bool *replaced)
+/* The file that is now at the recorded path, if that path is one of this machine's. */
+static pconv_error *open_successor(const struct symbolizer *symbolizer,
+                                   const struct mapped_file *mapped, struct elf_file **successor)
+{
+    if (!host_may_be_origin(&symbolizer->host, symbolizer->origin))
+        return NULL;
+    TRY(elf_file_open(mapped->path, successor));
+    if (*successor && !host_is_origin(&symbolizer->host, symbolizer->origin) &&
+        !is_on_mapped_device(mapped, *successor) && (*successor)->status.st_ino != mapped->inode)
+        elf_file_close(successor);
+    return NULL;
+}
+
+/*
+ * A copy has times and an inode of its own, which say nothing. But a folder that the user names may
+ * lead to the mapped inode, to the file that has taken its place, or to a copy of that one.
+ */
+static pconv_error *find_change_in_given(const struct symbolizer *symbolizer,
+                                         const struct mapped_file *mapped,
+                                         const struct elf_file *file, bool code_convinces,
+                                         const char **change)
+{
+    if (mapped->inode && is_mapped_inode(mapped, file) && is_on_mapped_device(mapped, file) &&
+        host_may_be_origin(&symbolizer->host, symbolizer->origin)) {
+        *change = find_change(symbolizer, mapped, file);
+        return NULL;
+    }
+    SCOPED(elf_file_close) struct elf_file *successor = NULL;
+    TRY(open_successor(symbolizer, mapped, &successor));
+    if (!successor)
+        return NULL;
+    if (is_same_file(&successor->status, &file->status)) {
+        *change = find_change(symbolizer, mapped, file);
+        return NULL;
+    }
+    bool is_twin;
+    TRY(have_same_content(successor, file, &is_twin));
+    if (!is_twin || !was_written_since(symbolizer, mapped, successor, EXACTLY))
+        return NULL;
+    /* A deploy may also have put back the build that ran. */
+    if (!code_convinces || is_after_mapping(symbolizer, mapped, file->status.st_ctim, EXACTLY))
+        *change = "it is the same as the file that has replaced the mapped one";
+    return NULL;
+}
+
+/* Only the kernel's own account of a mapping is exact. Other tools round and merge them. */
+static const char *find_misfit_mapping(const struct symbolizer *symbolizer,
+                                       const struct mapped_file *mapped,
+                                       const struct elf_file *file)
+{
+    bool is_exact = mapped->inode || !symbolizer->origin->lacks_kernel_map;
+    if (!code_overlaps_mapping(file, mapped))
+        return "it has no code where the recording mapped some";
+    if (is_exact && !code_explains_mapping(file, mapped))
+        return "its code has another size than the recorded mapping";
+    return NULL;
+}
+
+/*
+ * The right file has some return addresses that follow no call too: a few rare ones from
+ * preemption, and perhaps a single common one that starts each coroutine.
+ */
+static bool calls_contradict(struct call_tally tally)
+{
+    const size_t few_sites = 3;
+    if (tally.misfit_sites < (tally.sites > few_sites ? 2 : 1))
+        return false;
+    return 4 * tally.misfit_uses >= tally.uses ||
+           (tally.misfit_uses >= 10 && 50 * tally.misfit_uses >= tally.uses);
+}
+
+pconv_error *identity_weigh(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
+                            const struct elf_file *file, enum place place,
+                            struct symbol_source *source, bool *is_accepted)
+{
+    const char *objection = NULL;
+    struct call_tally calls = {0};
+    bool is_loaded_whole = mapped->kind != CODE_KERNEL_MODULE;
+    if (is_loaded_whole)
+        TRY(code_tally_calls(file, mapped, 0, &calls));
+    if (place == PLACE_GIVEN)
+        TRY(find_change_in_given(symbolizer, mapped, file,
+                                 calls.sites >= CONVINCING_SITES && !calls.misfit_sites,
+                                 &objection));
+    else if (place != PLACE_BUNDLED)
+        objection = find_change(symbolizer, mapped, file);
+    if (!objection && is_loaded_whole)
+        objection = find_misfit_mapping(symbolizer, mapped, file);
+    if (!objection && calls_contradict(calls))
+        objection = "the recorded return addresses do not follow calls in it";
+    *is_accepted = !objection;
+    /* A pid leads to any process's files by now, so what is refused there is no news. */
+    if (objection && place != PLACE_RUNNING)
+        source_refuse(source,
+                      "%s is not used: the recording has no build id for it, and %s; " ADVICE,
+                      file->path, objection);
+    return NULL;
+}
+
+/* Sets *status to that of the file from which perf may have read the mapping's build id. */
+static bool id_came_from_here(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
+                              struct stat *status)
+{
+    /* perf inject --jit writes these long after the times at which it says they were mapped. */
+    return mapped->id_is_listed && mapped->inode &&
+           host_is_origin(&symbolizer->host, symbolizer->origin) &&
+           !starts_with(file_name_of(mapped->path), "jitted-") && stat(mapped->path, status) == 0;
+}
+
+bool identity_needs_returns(const struct symbolizer *symbolizer, const struct mapped_file *mapped)
+{
+    struct stat status;
+    return !mapped->build_id.size ||
+           (id_came_from_here(symbolizer, mapped, &status) && status.st_ino != mapped->inode);
+}
+
+pconv_error *identity_check_listed_id(const struct symbolizer *symbolizer,
+                                      const struct mapped_file *mapped, bool *is_of_another)
 {
     const struct origin *origin = symbolizer->origin;
-    *replaced = false;
-    if (!mapped->id_is_listed || !mapped->inode || !origin->has_times || !origin->written ||
-        origin->last_time < mapped->first_mapped || !host_is_origin(&symbolizer->host, origin))
-        return NULL;
-    /* perf inject --jit writes these long after the times at which it says that they were mapped.
-     */
-    if (starts_with(file_name_of(mapped->path), "jitted-"))
-        return NULL;
-    /* The file is written after the last sample, so the mapping was made no later than this. */
-    uint64_t lasted = origin->last_time - mapped->first_mapped;
-    int64_t mapped_by = origin->written - (int64_t)MIN(lasted, (uint64_t)origin->written);
     struct stat status;
-    if (stat(mapped->path, &status) != 0 || nanoseconds_of(status.st_ctim) <= mapped_by ||
-        nanoseconds_of(status.st_ctim) > origin->written)
+    *is_of_another = false;
+    if (!id_came_from_here(symbolizer, mapped, &status))
+        return NULL;
+    bool is_other_inode = status.st_ino != mapped->inode;
+    /* What changed after perf had read the id cannot have changed the id. */
+    bool changed_meanwhile =
+        origin->has_times &&
+        (!origin->written || nanoseconds_of(status.st_ctim) <= origin->written) &&
+        is_after_mapping(symbolizer, mapped, status.st_ctim, is_other_inode ? EXACTLY : ROUGHLY);
+    if (!changed_meanwhile && !is_other_inode)
         return NULL;
     SCOPED(elf_file_close) struct elf_file *file = NULL;
     TRY(elf_file_open(mapped->path, &file));
-    *replaced =
-        file && (status.st_ino != mapped->inode || has_other_generation(file, mapped->generation) ||
-                 nanoseconds_of(status.st_mtim) > mapped_by);
+    if (!file || !build_id_equal(&file->build_id, &mapped->build_id))
+        return NULL;
+    if (changed_meanwhile) {
+        *is_of_another = !is_mapped_inode(mapped, file) ||
+                         is_after_mapping(symbolizer, mapped, status.st_mtim, ROUGHLY);
+        return NULL;
+    }
+    /* Once a container has ended, perf reads the host's file of the same path. */
+    struct call_tally calls;
+    TRY(code_tally_calls(file, mapped, 0, &calls));
+    *is_of_another = find_misfit_mapping(symbolizer, mapped, file) || calls_contradict(calls);
     return NULL;
-}
-
-bool identity_fits_mapping(const struct mapped_file *mapped, const struct elf_file *file,
-                           struct symbol_source *source)
-{
-    uint64_t end = saturating_add(mapped->map_offset, mapped->map_size);
-    VEC_EACH (segment, &file->loads)
-        if ((segment->p_flags & PF_X) && segment->p_offset < end &&
-            mapped->map_offset < saturating_add(segment->p_offset, segment->p_filesz))
-            return true;
-    source_refuse(source, "%s is not used: it has no code where the recording mapped some; " ADVICE,
-                  file->path);
-    return false;
 }

@@ -1,23 +1,26 @@
-/* Is this file the one that ran? Each check that fails tells the source why. */
+/*
+ * Is this file the one that ran? A build id decides. Without one, a file is used unless some
+ * evidence speaks against it. Each check that fails tells the source why; docs/identity.md has the
+ * reasoning.
+ */
 #pragma once
 
+#include "symbols/elf/candidates.h"
 #include "symbols/source.h"
 
 bool identity_has_build_id(const struct elf_file *file, const struct build_id *expected,
                            struct symbol_source *source);
 
-/* For want of a build id: it is the inode that was mapped, and has not been written since. */
-bool identity_is_unchanged(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
-                           const struct elf_file *file, struct symbol_source *source);
+/* For a mapping without a build id: weighs inodes, times, the mapping's size and the code. */
+MUST_CHECK pconv_error *identity_weigh(const struct symbolizer *symbolizer,
+                                       const struct mapped_file *mapped,
+                                       const struct elf_file *file, enum place place,
+                                       struct symbol_source *source, bool *is_accepted);
 
-/* The same, quietly: what speaks against the file, or NULL. */
-const char *identity_find_change(const struct symbolizer *symbolizer,
-                                 const struct mapped_file *mapped, const struct elf_file *file);
+/* Whether the recorded return addresses will have a say in which file it is. */
+bool identity_needs_returns(const struct symbolizer *symbolizer, const struct mapped_file *mapped);
 
-/* It has code at the offsets that were mapped. */
-bool identity_fits_mapping(const struct mapped_file *mapped, const struct elf_file *file,
-                           struct symbol_source *source);
-
-/* Whether another file took the path before perf read its build id, which is then of no use. */
-MUST_CHECK pconv_error *identity_was_replaced(const struct symbolizer *symbolizer,
-                                              const struct mapped_file *mapped, bool *replaced);
+/* perf reads most build ids from the paths when it stops, and by then another file may be there. */
+MUST_CHECK pconv_error *identity_check_listed_id(const struct symbolizer *symbolizer,
+                                                 const struct mapped_file *mapped,
+                                                 bool *is_of_another);

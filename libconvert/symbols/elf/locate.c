@@ -45,6 +45,11 @@ static void propose_binaries(struct candidates *candidates, const struct symboli
     else
         propose(candidates, PLACE_RECORDED, "%s", path);
     propose_in_debug_dirs(candidates, options, PLACE_GIVEN, path, "");
+    /* A memfd has no path, but is mostly named after the file that was copied into it. */
+    if (starts_with(path, MEMFD_PREFIX))
+        VEC_EACH (folder, &options->debug_dirs)
+            propose(candidates, PLACE_GIVEN, "%s/%s", *folder,
+                    file_name_of(path + strlen(MEMFD_PREFIX)));
     /* A process that still runs leads to its container's files, and to one that was deleted. */
     if (mapped->pid > 0 && host_may_be_origin(&symbolizer->host, symbolizer->origin)) {
         propose(candidates, PLACE_RUNNING, "/proc/%d/root%s", mapped->pid, path);
@@ -69,22 +74,24 @@ static void propose_binaries(struct candidates *candidates, const struct symboli
         propose_everything(candidates, symbolizer);
 }
 
-static bool accept_binary(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
-                          const struct candidate *candidate, const struct elf_file *file,
-                          struct symbol_source *source)
+static pconv_error *accept_binary(const struct symbolizer *symbolizer,
+                                  const struct mapped_file *mapped, enum place place,
+                                  struct symbol_source *source, struct elf_file **file)
 {
-    if (!elf_file_has_code(file))
-        return false;
-    if (candidate->place == PLACE_RUNNING && !mapped->build_id.size)
-        return mapped->inode && !identity_find_change(symbolizer, mapped, file);
-    if (candidate->place == PLACE_GUESSED || candidate->place == PLACE_RUNNING)
-        return build_id_equal(&file->build_id, &mapped->build_id);
-    if (mapped->build_id.size)
-        return identity_has_build_id(file, &mapped->build_id, source);
-    if (candidate->place == PLACE_RECORDED &&
-        !identity_is_unchanged(symbolizer, mapped, file, source))
-        return false;
-    return mapped->kind == CODE_KERNEL_MODULE || identity_fits_mapping(mapped, file, source);
+    bool is_accepted = false;
+    if (!*file || !elf_file_has_code(*file)) {
+        elf_file_close(file);
+        return NULL;
+    }
+    if (mapped->build_id.size && (place == PLACE_GUESSED || place == PLACE_RUNNING))
+        is_accepted = build_id_equal(&(*file)->build_id, &mapped->build_id);
+    else if (mapped->build_id.size)
+        is_accepted = identity_has_build_id(*file, &mapped->build_id, source);
+    else if (place != PLACE_RUNNING || mapped->inode)
+        TRY(identity_weigh(symbolizer, mapped, *file, place, source, &is_accepted));
+    if (!is_accepted)
+        elf_file_close(file);
+    return NULL;
 }
 
 static pconv_error *search_for_binary(const struct symbolizer *symbolizer,
@@ -103,11 +110,11 @@ static pconv_error *search_for_binary(const struct symbolizer *symbolizer,
                 source, "%s cannot be read (%s); supply a copy with --debug-dir", candidate->path,
                 errno == ENOEXEC || errno == EINVAL ? "not an ELF file"
                                                     : strerror_r(errno, cause, sizeof cause));
-        if (*binary && accept_binary(symbolizer, mapped, candidate, *binary, source)) {
+        TRY(accept_binary(symbolizer, mapped, candidate->place, source, binary));
+        if (*binary) {
             source_forgive(source);
             return NULL;
         }
-        elf_file_close(binary);
     }
     TRY(debuginfod_get(symbolizer, SERVED_BINARY, &mapped->build_id, source, binary));
     if (*binary && !elf_file_has_code(*binary))
@@ -137,12 +144,12 @@ pconv_error *locate_binary(const struct symbolizer *symbolizer, const struct map
 {
     struct want want = locate_want_binary(symbolizer, mapped);
     TRY(supplies_get_elf(symbolizer->supplies, &want, binary));
-    if (*binary && mapped->build_id.size &&
-        !identity_has_build_id(*binary, &mapped->build_id, source))
-        elf_file_close(binary);
+    TRY(accept_binary(symbolizer, mapped, PLACE_BUNDLED, source, binary));
     if (!*binary)
         TRY(search_for_binary(symbolizer, mapped, source, binary));
-    TRY(*binary ? supplies_remember(symbolizer->supplies, *binary) : NULL);
+    if (!*binary || mapped->awaits_returns)
+        return NULL;
+    TRY(supplies_remember(symbolizer->supplies, *binary));
     return supplies_note_elf(symbolizer->supplies, &want, *binary);
 }
 

@@ -122,7 +122,7 @@ static pconv_error *line_up_clocks(const struct discovery *discovery, struct jit
     if (!source->is_timed)
         return feedback_warn(
             discovery->feedback,
-            "%s: its clock cannot be compared with the samples', so each address takes the name of the last code there; record %s",
+            "%s: its clock cannot be compared with the samples', so only the order of its records tells reused addresses apart; record %s",
             source->found_at,
             in_tsc ? "without -k, on a machine whose TSC perf can convert"
                    : "with perf record -k mono");

@@ -53,6 +53,7 @@ struct jit_hit jit_index_find(const struct jit_index *index, uint32_t space, uin
     while (space != NO_ID && index->sources.count) {
         struct jit_hit hit =
             find_in_process(index, index->processes[space], address, time, validity);
+        hit.is_inherited = validity == &inherited;
         const struct space *searched = &index->history->spaces.items[space];
         /* Memory that a child mapped itself does not hold its parent's code. */
         if (hit.source != NO_ID || searched->parent == NO_ID ||

@@ -41,6 +41,7 @@ void jit_index_deinit(struct jit_index *index);
 struct jit_hit {
     uint32_t source; /* NO_ID if no generated code is known there */
     uint32_t code;
+    bool is_inherited; /* from the process that this one was forked from */
 };
 
 /* The space may be NO_ID. */

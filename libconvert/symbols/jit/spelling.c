@@ -84,17 +84,29 @@ static void drop_v8_tier(struct span *name)
     }
 }
 
-/* KIND:TIER NAME SCRIPT:LINE:COLUMN, with no space after the tier. */
-static bool read_v8(struct span whole, struct spelling *spelling)
+/* The length of the KIND: that V8 puts before a script's function, or 0. */
+static size_t v8_kind_length(const char *name)
 {
     static const char *const kinds[] = {
         "JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Script:", "Eval:"};
-    size_t kind = 0;
-    while (kind < COUNT_OF(kinds) && !starts_with(whole.start, kinds[kind]))
-        kind++;
-    if (kind == COUNT_OF(kinds))
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
+        if (starts_with(name, kinds[kind]))
+            return strlen(kinds[kind]);
+    return 0;
+}
+
+bool jit_is_v8(const struct jit_code *code)
+{
+    return v8_kind_length(code->name) || starts_with(code->name, "RegExp");
+}
+
+/* KIND:TIER NAME SCRIPT:LINE:COLUMN, with no space after the tier. */
+static bool read_v8(struct span whole, struct spelling *spelling)
+{
+    size_t kind = v8_kind_length(whole.start);
+    if (!kind)
         return false;
-    whole.start += strlen(kinds[kind]);
+    whole.start += kind;
     drop_v8_tier(&whole);
     spelling->function = whole;
     if (take_last_number(&whole, ':', &spelling->line)) {
@@ -262,7 +274,7 @@ pconv_error *jit_describe(const struct jit_code *code, bool as_written, struct a
         spelling.file = span_of(code->lines->file);
         spelling.line = code->lines->number;
     }
-    bool is_mangled = starts_with(code->name, "_Z") || starts_with(code->name, "_R");
+    bool is_mangled = name_looks_mangled(code->name);
     *frame =
         (struct source_frame){.start_line = spelling.line,
                               .line = spelling.inner_line ? spelling.inner_line : spelling.line,
@@ -291,6 +303,6 @@ void jit_place_frame(const struct jit_code *code, uint64_t offset, struct source
     /* V8 writes "<unknown>" for code that eval made. */
     if (!*file || same_text(file, "<unknown>") || (frame->file && same_text(file, frame->file)))
         return;
+    frame->home = frame->file;
     frame->file = file;
-    frame->start_line = 0;
 }

@@ -15,6 +15,8 @@ MUST_CHECK pconv_error *jit_describe(const struct jit_code *code, bool as_writte
 /* Moves a described frame to the line of one instruction, where the code has a line table. */
 void jit_place_frame(const struct jit_code *code, uint64_t offset, struct source_frame *frame);
 
+bool jit_is_v8(const struct jit_code *code);
+
 /* V8 also lists the bytecode of interpreted functions, which lies in no executable memory. */
 static inline bool jit_may_be_bytecode(const struct jit_code *code)
 {

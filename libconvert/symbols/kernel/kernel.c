@@ -5,7 +5,7 @@
 #include "symbols/elf/identity.h"
 #include "symbols/elf/locate.h"
 #include "symbols/elf/symtab.h"
-#include "symbols/kernel/kallsyms.h"
+#include "symbols/kernel/fit.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -61,15 +61,6 @@ static bool has_build_ids(const struct symbolizer *symbolizer)
 {
     return symbolizer->kernel && symbolizer->kernel->build_id.size &&
            symbolizer->host.kernel_id.size;
-}
-
-/* perf maps the kernel up to one of these symbols, so the size is a fingerprint of the build. */
-static bool has_same_extent(const struct mapped_file *kernel, const struct kallsyms *kallsyms)
-{
-    uint64_t anchor = kallsyms_address_of(kallsyms, kernel->symbol);
-    uint64_t end = anchor + kernel->map_offset + kernel->map_size;
-    return anchor && (end == kallsyms_address_of(kallsyms, "_etext") ||
-                      end == kallsyms_address_of(kallsyms, "_edata"));
 }
 
 static bool has_same_anchor(const struct mapped_file *kernel, const struct kallsyms *kallsyms)
@@ -144,7 +135,7 @@ pconv_error *kernel_runs_here(struct symbol_source *source, const struct symboli
     /* Where the mapping runs on past the kernel, only its start can be compared. */
     const uint64_t largest_kernel = UINT64_C(256) << 20;
     *runs_here =
-        has_same_extent(kernel, kallsyms) ||
+        kallsyms_has_extent(kernel, kallsyms) ||
         (*runs_here && kernel->map_size > largest_kernel && has_same_anchor(kernel, kallsyms));
     return NULL;
 }
@@ -214,19 +205,68 @@ static pconv_error *try_bundled_kallsyms(struct symbol_source *source,
     return supplies_note(symbolizer->supplies, &want, name.data, fd);
 }
 
-/* The user's, a bundle's, this machine's, or the copy that perf made when it recorded. */
+/* For a list that comes with nothing to say which kernel it is of. */
+static pconv_error *try_checked_kallsyms(struct symbol_source *source,
+                                         const struct symbolizer *symbolizer, const char *path,
+                                         const struct kallsyms **kallsyms)
+{
+    AUTO_CLOSE int fd = open_list(path);
+    TRY(try_open_kallsyms(source, symbolizer, path, fd, kallsyms));
+    if (!*kallsyms)
+        return NULL;
+    const struct kallsyms *known = NULL;
+    if (has_build_ids(symbolizer) &&
+        build_id_equal(&symbolizer->kernel->build_id, &symbolizer->host.kernel_id)) {
+        AUTO_CLOSE int host_fd = open_list(HOST_KALLSYMS);
+        if (host_fd >= 0)
+            TRY(hold_kallsyms(source, symbolizer, HOST_KALLSYMS, host_fd, &known));
+    }
+    const char *misfit = kallsyms_find_misfit(symbolizer, *kallsyms, known);
+    if (!misfit) {
+        struct want want = want_of_kernel(symbolizer, "kallsyms");
+        return supplies_note(symbolizer->supplies, &want, path, fd);
+    }
+    *kallsyms = NULL;
+    source->file.size = 0;
+    source_refuse(source, "%s is not used: %s; supply the recorded kernel's symbols", path, misfit);
+    return NULL;
+}
+
+/* perf record --kcore leaves a folder with the data and a copy of the kallsyms of that time. */
+static pconv_error *try_kcore_kallsyms(struct symbol_source *source,
+                                       const struct symbolizer *symbolizer,
+                                       const struct kallsyms **kallsyms)
+{
+    const char *input = symbolizer->input_path;
+    if (!input || !same_text(file_name_of(input), "data"))
+        return NULL;
+    AUTO_FREE struct text path = {0};
+    text_format(&path, "%.*skcore_dir/kallsyms", folder_length(input), input);
+    TRY(text_error(&path));
+    struct stat status;
+    if (stat(text_string(&path), &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    TRY(try_kallsyms(source, symbolizer, text_string(&path), kallsyms));
+    source->verified = *kallsyms != NULL;
+    source->is_of_this_boot |= source->verified;
+    return NULL;
+}
+
+/* The user's, a bundle's, the recording's own, this machine's, or the copy in perf's cache. */
 static pconv_error *choose_kallsyms(struct symbol_source *source,
                                     const struct symbolizer *symbolizer,
                                     const struct kallsyms **kallsyms)
 {
     const char *given = symbolizer->options->kallsyms;
     source->is_of_this_boot = given || symbolizer->origin->is_live;
+    if (given && !(same_text(given, HOST_KALLSYMS) && has_build_ids(symbolizer)))
+        return try_checked_kallsyms(source, symbolizer, given, kallsyms);
     if (!given)
         TRY(try_bundled_kallsyms(source, symbolizer, kallsyms));
+    if (!given && !*kallsyms)
+        TRY(try_kcore_kallsyms(source, symbolizer, kallsyms));
     if (*kallsyms)
         return NULL;
-    if (given && !(same_text(given, HOST_KALLSYMS) && has_build_ids(symbolizer)))
-        return try_kallsyms(source, symbolizer, given, kallsyms);
 
     bool runs_here = false;
     TRY(source_absorb(source, kernel_runs_here(source, symbolizer, &runs_here)));
@@ -269,6 +309,14 @@ static pconv_error *use_vmlinux(struct symbol_source *source, const struct symbo
                                       : "the recording does not say where the kernel was");
         return NULL;
     }
+    const char *misfit = NULL;
+    if (!kernel->build_id.size)
+        TRY(vmlinux_find_misfit(symbolizer, vmlinux, anchor, &misfit));
+    if (misfit) {
+        source_refuse(source, "%s is not used: %s; supply the recorded kernel's symbols",
+                      vmlinux->path, misfit);
+        return NULL;
+    }
     source_forgive(source);
     source->verified = kernel->build_id.size > 0;
     TRY(source_place_at(source, anchor));
@@ -305,9 +353,10 @@ pconv_error *kernel_open(struct symbol_source *source, const struct symbolizer *
     struct want want = want_of_kernel(symbolizer, "vmlinux");
     TRY(given ? elf_file_open(given, &vmlinux)
               : supplies_get_elf(symbolizer->supplies, &want, &vmlinux));
-    TRY(supplies_note_elf(symbolizer->supplies, &want, vmlinux));
-    if (vmlinux)
-        return use_vmlinux(source, symbolizer, kernel, vmlinux);
+    if (vmlinux) {
+        TRY(use_vmlinux(source, symbolizer, kernel, vmlinux));
+        return source->kind ? supplies_note_elf(symbolizer->supplies, &want, vmlinux) : NULL;
+    }
     if (given) {
         source_refuse(source, "%s is not an ELF file; a compressed vmlinuz will not do", given);
         return NULL;

@@ -1,0 +1,25 @@
+/* Going through the chains of frame pointers, one stack at a time. chains.h says what for. */
+#pragma once
+
+#include "ingest/builder.h"
+
+/* What happened to a stack, besides frames that were put back. */
+struct chain_outcome {
+    bool is_of_other_event : 1; /* so it is left alone */
+    bool was_cut : 1;
+    bool was_marked : 1; /* as truncated, before it was looked at */
+    uint8_t ending;      /* enum stack_ending */
+};
+
+MUST_CHECK pconv_error *chain_repair_all(pconv_builder *builder);
+
+/* Stacks are known by their numbers from here on, so one can be given other frames in its place. */
+MUST_CHECK static inline pconv_error *
+stack_replace_frames(struct profile *profile, struct stack *stack, const frame_list *frames)
+{
+    uint32_t *copy = arena_allocate(&profile->stack_frames, frames->count * sizeof *copy);
+    TRY_ALLOC(copy);
+    memcpy(copy, frames->items, frames->count * sizeof *copy);
+    *stack = (struct stack){copy, (uint32_t)frames->count};
+    return NULL;
+}

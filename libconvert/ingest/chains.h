@@ -1,0 +1,46 @@
+/*
+ * Mending the stacks that the kernel found by following frame pointers.
+ *
+ * Its walk trusts every function to keep a frame record. Where one does not, the walk either skips
+ * that function's caller, or leaves the stack and reports whatever words it meets. The binaries
+ * show which has happened, so each distinct stack is looked at once, after the last sample: a
+ * skipped caller is put back or marked as a gap, and a chain that has gone astray is cut.
+ */
+#pragma once
+
+#include "base/vec.h"
+
+#include <libconvert/builder.h>
+
+struct raw_frame;
+struct chain_outcome;
+
+/* A zeroed struct says that the input has no such stacks. */
+struct chains {
+    /* The reader fills in these three. */
+    bool are_recorded;
+    bool have_link_register;    /* so a leaf that keeps its caller there has it already */
+    VEC(uint32_t) other_events; /* whose stacks were found in another way, or not at all */
+
+    uint32_t gap_mark;
+    struct chain_outcome *outcomes; /* by stack, from the input's first */
+    /* The callers that were put back. They have the numbers that follow the profile's last frame.
+     */
+    VEC(struct raw_frame) inferred;
+};
+
+/* Also cuts the stacks that were unwound with the rules of a file that has since been refused. */
+MUST_CHECK pconv_error *chains_prepare(pconv_builder *builder);
+
+/* May run while the frames are named. No frame may be added to the profile until chains_finish. */
+MUST_CHECK pconv_error *chains_repair(pconv_builder *builder);
+
+/* Names the callers that were put back, and counts the stacks that are not whole. */
+MUST_CHECK pconv_error *chains_finish(pconv_builder *builder);
+
+static inline void chains_deinit(struct chains *chains)
+{
+    free(chains->other_events.items);
+    free(chains->outcomes);
+    free(chains->inferred.items);
+}

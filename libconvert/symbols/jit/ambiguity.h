@@ -1,0 +1,24 @@
+/* The name of a frame that can be in any of several pieces of generated code. */
+#pragma once
+
+#include "symbols/answers.h"
+#include "symbols/jit/reuse.h"
+
+/* Zeroed, with its first two members set, it is ready. */
+struct ambiguity {
+    const struct jit_table *table;
+    bool as_written;
+
+    TABLE(struct described_code) described;
+    struct arena arena;
+    struct text name;
+};
+
+void ambiguity_deinit(struct ambiguity *ambiguity);
+
+/*
+ * Sets *name to "[ambiguous: A | B]", which lasts until the next call, or to NULL if all the codes
+ * are one function.
+ */
+MUST_CHECK pconv_error *ambiguity_name(struct ambiguity *ambiguity,
+                                       const struct possible_codes *possible, const char **name);
