@@ -123,7 +123,7 @@ static void threads_share_one_load(void **state)
         assert_string_equal(pconv_report_json(report), pconv_report_json(alone));
         pconv_report_free(report);
     }
-    expect_figures(cache, 3, 0, 21); /* the symbol table, the DWARF and the PLT */
+    expect_figures(cache, 4, 0, 28); /* the symbol table, DWARF, the PLT and the call-frame rules */
     pconv_report_free(alone);
     pconv_cache_free(cache);
 }

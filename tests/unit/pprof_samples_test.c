@@ -39,7 +39,7 @@ static void fill(struct profile *profile)
                                     .weight = weights[i % COUNT_OF(weights)]};
         assert_succeeds(profile_add_samples(profile, &sample, 1));
     }
-    assert_succeeds(profile_tally(profile, 1));
+    assert_succeeds(profile_tally(profile, NULL, 1));
 }
 
 static void check_sample(const struct plan *plan, const struct sample *sample,
