@@ -29,12 +29,26 @@ struct verdicts {
     uint8_t follows_call, may_start_thread; /* enum verdict */
 };
 
+/*
+ * What a frame is like as a callee and as a caller, in a form that is quick to test. A step from a
+ * callee to its caller needs a closer look only if the two share a bit.
+ */
+struct step_traits {
+    uint8_t as_callee, as_caller;
+};
+
+enum step_doubt {
+    DOUBT_ANY_CALLER = 1,
+    DOUBT_UNMAPPED_CALLER = 2,
+    DOUBT_COMPILED_CALLER = 4, /* one that is not generated code */
+};
+
 struct repair {
     pconv_builder *builder;
     struct recorded_code code;
     struct caller_search search;
     struct chain_link *links;  /* by frame */
-    bool *is_doubtful;         /* by frame: it may be garbage, or be followed by a fault */
+    struct step_traits *steps; /* by frame */
     struct verdicts *verdicts; /* by frame */
     TABLE(struct insertion) insertions;
     TABLE(struct inferred_frame) inferred;
@@ -46,7 +60,7 @@ static void repair_deinit(struct repair *repair)
     caller_search_deinit(&repair->search);
     recorded_code_deinit(&repair->code);
     free(repair->links);
-    free(repair->is_doubtful);
+    free(repair->steps);
     free(repair->verdicts);
     table_deinit(&repair->insertions);
     table_deinit(&repair->inferred);
@@ -220,21 +234,34 @@ static pconv_error *judge_ending(struct repair *repair, uint32_t last,
 }
 
 /* Most steps of most chains go from a sound frame record to code, and need no closer look. */
-static inline bool is_plain_step(enum link_kind callee, enum link_kind caller)
+static struct step_traits step_traits_of(enum link_kind kind)
 {
-    return caller != LINK_UNMAPPED && (callee == LINK_FRAMED || callee == LINK_NONE ||
-                                       (callee == LINK_GENERATED && caller == LINK_GENERATED));
+    struct step_traits traits = {DOUBT_UNMAPPED_CALLER, DOUBT_ANY_CALLER};
+    if (kind == LINK_GENERATED)
+        traits.as_callee |= DOUBT_COMPILED_CALLER;
+    else
+        traits.as_caller |= DOUBT_COMPILED_CALLER;
+    if (kind != LINK_GENERATED && kind != LINK_FRAMED && kind != LINK_NONE)
+        traits.as_callee |= DOUBT_ANY_CALLER;
+    if (kind == LINK_UNMAPPED)
+        traits.as_caller |= DOUBT_UNMAPPED_CALLER;
+    return traits;
 }
 
-/* Most chains are sound from their third frame on, which is quicker to see than each step. */
-static uint32_t end_of_doubt(const struct repair *repair, struct stack chain)
+/* The first depth from this one on whose frame is a doubtful caller, or else the chain's depth. */
+static uint32_t next_doubtful_step(const struct step_traits *steps, struct stack chain,
+                                   uint32_t depth)
 {
-    const uint32_t near_leaf = 2;
-    bool has_doubt =
-        chain.depth && repair->links[chain.frames[chain.depth - 1]].kind == LINK_UNMAPPED;
-    for (uint32_t depth = near_leaf - 1; depth + 1 < chain.depth; depth++)
-        has_doubt |= repair->is_doubtful[chain.frames[depth]];
-    return has_doubt ? chain.depth : near_leaf;
+    if (depth >= chain.depth)
+        return depth;
+    uint8_t doubts = steps[chain.frames[depth - 1]].as_callee;
+    for (; depth < chain.depth; depth++) {
+        struct step_traits caller = steps[chain.frames[depth]];
+        if (UNLIKELY(doubts & caller.as_caller))
+            break;
+        doubts = caller.as_callee;
+    }
+    return depth;
 }
 
 static pconv_error *repair_stack(struct repair *repair, struct stack *stack,
@@ -246,11 +273,9 @@ static pconv_error *repair_stack(struct repair *repair, struct stack *stack,
     outcome->was_marked = chain.frames[chain.depth - 1] == mark;
     chain.depth -= outcome->was_marked;
     repair->mended.count = 0;
-    uint32_t end = end_of_doubt(repair, chain);
-    for (uint32_t depth = 1; depth < MIN(end, chain.depth); depth++) {
+    for (uint32_t depth = 1;
+         (depth = next_doubtful_step(repair->steps, chain, depth)) < chain.depth; depth++) {
         enum link_kind callee = links[chain.frames[depth - 1]].kind;
-        if (LIKELY(is_plain_step(callee, links[chain.frames[depth]].kind)))
-            continue;
         bool garbage;
         TRY(is_garbage(repair, chain, depth, &garbage));
         if (garbage) {
@@ -318,10 +343,9 @@ pconv_error *chain_repair_all(pconv_builder *builder)
     TRY_ALLOC(repair.links = calloc(profile->frames.count + 1, sizeof *repair.links));
     TRY_ALLOC(repair.verdicts = calloc(profile->frames.count + 1, sizeof *repair.verdicts));
     TRY(chain_links_describe(&repair.code, repair.links));
-    TRY_ALLOC(repair.is_doubtful = calloc(profile->frames.count + 1, sizeof *repair.is_doubtful));
+    TRY_ALLOC(repair.steps = calloc(profile->frames.count + 1, sizeof *repair.steps));
     for (size_t frame = 0; frame < profile->frames.count; frame++)
-        repair.is_doubtful[frame] =
-            repair.links[frame].kind != LINK_FRAMED && repair.links[frame].kind != LINK_NONE;
+        repair.steps[frame] = step_traits_of(repair.links[frame].kind);
     bool are_whole;
     TRY(were_unwound(&repair, &are_whole));
     for (size_t id = builder->first_stack; !are_whole && id < profile->stacks.count; id++) {

@@ -4,6 +4,7 @@
 #include "ingest/hints.h"
 #include "ingest/naming.h"
 #include "ingest/return_sites.h"
+#include "ingest/snapshot_map.h"
 #include "profile/rewrite.h"
 
 static void add_time_span(const pconv_builder *builder)
@@ -42,7 +43,7 @@ struct stack_work {
 static void work_on_stacks(void *context)
 {
     struct stack_work *work = context;
-    work->error = untimed_code_withhold(work->builder);
+    work->error = snapshot_map_withhold(work->builder);
     if (!work->error)
         work->error = chains_repair(work->builder);
 }

@@ -26,8 +26,9 @@ struct naming {
     VEC(struct slice) slices;
     struct worker *workers;
     unsigned threads;
-    uint32_t module;          /* of the group that is joining the profile */
-    size_t earlier_locations; /* of other inputs */
+    uint32_t module;                /* of the group that is joining the profile */
+    size_t earlier_locations;       /* of other inputs */
+    VEC(struct location) locations; /* of the slice that is joining the profile */
 };
 
 static void worker_deinit(struct worker *worker)
@@ -46,6 +47,7 @@ static void naming_deinit(struct naming *naming)
     free(naming->sources);
     free(naming->own_sources);
     free(naming->slices.items);
+    free(naming->locations.items);
     sites_deinit(&naming->sites);
 }
 
@@ -223,6 +225,7 @@ static pconv_error *commit_slice(void *context, unsigned number, size_t task)
 
     struct location location = {.mapping = NO_ID, .kind = kind_of(group)};
     uint32_t region = NO_ID;
+    naming->locations.count = 0;
     const struct jit_table *jit = group->jit ? group->jit->table : NULL;
     if (jit) {
         struct mapping all = {jit->lowest, naming->module, jit->highest - jit->lowest, jit->lowest};
@@ -235,9 +238,12 @@ static pconv_error *commit_slice(void *context, unsigned number, size_t task)
         region = member->region;
         location.offset = jit ? jit_address(jit, member->offset) : member->offset;
         TRY(add_chain(profile, worker, i, &location.line));
-        TRY(profile_add_location(profile, &location,
-                                 &naming->sites.all.items[member->site].location));
+        TRY(vec_push(&naming->locations, location));
     }
+    uint32_t ids[SLICE];
+    TRY(profile_add_locations(profile, naming->locations.items, slice->count, ids));
+    for (size_t i = 0; i < slice->count; i++)
+        naming->sites.all.items[group->members.items[slice->first + i].site].location = ids[i];
     return feedback_progress(naming->builder->feedback, "naming", task + 1, naming->slices.count);
 }
 
@@ -260,7 +266,7 @@ pconv_error *name_frames(pconv_builder *builder, size_t first, struct sideline *
     }
     /* Some to spare, for the frames that are amended afterwards. */
     TRY(table_reserve(&builder->profile->locations,
-                      naming.sites.all.count + naming.sites.all.count / 8));
+                      naming.sites.all.count + naming.sites.all.count / 4));
     TRY(feedback_progress(builder->feedback, "loading symbols", 0, 0));
     TRY(parallel_run(&(struct parallel_job){groups, naming.threads, &naming, open_group,
                                             .sideline = &builder->ahead.sideline}));

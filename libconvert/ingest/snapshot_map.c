@@ -8,7 +8,6 @@
 /* The last time at which unlisted code ran at an address. */
 struct contradiction {
     uint64_t address, time;
-    uint32_t frame;
 };
 
 typedef VEC(struct contradiction) contradiction_list;
@@ -35,44 +34,54 @@ static bool is_method(const struct jit_code *code)
     return ends_with(code->name, ")") && strchr(code->name, '.');
 }
 
-static pconv_error *list_unlisted(const pconv_builder *builder, uint32_t space,
-                                  const struct validity *times, contradiction_list *unlisted)
+/* The last time at which a frame was seen, and in which stack. The time is 0 if it never was. */
+struct last_sighting {
+    uint64_t time;
+    uint32_t stack;
+};
+
+static void find_last_sightings(const pconv_builder *builder, struct last_sighting *of_frame)
 {
-    const struct history *history = &builder->history;
-    VEC_EACH (raw, &builder->raw_frames) {
-        const struct region *region =
-            raw->jit == NO_ID && raw->region != NO_ID ? &history->regions.items[raw->region] : NULL;
-        if (region && region->space == space && times[raw->frame].last != UINT64_MAX &&
-            history->files.files.items[region->file].kind == CODE_ANONYMOUS)
-            TRY(vec_push(unlisted, (struct contradiction){raw_frame_target(raw),
-                                                          times[raw->frame].last, raw->frame}));
+    for (uint32_t i = 0; i < builder->untimed.stack_times.count; i++) {
+        struct last_sighting sighting = {builder->untimed.stack_times.items[i].last,
+                                         (uint32_t)builder->first_stack + i};
+        struct stack stack = builder->profile->stacks.items[sighting.stack];
+        for (uint32_t depth = 0; depth < stack.depth; depth++)
+            if (sighting.time > of_frame[stack.frames[depth]].time)
+                of_frame[stack.frames[depth]] = sighting;
     }
-    return vec_sort_by_key(unlisted);
 }
 
 /* A return address that no other follows may be any word that was on the stack. */
-static pconv_error *keep_believable(const pconv_builder *builder, contradiction_list *unlisted)
+static bool is_believable(const pconv_builder *builder, const struct raw_frame *raw, uint32_t id)
 {
-    const struct profile *profile = builder->profile;
-    AUTO_FREE bool *is_in_doubt = calloc(profile->frames.count + 1, sizeof *is_in_doubt);
-    TRY_ALLOC(is_in_doubt);
-    VEC_EACH (found, unlisted)
-        is_in_doubt[found->frame] = builder_raw_frame(builder, found->frame)->is_return;
-    for (size_t id = builder->first_stack; id < profile->stacks.count; id++) {
-        struct stack stack = profile->stacks.items[id];
-        for (uint32_t depth = 0; depth + 1 < stack.depth; depth++) {
-            if (LIKELY(!is_in_doubt[stack.frames[depth]]))
-                continue;
-            const struct raw_frame *next = builder_raw_frame(builder, stack.frames[depth + 1]);
-            is_in_doubt[stack.frames[depth]] = !next || next->region == NO_ID;
-        }
+    struct stack stack = builder->profile->stacks.items[id];
+    for (uint32_t depth = 0; raw->is_return && depth + 1 < stack.depth; depth++) {
+        if (stack.frames[depth] != raw->frame)
+            continue;
+        const struct raw_frame *next = builder_raw_frame(builder, stack.frames[depth + 1]);
+        if (next && next->region != NO_ID)
+            return true;
     }
-    size_t kept = 0;
-    VEC_EACH (found, unlisted)
-        if (!is_in_doubt[found->frame])
-            unlisted->items[kept++] = *found;
-    unlisted->count = kept;
-    return NULL;
+    return !raw->is_return;
+}
+
+static pconv_error *list_unlisted(const pconv_builder *builder, uint32_t space,
+                                  const struct last_sighting *sightings,
+                                  contradiction_list *unlisted)
+{
+    const struct history *history = &builder->history;
+    VEC_EACH (raw, &builder->raw_frames) {
+        if (raw->jit != NO_ID || raw->region == NO_ID)
+            continue;
+        const struct region *region = &history->regions.items[raw->region];
+        struct last_sighting last = sightings[raw->frame];
+        if (region->space == space && last.time && last.time != UINT64_MAX &&
+            history->files.files.items[region->file].kind == CODE_ANONYMOUS &&
+            is_believable(builder, raw, last.stack))
+            TRY(vec_push(unlisted, (struct contradiction){raw_frame_target(raw), last.time}));
+    }
+    return vec_sort_by_key(unlisted);
 }
 
 /* Code beyond the last method was compiled after the map was written, and has replaced nothing. */
@@ -95,35 +104,60 @@ static pconv_error *keep_those_between_methods(const struct jit_table *table,
     return NULL;
 }
 
-static bool is_contradicted(const contradiction_list *unlisted, uint64_t address,
-                            uint64_t last_seen)
+static bool is_contradicted(const contradiction_list *unlisted, uint64_t address, uint64_t time)
 {
     size_t first = count_below(unlisted->items, unlisted->count, sizeof *unlisted->items,
                                address - MIN(address, REACH));
-    size_t end = vec_count_up_to(unlisted, saturating_add(address, REACH));
-    for (size_t i = first; i < end; i++)
-        if (unlisted->items[i].time >= last_seen)
+    uint64_t furthest = saturating_add(address, REACH);
+    for (size_t i = first; i < unlisted->count && unlisted->items[i].address <= furthest; i++)
+        if (unlisted->items[i].time >= time)
             return true;
     return false;
 }
 
-pconv_error *snapshot_map_withhold(pconv_builder *builder, uint32_t source,
-                                   const struct validity *times)
+static pconv_error *withhold_from(pconv_builder *builder, uint32_t source,
+                                  const struct last_sighting *sightings)
 {
     const struct jit_source *map = &builder->jit.sources.items[source];
     AUTO_FREE contradiction_list unlisted = {0};
-    TRY(list_unlisted(builder, space_of(builder, map), times, &unlisted));
+    TRY(list_unlisted(builder, space_of(builder, map), sightings, &unlisted));
     if (unlisted.count)
         TRY(keep_those_between_methods(map->table, &unlisted));
-    if (unlisted.count)
-        TRY(keep_believable(builder, &unlisted));
     if (!unlisted.count)
         return NULL;
     VEC_EACH (raw, &builder->raw_frames)
         if (raw->jit == source &&
-            is_contradicted(&unlisted, raw_frame_target(raw), times[raw->frame].last) &&
+            is_contradicted(&unlisted, raw_frame_target(raw), sightings[raw->frame].time) &&
             is_method(&map->table->codes.items[raw->region]))
             TRY(vec_push(&builder->untimed.amendments,
                          (struct amendment){raw->frame, AMEND_WITHHOLD}));
+    return NULL;
+}
+
+static bool has_unlisted_code(const pconv_builder *builder)
+{
+    const struct history *history = &builder->history;
+    VEC_EACH (raw, &builder->raw_frames)
+        if (raw->jit == NO_ID && raw->region != NO_ID &&
+            history->files.files.items[history->regions.items[raw->region].file].kind ==
+                CODE_ANONYMOUS)
+            return true;
+    return false;
+}
+
+pconv_error *snapshot_map_withhold(pconv_builder *builder)
+{
+    if (!builder->untimed.needs_times || !has_unlisted_code(builder))
+        return NULL;
+    AUTO_FREE struct last_sighting *sightings = NULL;
+    for (uint32_t source = 0; source < builder->jit.sources.count; source++) {
+        if (!snapshot_map_is(builder, &builder->jit.sources.items[source]))
+            continue;
+        if (!sightings) {
+            TRY_ALLOC(sightings = calloc(builder->profile->frames.count, sizeof *sightings));
+            find_last_sightings(builder, sightings);
+        }
+        TRY(withhold_from(builder, source, sightings));
+    }
     return NULL;
 }

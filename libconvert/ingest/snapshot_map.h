@@ -10,6 +10,8 @@
 
 bool snapshot_map_is(const pconv_builder *builder, const struct jit_source *source);
 
-/* Adds an amendment for each frame that loses its name. `times` is by frame. */
-MUST_CHECK pconv_error *snapshot_map_withhold(pconv_builder *builder, uint32_t source,
-                                              const struct validity *times);
+/*
+ * Adds an amendment for each frame that loses its name. It may run while the frames are named, but
+ * before their stacks are changed.
+ */
+MUST_CHECK pconv_error *snapshot_map_withhold(pconv_builder *builder);

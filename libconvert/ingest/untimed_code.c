@@ -150,32 +150,6 @@ pconv_error *untimed_code_decide(pconv_builder *builder)
     return NULL;
 }
 
-static bool has_unlisted_code(const pconv_builder *builder)
-{
-    const struct history *history = &builder->history;
-    VEC_EACH (raw, &builder->raw_frames)
-        if (raw->jit == NO_ID && raw->region != NO_ID &&
-            history->files.files.items[history->regions.items[raw->region].file].kind ==
-                CODE_ANONYMOUS)
-            return true;
-    return false;
-}
-
-pconv_error *untimed_code_withhold(pconv_builder *builder)
-{
-    if (!builder->untimed.needs_times || !has_unlisted_code(builder))
-        return NULL;
-    AUTO_FREE struct validity *times = NULL;
-    for (uint32_t source = 0; source < builder->jit.sources.count; source++) {
-        if (!snapshot_map_is(builder, &builder->jit.sources.items[source]))
-            continue;
-        if (!times)
-            TRY(find_frame_times(builder, &times));
-        TRY(snapshot_map_withhold(builder, source, times));
-    }
-    return NULL;
-}
-
 static pconv_error *amend(struct profile *profile, struct amendment amendment)
 {
     struct location location = *profile_location_of(profile, amendment.frame);

@@ -49,10 +49,7 @@ MUST_CHECK pconv_error *untimed_code_note(pconv_builder *builder, const struct n
 /* After the last sample, and before the frames are named. */
 MUST_CHECK pconv_error *untimed_code_decide(pconv_builder *builder);
 
-/* May run while they are, but before their stacks are changed. */
-MUST_CHECK pconv_error *untimed_code_withhold(pconv_builder *builder);
-
-/* Once both are done. */
+/* Once they have their names. */
 MUST_CHECK pconv_error *untimed_code_finish(pconv_builder *builder);
 
 static inline void untimed_code_deinit(struct untimed_code *untimed)

@@ -65,13 +65,34 @@ pconv_error *profile_add_line(struct profile *profile, const struct line *line, 
     return table_intern(&profile->lines, line, sizeof *line, id);
 }
 
+#define LOCATION_KEY KEY_THROUGH(struct location, is_inferred)
+
+static uint32_t module_of_mapping(const struct profile *profile, uint32_t mapping)
+{
+    return mapping == NO_ID ? NO_ID : profile->mappings.items[mapping].module;
+}
+
 pconv_error *profile_add_location(struct profile *profile, const struct location *location,
                                   uint32_t *id)
 {
     struct location keyed = *location;
-    keyed.module =
-        location->mapping == NO_ID ? NO_ID : profile->mappings.items[location->mapping].module;
-    return table_intern(&profile->locations, &keyed, KEY_THROUGH(struct location, is_inferred), id);
+    keyed.module = module_of_mapping(profile, location->mapping);
+    return table_intern(&profile->locations, &keyed, LOCATION_KEY, id);
+}
+
+pconv_error *profile_add_locations(struct profile *profile, struct location *locations,
+                                   size_t count, uint32_t *ids)
+{
+    /* The index is larger than the processor's caches, and these loads can all wait at once. */
+    for (size_t i = 0; i < count; i++)
+        locations[i].module = module_of_mapping(profile, locations[i].mapping);
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = hash_bytes(&locations[i], LOCATION_KEY);
+        index_prefetch(&profile->locations.index, ids[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        TRY(table_intern_hashed(&profile->locations, &locations[i], LOCATION_KEY, ids[i], &ids[i]));
+    return NULL;
 }
 
 pconv_error *profile_add_frame(struct profile *profile, struct frame frame, uint32_t *id)

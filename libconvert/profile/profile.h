@@ -220,6 +220,9 @@ MUST_CHECK pconv_error *profile_add_function(struct profile *, const struct func
 MUST_CHECK pconv_error *profile_add_line(struct profile *, const struct line *, uint32_t *id);
 MUST_CHECK pconv_error *profile_add_location(struct profile *, const struct location *,
                                              uint32_t *id);
+/* The same for many, which is faster. */
+MUST_CHECK pconv_error *profile_add_locations(struct profile *, struct location *, size_t count,
+                                              uint32_t *ids);
 /* Equal frames get one number. Addresses are kept only with a timeline, since no other output shows
  * them. */
 MUST_CHECK pconv_error *profile_add_frame(struct profile *, struct frame, uint32_t *id);
