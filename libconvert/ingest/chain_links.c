@@ -4,6 +4,8 @@
 
 /* A prologue that sets the frame pointer does so within this many bytes of the function's start. */
 #define LONGEST_PROLOGUE 2048
+/* So many bytes on each side of an instruction show whether it is in a prologue or an epilogue. */
+#define AARCH64_REACH 64
 
 struct member {
     uint64_t offset;
@@ -48,6 +50,28 @@ pconv_error *chain_links_settle(struct recorded_code *code, struct code_place pl
     return NULL;
 }
 
+/*
+ * AArch64's rules seldom say just where a frame begins and ends. GCC notes the restored registers
+ * only when the stack pointer moves, and Clang 14 does not describe epilogues at all.
+ */
+static pconv_error *check_aarch64_frame(struct recorded_code *code, struct code_place place,
+                                        enum frame_state *state)
+{
+    /* Near either end of the file's code, only one side can be read. */
+    static const struct {
+        size_t before, size;
+    } spans[] = {
+        {AARCH64_REACH, 2 * AARCH64_REACH}, {AARCH64_REACH, AARCH64_REACH}, {0, AARCH64_REACH}};
+    const uint8_t *bytes = NULL;
+    for (size_t i = 0; i < COUNT_OF(spans) && !bytes; i++) {
+        struct code_place start = {place.address - spans[i].before, place.file};
+        TRY(recorded_code_read(code, start, spans[i].size, &bytes));
+        if (bytes && instructions_lie_outside_aarch64_frame(bytes, spans[i].size, spans[i].before))
+            *state = STATE_FRAMELESS;
+    }
+    return NULL;
+}
+
 static pconv_error *describe_frame(struct recorded_code *code, const struct raw_frame *raw,
                                    struct code_place place, struct frame_use use,
                                    struct chain_link *link)
@@ -58,6 +82,9 @@ static pconv_error *describe_frame(struct recorded_code *code, const struct raw_
         [STATE_OUTERMOST] = LINK_OUTERMOST,
     };
     TRY(chain_links_settle(code, place, &use.state));
+    if (code->files[place.file].machine == EM_AARCH64 && use.state == STATE_FRAMED &&
+        !raw->is_return)
+        TRY(check_aarch64_frame(code, place, &use.state));
     if (use.is_go && use.state == STATE_FRAMED && !raw->is_return) {
         const uint8_t *bytes;
         TRY(recorded_code_read(code, place, LONGEST_CALL, &bytes));

@@ -104,11 +104,21 @@ static bool read_x86_branch(const uint8_t *code, size_t size, size_t at, struct 
     return true;
 }
 
+static bool sets_aarch64_frame_pointer(uint32_t word)
+{
+    return (word & 0xff8003ff) == 0x910003fd; /* add x29, sp, #N */
+}
+
+static bool loads_aarch64_record(uint32_t word)
+{
+    return (word & 0xfe407c1f) == 0xa840781d; /* ldp x29, x30, ... */
+}
+
 static bool restores_aarch64_frame(const uint8_t *code, size_t before)
 {
     const size_t longest_epilogue = 32;
     for (size_t at = before - MIN(before, longest_epilogue); at < before; at += 4)
-        if ((word_at(code + at) & 0xfe407c1f) == 0xa840781d) /* ldp x29, x30, ... */
+        if (loads_aarch64_record(word_at(code + at)))
             return true;
     return false;
 }
@@ -149,7 +159,7 @@ bool instructions_set_frame_pointer(uint16_t machine, const uint8_t *code, size_
 {
     if (machine == EM_AARCH64) {
         for (size_t at = 0; at + 4 <= size; at += 4)
-            if ((word_at(code + at) & 0xff8003ff) == 0x910003fd) /* add x29, sp, #N */
+            if (sets_aarch64_frame_pointer(word_at(code + at)))
                 return true;
         return false;
     }
@@ -157,6 +167,32 @@ bool instructions_set_frame_pointer(uint16_t machine, const uint8_t *code, size_
     size_t marker = starts_with_bytes(code, size, "\xf3\x0f\x1e\xfa") ? 4 : 0; /* endbr64 */
     return starts_with_bytes(code + marker, size - marker, "\x55\x48\x89\xe5") ||
            starts_with_bytes(code + marker, size - marker, "\x55\x48\x8b\xec");
+}
+
+/* A call, a return, a trap, or a jump without a condition. */
+static bool ends_aarch64_run(uint32_t word)
+{
+    return (word & 0x7c000000) == 0x14000000 || (word & 0xfe000000) == 0xd6000000 ||
+           (word & 0xffe0001f) == 0xd4200000;
+}
+
+bool instructions_lie_outside_aarch64_frame(const uint8_t *code, size_t size, size_t position)
+{
+    for (size_t at = position; at >= 4; at -= 4) {
+        uint32_t word = word_at(code + at - 4);
+        if (loads_aarch64_record(word))
+            return true;
+        if (ends_aarch64_run(word) || sets_aarch64_frame_pointer(word))
+            break;
+    }
+    for (size_t at = position; at + 4 <= size; at += 4) {
+        uint32_t word = word_at(code + at);
+        if (sets_aarch64_frame_pointer(word))
+            return true;
+        if (ends_aarch64_run(word) || loads_aarch64_record(word))
+            break;
+    }
+    return false;
 }
 
 bool instructions_change_go_frame(uint16_t machine, const uint8_t bytes[LONGEST_CALL])

@@ -39,6 +39,12 @@ bool instructions_next_branch(uint16_t machine, const uint8_t *code, size_t size
 bool instructions_set_frame_pointer(uint16_t machine, const uint8_t *code, size_t size);
 
 /*
+ * Whether the instruction at this position follows the one that restores the caller's frame
+ * pointer, or comes before the one that sets the function's own, with no jump between.
+ */
+bool instructions_lie_outside_aarch64_frame(const uint8_t *code, size_t size, size_t position);
+
+/*
  * Go moves the stack pointer before it sets the frame pointer, and moves it back after it has
  * restored that. Says whether this instruction lies between such a pair.
  */
