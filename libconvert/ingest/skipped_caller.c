@@ -265,7 +265,8 @@ static pconv_error *choose_owner(struct caller_search *search, const struct call
 {
     const uint32_t *owners = search->owners.items + site->first_owner;
     *chosen = site->owner_count == 1 && !site->is_open ? *owners : NO_ID;
-    if (*chosen != NO_ID)
+    /* A jump through a pointer may lead to any function, and that may call the callee too. */
+    if (*chosen != NO_ID || site->is_open)
         return NULL;
     size_t calling = 0;
     for (size_t i = 0; i < site->owner_count; i++) {
