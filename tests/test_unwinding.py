@@ -1,6 +1,7 @@
 """Stacks from registers and copies of the stack."""
 import os
 import platform
+import re
 import shutil
 import subprocess
 
@@ -54,8 +55,8 @@ def test_the_vdso(tmp_path):
     assert {tuple(own_functions(s)[-3:]) for s in in_vdso} == {("read_clock", "main", "_start")}
 
 
-@pytest.mark.parametrize("flags", ["", "-fuse-ld=gold", "-fuse-ld=lld", "-Wl,-z,now",
-                                   "-fcf-protection=full -Wl,-z,ibtplt"])
+@pytest.mark.parametrize("flags", ["", "-fuse-ld=gold", "-fuse-ld=lld", "-fuse-ld=mold",
+                                   "-Wl,-z,now", "-fcf-protection=full -Wl,-z,ibtplt"])
 def test_plt_stubs(tmp_path, flags):
     if "ibt" in flags and platform.machine() != "x86_64":
         pytest.skip("only x86-64 has this kind of stub")
@@ -136,6 +137,29 @@ def test_an_aarch64_signal_frame(tmp_path):
 def test_code_without_rules_falls_back_on_its_frame_pointer(tmp_path):
     program = toolchain.build("clang -O2 -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer "
                               "-fno-asynchronous-unwind-tables -fno-unwind-tables snapshot.c")
+    (sample,) = convert(Snapshot(program).recording(tmp_path)).samples
+    assert own_functions(sample) == snapshot.PHYSICAL_STACK
+
+
+def test_a_program_linked_by_mold(tmp_path):
+    program = toolchain.build("gcc -O2 -g -fomit-frame-pointer -fuse-ld=mold snapshot.c")
+    assert "mold" in run("readelf", "-p", ".comment", program).stdout
+    (sample,) = convert(Snapshot(program).recording(tmp_path)).samples
+    assert own_functions(sample) == INLINED_STACK
+
+
+def test_rules_after_the_terminator_that_bolt_leaves(tmp_path):
+    """BOLT 16 ends the rules of the code that it has moved, and then appends all the old ones."""
+    if not shutil.which("llvm-bolt-16") or platform.machine() != "x86_64":
+        pytest.skip("no BOLT 16 for x86-64")
+    program = tmp_path / "bolted"
+    run("llvm-bolt-16", toolchain.build("gcc -O2 -fomit-frame-pointer -Wl,-q snapshot.c"),
+        "-o", program, "-reorder-blocks=reverse", "-skip-funcs=compare,sort")
+    moved, kept, *_ = (
+        {int(start, 16) for start in re.findall(r"FDE .* pc=(\w+)", part)}
+        for part in run("readelf", "-wf", program).stdout.split("ZERO terminator"))
+    starts = toolchain.starts(program)
+    assert starts["main"] in moved and {starts["compare"], starts["sort"]} <= kept - moved
     (sample,) = convert(Snapshot(program).recording(tmp_path)).samples
     assert own_functions(sample) == snapshot.PHYSICAL_STACK
 
