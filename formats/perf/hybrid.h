@@ -5,8 +5,18 @@
 
 #include "base/text.h"
 
+/* Whether the value of --event, which may be NULL, asks for one kind of core. */
+bool hybrid_names_one_kind(const char *asked);
+
 /*
- * Appends the name that the attr shares with its like on the other kinds of cores, such as
- * "cycles:P" for "cpu_atom/cycles/P". False, and nothing is added, if it has no such like.
+ * Appends the name that an event has on all kinds of cores together, such as "cycles:P" for
+ * "cpu_atom/cycles/P". False, and nothing is added, if the name is not of that sort.
  */
-bool hybrid_add_shared_name(const struct attrs *attrs, const struct attr *attr, struct text *name);
+bool hybrid_add_shared_name(const char *name, struct text *shared);
+
+/*
+ * Among the attrs that count the same as this one, each on its own kind of core, finds the first,
+ * which may be this one. NULL if it has no such like.
+ */
+MUST_CHECK pconv_error *hybrid_find_first_like(const struct attrs *attrs, const struct attr *attr,
+                                               const struct attr **first);

@@ -40,13 +40,24 @@ static void recording_deinit(struct recording *recording)
     waits_deinit(&recording->waits);
 }
 
-static bool is_asked_for_by_name(const struct recording *recording)
+/* The kinds of cores of a hybrid processor make one profile, unless --event names one kind. */
+static pconv_error *share_event(const struct recording *recording, const struct attr *attr,
+                                struct text *name, struct event_spec *spec)
 {
-    const char *asked = recording->builder->options->event;
-    VEC_EACH (attr, &recording->attrs.list)
-        if (asked && attr->name && strchr(asked, '/') && starts_with(attr->name, asked))
-            return true;
-    return false;
+    const pconv_builder *builder = recording->builder;
+    const struct attr *first;
+    if (hybrid_names_one_kind(builder->options->event))
+        return NULL;
+    TRY(hybrid_find_first_like(&recording->attrs, attr, &first));
+    if (first == attr && hybrid_add_shared_name(spec->name, name)) {
+        spec->name = text_string(name);
+    } else if (first && first != attr) {
+        const struct profile *profile = builder->profile;
+        text_add(name, profile_text(profile, profile->events.items[first->event].name));
+        spec->name = text_string(name);
+        spec->may_repeat = true;
+    }
+    return text_error(name);
 }
 
 static pconv_error *add_event(struct recording *recording, struct attr *attr)
@@ -67,14 +78,8 @@ static pconv_error *add_event(struct recording *recording, struct attr *attr)
         .is_cpu_time = is_cpu_time,
         .period = attr_fixed_period(attr),
     };
-    /* The kinds of cores of a hybrid processor make one profile, unless --event names one kind. */
     AUTO_FREE struct text shared = {0};
-    if (hybrid_add_shared_name(&recording->attrs, attr, &shared) &&
-        !is_asked_for_by_name(recording)) {
-        spec.name = text_string(&shared);
-        spec.may_repeat = true;
-    }
-    TRY(text_error(&shared));
+    TRY(share_event(recording, attr, &shared, &spec));
     return builder_add_event(recording->builder, &spec, &attr->event);
 }
 

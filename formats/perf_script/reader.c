@@ -4,6 +4,7 @@
 #include "formats/common/chunked_text.h"
 #include "formats/common/symbol_text.h"
 #include "formats/format.h"
+#include "formats/perf/hybrid.h"
 #include "formats/perf_script/heading.h"
 
 #include <ctype.h>
@@ -225,6 +226,11 @@ static pconv_error *describe_event(void *context, pconv_builder *builder, const 
 {
     (void)context;
     const char *name = text[1] ? text + 1 : *text == WITH_PERIOD ? "period" : "samples";
+    /* Text does not list its events, so one kind of core cannot wait to see if another follows. */
+    AUTO_FREE struct text shared = {0};
+    if (!hybrid_names_one_kind(builder->options->event) && hybrid_add_shared_name(name, &shared))
+        name = text_string(&shared);
+    TRY(text_error(&shared));
     bool is_cpu_time =
         *text == WITH_PERIOD && (starts_with(name, "cpu-clock") || starts_with(name, "task-clock"));
     struct event_spec spec = {name, is_cpu_time ? "nanoseconds" : "count", is_cpu_time,
