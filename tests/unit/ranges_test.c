@@ -48,6 +48,98 @@ static void history_answers_as_a_scan_would(void **unused)
     }
 }
 
+static bool overlap(const struct timed_range *a, const struct timed_range *b)
+{
+    return a->start < b->end && b->start < a->end;
+}
+
+static size_t scan_later(const struct range_history *history, size_t number,
+                         const struct timed_range *part)
+{
+    for (size_t later = number + 1; later < history->ranges.count; later++)
+        if (overlap(part, &history->ranges.items[later]))
+            return later;
+    return SIZE_MAX;
+}
+
+static void check_earlier(const struct range_history *history, uint64_t address)
+{
+    size_t last = SIZE_MAX;
+    for (size_t count = 0; count < history->ranges.count; count++) {
+        assert_int_equal(range_history_find_before(history, address, count), last);
+        if (overlap(&history->ranges.items[count], &(struct timed_range){address, address + 1}))
+            last = count;
+    }
+    assert_int_equal(range_history_find_before(history, address, history->ranges.count), last);
+    assert_int_equal(range_history_find_before(history, address, SIZE_MAX), last);
+}
+
+static void check_later(const struct range_history *history, size_t number)
+{
+    const uint64_t never_much_divided = 32;
+    const struct timed_range *range = &history->ranges.items[number];
+    for (uint64_t address = range->start; address < range->end; address++) {
+        struct timed_range byte = {address, address + 1};
+        assert_int_equal(range_history_overwritten_by(history, number, &byte),
+                         scan_later(history, number, &byte));
+    }
+    size_t found = range_history_overwritten_by(history, number, range);
+    if (range->end - range->start <= never_much_divided)
+        assert_int_equal(found, scan_later(history, number, range));
+    else
+        assert_true(found == SIZE_MAX ||
+                    (found > number && overlap(range, &history->ranges.items[found])));
+}
+
+/* The one history grows and is sealed again, through the size at which it gets a tree. */
+static void history_knows_what_came_before_and_after(void **unused)
+{
+    (void)unused;
+    uint64_t state = 4;
+    struct range_history history = {0};
+    for (uint32_t count = 0; count < 150; count++) {
+        assert_succeeds(range_history_seal(&history));
+        for (uint64_t address = 0; address <= 2 * ADDRESSES; address++)
+            check_earlier(&history, address);
+        for (size_t number = 0; number < history.ranges.count; number++)
+            check_later(&history, number);
+        uint64_t start = 1 + random_below(&state, ADDRESSES);
+        uint64_t size = random_below(&state, count % 9 ? 33 : ADDRESSES);
+        assert_succeeds(range_history_add(&history, (struct timed_range){start, start + size}));
+    }
+    range_history_deinit(&history);
+}
+
+/* Whether a range overlaps any of a row of others: 100 to 110, 110 to 120, 130 to 140, and on. */
+static bool overlaps_a_row(uint64_t count, uint64_t start, uint64_t end)
+{
+    struct range_history history = {0};
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t at = 100 + 10 * (i + i / 2);
+        assert_succeeds(range_history_add(&history, (struct timed_range){at, at + 10}));
+    }
+    assert_succeeds(range_history_add(&history, (struct timed_range){start, end}));
+    assert_succeeds(range_history_seal(&history));
+    bool has_overlaps = history.has_overlaps;
+    range_history_deinit(&history);
+    return has_overlaps;
+}
+
+static void ranges_that_only_touch_do_not_overlap(void **unused)
+{
+    (void)unused;
+    for (uint64_t count = 3; count < 70; count++) {
+        assert_false(overlaps_a_row(count, 120, 130));
+        assert_false(overlaps_a_row(count, 0, 100));
+        assert_false(overlaps_a_row(count, 105, 105));
+        assert_false(overlaps_a_row(count, UINT64_MAX - 1, UINT64_MAX));
+        assert_true(overlaps_a_row(count, 110, 120));
+        assert_true(overlaps_a_row(count, 112, 113));
+        assert_true(overlaps_a_row(count, 120, 131));
+        assert_true(overlaps_a_row(count, 0, UINT64_MAX));
+    }
+}
+
 static void inner_ranges_win_and_outer_ones_resume(void **unused)
 {
     (void)unused;
@@ -108,6 +200,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_sorts_are_stable),
         cmocka_unit_test(history_answers_as_a_scan_would),
+        cmocka_unit_test(history_knows_what_came_before_and_after),
+        cmocka_unit_test(ranges_that_only_touch_do_not_overlap),
         cmocka_unit_test(inner_ranges_win_and_outer_ones_resume),
         cmocka_unit_test(sorting_is_stable),
     };
