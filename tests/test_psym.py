@@ -71,7 +71,8 @@ def test_listing_a_jitdump_never_waits_for_input(dump):
 
 
 @pytest.mark.parametrize("at, names, code", [
-    ([], ["g\x1b[2J"], b"\x05\x06"), (["--at", 199], ["f"], b"\x01\x02\x03\x04"),
+    ([], ["[ambiguous: f | g\x1b[2J]"], b"\x05\x06"),
+    (["--at", "latest"], ["g\x1b[2J"], b"\x05\x06"), (["--at", 199], ["f"], b"\x01\x02\x03\x04"),
     (["--at", 99], [], None)])
 def test_moments_of_a_jitdump(dump, at, names, code):
     (answer,) = psym_json("--jitdump", dump, *at, "0x1001")

@@ -18,7 +18,7 @@ static void take(void *context, const char *name, const char *value);
 static const struct flag flags[] = {
     {"elf", 'e', "FILE", "look in an ELF file, at the addresses that it was linked for"},
     {"pid", 'p', "PID", "look in a running process"},
-    {"at", 0, "NANOSECONDS", "the moment in a jitdump; else the latest code at each address"},
+    {"at", 0, "NANOSECONDS", "the moment in a jitdump, or latest; it decides at a reused address"},
     {"json", 0, NULL, "print one JSON object a line"},
     {"write-perf-map", 0, "FILE", "write the listing as a perf map"},
     {"code", 0, "ADDRESS", "write the machine code of the JIT function there"},
@@ -112,7 +112,10 @@ static void check(const struct request *request)
 static pconv_symbols *open_symbols(const struct request *request, const pconv_options *options)
 {
     pconv_symbols *symbols;
-    uint64_t time = request->at ? parse_number("--at", request->at, UINT64_MAX) : 0;
+    /* The addresses of a running process are those of the present. */
+    bool wants_latest = request->at ? strcmp(request->at, "latest") == 0 : request->pid != NULL;
+    bool has_time = request->at && !wants_latest;
+    uint64_t time = has_time ? parse_number("--at", request->at, UINT64_MAX) : 0;
     if (request->elf)
         exit_on_error(&psym, pconv_symbols_open_elf(options, NULL, request->elf, &symbols));
     else if (request->pid)
@@ -121,8 +124,10 @@ static pconv_symbols *open_symbols(const struct request *request, const pconv_op
                                  &symbols));
     else
         exit_on_error(&psym, pconv_symbols_open(options, NULL, &symbols));
-    if (request->at)
+    if (has_time)
         pconv_symbols_set_time(symbols, time);
+    if (!wants_latest)
+        pconv_symbols_mark_ambiguous(symbols);
     return symbols;
 }
 

@@ -29,7 +29,8 @@ void untimed_code_date(const pconv_builder *builder, struct jit_hit hit, uint64_
 {
     const struct jit_source *source = &builder->jit.sources.items[hit.source];
     const struct origin *origin = &builder->origin;
-    if (source->is_timed || !source->table->ranges.has_overlaps)
+    /* A jitdump's times are of no use to an input that has none, such as a BPF tool's counts. */
+    if ((source->is_timed && origin->has_times) || !source->table->ranges.has_overlaps)
         return;
     /* A forked child still runs code that its parent has long overwritten. */
     if (hit.is_inherited) {
@@ -98,9 +99,11 @@ static pconv_error *decide_frame(pconv_builder *builder, struct ambiguity *ambig
         return NULL;
     const char *name;
     TRY(ambiguity_name(ambiguity, &possible, &name));
-    struct untimed_code *untimed = &builder->untimed;
-    if (!name && !ambiguity->table->codes.items[raw->region].line_count)
+    bool doubts_line;
+    TRY(ambiguity_doubts_line(ambiguity, &possible, &doubts_line));
+    if (!name && !doubts_line)
         return NULL;
+    struct untimed_code *untimed = &builder->untimed;
     uint32_t pooled;
     TRY(pool_intern(&untimed->names, name, &pooled));
     return vec_push(&untimed->amendments,

@@ -37,6 +37,13 @@ PCONV_API const char *pconv_symbols_warning(const pconv_symbols *symbols, size_t
 /* Picks a moment in a jitdump, on its own clock. The default is the latest code at each address. */
 PCONV_API void pconv_symbols_set_time(pconv_symbols *symbols, uint64_t time);
 
+/*
+ * Stops taking the latest code where nothing says that it is meant. An address that several
+ * functions had then gets the name "[ambiguous: A | B]": always in a perf map, and in a jitdump
+ * until a moment is picked.
+ */
+PCONV_API void pconv_symbols_mark_ambiguous(pconv_symbols *symbols);
+
 /* One step of an inline chain. */
 typedef struct pconv_frame {
     const struct pconv_frame *caller; /* what this function is inlined into, or NULL */

@@ -1,5 +1,6 @@
 #include "base/parallel.h"
 #include "pipeline/symbols/space.h"
+#include "symbols/jit/ambiguity.h"
 
 #define SLICE 4096
 
@@ -64,6 +65,46 @@ static void place(const pconv_symbols *symbols, pconv_answer *answer, struct que
         symbols->elf ? symbols->elf->path : history->files.files.items[region->file].path;
 }
 
+/* Takes from the latest code's frame what does not hold for earlier code at its address. */
+static pconv_error *allow_for_reuse(struct ambiguity *ambiguity, uint64_t address,
+                                    struct arena *arena, pconv_frame *frame)
+{
+    struct possible_codes possible;
+    jit_reuse_list(ambiguity->table, &(struct code_sighting){address, ALWAYS, 0, SIZE_MAX},
+                   &possible);
+    if (possible.count < 2)
+        return NULL;
+    const char *name;
+    TRY(ambiguity_name(ambiguity, &possible, &name));
+    if (name) {
+        TRY_ALLOC(name = arena_copy(arena, name, strlen(name)));
+        *frame = (pconv_frame){.function = name, .system_name = name};
+        return NULL;
+    }
+    bool doubts_line;
+    TRY(ambiguity_doubts_line(ambiguity, &possible, &doubts_line));
+    frame->line = doubts_line ? 0 : frame->line;
+    return NULL;
+}
+
+static pconv_error *mark_reused(const pconv_symbols *symbols, const struct jit_table *table,
+                                struct slice *slice)
+{
+    if (!symbols->marks_ambiguous || !table->ranges.has_overlaps ||
+        (table->is_dump && symbols->has_time))
+        return NULL;
+    SCOPED(ambiguity_deinit)
+    struct ambiguity ambiguity = {.table = table,
+                                  .as_written = symbols->symbolizer.options->no_demangle};
+    for (size_t i = 0; i < slice->count; i++) {
+        const pconv_answer *answer = &symbols->answers.items[slice->questions[i].answer];
+        if (answer->frame)
+            TRY(allow_for_reuse(&ambiguity, answer->address, &slice->answers.arena,
+                                &slice->frames[answer->frame - slice->frames]));
+    }
+    return NULL;
+}
+
 static pconv_error *answer_slice(void *context, unsigned worker, size_t number)
 {
     (void)worker;
@@ -99,7 +140,7 @@ static pconv_error *answer_slice(void *context, unsigned worker, size_t number)
             answer->reason = NULL;
         }
     }
-    return NULL;
+    return part->jit ? mark_reused(symbols, part->jit->table, slice) : NULL;
 }
 
 static pconv_error *add_slice(pconv_symbols *symbols, const struct question *questions,

@@ -176,6 +176,12 @@ const char *pconv_symbols_warning(const pconv_symbols *symbols, size_t index)
 void pconv_symbols_set_time(pconv_symbols *symbols, uint64_t time)
 {
     symbols->time = time;
+    symbols->has_time = true;
+}
+
+void pconv_symbols_mark_ambiguous(pconv_symbols *symbols)
+{
+    symbols->marks_ambiguous = true;
 }
 
 pconv_error *pconv_symbols_find_section(pconv_symbols *symbols, const char *name, uint64_t *address)

@@ -25,6 +25,8 @@ struct pconv_symbols {
     struct jit_index jit;
     uint32_t space;
     uint64_t time;
+    bool has_time; /* it was set */
+    bool marks_ambiguous;
     struct elf_file *elf;   /* the one that was opened by name, or NULL */
     VEC(struct part) parts; /* the history's files, then the JIT's */
 

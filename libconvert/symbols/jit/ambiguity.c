@@ -86,3 +86,16 @@ pconv_error *ambiguity_name(struct ambiguity *ambiguity, const struct possible_c
     *name = text_string(text);
     return text_error(text);
 }
+
+pconv_error *ambiguity_doubts_line(struct ambiguity *ambiguity,
+                                   const struct possible_codes *possible, bool *doubts)
+{
+    struct source_frame latest, other;
+    TRY(describe(ambiguity, possible->codes[0], &latest));
+    *doubts = possible->count > 1 && ambiguity->table->codes.items[possible->codes[0]].line_count;
+    for (size_t i = 1; i < possible->count && !*doubts; i++) {
+        TRY(describe(ambiguity, possible->codes[i], &other));
+        *doubts = other.line != latest.line;
+    }
+    return NULL;
+}

@@ -22,3 +22,7 @@ void ambiguity_deinit(struct ambiguity *ambiguity);
  */
 MUST_CHECK pconv_error *ambiguity_name(struct ambiguity *ambiguity,
                                        const struct possible_codes *possible, const char **name);
+
+/* Of codes that are one function: whether the latest one's line may be wrong for the others. */
+MUST_CHECK pconv_error *ambiguity_doubts_line(struct ambiguity *ambiguity,
+                                              const struct possible_codes *possible, bool *doubts);
