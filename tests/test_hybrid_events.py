@@ -103,9 +103,28 @@ def test_raw_numbers_and_other_devices_stay_apart(tmp_path, write, names):
     assert weights(write(tmp_path, names)) == {names[0]: 1000, names[1]: 2000}
 
 
-def test_kinds_that_differ_only_in_precision_are_one_event(tmp_path):
-    assert weights(as_file(tmp_path, ["cpu_core/cycles/ppp", "cpu_atom/cycles/p"])) == {
-        "cycles:ppp": 3000}
+@any_form
+@pytest.mark.parametrize("names, expected", [
+    (["cpu_core/cycles/ppp", "cpu_atom/cycles/p"], {"cycles:ppp": 3000}),
+    (["cpu_core/mem-loads,ldlat=30/", "cpu_atom/mem-loads,ldlat=30/P"],
+     {"cpu/mem-loads,ldlat=30/": 3000}),
+    (["cpu_core/cycles/p", "cpu_core/cycles/pp", "cpu_atom/cycles/p", "cpu_atom/cycles/pp"],
+     {"cycles:p": 5000, "cycles:pp": 10000})])
+def test_precision_keeps_events_apart_only_on_one_kind(tmp_path, write, names, expected):
+    assert weights(write(tmp_path, names)) == expected
+
+
+def test_text_adds_up_no_two_events_of_one_kind_whatever_their_order(tmp_path):
+    names = ["cpu_core/cycles/p", "cpu_atom/cycles/pp", "cpu_atom/cycles/p", "cpu_core/cycles/pp"]
+    assert sorted(weights(as_text(tmp_path, names)).values()) == [3000, 12000]
+
+
+def test_a_long_text_is_one_event_on_any_number_of_threads(tmp_path):
+    path = as_text(tmp_path, ["cpu_core/cycles/ppp", "cpu_atom/cycles/p"])
+    path.write_text(path.read_text() * 30000)
+    for jobs in 1, 4:
+        table = json.loads(pconv(path, "-j", jobs, "-t", "top-json").stdout)
+        assert table["total"] == 3000 * 30000
 
 
 @pytest.mark.parametrize("names, expected", [([CORE, ATOM, CORE, ATOM], [3000, 12000]),

@@ -4,6 +4,9 @@
 
 #include <inttypes.h>
 
+/* No processor has this many, and the search among them must stay short. */
+#define MOST_MET_EVENTS 256
+
 /* PMU/EVENT/MODIFIERS, taken apart. Some versions of perf write PMU/EVENT:MODIFIERS/. */
 struct qualified_name {
     const char *event, *modifiers;
@@ -133,4 +136,72 @@ pconv_error *hybrid_find_first_like(const struct attrs *attrs, const struct attr
         on_first_cores.items[earlier] <= attr)
         *first = on_first_cores.items[earlier];
     return text_error(&first_cores);
+}
+
+struct met_event {
+    struct text name, shared;
+    struct role role;
+};
+
+void hybrid_events_deinit(struct hybrid_events *events)
+{
+    VEC_EACH (met, &events->met) {
+        free(met->name.data);
+        free(met->shared.data);
+        role_deinit(&met->role);
+    }
+    free(events->met.items);
+}
+
+/* A second event on the same kind of core would count its work twice. */
+static bool can_join(const struct hybrid_events *events, const struct met_event *added,
+                     const struct met_event *other)
+{
+    for (const struct met_event *met = events->met.items; met < added; met++)
+        if (same_text(met->role.cores.data, added->role.cores.data) &&
+            same_text(met->shared.data, other->shared.data))
+            return false;
+    return same_text(other->role.event.data, added->role.event.data);
+}
+
+/* One that is spelled the same is the best match. */
+static const struct met_event *find_like(const struct hybrid_events *events,
+                                         const struct met_event *added)
+{
+    const struct met_event *like = NULL;
+    for (const struct met_event *met = events->met.items; met < added; met++)
+        if ((!like || same_text(met->shared.data, added->shared.data)) &&
+            can_join(events, added, met))
+            like = met;
+    return like;
+}
+
+pconv_error *hybrid_events_share(struct hybrid_events *events, const char **name)
+{
+    VEC_EACH (met, &events->met)
+        if (same_text(met->name.data, *name)) {
+            *name = met->shared.data;
+            return NULL;
+        }
+    if (!take_apart(*name, &(struct qualified_name){0}) || events->met.count == MOST_MET_EVENTS)
+        return NULL;
+    TRY(vec_push(&events->met, (struct met_event){0}));
+    struct met_event *added = vec_last(&events->met);
+    text_add(&added->name, *name);
+    hybrid_add_shared_name(*name, &added->shared);
+    text_string(&added->name);
+    text_string(&added->shared);
+    TRY(text_error(&added->name));
+    TRY(text_error(&added->shared));
+    TRY(find_role(&(struct attr){.name = added->name.data}, &added->role));
+    const struct met_event *like = find_like(events, added);
+    if (like) {
+        added->shared.size = 0;
+        text_add(&added->shared, like->shared.data);
+    } else if (!can_join(events, added, added)) {
+        /* Another event of these cores has taken the name. */
+        text_format(&added->shared, "#%zu", events->met.count);
+    }
+    *name = text_string(&added->shared);
+    return text_error(&added->shared);
 }

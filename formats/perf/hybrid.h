@@ -20,3 +20,13 @@ bool hybrid_add_shared_name(const char *name, struct text *shared);
  */
 MUST_CHECK pconv_error *hybrid_find_first_like(const struct attrs *attrs, const struct attr *attr,
                                                const struct attr **first);
+
+/* The events of an input that does not list them, as they are met. A zeroed one is empty. */
+struct hybrid_events {
+    VEC(struct met_event) met;
+};
+
+void hybrid_events_deinit(struct hybrid_events *events);
+
+/* Replaces the name by the one that it shares with other kinds of cores. That lives in `events`. */
+MUST_CHECK pconv_error *hybrid_events_share(struct hybrid_events *events, const char **name);

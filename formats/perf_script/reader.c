@@ -30,6 +30,11 @@ struct layout {
     bool has_certain_headings;
 };
 
+struct script {
+    struct layout layout;
+    struct hybrid_events *events;
+};
+
 static bool is_source_line(const struct line_span *line)
 {
     return line->length > 2 && !memcmp(line->text, "  ", 2) && line->text[2] != ' ' &&
@@ -156,7 +161,7 @@ static void add_source_line(struct sample_text *sample, const struct line_span *
 static pconv_error *read_chunk(const void *context, struct text_worker *worker, struct batch *batch)
 {
     static const struct heading nobody = {{0, NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN}, .period = -1};
-    const struct layout *layout = context;
+    const struct layout *layout = &((const struct script *)context)->layout;
     struct sample_text sample = {batch, &worker->scratch[0], &worker->scratch[1]};
     /* What comes before the chunk's first sample is the end of the chunk before. */
     bool has_begun = !worker->lines.buffer_start && !worker->lines.next;
@@ -224,13 +229,11 @@ static pconv_error *describe_frame(void *context, pconv_builder *builder, const 
 static pconv_error *describe_event(void *context, pconv_builder *builder, const char *text,
                                    uint32_t *event)
 {
-    (void)context;
+    const struct script *script = ((const struct chunked_text *)context)->layout;
     const char *name = text[1] ? text + 1 : *text == WITH_PERIOD ? "period" : "samples";
     /* Text does not list its events, so one kind of core cannot wait to see if another follows. */
-    AUTO_FREE struct text shared = {0};
-    if (!hybrid_names_one_kind(builder->options->event) && hybrid_add_shared_name(name, &shared))
-        name = text_string(&shared);
-    TRY(text_error(&shared));
+    if (!hybrid_names_one_kind(builder->options->event))
+        TRY(hybrid_events_share(script->events, &name));
     bool is_cpu_time =
         *text == WITH_PERIOD && (starts_with(name, "cpu-clock") || starts_with(name, "task-clock"));
     struct event_spec spec = {name, is_cpu_time ? "nanoseconds" : "count", is_cpu_time,
@@ -304,8 +307,9 @@ static pconv_error *read_script(pconv_builder *builder, const pconv_input *input
     } while (line.text && head.size < HEAD_SIZE && !head.failed);
     text_string(&head);
     TRY(text_error(&head));
-    struct layout layout = survey_head((const uint8_t *)head.data, head.size).layout;
-    struct chunked_text text = {input,      &layout,        "a sample or a frame of perf script",
+    SCOPED(hybrid_events_deinit) struct hybrid_events events = {0};
+    struct script script = {survey_head((const uint8_t *)head.data, head.size).layout, &events};
+    struct chunked_text text = {input,      &script,        "a sample or a frame of perf script",
                                 read_chunk, describe_frame, describe_event};
     return chunked_text_read(&text, builder);
 }
