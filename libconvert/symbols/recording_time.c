@@ -36,6 +36,12 @@ static bool precedes_by_header(const struct origin *origin, uint64_t moment, int
            wall_time > then;
 }
 
+static bool precedes_by_now(uint64_t now, uint64_t moment, int64_t wall_time, int64_t slack)
+{
+    return moment <= now &&
+           wall_time > clock_now(CLOCK_REALTIME) - least_wall_span(now - moment) + slack;
+}
+
 /*
  * This machine's clocks say how long ago the moment was. A reboot or a suspension since then means
  * that it was longer ago still, so the answer stays safe.
@@ -44,12 +50,15 @@ static bool precedes_by_host(const struct origin *origin, uint64_t moment, int64
                              enum precision precision)
 {
     uint64_t now = (uint64_t)clock_now(CLOCK_MONOTONIC);
-    int64_t slack = 0;
-    if (origin->clock == CLOCK_OF_PERF &&
-        (precision == ROUGHLY || wall_time < host_boot_time() || !perf_clock_now(&now)))
-        slack = 2 * SECOND + (int64_t)now / 2000;
-    return moment <= now &&
-           wall_time > clock_now(CLOCK_REALTIME) - least_wall_span(now - moment) + slack;
+    if (origin->clock != CLOCK_OF_PERF)
+        return precedes_by_now(now, moment, wall_time, 0);
+    /* perf's clock stays this close to the monotonic one. */
+    int64_t slack = 2 * SECOND + (int64_t)now / 2000;
+    bool is_far_earlier = moment <= now && !precedes_by_now(now, moment, wall_time, -slack);
+    if ((precision == ROUGHLY && is_far_earlier) || wall_time < host_boot_time() ||
+        !perf_clock_now(&now))
+        return precedes_by_now(now, moment, wall_time, slack);
+    return precedes_by_now(now, moment, wall_time, 0);
 }
 
 bool recording_time_precedes(const struct host *host, const struct origin *origin, uint64_t moment,

@@ -4,7 +4,7 @@
 #include "symbols/host.h"
 
 enum precision {
-    ROUGHLY, /* may miss a change within seconds of the moment, if the recording is a copy */
+    ROUGHLY, /* asks for perf's clock only if the time is not seconds before the moment */
     EXACTLY, /* may ask the kernel for perf's clock, which takes some milliseconds */
 };
 

@@ -207,30 +207,30 @@ pconv_error *identity_weigh(const struct symbolizer *symbolizer, const struct ma
     return NULL;
 }
 
-/* Sets *status to that of the file from which perf may have read the mapping's build id. */
-static bool id_came_from_here(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
-                              struct stat *status)
+static bool id_came_from_here(const struct symbolizer *symbolizer, const struct mapped_file *mapped)
 {
     /* perf inject --jit writes these long after the times at which it says they were mapped. */
     return mapped->id_is_listed && mapped->inode &&
            host_is_origin(&symbolizer->host, symbolizer->origin) &&
-           !starts_with(file_name_of(mapped->path), "jitted-") && stat(mapped->path, status) == 0;
+           !starts_with(file_name_of(mapped->path), "jitted-");
 }
 
 bool identity_needs_returns(const struct symbolizer *symbolizer, const struct mapped_file *mapped)
 {
     struct stat status;
     return !mapped->build_id.size ||
-           (id_came_from_here(symbolizer, mapped, &status) && status.st_ino != mapped->inode);
+           (id_came_from_here(symbolizer, mapped) && stat(mapped->path, &status) == 0 &&
+            status.st_ino != mapped->inode);
 }
 
-pconv_error *identity_check_listed_id(const struct symbolizer *symbolizer,
-                                      const struct mapped_file *mapped, bool *is_of_another)
+/* Whether the listed id is that of the file at `path`, and that file is not the one that ran. */
+static pconv_error *check_id_at(const struct symbolizer *symbolizer,
+                                const struct mapped_file *mapped, const char *path,
+                                bool *is_of_another)
 {
     const struct origin *origin = symbolizer->origin;
     struct stat status;
-    *is_of_another = false;
-    if (!id_came_from_here(symbolizer, mapped, &status))
+    if (stat(path, &status) != 0)
         return NULL;
     bool is_other_inode = status.st_ino != mapped->inode;
     /* What changed after perf had read the id cannot have changed the id. */
@@ -241,7 +241,7 @@ pconv_error *identity_check_listed_id(const struct symbolizer *symbolizer,
     if (!changed_meanwhile && !is_other_inode)
         return NULL;
     SCOPED(elf_file_close) struct elf_file *file = NULL;
-    TRY(elf_file_open(mapped->path, &file));
+    TRY(elf_file_open(path, &file));
     if (!file || !build_id_equal(&file->build_id, &mapped->build_id))
         return NULL;
     if (changed_meanwhile) {
@@ -254,4 +254,20 @@ pconv_error *identity_check_listed_id(const struct symbolizer *symbolizer,
     TRY(code_tally_calls(file, mapped, 0, &calls));
     *is_of_another = find_misfit_mapping(symbolizer, mapped, file) || calls_contradict(calls);
     return NULL;
+}
+
+pconv_error *identity_check_listed_id(const struct symbolizer *symbolizer,
+                                      const struct mapped_file *mapped, bool *is_of_another)
+{
+    *is_of_another = false;
+    if (!id_came_from_here(symbolizer, mapped))
+        return NULL;
+    TRY(check_id_at(symbolizer, mapped, mapped->path, is_of_another));
+    if (*is_of_another || mapped->pid <= 0)
+        return NULL;
+    /* While a container runs, perf reads the id from the path inside it. */
+    AUTO_FREE struct text inside = {0};
+    text_format(&inside, "/proc/%d/root%s", mapped->pid, mapped->path);
+    TRY(text_error(&inside));
+    return check_id_at(symbolizer, mapped, text_string(&inside), is_of_another);
 }
