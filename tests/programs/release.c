@@ -1,6 +1,7 @@
 /*
  * One program in several builds. RELEASE starts the names of its functions, and PADDING bytes of
- * code before them move them. It works once, or with an argument once for each line of its input.
+ * code before them move them; TAIL bytes follow them. It works once, or with an argument once for
+ * each line of its input.
  */
 #include <time.h>
 #include <unistd.h>
@@ -13,6 +14,9 @@
 
 #ifdef PADDING
 __asm__(".text\n.fill " TEXT(PADDING) ", 1, 0\n");
+#endif
+#ifdef TAIL
+__asm__(".text 1\n.fill " TEXT(TAIL) ", 1, 0\n.text\n");
 #endif
 
 static volatile unsigned sum;

@@ -246,7 +246,7 @@ static pconv_error *try_kcore_kallsyms(struct symbol_source *source,
     struct stat status;
     if (stat(text_string(&path), &status) != 0 || !S_ISREG(status.st_mode))
         return NULL;
-    TRY(try_kallsyms(source, symbolizer, text_string(&path), kallsyms));
+    TRY(try_checked_kallsyms(source, symbolizer, text_string(&path), kallsyms));
     source->verified = *kallsyms != NULL;
     source->is_of_this_boot |= source->verified;
     return NULL;
