@@ -117,6 +117,8 @@ pconv_error *file_table_add(struct file_table *table, const struct map_record *r
     struct mapped_file *known = &table->files.items[region->file];
     known->deleted |= ends_with(record->path, DELETED);
     known->first_mapped = MIN(known->first_mapped, record->time);
+    if (record->saved && (!known->first_saved || record->saved < known->first_saved))
+        known->first_saved = record->saved;
     known->is_in_pieces |= known->map_size && known->map_offset != region->offset;
     if (region->end - region->start > known->map_size) {
         known->pid = record->pid;

@@ -15,6 +15,7 @@ struct map_record {
     const char *symbol; /* set only for a function that the recording names itself */
     uint64_t device, inode, generation;
     struct build_id build_id;
+    int64_t saved; /* the wall-clock time of the file that lists it, if it is from one */
 };
 
 /* A stretch of addresses, and what lay there. */

@@ -35,7 +35,8 @@ struct mapped_file {
 
     uint64_t map_start, map_offset, map_size; /* of its largest mapping */
     uint64_t first_mapped;                    /* on the recording's clock */
-    int32_t pid;                              /* the process that made that mapping */
+    int64_t first_saved; /* the wall-clock time of the first maps file to list it, or 0 */
+    int32_t pid;         /* the process that made that mapping */
     bool deleted;
     bool id_is_listed; /* read from the path when the recording ended, and not from the mapping */
     bool is_in_pieces; /* so its largest mapping may be only part of a segment */

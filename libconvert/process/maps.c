@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/scan.h"
+#include "base/wall_time.h"
 
 struct file_of_pid file_of_pid_parse(const char *value)
 {
@@ -37,15 +38,24 @@ bool maps_parse_line(char *at, struct map_record *record, bool *is_code)
     return true;
 }
 
+/* The files of /proc have no size, and their times say nothing of their content. */
+static int64_t time_saved(const char *path)
+{
+    struct stat status;
+    bool is_saved = stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size;
+    return is_saved ? nanoseconds_of(status.st_mtim) : 0;
+}
+
 pconv_error *maps_load(struct history *history, struct file_of_pid maps, struct feedback *feedback)
 {
     AUTO_FREE struct text content = {0};
     struct line_scanner scanner;
     TRY(file_load(maps.path, &content));
     TRY(line_scanner_init(&scanner, &content));
+    int64_t saved = time_saved(maps.path);
     size_t understood = 0, first_bad = 0;
     for (char *line; (line = line_scanner_next(&scanner));) {
-        struct map_record record = {.pid = maps.pid};
+        struct map_record record = {.pid = maps.pid, .saved = saved};
         bool is_code;
         /* smaps is the same, with lines of "Key: value" between. */
         bool is_detail = line[strcspn(line, " :")] == ':';

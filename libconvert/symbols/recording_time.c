@@ -16,13 +16,23 @@ static int64_t least_wall_span(uint64_t span)
     return bounded - bounded / 2000 - TICK;
 }
 
+/* Archives and some file systems round times down, by up to two seconds. */
+static int64_t unrounded(int64_t file_time)
+{
+    return file_time + (file_time % SECOND ? 0 : 2 * SECOND);
+}
+
+bool file_time_precedes(int64_t file_time, int64_t wall_time)
+{
+    return file_time && wall_time > unrounded(file_time);
+}
+
 /* The input's file was last written after the last sample. A copy only makes this bound looser. */
 static bool precedes_by_file(const struct origin *origin, uint64_t moment, int64_t wall_time)
 {
     if (!origin->written)
         return false;
-    /* Archives and some file systems round times down, by up to two seconds. */
-    int64_t written = origin->written + (origin->written % SECOND ? 0 : 2 * SECOND);
+    int64_t written = unrounded(origin->written);
     if (!moment || moment > origin->last_time)
         return wall_time > written;
     return wall_time > written - MAX(least_wall_span(origin->last_time - moment), 0);

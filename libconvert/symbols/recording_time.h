@@ -14,3 +14,6 @@ enum precision {
  */
 bool recording_time_precedes(const struct host *host, const struct origin *origin, uint64_t moment,
                              int64_t wall_time, enum precision precision);
+
+/* Whether a wall-clock time is shown to be later than a file's time, which is 0 if unknown. */
+bool file_time_precedes(int64_t file_time, int64_t wall_time);

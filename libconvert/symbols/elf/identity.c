@@ -55,7 +55,8 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 static bool is_after_mapping(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
                              struct timespec time, enum precision precision)
 {
-    return recording_time_precedes(&symbolizer->host, symbolizer->origin, mapped->first_mapped,
+    return file_time_precedes(mapped->first_saved, nanoseconds_of(time)) ||
+           recording_time_precedes(&symbolizer->host, symbolizer->origin, mapped->first_mapped,
                                    nanoseconds_of(time), precision);
 }
 
