@@ -38,6 +38,36 @@ bool maps_parse_line(char *at, struct map_record *record, bool *is_code)
     return true;
 }
 
+struct maps_line {
+    struct map_record record;
+    bool is_code;
+};
+
+static bool is_just_before(const struct maps_line *first, const struct maps_line *second)
+{
+    return first->record.start + first->record.size == second->record.start;
+}
+
+/*
+ * A process that has copied all its text onto other pages maps no code of the file any more. The
+ * copy then exactly fills the gap between the file's headers and its constants.
+ */
+static void restore_text(const struct maps_line *before, struct maps_line *line,
+                         const struct maps_line *after)
+{
+    const struct map_record *low = &before->record, *high = &after->record;
+    if (!line->is_code || line->record.inode == low->inode || before->is_code || after->is_code ||
+        !is_just_before(before, line) || !is_just_before(line, after) || !low->inode ||
+        low->inode != high->inode || low->device != high->device ||
+        high->start - low->start != high->offset - low->offset)
+        return;
+    struct map_record text = *low;
+    text.start = line->record.start;
+    text.size = line->record.size;
+    text.offset = low->offset + low->size;
+    line->record = text;
+}
+
 /* The files of /proc have no size, and their times say nothing of their content. */
 static int64_t time_saved(const char *path)
 {
@@ -53,20 +83,23 @@ pconv_error *maps_load(struct history *history, struct file_of_pid maps, struct 
     TRY(file_load(maps.path, &content));
     TRY(line_scanner_init(&scanner, &content));
     int64_t saved = time_saved(maps.path);
-    size_t understood = 0, first_bad = 0;
+    AUTO_FREE VEC(struct maps_line) lines = {0};
+    size_t first_bad = 0;
     for (char *line; (line = line_scanner_next(&scanner));) {
-        struct map_record record = {.pid = maps.pid, .saved = saved};
-        bool is_code;
+        struct maps_line parsed = {.record = {.pid = maps.pid, .saved = saved}};
         /* smaps is the same, with lines of "Key: value" between. */
         bool is_detail = line[strcspn(line, " :")] == ':';
-        if (maps_parse_line(line, &record, &is_code)) {
-            understood++;
-            TRY(is_code ? history_map(history, &record) : NULL);
+        if (maps_parse_line(line, &parsed.record, &parsed.is_code)) {
+            TRY(vec_push(&lines, parsed));
         } else if (!first_bad && !is_detail && *scan_blanks(line) && *line != '#') {
             first_bad = scanner.number;
         }
     }
-    if (!understood)
+    for (size_t i = 1; i + 1 < lines.count; i++)
+        restore_text(&lines.items[i - 1], &lines.items[i], &lines.items[i + 1]);
+    VEC_EACH (line, &lines)
+        TRY(line->is_code ? history_map(history, &line->record) : NULL);
+    if (!lines.count)
         return error_new(PCONV_ERROR_INPUT,
                          "%s: no line is a mapping, as /proc/PID/maps lists them", maps.path);
     return first_bad
