@@ -9,7 +9,7 @@ import pytest
 
 from support import pprof, releases
 from support.aiming import PID, aim, leaves, load, save
-from support.attaching import attach, perf_record, serving
+from support.attaching import CONTAINER, attach, perf_record, require_containers, serving
 from support.commands import convert, functions, pconv, psym_json, run
 from support.perfdata import PerfData
 from support.releases import HOT_STACK, assert_named, assert_unnamed, install
@@ -133,6 +133,26 @@ def test_the_id_of_a_file_that_never_ran_is_in_no_output(app, tmp_path):
     assert ids_in_pprof(tmp_path / "out.pprof") == {""}
     assert_named(convert(recording,
                          *supply("--debug-dir", releases.that_ran(), app, tmp_path / "kept")))
+
+
+@pytest.mark.parametrize("on_host", [releases.shifted, releases.grown])
+def test_a_hosts_file_does_not_stand_in_for_a_containers(on_host, app, tmp_path):
+    """The container has ended by the time that perf reads the id from the path."""
+    require_containers()
+    install(on_host(), tmp_path / "inside/app")
+    script = f"{' '.join(CONTAINER)} sh -ec 'mount --bind bin inside; exec inside/app'"
+    recording = perf_record(tmp_path / "perf.data", ["-g"], script, cwd=tmp_path)
+    assert_unnamed(convert(recording))
+    assert_named(convert(recording, "--debug-dir", app.parent))
+
+
+@pytest.mark.parametrize("change", ["chmod 700 bin/app", "ln bin/app link"])
+def test_a_change_that_leaves_the_content_keeps_the_id(change, app, tmp_path):
+    recording = perf_record(tmp_path / "perf.data", ["-g", "-N"], f"bin/app; {change}",
+                            cwd=tmp_path)
+    conversion = convert(recording)
+    assert_named(conversion)
+    assert conversion.module("app")["verified"]
 
 
 def test_a_program_built_just_before_it_ran_keeps_its_id(app, tmp_path):
