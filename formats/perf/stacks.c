@@ -26,13 +26,17 @@ static struct cursor *part_on(struct parts *parts, enum side side)
                                  : &parts->foreign;
 }
 
-/* Takes the addresses up to the next marker. */
-static struct cursor take_addresses(struct cursor *chain)
+/* The size of the addresses that come before the chain's next marker. */
+static size_t size_before_marker(const uint8_t *chain, size_t size, bool swap)
 {
-    size_t size = 0;
-    while (size < chain->left && load_u64(chain->at + size, chain->swap) < PERF_CONTEXT_MAX)
-        size += 8;
-    return cursor_split(chain, size);
+    size_t before = 0;
+    if (UNLIKELY(swap))
+        while (before < size && load_u64(chain + before, true) < PERF_CONTEXT_MAX)
+            before += 8;
+    else
+        while (before < size && load_u64(chain + before, false) < PERF_CONTEXT_MAX)
+            before += 8;
+    return before;
 }
 
 static struct cursor deferred_addresses(const struct recording *recording, int32_t tid,
@@ -45,40 +49,44 @@ static struct cursor deferred_addresses(const struct recording *recording, int32
                                       pool_length(&recording->chains, pooled), recording->swap);
     if (chain.left && load_u64(chain.at, chain.swap) == PERF_CONTEXT_USER)
         cursor_u64(&chain);
-    return take_addresses(&chain);
+    return cursor_split(&chain, size_before_marker(chain.at, chain.left, chain.swap));
 }
 
-static struct parts split_callchain(const struct recording *recording,
-                                    const struct perf_sample *sample, enum side side)
+static void split_callchain(const struct recording *recording, const struct perf_sample *sample,
+                            enum side side, struct parts *parts)
 {
-    struct parts parts = {0};
     for (struct cursor chain = sample->callchain; chain.left;) {
-        struct cursor addresses = take_addresses(&chain);
-        if (!part_on(&parts, side)->left)
-            *part_on(&parts, side) = addresses;
+        size_t size = size_before_marker(chain.at, chain.left, chain.swap);
+        struct cursor *part = part_on(parts, side);
+        /* Member by member, because copying a struct that was just written stalls the processor. */
+        if (!part->left) {
+            part->at = chain.at;
+            part->left = size;
+            part->swap = chain.swap;
+        }
         /* Nothing follows the user's part. What looks like a marker was on the stack. */
-        if (side == SIDE_USER && addresses.left)
+        if (side == SIDE_USER && size)
             break;
+        cursor_take(&chain, size);
         uint64_t marker = chain.left ? cursor_u64(&chain) : 0;
         if (marker == CONTEXT_USER_DEFERRED)
-            parts.user = deferred_addresses(recording, sample->tid, cursor_u64(&chain));
+            parts->user = deferred_addresses(recording, sample->tid, cursor_u64(&chain));
         side = marker == PERF_CONTEXT_KERNEL ? SIDE_KERNEL
                : marker == PERF_CONTEXT_USER ? SIDE_USER
                                              : SIDE_FOREIGN;
     }
-    return parts;
 }
 
 /* The first address is the one that was interrupted, and the others are return addresses. */
 static pconv_error *add_part(struct stack_reader *reader, struct batch *batch, enum side side,
-                             struct cursor part)
+                             const struct cursor *part)
 {
-    size_t count = part.left / 8;
-    if (LIKELY(!part.swap))
-        return batch_add_addresses(batch, side, part.at, count, 1);
+    size_t count = part->left / 8;
+    if (LIKELY(!part->swap))
+        return count ? batch_add_addresses(batch, side, part->at, count, 1) : NULL;
     reader->scratch.count = 0;
-    while (part.left)
-        TRY(vec_push(&reader->scratch, cursor_u64(&part)));
+    for (size_t i = 0; i < count; i++)
+        TRY(vec_push(&reader->scratch, load_u64(part->at + 8 * i, true)));
     return batch_add_addresses(batch, side, reader->scratch.items, count, 1);
 }
 
@@ -128,7 +136,7 @@ static pconv_error *add_unwound(struct stack_reader *reader, const struct attr *
         machine_state_from_perf(&state, unwinder_architecture(unwinder), attr->user_regs,
                                 sample->regs))
         return batch_unwind(batch, &state, leaf.left ? cursor_u64(&leaf) : state.address);
-    TRY(add_part(reader, batch, SIDE_USER, leaf));
+    TRY(add_part(reader, batch, SIDE_USER, &leaf));
     return batch_end_stack(batch, ENDS_UNSUPPORTED);
 }
 
@@ -140,7 +148,7 @@ static pconv_error *add_with_link_register(struct stack_reader *reader, const st
 {
     const struct unwinder *unwinder = reader->recording->builder->unwinder;
     if (!unwinder || !user.left || sample->regs_abi != PERF_SAMPLE_REGS_ABI_64)
-        return add_part(reader, batch, SIDE_USER, user);
+        return add_part(reader, batch, SIDE_USER, &user);
     struct machine_state state = {0};
     machine_state_from_perf(&state, unwinder_architecture(unwinder), attr->user_regs, sample->regs);
     state.address = cursor_u64(&user);
@@ -154,7 +162,8 @@ pconv_error *stack_read(struct stack_reader *reader, const struct attr *attr, ui
                         const struct perf_sample *sample, struct batch *batch)
 {
     enum side side = side_of_sample(misc, sample->ip);
-    struct parts parts = split_callchain(reader->recording, sample, side);
+    struct parts parts = {0};
+    split_callchain(reader->recording, sample, side, &parts);
     bool has_copy =
         !parts.user.left && sample->regs.left && (attr->sample_type & PERF_SAMPLE_STACK_USER);
     bool is_full = (parts.user.left + parts.kernel.left) / 8 == attr->most_frames;
@@ -162,8 +171,8 @@ pconv_error *stack_read(struct stack_reader *reader, const struct attr *attr, ui
         *part_on(&parts, side) = cursor_over(&sample->ip, sizeof sample->ip, false);
     if (UNLIKELY(attr->kind.precise_ip) && (attr->sample_type & PERF_SAMPLE_IP))
         TRY(correct_skid(reader, &parts, side, sample->ip));
-    TRY(add_part(reader, batch, SIDE_FOREIGN, parts.foreign));
-    TRY(add_part(reader, batch, SIDE_KERNEL, parts.kernel));
+    TRY(add_part(reader, batch, SIDE_FOREIGN, &parts.foreign));
+    TRY(add_part(reader, batch, SIDE_KERNEL, &parts.kernel));
     if (sample->branches.left && (attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK) &&
         (parts.user.left || !sample->callchain.left))
         return add_recorded_calls(reader, batch, parts.user, sample->branches);
@@ -171,6 +180,6 @@ pconv_error *stack_read(struct stack_reader *reader, const struct attr *attr, ui
         return add_unwound(reader, attr, sample, batch, parts.user);
     TRY(UNLIKELY(sample->regs.left)
             ? add_with_link_register(reader, attr, sample, batch, parts.user)
-            : add_part(reader, batch, SIDE_USER, parts.user));
+            : add_part(reader, batch, SIDE_USER, &parts.user));
     return UNLIKELY(is_full) ? batch_end_stack(batch, ENDS_AT_DEPTH_LIMIT) : NULL;
 }

@@ -176,10 +176,12 @@ void sample_encoder_add(const struct sample_encoder *encoder, const struct sampl
         return;
 
     uint8_t *ids = at + heads, *end = ids;
+    const struct encoded_id *of_frame = encoder->of_frame;
     for (uint32_t depth = 0; depth < stack.depth; depth++) {
-        struct encoded_id id = encoder->of_frame[stack.frames[depth]];
-        memcpy(end, &id, sizeof id);
-        end += id.size;
+        const struct encoded_id *id = &of_frame[stack.frames[depth]];
+        size_t id_size = id->size;
+        memcpy(end, id, sizeof *id);
+        end += id_size;
     }
     size_t ids_size = (size_t)(end - ids);
     size_t size = (ids_size ? 1 + varint_size(ids_size) + ids_size : 0) + 1 +

@@ -164,6 +164,8 @@ const struct timed_range *range_history_find(const struct range_history *history
             validity_narrow(validity, time, ranges[tree->listed[begun]].since);
         if (begun > first && (!latest || latest < &ranges[tree->listed[begun - 1]]))
             latest = &ranges[tree->listed[begun - 1]];
+        if (latest && !history->has_overlaps)
+            break;
     }
     if (latest)
         validity_narrow(validity, time, latest->since);

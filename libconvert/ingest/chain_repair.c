@@ -334,7 +334,19 @@ static pconv_error *were_unwound(struct repair *repair, bool *were)
     return NULL;
 }
 
-pconv_error *chain_repair_all(pconv_builder *builder)
+static pconv_error *repair_stacks(struct repair *repair)
+{
+    const pconv_builder *builder = repair->builder;
+    struct profile *profile = builder->profile;
+    for (size_t id = builder->first_stack; id < profile->stacks.count; id++) {
+        struct chain_outcome *outcome = &builder->chains.outcomes[id - builder->first_stack];
+        if (!outcome->is_of_other_event && profile->stacks.items[id].depth)
+            TRY(repair_stack(repair, &profile->stacks.items[id], outcome));
+    }
+    return NULL;
+}
+
+pconv_error *chain_repair_all(pconv_builder *builder, pthread_mutex_t *stacks_lock)
 {
     SCOPED(repair_deinit) struct repair repair = {.builder = builder};
     struct profile *profile = builder->profile;
@@ -348,10 +360,10 @@ pconv_error *chain_repair_all(pconv_builder *builder)
         repair.steps[frame] = step_traits_of(repair.links[frame].kind);
     bool are_whole;
     TRY(were_unwound(&repair, &are_whole));
-    for (size_t id = builder->first_stack; !are_whole && id < profile->stacks.count; id++) {
-        struct chain_outcome *outcome = &builder->chains.outcomes[id - builder->first_stack];
-        if (!outcome->is_of_other_event && profile->stacks.items[id].depth)
-            TRY(repair_stack(&repair, &profile->stacks.items[id], outcome));
-    }
-    return NULL;
+    if (are_whole)
+        return NULL;
+    pthread_mutex_lock(stacks_lock);
+    pconv_error *error = repair_stacks(&repair);
+    pthread_mutex_unlock(stacks_lock);
+    return error;
 }

@@ -11,7 +11,7 @@ struct chain_outcome {
     uint8_t ending;      /* enum stack_ending */
 };
 
-MUST_CHECK pconv_error *chain_repair_all(pconv_builder *builder);
+MUST_CHECK pconv_error *chain_repair_all(pconv_builder *builder, pthread_mutex_t *stacks_lock);
 
 /* Stacks are known by their numbers from here on, so one can be given other frames in its place. */
 MUST_CHECK static inline pconv_error *

@@ -100,9 +100,9 @@ pconv_error *chains_prepare(pconv_builder *builder)
     return open_sources(builder);
 }
 
-pconv_error *chains_repair(pconv_builder *builder)
+pconv_error *chains_repair(pconv_builder *builder, pthread_mutex_t *stacks_lock)
 {
-    return builder->chains.are_recorded ? chain_repair_all(builder) : NULL;
+    return builder->chains.are_recorded ? chain_repair_all(builder, stacks_lock) : NULL;
 }
 
 static void count_endings(pconv_builder *builder)

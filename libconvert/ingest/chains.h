@@ -11,6 +11,7 @@
 #include "base/vec.h"
 
 #include <libconvert/builder.h>
+#include <pthread.h>
 
 struct raw_frame;
 struct chain_outcome;
@@ -33,7 +34,7 @@ struct chains {
 MUST_CHECK pconv_error *chains_prepare(pconv_builder *builder);
 
 /* May run while the frames are named. No frame may be added to the profile until chains_finish. */
-MUST_CHECK pconv_error *chains_repair(pconv_builder *builder);
+MUST_CHECK pconv_error *chains_repair(pconv_builder *builder, pthread_mutex_t *stacks_lock);
 
 /* Names the callers that were put back, and counts the stacks that are not whole. */
 MUST_CHECK pconv_error *chains_finish(pconv_builder *builder);

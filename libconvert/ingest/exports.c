@@ -3,6 +3,7 @@
 #include "base/sort.h"
 
 #define PREFIX_BITS 16
+#define LOOK_AHEAD 16
 
 struct export
 {
@@ -33,10 +34,14 @@ static pconv_error *fill(struct exports *exports)
     for (size_t file = 0; file < files; file++) {
         if (!code->files[file].rules || !code->files[file].source->symbols)
             continue;
-        VEC_EACH (symbol, &code->files[file].source->symbols->symbols)
+        const struct symbol_table *table = code->files[file].source->symbols;
+        VEC_EACH (symbol, &table->symbols) {
+            if (table->symbols.items + table->symbols.count - symbol > LOOK_AHEAD)
+                __builtin_prefetch(symbol[LOOK_AHEAD].name);
             if (symbol->rank <= ALIAS_WEAK && is_wanted[hash_prefix(symbol->name)])
                 TRY(vec_push(&exports->list,
                              (struct export){export_hash(symbol->name), {symbol->start, file}}));
+        }
     }
     exports->is_filled = true;
     return vec_sort_by_key(&exports->list);

@@ -33,32 +33,34 @@ static pconv_error *index_raw_frames(pconv_builder *builder)
     return NULL;
 }
 
-/* The work on stacks. It changes nothing that naming reads, and reads nothing that naming changes.
- */
+/* The repair changes nothing that naming reads, and reads nothing that naming changes. */
 struct stack_work {
     pconv_builder *builder;
+    pthread_mutex_t stacks_lock; /* is held while the stacks must stay as they were recorded */
     pconv_error *error;
 };
 
-static void work_on_stacks(void *context)
+static void repair_stacks(void *context)
 {
     struct stack_work *work = context;
-    work->error = snapshot_map_withhold(work->builder);
-    if (!work->error)
-        work->error = chains_repair(work->builder);
+    work->error = chains_repair(work->builder, &work->stacks_lock);
 }
 
 static pconv_error *name_frames_and_mend_stacks(pconv_builder *builder)
 {
-    struct stack_work work = {builder};
+    struct stack_work work = {builder, PTHREAD_MUTEX_INITIALIZER};
     struct sideline sideline = {0};
+    pthread_mutex_lock(&work.stacks_lock);
     if (settings_threads(builder->options) > 1 && builder->chains.are_recorded)
-        sideline_start(&sideline, work_on_stacks, &work);
+        sideline_start(&sideline, repair_stacks, &work);
     bool is_aside = sideline.is_started;
-    pconv_error *error = name_frames(builder, 0, &sideline);
+    pconv_error *error = snapshot_map_withhold(builder);
+    pthread_mutex_unlock(&work.stacks_lock);
+    if (!error)
+        error = name_frames(builder, 0, &sideline);
     sideline_join(&sideline);
     if (!error && !is_aside)
-        work_on_stacks(&work);
+        repair_stacks(&work);
     if (error)
         pconv_error_free(work.error);
     return error ? error : work.error;

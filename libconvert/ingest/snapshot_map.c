@@ -34,21 +34,28 @@ static bool is_method(const struct jit_code *code)
     return ends_with(code->name, ")") && strchr(code->name, '.');
 }
 
-/* The last time at which a frame was seen, and in which stack. The time is 0 if it never was. */
-struct last_sighting {
-    uint64_t time;
-    uint32_t stack;
-};
+/*
+ * A sighting of a frame is one number, so that the last is the largest: a coarse time in the upper
+ * half, and the stack in the lower. It is 0 for a frame that was never seen.
+ */
+#define UNDATED UINT32_MAX
 
-static void find_last_sightings(const pconv_builder *builder, struct last_sighting *of_frame)
+static uint32_t time_of(uint64_t sighting)
 {
+    return (uint32_t)(sighting >> 32);
+}
+
+static void find_last_sightings(const pconv_builder *builder, uint64_t *of_frame)
+{
+    const struct origin *origin = &builder->origin;
+    uint64_t step = (origin->last_time - origin->first_time) / INT32_MAX + 1;
     for (uint32_t i = 0; i < builder->untimed.stack_times.count; i++) {
-        struct last_sighting sighting = {builder->untimed.stack_times.items[i].last,
-                                         (uint32_t)builder->first_stack + i};
-        struct stack stack = builder->profile->stacks.items[sighting.stack];
+        uint64_t time = builder->untimed.stack_times.items[i].last;
+        uint64_t coarse = MIN((time - MIN(time, origin->first_time)) / step, UNDATED - 1) + 1;
+        uint64_t sighting = coarse << 32 | (builder->first_stack + i);
+        struct stack stack = builder->profile->stacks.items[builder->first_stack + i];
         for (uint32_t depth = 0; depth < stack.depth; depth++)
-            if (sighting.time > of_frame[stack.frames[depth]].time)
-                of_frame[stack.frames[depth]] = sighting;
+            of_frame[stack.frames[depth]] = MAX(of_frame[stack.frames[depth]], sighting);
     }
 }
 
@@ -67,19 +74,18 @@ static bool is_believable(const pconv_builder *builder, const struct raw_frame *
 }
 
 static pconv_error *list_unlisted(const pconv_builder *builder, uint32_t space,
-                                  const struct last_sighting *sightings,
-                                  contradiction_list *unlisted)
+                                  const uint64_t *sightings, contradiction_list *unlisted)
 {
     const struct history *history = &builder->history;
     VEC_EACH (raw, &builder->raw_frames) {
         if (raw->jit != NO_ID || raw->region == NO_ID)
             continue;
         const struct region *region = &history->regions.items[raw->region];
-        struct last_sighting last = sightings[raw->frame];
-        if (region->space == space && last.time && last.time != UINT64_MAX &&
+        uint64_t last = sightings[raw->frame];
+        if (region->space == space && last && time_of(last) != UNDATED &&
             history->files.files.items[region->file].kind == CODE_ANONYMOUS &&
-            is_believable(builder, raw, last.stack))
-            TRY(vec_push(unlisted, (struct contradiction){raw_frame_target(raw), last.time}));
+            is_believable(builder, raw, (uint32_t)last))
+            TRY(vec_push(unlisted, (struct contradiction){raw_frame_target(raw), time_of(last)}));
     }
     return vec_sort_by_key(unlisted);
 }
@@ -116,7 +122,7 @@ static bool is_contradicted(const contradiction_list *unlisted, uint64_t address
 }
 
 static pconv_error *withhold_from(pconv_builder *builder, uint32_t source,
-                                  const struct last_sighting *sightings)
+                                  const uint64_t *sightings)
 {
     const struct jit_source *map = &builder->jit.sources.items[source];
     AUTO_FREE contradiction_list unlisted = {0};
@@ -127,7 +133,7 @@ static pconv_error *withhold_from(pconv_builder *builder, uint32_t source,
         return NULL;
     VEC_EACH (raw, &builder->raw_frames)
         if (raw->jit == source &&
-            is_contradicted(&unlisted, raw_frame_target(raw), sightings[raw->frame].time) &&
+            is_contradicted(&unlisted, raw_frame_target(raw), time_of(sightings[raw->frame])) &&
             is_method(&map->table->codes.items[raw->region]))
             TRY(vec_push(&builder->untimed.amendments,
                          (struct amendment){raw->frame, AMEND_WITHHOLD}));
@@ -149,7 +155,7 @@ pconv_error *snapshot_map_withhold(pconv_builder *builder)
 {
     if (!builder->untimed.needs_times || !has_unlisted_code(builder))
         return NULL;
-    AUTO_FREE struct last_sighting *sightings = NULL;
+    AUTO_FREE uint64_t *sightings = NULL;
     for (uint32_t source = 0; source < builder->jit.sources.count; source++) {
         if (!snapshot_map_is(builder, &builder->jit.sources.items[source]))
             continue;

@@ -10,8 +10,5 @@
 
 bool snapshot_map_is(const pconv_builder *builder, const struct jit_source *source);
 
-/*
- * Adds an amendment for each frame that loses its name. It may run while the frames are named, but
- * before their stacks are changed.
- */
+/* Adds an amendment for each frame that loses its name. It needs the stacks as recorded. */
 MUST_CHECK pconv_error *snapshot_map_withhold(pconv_builder *builder);

@@ -110,6 +110,7 @@ struct known_frame {
 struct stack {
     const uint32_t *frames; /* leaf first */
     uint32_t depth;
+    uint32_t first_sample; /* for adding samples; it counts only if that sample has this stack */
 };
 
 /* A set of labels is known by its first, and 0 is the empty set. Label n is labels.items[n - 1]. */

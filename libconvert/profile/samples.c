@@ -101,10 +101,24 @@ pconv_error *profile_add_stack(struct profile *profile, const uint32_t *frames, 
                         id);
 }
 
+/* Most stacks have one sample. So a stack knows its first, and only the others are in the index. */
+static inline pconv_error *intern_sample(struct profile *profile, const struct sample *key,
+                                         uint32_t *id)
+{
+    uint32_t *first = &profile->stacks.items[key->stack].first_sample;
+    if (*first >= profile->samples.count || profile->samples.items[*first].stack != key->stack) {
+        *id = *first = (uint32_t)profile->samples.count;
+        return vec_push(&profile->samples, *key);
+    }
+    const struct sample *known = &profile->samples.items[ *id = *first];
+    if (known->thread == key->thread && known->event == key->event)
+        return NULL;
+    return table_intern(&profile->samples, key, SAMPLE_KEY, id);
+}
+
 pconv_error *profile_add_total(struct profile *profile, const struct sample *total, uint32_t *id)
 {
-    struct sample key = {total->stack, total->thread, total->event};
-    TRY(table_intern(&profile->samples, &key, SAMPLE_KEY, id));
+    TRY(intern_sample(profile, &(struct sample){total->stack, total->thread, total->event}, id));
     return add_to_sample(profile, *id, total->count, total->weight);
 }
 
@@ -128,7 +142,7 @@ static pconv_error *add_weight(struct profile *profile, const struct new_sample 
 static pconv_error *add_group(struct profile *profile, struct new_sample *samples, size_t count)
 {
     struct sample keys[GROUP];
-    uint32_t hashes[GROUP];
+    size_t known_stacks = profile->stacks.count;
     prefetch_stacks(profile, samples, count);
     for (size_t i = 0; i < count; i++) {
         keys[i] = (struct sample){.thread = samples[i].thread, .event = samples[i].event};
@@ -136,17 +150,15 @@ static pconv_error *add_group(struct profile *profile, struct new_sample *sample
         samples[i].stack = keys[i].stack;
     }
     for (size_t i = 0; i < count; i++) {
-        hashes[i] = hash_bytes(&keys[i], SAMPLE_KEY);
-        index_prefetch(&profile->samples.index, hashes[i]);
-    }
-    for (size_t i = 0; i < count; i++) {
-        uint32_t candidate = first_candidate(&profile->samples.index, hashes[i]);
-        if (candidate != NO_ID)
-            __builtin_prefetch(&profile->samples.items[candidate]);
+        uint32_t first = profile->stacks.items[keys[i].stack].first_sample;
+        if (keys[i].stack >= known_stacks || first >= profile->samples.count)
+            continue;
+        __builtin_prefetch(&profile->samples.items[first]);
+        index_prefetch(&profile->samples.index, hash_bytes(&keys[i], SAMPLE_KEY));
     }
     for (size_t i = 0; i < count; i++) {
         uint32_t id;
-        TRY(table_intern_hashed(&profile->samples, &keys[i], SAMPLE_KEY, hashes[i], &id));
+        TRY(intern_sample(profile, &keys[i], &id));
         TRY(add_weight(profile, &samples[i], id));
     }
     return NULL;
