@@ -4,7 +4,7 @@
 #include "symbols/kernel/vdso.h"
 
 #define MOST_OPEN_FILES 32
-#define WINDOW_SIZE ((size_t)16 << 10)
+#define WINDOW_SIZE ((size_t)2 << 10)
 
 pconv_error *recorded_code_init(struct recorded_code *code, pconv_builder *builder)
 {

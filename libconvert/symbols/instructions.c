@@ -136,18 +136,37 @@ static bool read_aarch64_branch(const uint8_t *code, size_t size, size_t at, str
     return true;
 }
 
+typedef uint8_t byte_block __attribute__((vector_size(16)));
+
+/* Passes over the bytes that start no branch, a block at a time. It stops short of the end. */
+static size_t skip_to_x86_branch(const uint8_t *code, size_t size, size_t at)
+{
+    for (; size - at > sizeof(byte_block); at += sizeof(byte_block)) {
+        byte_block first, second;
+        memcpy(&first, code + at, sizeof first);
+        memcpy(&second, code + at + 1, sizeof second);
+        byte_block found =
+            (byte_block)((first == X86_CALL) | (first == X86_JUMP) | (first == X86_SHORT_JUMP) |
+                         (first == X86_LEAVE) | (first == X86_POP_FRAME) |
+                         ((first == X86_TWO_BYTES) & ((second & 0xf0) == 0x80)));
+        for (size_t half = 0; half < sizeof found; half += 8) {
+            uint64_t marks = load_u64((const uint8_t *)&found + half, HOST_IS_BIG_ENDIAN);
+            if (marks)
+                return at + half + (size_t)__builtin_ctzll(marks) / 8;
+        }
+    }
+    return at;
+}
+
 bool instructions_next_branch(uint16_t machine, const uint8_t *code, size_t size, size_t *position,
                               struct branch *branch)
 {
-    static const bool may_start_x86_branch[256] = {
-        [X86_CALL] = true,      [X86_JUMP] = true,  [X86_SHORT_JUMP] = true,
-        [X86_TWO_BYTES] = true, [X86_LEAVE] = true, [X86_POP_FRAME] = true,
-    };
     size_t step = machine == EM_AARCH64 ? 4 : 1;
     for (size_t at = *position; at < size; at += step) {
-        if (machine == EM_AARCH64
-                ? read_aarch64_branch(code, size, at, branch)
-                : may_start_x86_branch[code[at]] && read_x86_branch(code, size, at, branch)) {
+        if (machine != EM_AARCH64)
+            at = skip_to_x86_branch(code, size, at);
+        if (machine == EM_AARCH64 ? read_aarch64_branch(code, size, at, branch)
+                                  : read_x86_branch(code, size, at, branch)) {
             *position = at + step;
             return true;
         }

@@ -131,6 +131,7 @@ pconv_error *symtab_add_functions(const struct elf_file *file, uint32_t section_
     TRY(elf_section_read(file, strings, names, listing.names_size));
 
     size_t first = table->symbols.count;
+    TRY(vec_reserve(&table->symbols, listing.symbols->d_size / sizeof(Elf64_Sym)));
     GElf_Sym entry;
     Elf32_Word large = 0;
     for (int i = 1; gelf_getsymshndx(listing.symbols, listing.large_indexes, i, &entry, &large);

@@ -6,6 +6,8 @@
 #include <time.h>
 
 #define PAGE_MASK UINT64_C(0xfff)
+#define USUAL_SIZE ((size_t)6 << 20)
+#define USUAL_LINE 36
 
 static bool is_bound(const char *name)
 {
@@ -39,7 +41,9 @@ static pconv_error *parse_line(struct kallsyms *kallsyms, char *line)
     char type = *line;
     if (!type || !is_blank(line[1]))
         return NULL;
-    char *name = scan_blanks(line + 1), *name_end = name + strcspn(name, " \t");
+    char *name = scan_blanks(line + 1), *name_end = strchrnul(name, '\t');
+    char *space = memchr(name, ' ', (size_t)(name_end - name));
+    name_end = space ? space : name_end;
     char *tag = scan_blanks(name_end);
     bool in_module = *tag == '[';
     *name_end = '\0';
@@ -48,7 +52,7 @@ static pconv_error *parse_line(struct kallsyms *kallsyms, char *line)
     if (!symbol.start || !*name || type == 'a' || type == 'A' || *name == '$')
         return NULL;
 
-    if (strchr("tTwW", type))
+    if (type == 't' || type == 'T' || type == 'w' || type == 'W')
         symbol.name = name;
     symbol.rank = type == 'T' ? ALIAS_GLOBAL : type == 't' ? ALIAS_LOCAL : ALIAS_WEAK;
     if (*name == '_' && !in_module && is_bound(name)) {
@@ -79,7 +83,10 @@ static pconv_error *load(const void *context, void **object)
     const struct kallsyms_file *file = context;
     struct kallsyms *kallsyms = *object = calloc(1, sizeof *kallsyms);
     TRY_ALLOC(kallsyms);
+    /* The kernel's file does not say how long it is, and growing to that size is slow. */
+    TRY_ALLOC(text_room(&kallsyms->content, USUAL_SIZE));
     TRY(file_read_rest(file->fd, file->path, &kallsyms->content));
+    TRY(vec_reserve(&kallsyms->table.symbols, kallsyms->content.size / USUAL_LINE));
     struct line_scanner scanner;
     TRY(line_scanner_init(&scanner, &kallsyms->content));
     for (char *line; (line = line_scanner_next(&scanner));)
