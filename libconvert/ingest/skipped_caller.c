@@ -62,7 +62,6 @@ static bool have_one_name(const struct symbol *a, const struct symbol *b)
 static pconv_error *find_frame(struct recorded_code *code, const struct symbol *symbol,
                                struct function_code *function)
 {
-    const uint64_t go_step = 4; /* Go's table does not say how far an answer holds */
     struct code_place place = function->start;
     for (size_t tried = 0; tried < MOST_RULES && place.address < symbol->end; tried++) {
         struct frame_use use = unwind_table_describe(code->files[place.file].rules, place.address);
@@ -72,7 +71,7 @@ static pconv_error *find_frame(struct recorded_code *code, const struct symbol *
         TRY(chain_links_settle(code, place, &use.state));
         if ((function->keeps_frame = use.state == STATE_FRAMED))
             break;
-        place.address += use.is_go ? go_step : 1;
+        place.address++;
     }
     return NULL;
 }

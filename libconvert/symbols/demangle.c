@@ -75,6 +75,9 @@ static bool binds_few_lifetimes(const char *name, struct text *text)
 
 bool demangle_rust(const char *name, struct text *text)
 {
+    /* Rust's older names look like those of C++, but end in a hash. */
+    if (starts_with(name, "_Z") && !strstr(name, "17h"))
+        return false;
     return binds_few_lifetimes(name, text) &&
            demangle_with(rust_demangle_callback, STYLE, name, text);
 }

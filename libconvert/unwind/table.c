@@ -224,6 +224,7 @@ pconv_error *unwind_table_find(struct unwind_table *table, uint64_t address,
 static void describe_go(const struct go_frame *frame, struct frame_use *use)
 {
     use->is_go = true;
+    use->end = frame->end;
     use->saves_return_address = frame->size > 0;
     use->state = frame->is_outermost      ? STATE_OUTERMOST
                  : frame->switches_stacks ? STATE_UNKNOWN

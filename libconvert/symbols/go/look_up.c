@@ -77,8 +77,8 @@ static bool find_function(const struct go_table *table, uint64_t address,
 
 /* A table is a run of steps: by how much the value changes, and for how many instructions it then
  * holds. */
-static bool value_at(const struct go_table *table, const struct go_function *function,
-                     uint32_t steps_at, uint64_t address, int32_t *found)
+static bool step_at(const struct go_table *table, const struct go_function *function,
+                    uint32_t steps_at, uint64_t address, int32_t *found, uint64_t *step_end)
 {
     struct cursor steps = from(table->values, steps_at);
     uint32_t value = UINT32_MAX;
@@ -90,10 +90,18 @@ static bool value_at(const struct go_table *table, const struct go_function *fun
         end += cursor_uleb(&steps) * table->instruction;
         if (address < end) {
             *found = (int32_t)value;
+            *step_end = end;
             return true;
         }
     }
     return false;
+}
+
+static bool value_at(const struct go_table *table, const struct go_function *function,
+                     uint32_t steps_at, uint64_t address, int32_t *found)
+{
+    uint64_t step_end;
+    return step_at(table, function, steps_at, address, found, &step_end);
 }
 
 static bool place_frame(const struct go_table *table, const struct go_function *function,
@@ -161,7 +169,7 @@ bool go_table_describe_frame(const struct go_table *table, uint64_t address, str
 {
     struct go_function function;
     if (!find_function(table, address, &function) ||
-        !value_at(table, &function, function.frame_sizes, address, &frame->size))
+        !step_at(table, &function, function.frame_sizes, address, &frame->size, &frame->end))
         return false;
     const char *name = string_at(table->names, function.name);
     frame->is_outermost =

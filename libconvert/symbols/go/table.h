@@ -24,6 +24,7 @@ size_t go_table_find_chain(const struct go_table *table, uint64_t address,
 
 struct go_frame {
     int32_t size; /* by which the stack pointer has moved so far */
+    uint64_t end; /* of the instructions for which that holds */
     bool is_outermost, switches_stacks;
 };
 
