@@ -130,6 +130,16 @@ def test_under_a_running_process(way, fate, moment, tmp_path):
     scene = Scene(tmp_path, WAYS[way])
     with scene.recording(**{moment: FATES[fate]}) as recording:
         scene.check(recording, must_be_named=True)
-    # perf lists the new file's id, and the evidence against that ends with the container.
+    # perf lists the new file's id, and for the same code the evidence ends with the container.
     if not (scene.way.in_container and (fate, moment) == ("deployed", "during")):
         scene.check(recording)
+
+
+@pytest.mark.parametrize("other_build", [releases.shifted, releases.grown])
+def test_a_deploy_in_a_container_that_has_ended(other_build, tmp_path):
+    """perf lists the new file's id and keeps a copy, whose code does not fit the recording."""
+    scene = Scene(tmp_path, WAYS["container-process"])
+    releases.install(other_build(), tmp_path / "new")
+    with scene.recording(during=FATES["deployed"]) as recording:
+        pass
+    releases.assert_unnamed(convert(recording, **scene.how))

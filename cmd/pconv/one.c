@@ -33,6 +33,10 @@ int run_one(struct request *request)
 {
     pconv_job *job;
     exit_on_error(request->command, pconv_job_new(request->options, &job));
+    /* It lives until the process ends, which frees it faster than we could. */
+    static pconv_cache *cache;
+    exit_on_error(request->command, pconv_cache_new(0, &cache));
+    pconv_job_set_cache(job, cache);
     for (size_t i = 0; i < request->input_count; i++)
         exit_on_error(request->command, pconv_job_add_input(job, request->inputs[i]));
     if (!request->output_count) {

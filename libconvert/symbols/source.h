@@ -23,6 +23,7 @@ struct symbol_source {
     bool verified;
     bool is_of_this_boot; /* its kallsyms is taken to be of the recording's boot */
     struct build_id build_id;
+    bool disproves_build_id; /* the file with the recorded id was found, and is not what ran */
 
     uint16_t elf_type;
     VEC(struct placement) placements;

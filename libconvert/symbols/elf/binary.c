@@ -245,9 +245,13 @@ pconv_error *binary_locate(struct symbol_source *source, const struct symbolizer
     struct mapped_file mapped = *recorded;
     bool is_of_another;
     TRY(identity_check_listed_id(symbolizer, recorded, &is_of_another));
+    if (!is_of_another) {
+        TRY(locate_binary(symbolizer, &mapped, source, binary));
+        if (!source->disproves_build_id)
+            return NULL;
+    }
     /* The id of a file that never ran would lead every later tool to that file. */
-    if (is_of_another)
-        mapped.build_id = source->build_id = (struct build_id){0};
+    mapped.build_id = source->build_id = (struct build_id){0};
     return locate_binary(symbolizer, &mapped, source, binary);
 }
 

@@ -220,8 +220,21 @@ bool identity_needs_returns(const struct symbolizer *symbolizer, const struct ma
 {
     struct stat status;
     return !mapped->build_id.size ||
-           (id_came_from_here(symbolizer, mapped) && stat(mapped->path, &status) == 0 &&
-            status.st_ino != mapped->inode);
+           (id_came_from_here(symbolizer, mapped) &&
+            (stat(mapped->path, &status) != 0 || status.st_ino != mapped->inode));
+}
+
+pconv_error *identity_check_listed_code(const struct symbolizer *symbolizer,
+                                        const struct mapped_file *mapped,
+                                        const struct elf_file *file, bool *is_of_another)
+{
+    *is_of_another = false;
+    if (!id_came_from_here(symbolizer, mapped) || file->status.st_ino == mapped->inode)
+        return NULL;
+    struct call_tally calls;
+    TRY(code_tally_calls(file, mapped, 0, &calls));
+    *is_of_another = find_misfit_mapping(symbolizer, mapped, file) || calls_contradict(calls);
+    return NULL;
 }
 
 /* Whether the listed id is that of the file at `path`, and that file is not the one that ran. */
@@ -251,10 +264,7 @@ static pconv_error *check_id_at(const struct symbolizer *symbolizer,
         return NULL;
     }
     /* Once a container has ended, perf reads the host's file of the same path. */
-    struct call_tally calls;
-    TRY(code_tally_calls(file, mapped, 0, &calls));
-    *is_of_another = find_misfit_mapping(symbolizer, mapped, file) || calls_contradict(calls);
-    return NULL;
+    return identity_check_listed_code(symbolizer, mapped, file, is_of_another);
 }
 
 pconv_error *identity_check_listed_id(const struct symbolizer *symbolizer,

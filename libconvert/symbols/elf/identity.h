@@ -24,3 +24,9 @@ bool identity_needs_returns(const struct symbolizer *symbolizer, const struct ma
 MUST_CHECK pconv_error *identity_check_listed_id(const struct symbolizer *symbolizer,
                                                  const struct mapped_file *mapped,
                                                  bool *is_of_another);
+
+/* The same for a file with the listed id that was found elsewhere, where only its code can tell. */
+MUST_CHECK pconv_error *identity_check_listed_code(const struct symbolizer *symbolizer,
+                                                   const struct mapped_file *mapped,
+                                                   const struct elf_file *file,
+                                                   bool *is_of_another);

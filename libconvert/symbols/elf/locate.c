@@ -147,6 +147,11 @@ pconv_error *locate_binary(const struct symbolizer *symbolizer, const struct map
     TRY(accept_binary(symbolizer, mapped, PLACE_BUNDLED, source, binary));
     if (!*binary)
         TRY(search_for_binary(symbolizer, mapped, source, binary));
+    if (*binary && mapped->build_id.size) {
+        TRY(identity_check_listed_code(symbolizer, mapped, *binary, &source->disproves_build_id));
+        if (source->disproves_build_id)
+            elf_file_close(binary);
+    }
     if (!*binary || mapped->awaits_returns)
         return NULL;
     TRY(supplies_remember(symbolizer->supplies, *binary));
