@@ -224,10 +224,14 @@ def test_nested_jit_code(tmp_path, option):
         content = JitDump().content + b"".join(
             struct.pack("<IIQ2I4Q16s", 0, 72, 1, 7, 7, start, start, size, 0, name.encode())
             for start, size, name in entries)
-    done = confined(tmp_path, content, "--json", "1005", f"{0x1000 + 2 * MANY - 8:x}", option,
-                    command="psym")
-    assert [json.loads(line)["frames"][0]["function"] for line in done.stdout.splitlines()] == [
-        "f5", "f7"]
+    question = ["--json", "1005", f"{0x1000 + 2 * MANY - 8:x}", option]
+
+    def names(*options):
+        done = confined(tmp_path, content, *options, *question, command="psym")
+        return [json.loads(line)["frames"][0]["function"] for line in done.stdout.splitlines()]
+
+    assert names("--at", "latest") == ["f5", "f7"]
+    assert names() == [f"[ambiguous: f0 | f1 | f2 | f3 | {more} more]" for more in (2, 4)]
 
 
 def test_a_name_that_demangles_to_gigabytes_stays_mangled(tmp_path):
