@@ -11,6 +11,8 @@
 #define DEEPEST_NESTING 10000
 /* An object that is cut short can swallow the lines after it, which are then parsed again. */
 #define MOST_PASSES 16
+#define COUNTED_DEPTHS 8
+#define ANY_DEPTH SIZE_MAX
 
 struct token {
     uint32_t kind;   /* enum json_kind; a key is a string */
@@ -36,6 +38,9 @@ struct json_stream {
     uint64_t fault_at, document_start, taken_at;
     pconv_error *error;
     struct bad_lines bad;
+    /* Bad records are weighed against the values that lie as deep as they do. */
+    uint64_t values_at[COUNTED_DEPTHS], rejected;
+    size_t record_depth;
     struct text piece;
     uint64_t bytes_parsed; /* some more than once, after faults */
     struct lent_memory memory;
@@ -144,6 +149,7 @@ pconv_error *json_stream_create(const pconv_input *input, struct feedback *feedb
     TRY_ALLOC(*stream = calloc(1, sizeof **stream));
     (*stream)->input = input;
     (*stream)->feedback = feedback;
+    (*stream)->record_depth = ANY_DEPTH;
     return restart(*stream, 0, "{[");
 }
 
@@ -223,6 +229,7 @@ static const char *take(struct json_stream *stream)
     enum json_kind kind = json_peek(stream);
     if (stream->next == stream->tokens.count)
         return "";
+    stream->values_at[MIN(stream->open, COUNTED_DEPTHS - 1)] += kind != KIND_END;
     stream->open += (kind == KIND_OBJECT || kind == KIND_ARRAY) - (kind == KIND_END);
     stream->taken_at = stream->tokens.items[stream->next].offset;
     return stream->texts.data + stream->tokens.items[stream->next++].text;
@@ -293,8 +300,11 @@ int64_t json_take_fixed(struct json_stream *stream, unsigned decimals, int64_t o
 
 void json_reject(struct json_stream *stream)
 {
-    if (!stream->ran_dry)
-        bad_lines_note(&stream->bad, stream->taken_at);
+    if (stream->ran_dry)
+        return;
+    bad_lines_note(&stream->bad, stream->taken_at);
+    stream->rejected++;
+    stream->record_depth = MIN(stream->open, COUNTED_DEPTHS - 1);
 }
 
 bool json_is_sound(const struct json_stream *stream)
@@ -304,6 +314,8 @@ bool json_is_sound(const struct json_stream *stream)
 
 bool json_next_document(struct json_stream *stream)
 {
+    if (!stream->rejected)
+        stream->record_depth = 0;
     while (!stream->error &&
            (stream->ran_dry || (json_peek(stream) == KIND_END && *stream->fault))) {
         uint64_t bad = stream->ran_dry ? stream->document_start : stream->fault_at;
@@ -335,6 +347,10 @@ pconv_error *json_stream_finish(struct json_stream *stream, const char *expected
     const char *name = stream->input->name;
     bool has_more = json_peek(stream) != KIND_END;
     TRY(json_stream_take_error(stream));
+    stream->bad.records = stream->bad.count - stream->rejected;
+    for (size_t depth = 0; depth < COUNTED_DEPTHS; depth++)
+        if (stream->record_depth == depth || stream->record_depth == ANY_DEPTH)
+            stream->bad.records += stream->values_at[depth];
     TRY(bad_lines_report(&stream->bad, stream->input, stream->feedback, expected));
     if (*stream->fault && stream->ran_dry)
         return feedback_damage(stream->feedback,

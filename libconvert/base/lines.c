@@ -53,6 +53,7 @@ pconv_error *line_reader_next(struct line_reader *reader, struct line_span *line
     line->text = buffer->data + reader->next;
     size_t length = end ? (size_t)(end - line->text) : buffer->size - reader->next;
     reader->next += length + (end != NULL);
+    line->lacks_end = !end && line->text[length - 1] != '\r';
     /* Files that were joined have a mark at the start of each. */
     if (UNLIKELY(*line->text == '\xef') && length >= 3 &&
         memcmp(line->text, "\xef\xbb\xbf", 3) == 0) {
@@ -72,23 +73,62 @@ pconv_error *line_reader_seek(struct line_reader *reader, uint64_t offset)
     return offset ? line_reader_next(reader, &partial) : NULL;
 }
 
-pconv_error *bad_lines_report(const struct bad_lines *bad, const pconv_input *input,
-                              struct feedback *feedback, const char *expected)
+/* Counts the lines that hold something, but only until they outweigh the unread ones. */
+static pconv_error *count_lines(const pconv_input *input, uint64_t unread, uint64_t *count)
 {
-    if (!bad->count)
-        return NULL;
+    SCOPED(line_reader_deinit) struct line_reader reader = {input};
+    for (struct line_span line; is_too_much_unread(unread, *count);) {
+        TRY(line_reader_next(&reader, &line));
+        if (!line.text)
+            break;
+        *count += line.length && *line.text != '#';
+    }
+    return NULL;
+}
+
+/* Adds `line N: "TEXT"` for the line that holds the offset. */
+static pconv_error *quote_line(const pconv_input *input, uint64_t offset, struct text *quote)
+{
     SCOPED(line_reader_deinit) struct line_reader reader = {input};
     struct line_span line;
     uint64_t number = 0;
     do {
         TRY(line_reader_next(&reader, &line));
         number++;
-    } while (line.text && reader.buffer_start + reader.next <= bad->first);
+    } while (line.text && reader.buffer_start + reader.next <= offset);
+    text_format(quote, "line %" PRIu64 ": \"%.*s%s\"", number, LONGEST_QUOTE,
+                line.text ? line.text : "", line.length > LONGEST_QUOTE ? "..." : "");
+    return text_error(quote);
+}
+
+static pconv_error *report_unread(const struct bad_lines *bad, const pconv_input *input,
+                                  struct feedback *feedback, const char *expected)
+{
+    AUTO_FREE struct text first = {0};
+    TRY(quote_line(input, bad->first, &first));
+    uint64_t all = bad->records;
+    if (!all)
+        TRY(count_lines(input, bad->count, &all));
+    if (is_too_much_unread(bad->count, all))
+        return error_new(PCONV_ERROR_INPUT,
+                         "%s: too much of it cannot be read: %" PRIu64 " of %" PRIu64
+                         " %s are not %s; the first is %s",
+                         input->name, bad->count, MAX(all, bad->count),
+                         bad->records ? "records" : "lines", expected, first.data);
+    return feedback_damage(feedback, "%s: skipped %" PRIu64 " line%s not %s; the first is %s",
+                           input->name, bad->count, bad->count == 1 ? " that is" : "s that are",
+                           expected, first.data);
+}
+
+pconv_error *bad_lines_report(const struct bad_lines *bad, const pconv_input *input,
+                              struct feedback *feedback, const char *expected)
+{
+    if (bad->count)
+        TRY(report_unread(bad, input, feedback, expected));
+    if (!bad->is_cut)
+        return NULL;
     return feedback_damage(
-        feedback,
-        "%s: skipped %" PRIu64 " line%s not %s; the first is line %" PRIu64 ": \"%.*s%s\"",
-        input->name, bad->count, bad->count == 1 ? " that is" : "s that are", expected, number,
-        LONGEST_QUOTE, line.text ? line.text : "", line.length > LONGEST_QUOTE ? "..." : "");
+        feedback, "%s: the last line has no line end, so its record may be cut short", input->name);
 }
 
 bool head_lines_next(struct head_lines *lines, struct line_span *line)

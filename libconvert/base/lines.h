@@ -20,6 +20,7 @@ struct line_span {
     char *text; /* NULL at the end of the input */
     size_t length;
     uint64_t offset;
+    bool lacks_end; /* it is the last and has no line end, so it may be cut short */
 };
 
 MUST_CHECK pconv_error *line_reader_next(struct line_reader *reader, struct line_span *line);
@@ -35,6 +36,9 @@ static inline void line_reader_deinit(struct line_reader *reader)
 struct bad_lines {
     uint64_t count;
     uint64_t first; /* an offset in the first */
+    /* A reader that notes whole records, not lines, counts here all that it met, good and bad. */
+    uint64_t records;
+    bool is_cut;
 };
 
 static inline void bad_lines_note(struct bad_lines *bad, uint64_t offset)
@@ -42,14 +46,31 @@ static inline void bad_lines_note(struct bad_lines *bad, uint64_t offset)
     bad->first = bad->count++ ? MIN(bad->first, offset) : offset;
 }
 
+/* For each line that is used and would still be read if its end were missing, as 12 is of 1200. */
+static inline void bad_lines_note_if_cut(struct bad_lines *bad, const struct line_span *line)
+{
+    bad->is_cut |= line->lacks_end;
+}
+
 /* Takes over those of a later part of the input. */
 static inline void bad_lines_move(struct bad_lines *to, struct bad_lines *from)
 {
-    *to = (struct bad_lines){to->count + from->count, to->count ? to->first : from->first};
-    from->count = 0;
+    *to = (struct bad_lines){to->count + from->count, to->count ? to->first : from->first,
+                             to->records + from->records, to->is_cut || from->is_cut};
+    *from = (struct bad_lines){0};
 }
 
-/* Counts them and quotes the first, as damage. `expected` completes "lines that are not". */
+/* Whether so much is unreadable that the rest may parse only by chance. A title is never so. */
+static inline bool is_too_much_unread(uint64_t unread, uint64_t all)
+{
+    return unread > 5 && unread > all / 4;
+}
+
+/*
+ * Every reader of text ends with this. It refuses the input if too much of it is unread, out of
+ * `records` or else of the lines that are neither empty nor comments. Otherwise the bad lines and a
+ * cut last line are damage. `expected` completes "lines that are not".
+ */
 MUST_CHECK pconv_error *bad_lines_report(const struct bad_lines *bad, const pconv_input *input,
                                          struct feedback *feedback, const char *expected);
 
