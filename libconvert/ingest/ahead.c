@@ -65,11 +65,13 @@ pconv_error *ahead_open(struct ahead *ahead, uint32_t file, struct symbol_source
     if (entry->is_open && !entry->is_provisional)
         return NULL;
     /* The provisional source keeps its tables in the cache until the final one holds them. */
-    SCOPED(source_close) struct symbol_source provisional = entry->source;
+    struct symbol_source provisional = entry->source;
     entry->is_open = true;
     entry->is_provisional = false;
-    return source_open(&entry->source, ahead->symbolizer,
-                       &ahead->symbolizer->files->files.items[file]);
+    pconv_error *error = source_open(&entry->source, ahead->symbolizer,
+                                     &ahead->symbolizer->files->files.items[file]);
+    source_close(&provisional);
+    return error;
 }
 
 void ahead_deinit(struct ahead *ahead)
