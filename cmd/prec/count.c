@@ -86,6 +86,8 @@ int count(const struct request *request)
 {
     if (request->output_count && !can_write(*request->outputs))
         fail(request->command, "%s: cannot write: %s", *request->outputs, strerror(errno));
+    if (request->output_count)
+        exit_on_error(request->command, pconv_check_output(*request->outputs));
     struct subject subject;
     subject_prepare(&subject, request);
     pconv_counters *counters;

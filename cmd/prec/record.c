@@ -42,6 +42,8 @@ static void make_plan(const struct request *request)
         if (no_format && plan.raw)
             fail_usage(request->command, "%s and %s would both be a perf.data", plan.raw,
                        request->outputs[i]);
+        if (!no_format)
+            exit_on_error(request->command, pconv_check_output(request->outputs[i]));
         *(no_format ? &plan.raw : &converted) = request->outputs[i];
         pconv_error_free(no_format);
     }

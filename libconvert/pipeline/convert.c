@@ -17,13 +17,13 @@ static pconv_error *open_outputs(const pconv_job *job, struct outputs *outputs,
     VEC_EACH (destination, &job->destinations)
         TRY(options->split_by ? split_check(destination) : outputs_add(outputs, destination, job));
     if (options->pack) {
-        /* It may hold a kernel's addresses and a JIT's code. */
-        TRY(outputs_add(outputs, &(struct destination){BY_PATH, options->pack, .is_private = true},
+        TRY(outputs_add(outputs, &(struct destination){BY_PATH, options->pack, .role = ROLE_BUNDLE},
                         job));
         side->bundle = outputs_last(outputs);
     }
     if (options->report) {
-        TRY(outputs_add(outputs, &(struct destination){BY_PATH, options->report}, job));
+        TRY(outputs_add(outputs,
+                        &(struct destination){BY_PATH, options->report, .role = ROLE_REPORT}, job));
         side->report = outputs_last(outputs);
     }
     return outputs_check_distinct(outputs);

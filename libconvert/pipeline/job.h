@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/format.h"
+#include "pipeline/replacing.h"
 
 #include <libconvert/job.h>
 #include <sys/stat.h>
@@ -28,7 +29,7 @@ struct destination {
     char *path; /* NULL unless it goes by path or descriptor */
     const pconv_format *format;
     enum compression compression;
-    bool is_private;
+    enum output_role role;
     void **bytes;
     size_t *size;
     pconv_write_fn *callback;

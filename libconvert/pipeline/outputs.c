@@ -18,6 +18,8 @@ pconv_error *outputs_add(struct outputs *outputs, const struct destination *dest
 {
     if (job && destination->path)
         TRY(refuse_overlap(destination->path, job->options, job, NULL));
+    if (destination->path)
+        TRY(refuse_replacing(destination->path, destination->role, job ? job->options : NULL));
     TRY(vec_reserve(&outputs->list, 1));
     struct open_output *open = calloc(1, sizeof *open);
     TRY_ALLOC(open);
@@ -27,8 +29,9 @@ pconv_error *outputs_add(struct outputs *outputs, const struct destination *dest
         return output_open_callback(&open->output, keep_in_memory, &open->memory);
     if (destination->way == BY_CALLBACK)
         return output_open_callback(&open->output, destination->callback, destination->context);
-    TRY((destination->is_private ? output_open_private : output_open)(&open->output,
-                                                                      destination->path));
+    /* A bundle may hold a kernel's addresses and a JIT's code. */
+    TRY((destination->role == ROLE_BUNDLE ? output_open_private : output_open)(&open->output,
+                                                                               destination->path));
     const pconv_format *format = destination->format;
     if (format &&
         ((format->traits & PCONV_FORMAT_BINARY) || destination->compression != COMPRESSION_NONE) &&

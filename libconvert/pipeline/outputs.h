@@ -15,7 +15,7 @@ struct outputs {
     VEC(struct open_output *) list;
 };
 
-/* Refuses a file that is an input of the job, which may be NULL. */
+/* Refuses a recording, and a file that is an input of the job, which may be NULL. */
 MUST_CHECK pconv_error *outputs_add(struct outputs *outputs, const struct destination *destination,
                                     const pconv_job *job);
 

@@ -81,6 +81,12 @@ PCONV_API pconv_error *pconv_job_run(pconv_job *job, pconv_report **report);
 PCONV_API pconv_error *pconv_job_load(pconv_job *job, pconv_profile **profile);
 
 /*
+ * No output replaces a recording, a jitdump, a program, or a profile in a format that is only read.
+ * This gives that refusal beforehand, or for a file that the caller writes itself.
+ */
+PCONV_API pconv_error *pconv_check_output(const char *path);
+
+/*
  * For a process that is about to end, as from the handler of SIGTERM, where it is safe to call.
  * Removes the temporary files of all unfinished outputs. No job can write a file afterwards.
  */

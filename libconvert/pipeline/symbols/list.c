@@ -105,6 +105,7 @@ static pconv_error *write_whole(const pconv_symbols *symbols, const char *path,
     TRY(text_error(content));
     TRY(refuse_overlap(path, symbols->symbolizer.options, NULL,
                        symbols->elf ? symbols->elf->path : NULL));
+    TRY(refuse_replacing(path, ROLE_SYMBOLS, symbols->symbolizer.options));
     TRY(output_open(&output, path));
     if (is_binary && isatty(output.fd))
         return error_new(PCONV_ERROR_USAGE,

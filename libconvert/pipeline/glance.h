@@ -1,0 +1,18 @@
+/* What a file holds, as far as its start tells. A compressed file is not unpacked any further. */
+#pragma once
+
+#include "formats/format.h"
+
+struct glance {
+    struct text head;           /* unpacked */
+    const pconv_format *format; /* NULL unless a reader claims it */
+};
+
+/* For a regular file. The options may be NULL, and their --from does not count. */
+MUST_CHECK pconv_error *glance_at(const char *path, const pconv_options *options,
+                                  struct glance *glance);
+
+bool glance_starts_with(const struct glance *glance, const char *magic);
+
+/* Accepts a zeroed one. */
+void glance_deinit(struct glance *glance);
