@@ -51,6 +51,6 @@ pconv_error *collapsed_describe_frame(void *context, pconv_builder *builder, con
     }
     text_format(&written, "%s%s", line.function, text + strlen(name));
     TRY(text_error(readable.failed ? &readable : &written));
-    place.written = same_text(text, name) ? NULL : written.data;
+    place.written = same_text(text, name) && !is_address ? NULL : written.data;
     return builder_add_named_frame(builder, &place, &line, 1, frame);
 }

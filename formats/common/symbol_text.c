@@ -132,10 +132,5 @@ pconv_error *printed_add_frame(pconv_builder *builder, const struct printed_fram
 
 void note_kernel_root(pconv_builder *builder, uint64_t address)
 {
-    uint64_t *roots = builder->origin.kernel_roots;
-    size_t at = 0;
-    while (at < COUNT_OF(builder->origin.kernel_roots) && roots[at] && roots[at] != address)
-        at++;
-    if (at < COUNT_OF(builder->origin.kernel_roots))
-        roots[at] = address;
+    origin_note_kernel_root(&builder->origin, address);
 }

@@ -7,7 +7,7 @@
 struct reading {
     pconv_builder *builder;
     struct json_stream *json;
-    struct text event, unit, comm, module, build_id, key;
+    struct text event, unit, comm, module, build_id, anchor, key;
     struct string_pool names; /* of the chain that is being read */
     VEC(struct line_spec) chain;
     frame_list frames;
@@ -17,8 +17,8 @@ struct reading {
 static void reading_deinit(struct reading *reading)
 {
     json_stream_destroy(&reading->json);
-    struct text *texts[] = {&reading->event,  &reading->unit,     &reading->comm,
-                            &reading->module, &reading->build_id, &reading->key};
+    struct text *texts[] = {&reading->event,    &reading->unit,   &reading->comm, &reading->module,
+                            &reading->build_id, &reading->anchor, &reading->key};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]->data);
     pool_deinit(&reading->names);
@@ -42,11 +42,46 @@ static uint64_t take_address(struct json_stream *json)
     return address;
 }
 
+/* Whether the frame says enough about its code for symbols to be checked against it. */
+static bool can_be_named(const struct place_spec *place)
+{
+    if (place->kind != FRAME_KERNEL)
+        return place->kind == FRAME_NATIVE && *place->build_id && !place->is_inferred;
+    if (same_text(place->module, KERNEL_PATH))
+        return *place->anchor || address_is_floating(place->offset);
+    return *place->module && place->address != place->offset;
+}
+
+static pconv_error *add_unnamed(pconv_builder *builder, const struct place_spec *place,
+                                uint32_t *frame)
+{
+    bool in_kernel = place->kind == FRAME_KERNEL;
+    AUTO_FREE struct text path = {0};
+    text_format(&path, "%s%s", place->module, place->anchor);
+    TRY(text_error(&path));
+    struct map_record mapping = {.pid = UNKNOWN,
+                                 .in_kernel = in_kernel,
+                                 .start = place->address - place->offset,
+                                 .size = in_kernel ? FLOATING_SIZE : UINT64_C(1) << 40,
+                                 .path = text_string(&path),
+                                 .build_id =
+                                     build_id_parse(place->build_id, strlen(place->build_id))};
+    if (address_is_floating(place->offset))
+        mapping.start = FLOATING_KERNEL;
+    else if (*place->anchor)
+        mapping.offset = mapping.start;
+    return builder_add_mapped_address(builder, &mapping, place->address, place->is_return, frame);
+}
+
 static pconv_error *add_frame(struct reading *reading, struct place_spec *place)
 {
     pconv_builder *builder = reading->builder;
     place->module = text_string(&reading->module);
     place->build_id = text_string(&reading->build_id);
+    place->anchor = "";
+    if (place->kind == FRAME_KERNEL && same_text(place->module, KERNEL_PATH))
+        place->anchor = reading->anchor.size ? text_string(&reading->anchor)
+                                             : implied_anchor(place->address - place->offset);
     /* The first frame of the kernel and of the process are the ones that were running.
      * An inferred frame has its function's start for an address. */
     place->is_return = reading->frames.count && !place->is_inferred &&
@@ -56,16 +91,9 @@ static pconv_error *add_frame(struct reading *reading, struct place_spec *place)
     uint32_t *frame = vec_last(&reading->frames);
     size_t depth = reading->chain.count;
     reading->chain.count = 0;
-    if (depth || place->is_inferred || place->kind != FRAME_NATIVE || !*place->build_id ||
-        !builder_has_more_symbols(builder))
+    if (depth || !can_be_named(place) || !builder_has_more_symbols(builder))
         return builder_add_named_frame(builder, place, reading->chain.items, depth, frame);
-    struct map_record mapping = {.pid = UNKNOWN,
-                                 .start = place->address - place->offset,
-                                 .size = UINT64_C(1) << 40,
-                                 .path = place->module,
-                                 .build_id =
-                                     build_id_parse(place->build_id, strlen(place->build_id))};
-    return builder_add_mapped_address(builder, &mapping, place->address, place->is_return, frame);
+    return add_unnamed(builder, place, frame);
 }
 
 static pconv_error *read_frame(struct reading *reading)
@@ -73,7 +101,7 @@ static pconv_error *read_frame(struct reading *reading)
     struct json_stream *json = reading->json;
     struct place_spec place = {0};
     struct line_spec line = {0};
-    reading->module.size = reading->build_id.size = 0;
+    reading->module.size = reading->build_id.size = reading->anchor.size = 0;
     JSON_EACH_KEY (key, json) {
         if (same_text(key, "function") || same_text(key, "file")) {
             TRY(take_name(reading, key[1] == 'u' ? &line.function : &line.file));
@@ -88,6 +116,8 @@ static pconv_error *read_frame(struct reading *reading)
             *field = take_address(json);
         } else if (same_text(key, "module") || same_text(key, "build_id")) {
             json_copy_text(json, *key == 'm' ? &reading->module : &reading->build_id);
+        } else if (same_text(key, "anchor")) {
+            json_copy_text(json, &reading->anchor);
         } else if (same_text(key, "kind")) {
             place.kind = frame_kind_named(json_take_text(json));
         } else if (same_text(key, "inlined") || same_text(key, "inferred")) {

@@ -72,6 +72,10 @@ static void add_place(struct text *text, const struct writer *writer, const stru
     if (module) {
         add_string(text, writer, "\"module\":", module->path);
         add_string_if_known(text, writer, ",\"build_id\":", module->build_id);
+        uint64_t base = frame->address - frame->is_return - location->offset;
+        if (module->anchor && base &&
+            !same_text(profile_text(writer->profile, module->anchor), implied_anchor(base)))
+            add_string(text, writer, ",\"anchor\":", module->anchor);
         text_add_char(text, ',');
         if (frame->address || location->offset)
             add_address(text, "\"offset\":", location->offset + frame->is_return);

@@ -161,7 +161,7 @@ static pconv_error *add_wait(const struct recording *recording, const struct wai
 {
     labels->size = 0;
     if (wait->waker >= 0)
-        packed_labels_add_number(labels, "waker_tid", wait->waker);
+        packed_labels_add_number(labels, "waker_tid", wait->waker, false);
     if (*wait->waker_name)
         packed_labels_add_text(labels, "waker", wait->waker_name, strlen(wait->waker_name));
     batch_set_time(batch, wait->end);

@@ -1,6 +1,7 @@
 #include "formats/perf/tracepoints.h"
 
 #include "events/abi.h"
+#include "profile/kernel_addresses.h"
 #include "profile/labels.h"
 
 #include <pthread.h>
@@ -146,6 +147,8 @@ void tracepoint_add_labels(const struct tracepoint *tracepoint, struct cursor ra
             packed_labels_add_text(labels, field->name, (const char *)text.at,
                                    strnlen((const char *)text.at, text.left));
         else if (!field->is_text && read_number(field, raw, &number))
-            packed_labels_add_number(labels, field->name, number);
+            packed_labels_add_number(labels, field->name, number,
+                                     !field->is_signed &&
+                                         looks_like_kernel_address((uint64_t)number));
     }
 }

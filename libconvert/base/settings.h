@@ -79,6 +79,7 @@ struct pconv_options {
     bool no_jit;
     bool no_inline;
     bool no_demangle;
+    bool keep_kernel_addresses;
     bool no_symbolize;
 };
 

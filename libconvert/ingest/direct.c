@@ -2,6 +2,7 @@
 
 #include "ingest/resolver.h"
 #include "process/maps.h"
+#include "profile/kernel_addresses.h"
 #include "profile/quantity.h"
 #include "symbols/names.h"
 
@@ -46,6 +47,9 @@ static pconv_error *add_mapping(pconv_builder *builder, const struct place_spec 
                     &module.reason));
     struct mapping mapping = {.size = saturating_add(place->offset | PAGE_MASK, 1),
                               .start = place->address - place->offset};
+    /* A kernel's size is checked against its symbols, unless it is plainly too large to be one. */
+    if (module.anchor)
+        mapping.size = FLOATING_SIZE;
     if (place->extent)
         mapping = *place->extent;
     TRY(profile_add_module(profile, &module, &mapping.module, NULL));

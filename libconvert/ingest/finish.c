@@ -5,6 +5,7 @@
 #include "ingest/naming.h"
 #include "ingest/return_sites.h"
 #include "ingest/snapshot_map.h"
+#include "profile/kernel_addresses.h"
 #include "profile/rewrite.h"
 
 static void add_time_span(const pconv_builder *builder)
@@ -31,6 +32,25 @@ static pconv_error *index_raw_frames(pconv_builder *builder)
     for (uint32_t raw = 0; raw < builder->raw_frames.count; raw++)
         builder->raw_of_frame.items[builder->raw_frames.items[raw].frame] = raw;
     return NULL;
+}
+
+/* A file of ours with floating kernel addresses can be named only by where its stacks start. */
+static void note_floating_roots(pconv_builder *builder)
+{
+    bool has_any = false;
+    VEC_EACH (raw, &builder->raw_frames)
+        has_any |= address_is_floating(raw->address);
+    const struct profile *profile = builder->profile;
+    for (size_t id = builder->first_stack; has_any && id < profile->stacks.count; id++) {
+        struct stack stack = profile->stacks.items[id];
+        for (uint32_t depth = stack.depth; depth-- > 0;) {
+            const struct raw_frame *raw = builder_raw_frame(builder, stack.frames[depth]);
+            if (raw && address_is_floating(raw->address)) {
+                origin_note_kernel_root(&builder->origin, raw_frame_target(raw) + 1);
+                break;
+            }
+        }
+    }
 }
 
 /* The repair changes nothing that naming reads, and reads nothing that naming changes. */
@@ -100,6 +120,7 @@ pconv_error *builder_finish(pconv_builder *builder)
     add_time_span(builder);
     builder_drop_frame_index(builder);
     TRY(index_raw_frames(builder));
+    note_floating_roots(builder);
     TRY(return_sites_gather(builder));
     TRY(untimed_code_decide(builder));
     TRY(chains_prepare(builder));

@@ -142,6 +142,8 @@ static const struct option options_table[] = {
     {"no-demangle", NULL, OPTION_SWITCH, AT(no_demangle),
      "keep names as the symbol table or the JIT wrote them"},
     {"no-symbolize", NULL, OPTION_SWITCH, AT(no_symbolize), "keep addresses, and look up no names"},
+    {"keep-kernel-addresses", NULL, OPTION_SWITCH, AT(keep_kernel_addresses),
+     "write the kernel's addresses as recorded, which gives away its random base"},
 };
 
 static const struct option *option_named(const char *name)

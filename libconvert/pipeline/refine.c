@@ -6,6 +6,7 @@
 #include "profile/filter.h"
 #include "profile/fold.h"
 #include "profile/identity/identify.h"
+#include "profile/kernel_addresses.h"
 #include "profile/ranking.h"
 #include "profile/rewrite.h"
 #include "profile/select.h"
@@ -130,6 +131,8 @@ pconv_error *conversion_refine(struct conversion *conversion, unsigned traits)
         TRY(filter(conversion));
     if ((profile->inputs > 1 || options->hide || options->show) && !profile->keeps_timeline)
         TRY(profile_merge_frames(profile));
+    if (!options->keep_kernel_addresses)
+        TRY(profile_hide_kernel_addresses(profile));
     TRY(compare(conversion));
     TRY(sort_runs_by_key(profile->timeline.items, profile->timeline.count, sizeof(struct moment)));
     view->main_event = profile_main_event(profile);

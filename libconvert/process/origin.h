@@ -48,6 +48,16 @@ struct origin {
     uint32_t stack_copy_size;                /* 0 unless samples carry copies of the stack */
 };
 
+static inline void origin_note_kernel_root(struct origin *origin, uint64_t address)
+{
+    uint64_t *roots = origin->kernel_roots;
+    size_t at = 0;
+    while (at < COUNT_OF(origin->kernel_roots) && roots[at] && roots[at] != address)
+        at++;
+    if (at < COUNT_OF(origin->kernel_roots))
+        roots[at] = address;
+}
+
 static inline void origin_note_time(struct origin *origin, uint64_t time)
 {
     origin->first_time = origin->last_time ? MIN(origin->first_time, time) : time;

@@ -3,7 +3,7 @@
 static pconv_error *prepend(struct profile *profile, struct label label, uint32_t *labels)
 {
     label.next = *labels;
-    TRY(table_intern(&profile->labels, &label, sizeof label, labels));
+    TRY(table_intern(&profile->labels, &label, KEY_THROUGH(struct label, is_pointer), labels));
     ++*labels;
     return NULL;
 }
@@ -90,9 +90,9 @@ void packed_labels_add_text(struct text *packed, const char *key, const char *te
     text_add_char(packed, '\0');
 }
 
-void packed_labels_add_number(struct text *packed, const char *key, int64_t number)
+void packed_labels_add_number(struct text *packed, const char *key, int64_t number, bool is_pointer)
 {
-    text_add_char(packed, 'n');
+    text_add_char(packed, is_pointer ? 'p' : 'n');
     text_add_bytes(packed, key, strlen(key) + 1);
     text_add_signed(packed, number);
     text_add_char(packed, '\0');
@@ -103,8 +103,13 @@ pconv_error *labels_add_packed(struct profile *profile, const char *packed, size
 {
     for (const char *at = packed, *value; at < packed + size; at = value + strlen(value) + 1) {
         value = at + strlen(at) + 1;
-        TRY(*at == 't' ? labels_add_text(profile, at + 1, value, labels)
-                       : labels_add_number(profile, at + 1, strtoll(value, NULL, 10), labels));
+        if (*at == 't') {
+            TRY(labels_add_text(profile, at + 1, value, labels));
+            continue;
+        }
+        struct label label = {strtoll(value, NULL, 10), .text = NO_ID, .is_pointer = *at == 'p'};
+        TRY(pool_intern(&profile->strings, at + 1, &label.key));
+        TRY(labels_add(profile, label, labels));
     }
     return NULL;
 }

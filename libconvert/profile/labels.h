@@ -24,6 +24,7 @@ void label_add_value(const struct profile *profile, const struct label *label, s
 
 /* Labels in a run of bytes, for threads that may not touch the profile. */
 void packed_labels_add_text(struct text *packed, const char *key, const char *text, size_t length);
-void packed_labels_add_number(struct text *packed, const char *key, int64_t number);
+void packed_labels_add_number(struct text *packed, const char *key, int64_t number,
+                              bool is_pointer);
 MUST_CHECK pconv_error *labels_add_packed(struct profile *profile, const char *packed, size_t size,
                                           uint32_t *labels);

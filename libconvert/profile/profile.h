@@ -117,9 +117,10 @@ struct stack {
 struct label {
     int64_t number;
     uint32_t key;
-    uint32_t text; /* NO_ID for a number */
-    uint32_t unit; /* of a number */
-    uint32_t next; /* by key, or 0 */
+    uint32_t text;   /* NO_ID for a number */
+    uint32_t unit;   /* of a number */
+    uint32_t next;   /* by key, or 0 */
+    bool is_pointer; /* the number is an address in the kernel */
 };
 
 /* Whose a sample is. */

@@ -42,8 +42,8 @@ static bool has_other_size(const struct symbolizer *symbolizer, const uint64_t *
  * Many kernels round their size up to 2 MiB, so that two builds agree in it. Those put padding
  * with symbols of its own before each function, and no call returns into that.
  */
-static bool returns_into_padding(const struct mapped_file *kernel, const struct kallsyms *kallsyms,
-                                 uint64_t anchor)
+bool kallsyms_pads_returns(const struct mapped_file *kernel, const struct kallsyms *kallsyms,
+                           uint64_t anchor)
 {
     size_t in_padding = 0;
     for (size_t i = 0; i < kernel->return_count; i++) {
@@ -80,7 +80,7 @@ const char *kallsyms_find_misfit(const struct symbolizer *symbolizer,
         ends[i] = MAX(kallsyms_address_of(kallsyms, end_symbols[i]), anchor) - anchor;
     if (has_other_size(symbolizer, ends))
         return OTHER_SIZE;
-    if (returns_into_padding(kernel, kallsyms, anchor))
+    if (kallsyms_pads_returns(kernel, kallsyms, anchor))
         return "it puts recorded return addresses between its functions";
     uint64_t known_anchor = known ? kallsyms_address_of(known, kernel->symbol) : 0;
     if (known_anchor && has_other_functions(kallsyms, anchor, known, known_anchor))

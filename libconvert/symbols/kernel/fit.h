@@ -18,3 +18,7 @@ const char *kallsyms_find_misfit(const struct symbolizer *symbolizer,
 MUST_CHECK pconv_error *vmlinux_find_misfit(const struct symbolizer *symbolizer,
                                             const struct elf_file *vmlinux, uint64_t anchor,
                                             const char **misfit);
+
+/* Whether it puts the kernel's return addresses, counted from `anchor`, between its functions. */
+bool kallsyms_pads_returns(const struct mapped_file *kernel, const struct kallsyms *kallsyms,
+                           uint64_t anchor);

@@ -1,11 +1,13 @@
 #include "symbols/kernel/kernel.h"
 
 #include "base/file.h"
+#include "profile/kernel_addresses.h"
 #include "symbols/elf/binary.h"
 #include "symbols/elf/identity.h"
 #include "symbols/elf/locate.h"
 #include "symbols/elf/symtab.h"
 #include "symbols/kernel/fit.h"
+#include "symbols/kernel/floating.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -323,6 +325,27 @@ static pconv_error *use_vmlinux(struct symbol_source *source, const struct symbo
     return binary_load_symbols(source, symbolizer, "/boot/vmlinux", vmlinux);
 }
 
+static pconv_error *use_for_floating(struct symbol_source *source,
+                                     const struct symbolizer *symbolizer,
+                                     const struct kallsyms *kallsyms)
+{
+    uint64_t place = floating_kernel_place(symbolizer, kallsyms);
+    source->verified = false;
+    if (!place) {
+        source_refuse(source,
+                      "%s is not used: the input's kernel addresses are without their slide, and "
+                      "its stacks do not show where in this kernel they belong; convert the "
+                      "original input with it",
+                      text_string(&source->file));
+        source->file.size = 0;
+        return NULL;
+    }
+    source->kind = "kallsyms";
+    source->symbols = &kallsyms->table;
+    return vec_push(&source->placements,
+                    (struct placement){FLOATING_KERNEL, FLOATING_KERNEL + FLOATING_SIZE, place});
+}
+
 static pconv_error *open_kallsyms(struct symbol_source *source, const struct symbolizer *symbolizer,
                                   const struct mapped_file *kernel)
 {
@@ -330,6 +353,8 @@ static pconv_error *open_kallsyms(struct symbol_source *source, const struct sym
     TRY(choose_kallsyms(source, symbolizer, &kallsyms));
     if (!kallsyms)
         return NULL;
+    if (address_is_floating(*symbolizer->origin->kernel_roots))
+        return use_for_floating(source, symbolizer, kallsyms);
     uint64_t anchor = kernel->address ? kallsyms_address_of(kallsyms, kernel->symbol) : 0;
     if (anchor || source->is_of_this_boot) {
         /* With nothing to line up by, the user's file is taken to be from the same boot. */
@@ -403,6 +428,8 @@ static pconv_error *open_module_by_kallsyms(struct symbol_source *source,
                       "the module that is loaded now has another build id than %s had; "
                       "pass a kallsyms of the recording's boot to --kallsyms",
                       module->path);
+    else if (address_is_stand_in(module->address))
+        return use_kallsyms(source, kallsyms, number, start + (module->address & PAGE_MASK));
     else if (start != (module->address & ~PAGE_MASK))
         source_refuse(source,
                       "%s lists %s at another address than the recording; pass a kallsyms "
