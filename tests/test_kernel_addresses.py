@@ -156,7 +156,8 @@ def test_a_live_recording_is_named_later_as_at_once(tmp_path):
     pconv(data, "--no-native", "--no-symbolize", "-o", tmp_path / "shared.pprof")
     by_perf = run("perf", "script", "-i", data, "-G", "-F", "ip,sym,dso").stdout.splitlines()
     expected = sorted(line.split()[1] for line in by_perf if "[kernel.kallsyms]" in line)
-    later = convert(tmp_path / "shared.pprof", "--kallsyms", "/proc/kallsyms", "--no-demangle").samples
+    later = convert(tmp_path / "shared.pprof", "--kallsyms", "/proc/kallsyms",
+                    "--no-demangle").samples
     leaves = sorted(name for sample in later for name in functions(sample)[:1] * sample["count"]
                     if sample["frames"][0].get("module") == "[kernel.kallsyms]")
     # Of two names for one address, perf may take the other.

@@ -6,7 +6,7 @@ import pytest
 
 from support import perfdata
 from support.commands import convert, run
-from support.perfdata import COMPRESSED, COMPRESSED2, KERNEL_TEXT, PerfData
+from support.perfdata import KERNEL_TEXT, COMPRESSED, COMPRESSED2, KERNEL_TEXT, PerfData
 from support.perfevent import HARDWARE, HW_CACHE, RAW, SOFTWARE, Event
 from support.scenes import (APP, APP_ID, APP_PATH, CPU_CLOCK, FAULTS, LIB, LIB_PATH, addresses, app,
                             column, convert_bytes, places, samples_of)
@@ -95,7 +95,7 @@ def test_32_bit_producer(order, arch):
     data.sample(7, [0xb7000010], [0xc0000020])
     (sample,) = samples_of(data)
     assert sample["event"] == "named-in-a-feature"
-    assert addresses(sample) == [0xc0000020, 0xb7000010]
+    assert addresses(sample) == [KERNEL_TEXT + 0x20, 0xb7000010]
     assert column(sample["frames"], "kind", "build_id") == [("kernel", None), ("native", APP_ID)]
 
 

@@ -5,7 +5,7 @@
 /* A prologue that sets the frame pointer does so within this many bytes of the function's start. */
 #define LONGEST_PROLOGUE 2048
 /* So many bytes on each side of an instruction show whether it is in a prologue or an epilogue. */
-#define AARCH64_REACH 64
+#define AARCH64_REACH ((size_t)64)
 
 struct member {
     uint64_t offset;

@@ -3,7 +3,7 @@
  * huge pages. MOVE=all replaces all of the text with an anonymous copy, MOVE=front or MOVE=back
  * only half of it, and MOVE=memfd runs the whole program again from a memfd.
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>

@@ -99,7 +99,7 @@ static void history_knows_what_came_before_and_after(void **unused)
     struct range_history history = {0};
     for (uint32_t count = 0; count < 150; count++) {
         assert_succeeds(range_history_seal(&history));
-        for (uint64_t address = 0; address <= 2 * ADDRESSES; address++)
+        for (uint64_t address = 0; address <= UINT64_C(2) * ADDRESSES; address++)
             check_earlier(&history, address);
         for (size_t number = 0; number < history.ranges.count; number++)
             check_later(&history, number);
