@@ -6,7 +6,7 @@ import pytest
 
 from support import perfdata
 from support.commands import convert, run
-from support.perfdata import KERNEL_TEXT, COMPRESSED, COMPRESSED2, KERNEL_TEXT, PerfData
+from support.perfdata import COMPRESSED, COMPRESSED2, KERNEL_TEXT, PerfData
 from support.perfevent import HARDWARE, HW_CACHE, RAW, SOFTWARE, Event
 from support.scenes import (APP, APP_ID, APP_PATH, CPU_CLOCK, FAULTS, LIB, LIB_PATH, addresses, app,
                             column, convert_bytes, places, samples_of)
