@@ -59,6 +59,12 @@ static void make_plan(const struct request *request)
     }
 }
 
+static void keep_recording(const struct request *request)
+{
+    endings_remove_too(NULL);
+    fprintf(stderr, "%s: the recording is kept in %s\n", request->command->name, plan.raw);
+}
+
 static void convert(const struct request *request)
 {
     pconv_report *report = NULL;
@@ -66,10 +72,8 @@ static void convert(const struct request *request)
                                            request->sampling.off_cpu ? "true" : "false");
     error = error ? error : pconv_job_add_input(plan.job, plan.raw);
     error = error ? error : pconv_job_run(plan.job, &report);
-    if (error) {
-        endings_remove_too(NULL);
-        fprintf(stderr, "%s: the recording is kept in %s\n", request->command->name, plan.raw);
-    }
+    if (error)
+        keep_recording(request);
     exit_on_error(request->command, error);
     if (!request->quiet)
         fputs(pconv_report_text(report, PCONV_DETAIL_BRIEF), stderr);
@@ -87,6 +91,40 @@ static void summarize(const pconv_recorder *recorder)
         fprintf(stderr, "%" PRIu64 " samples in %s\n", pconv_recorder_samples(recorder), plan.raw);
 }
 
+/* Says what went wrong, if anything did, and returns whether it did. */
+static bool complain(const struct request *request, pconv_error *error, const char *consequence)
+{
+    if (!error)
+        return false;
+    fprintf(stderr, "%s: %s%s\n", request->command->name, pconv_error_get_message(error),
+            consequence);
+    pconv_error_free(error);
+    return true;
+}
+
+enum ending {
+    ENDED_WHOLE,
+    ENDED_EARLY, /* with the samples up to then in the file */
+    ENDED_BADLY, /* as the file was being finished */
+};
+
+static enum ending collect(struct subject *subject, pconv_recorder *recorder)
+{
+    const struct request *request = subject->request;
+    /* Only now, so that a command that cannot be run moves no earlier recording. */
+    complain(request, pconv_recorder_publish(recorder), "; trying again at the end");
+    pconv_error *error = NULL;
+    while (!error && subject_goes_on(subject, 0))
+        error = pconv_recorder_collect(recorder, PATIENCE_MILLISECONDS);
+    bool is_cut = complain(
+        request, error, "; recording stops, the samples so far are kept, and the command runs on");
+    if (complain(request, pconv_recorder_finish(recorder), ""))
+        return ENDED_BADLY;
+    if (!request->quiet)
+        summarize(recorder);
+    return is_cut ? ENDED_EARLY : ENDED_WHOLE;
+}
+
 int record(const struct request *request)
 {
     struct subject subject;
@@ -99,19 +137,17 @@ int record(const struct request *request)
     for (size_t i = 0; !request->quiet && (warning = pconv_recorder_warning(recorder, i)); i++)
         fprintf(stderr, "warning: %s\n", warning);
     bool has_started = subject_release(&subject);
-    pconv_error *error = NULL;
-    while (has_started && !error && subject_goes_on(&subject, 0))
-        error = pconv_recorder_collect(recorder, PATIENCE_MILLISECONDS);
-    if (has_started && !error)
-        error = pconv_recorder_finish(recorder);
-    if (has_started && !error && !request->quiet)
-        summarize(recorder);
+    enum ending ending = has_started ? collect(&subject, recorder) : ENDED_WHOLE;
     pconv_recorder_free(recorder);
+    if (ending == ENDED_BADLY && plan.is_temporary)
+        keep_recording(request);
+    /* A failure of prec's is no reason to end the command. */
+    while (subject.status < 0 && subject_goes_on(&subject, PATIENCE_MILLISECONDS))
+        continue;
     /* Some runtimes write their perf maps as they exit. */
     int status = subject_finish(&subject);
-    exit_on_error(request->command, error);
-    if (has_started && plan.job)
+    if (has_started && plan.job && ending != ENDED_BADLY)
         convert(request);
     pconv_job_free(plan.job);
-    return status;
+    return ending == ENDED_WHOLE ? status : EXIT_WRAPPER_FAILED;
 }

@@ -153,6 +153,21 @@ static pconv_error *add_directory_streams(struct recording *recording)
                            input->name);
 }
 
+/* What follows the data may be half written, so the copy of the features before it is read. */
+static pconv_error *read_unfinished(struct recording *recording, struct section data,
+                                    struct cursor *header)
+{
+    const pconv_input *input = recording->input;
+    struct feature_set features = {{cursor_u64(header)}};
+    TRY(add_own_stream(recording, data.offset,
+                       is_inside(input, data) ? data.offset + data.size : input->size));
+    TRY(read_features(recording, &features, EARLY_TABLE_OFFSET));
+    return feedback_damage(recording->builder->feedback,
+                           "%s: prec has not finished this file (was it killed, was there no room, "
+                           "or is it still running?); the samples so far are kept",
+                           input->name);
+}
+
 static pconv_error *read_file_layout(struct recording *recording, struct cursor *header)
 {
     const pconv_input *input = recording->input;
@@ -166,6 +181,9 @@ static pconv_error *read_file_layout(struct recording *recording, struct cursor 
         return error_new(PCONV_ERROR_INPUT,
                          "%s: the file ends at byte %" PRIu64 ", before its data at byte %" PRIu64,
                          input->name, input->size, data.offset);
+    const uint8_t *mark = cursor_take(header, strlen(UNFINISHED_MARK));
+    if (mark && memcmp(mark, UNFINISHED_MARK, strlen(UNFINISHED_MARK)) == 0)
+        return read_unfinished(recording, data, header);
 
     bool whole = data.size && is_inside(input, data);
     TRY(add_own_stream(recording, data.offset, whole ? data.offset + data.size : input->size));
@@ -187,7 +205,7 @@ static pconv_error *read_file_layout(struct recording *recording, struct cursor 
 pconv_error *read_header(struct recording *recording)
 {
     const pconv_input *input = recording->input;
-    uint8_t bytes[FILE_HEADER_SIZE] = {0};
+    uint8_t bytes[EARLY_TABLE_OFFSET] = {0};
     size_t got;
     TRY(file_read_some(input->fd, input->name, 0, bytes, sizeof bytes, &got));
     bool big_endian = memcmp(bytes, PERF_MAGIC_BIG_ENDIAN, 8) == 0;
@@ -199,7 +217,7 @@ pconv_error *read_header(struct recording *recording)
     uint64_t size = cursor_u64(&header);
     if (got >= PIPE_HEADER_SIZE && size == PIPE_HEADER_SIZE)
         return add_own_stream(recording, PIPE_HEADER_SIZE, input->size);
-    if (got < sizeof bytes)
+    if (got < FILE_HEADER_SIZE)
         return error_new(PCONV_ERROR_INPUT, "%s: the file is cut short at byte %zu, in its header",
                          input->name, got);
     if (size < FILE_HEADER_SIZE)

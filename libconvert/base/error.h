@@ -30,6 +30,15 @@ MUST_CHECK NEVER_NULL PRINTF_LIKE(2, 3) pconv_error *error_new(pconv_error_code 
 /* The message is followed by ": " and what errno says. */
 MUST_CHECK NEVER_NULL PRINTF_LIKE(1, 2) pconv_error *error_from_errno(const char *format, ...);
 
+/* For a step that has to be taken even after a failure. Frees the error that it does not return. */
+MUST_CHECK static inline pconv_error *error_first(pconv_error *earlier, pconv_error *later)
+{
+    if (!earlier)
+        return later;
+    pconv_error_free(later);
+    return earlier;
+}
+
 /*
  * A bad file of symbols costs only its names. A machine that has run out of memory, space or
  * descriptors would cost those of any file, so its errors end the job.

@@ -36,7 +36,7 @@ static pconv_error *resolve_target(struct output *output, const char *path)
 
 static int create_named(struct output *output, const char *path)
 {
-    return output->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, output->mode);
+    return output->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, output->mode);
 }
 
 static int link_unnamed(struct output *output, const char *path)
@@ -76,7 +76,7 @@ static pconv_error *open_replacement(struct output *output, const char *path)
     AUTO_FREE char *copy = strdup(output->target);
     TRY_ALLOC(copy);
     if (access("/proc/self/fd", X_OK) == 0)
-        output->fd = open(dirname(copy), O_WRONLY | O_TMPFILE | O_CLOEXEC, output->mode);
+        output->fd = open(dirname(copy), O_RDWR | O_TMPFILE | O_CLOEXEC, output->mode);
     return output->fd >= 0 ? NULL : claim_temporary_name(output, create_named);
 }
 
@@ -183,6 +183,18 @@ pconv_error *output_publish(struct output *output)
     TRY(output_finish(output));
     SCOPED(grace_end) struct grace grace = {0};
     TRY(grace_begin(&grace));
+    return output_rename(output);
+}
+
+pconv_error *output_publish_keeping(struct output *output, const char *old_path)
+{
+    TRY(output_finish(output));
+    SCOPED(grace_end) struct grace grace = {0};
+    TRY(grace_begin(&grace));
+    struct stat old;
+    bool has_old = output->temporary && stat(output->target, &old) == 0 && old.st_size;
+    if (has_old && rename(output->target, old_path) != 0)
+        return error_from_errno("%s: cannot keep the previous file there", old_path);
     return output_rename(output);
 }
 

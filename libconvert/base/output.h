@@ -44,5 +44,8 @@ MUST_CHECK pconv_error *output_rename(struct output *output);
 /* Both steps, for an output that stands alone. */
 MUST_CHECK pconv_error *output_publish(struct output *output);
 
+/* The same, but a file that it replaces moves to `old_path`, unless that file is empty. */
+MUST_CHECK pconv_error *output_publish_keeping(struct output *output, const char *old_path);
+
 /* Discards whatever was not published. Accepts a zeroed output. */
 void output_close(struct output *output);

@@ -14,6 +14,13 @@
 #define FILE_HEADER_SIZE 104
 #define RECORD_HEADER_SIZE 8
 
+/*
+ * In prec's files the header is followed by this mark, 64 feature bits, and the table and sections
+ * of the features that are known at the start. Finishing the file clears the mark.
+ */
+#define UNFINISHED_MARK "PRECOPEN"
+#define EARLY_TABLE_OFFSET (FILE_HEADER_SIZE + 16)
+
 enum {
     RECORD_CALLCHAIN_DEFERRED = 22,
     LAST_KERNEL_RECORD = RECORD_CALLCHAIN_DEFERRED,

@@ -24,13 +24,20 @@ typedef struct pconv_sampling {
 PCONV_API pconv_error *pconv_recorder_open(const pconv_sampling *sampling, pconv_scope scope,
                                            int id, const char *path, pconv_recorder **recorder);
 /*
+ * Puts the file under its name now, so that what is collected outlives a crash or SIGKILL. A file
+ * that was there gets the further ending ".old". Does nothing for a pipe or a device.
+ */
+PCONV_API pconv_error *pconv_recorder_publish(pconv_recorder *recorder);
+/*
  * Waits until a buffer is half full, a signal arrives or the time is up, and moves what there is to
  * the file. Call it in a loop: what does not fit in the buffers meanwhile is lost, and counted.
+ * After a failure, such as a full disk, finishing keeps the samples so far.
  */
 PCONV_API pconv_error *pconv_recorder_collect(pconv_recorder *recorder, int milliseconds);
-/* Stops, and completes the file, which only now appears under its name. Call it once. */
+/* Stops, completes the file and publishes it, even if the last samples have no room. Call it once.
+ */
 PCONV_API pconv_error *pconv_recorder_finish(pconv_recorder *recorder);
-/* Discards a file that is not finished. Accepts NULL. */
+/* Discards a file that is neither published nor finished. Accepts NULL. */
 PCONV_API void pconv_recorder_free(pconv_recorder *recorder);
 
 PCONV_API uint64_t pconv_recorder_samples(const pconv_recorder *recorder);

@@ -1,26 +1,25 @@
 #include "pipeline/record/perf_file.h"
 
 #include "base/cursor.h"
-#include "base/file.h"
 #include "events/abi.h"
 #include "pipeline/record/bytes.h"
 #include "pipeline/record/existing.h"
 
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #define ATTR_ENTRY_SIZE (sizeof(struct perf_event_attr) + 16)
+#define TABLE_ENTRY_SIZE 16
 
-static int working_fd(const struct perf_file *file)
+static uint64_t data_end(const struct perf_file *file)
 {
-    return file->spool >= 0 ? file->spool : file->output.fd;
+    return file->data_offset + file->data_size;
 }
 
-static pconv_error *write_text(const struct perf_file *file, const struct text *text)
+static pconv_error *write_text(const struct perf_file *file, uint64_t offset,
+                               const struct text *text)
 {
     TRY(text_error(text));
-    return file_write(working_fd(file), file->spool >= 0 ? SPOOL_NAME : file->output.name,
-                      text->data, text->size);
+    return store_write(&file->store, offset, text->data, text->size, NULL);
 }
 
 void perf_file_add_attr(const struct named_event *event, struct text *text)
@@ -43,52 +42,72 @@ uint32_t perf_file_add_ids(const struct perf_file *file, size_t event, struct te
     return count;
 }
 
-static void add_file_header(const struct perf_file *file, uint64_t feature_bits, struct text *text)
+static pconv_error *write_header(const struct perf_file *file, uint64_t feature_bits,
+                                 bool is_finished)
 {
-    text_add(text, HOST_IS_BIG_ENDIAN ? PERF_MAGIC_BIG_ENDIAN : PERF_MAGIC);
-    const uint64_t words[] = {FILE_HEADER_SIZE,
-                              ATTR_ENTRY_SIZE,
-                              file->attrs_offset,
-                              file->data_offset - file->attrs_offset,
-                              file->data_offset,
-                              file->data_size,
-                              0,
-                              0,
-                              feature_bits,
-                              0,
-                              0,
-                              0};
-    text_add_bytes(text, words, sizeof words);
+    struct {
+        char magic[8];
+        uint64_t size, attr_size, attrs[2], data[2], event_types[2], features[4];
+        char mark[8];
+    } header = {
+        .size = FILE_HEADER_SIZE,
+        .attr_size = ATTR_ENTRY_SIZE,
+        .attrs = {file->attrs_offset, file->data_offset - file->attrs_offset},
+        .data = {file->data_offset, file->data_size},
+        .features = {feature_bits},
+    };
+    memcpy(header.magic, HOST_IS_BIG_ENDIAN ? PERF_MAGIC_BIG_ENDIAN : PERF_MAGIC,
+           sizeof header.magic);
+    if (!is_finished)
+        memcpy(header.mark, UNFINISHED_MARK, sizeof header.mark);
+    return store_write(&file->store, 0, &header, sizeof header, NULL);
+}
+
+static pconv_error *write_early_table(const struct perf_file *file)
+{
+    TRY(write_text(file, data_end(file), &file->early_table));
+    return write_header(file, file->early_bits, false);
+}
+
+static pconv_error *add_early_features(struct perf_file *file, struct text *text)
+{
+    AUTO_FREE struct text features = {0};
+    TRY(perf_file_add_features(file, EARLY_TABLE_OFFSET, &file->early_bits, &features));
+    add_u64(text, file->early_bits);
+    text_add_bytes(text, features.data, features.size);
+    add_zeros(text, -text->size % 8);
+    text_add_bytes(&file->early_table, features.data,
+                   (size_t)__builtin_popcountll(file->early_bits) * TABLE_ENTRY_SIZE);
+    return text_error(&file->early_table);
 }
 
 pconv_error *perf_file_open(struct perf_file *file, const char *path,
                             const struct attachment *attachment)
 {
-    *file = (struct perf_file){attachment, .spool = -1};
-    TRY(output_open(&file->output, path));
-    if (isatty(file->output.fd))
-        return error_new(PCONV_ERROR_USAGE,
-                         "a perf.data is binary and will not be written to a terminal");
-    if (file->output.target)
-        fchmod(file->output.fd, 0600); /* it holds addresses, and perhaps the stacks' content */
-    else
-        TRY(file_create_spool(&file->spool));
+    *file = (struct perf_file){attachment};
+    TRY(store_open(&file->store, path));
     TRY_ALLOC(file->ids = calloc(attachment->open.count, sizeof *file->ids));
     for (size_t i = 0; i < attachment->open.count; i++)
         if (ioctl(attachment->open.items[i].fd, PERF_EVENT_IOC_ID, &file->ids[i]) != 0)
             return error_from_errno("cannot get an event's id");
-    file->attrs_offset = FILE_HEADER_SIZE + attachment->open.count * sizeof *file->ids;
-    file->data_offset = file->attrs_offset + attachment->events.count * ATTR_ENTRY_SIZE;
 
     AUTO_FREE struct text text = {0}, attrs = {0};
-    add_file_header(file, 0, &text);
+    add_zeros(&text, FILE_HEADER_SIZE + strlen(UNFINISHED_MARK));
+    TRY(add_early_features(file, &text));
     for (size_t i = 0; i < attachment->events.count; i++) {
         perf_file_add_attr(&attachment->events.items[i], &attrs);
         add_u64(&attrs, text.size);
         add_u64(&attrs, perf_file_add_ids(file, i, &text) * sizeof *file->ids);
     }
-    TRY(write_text(file, &text));
-    return write_text(file, &attrs);
+    TRY(text_error(&attrs));
+    file->attrs_offset = text.size;
+    text_add_bytes(&text, attrs.data, attrs.size);
+    file->data_offset = text.size;
+    /* perf refuses a file that has no records. */
+    add_header(&text, RECORD_FINISHED_ROUND, 0, 0);
+    file->data_size = RECORD_HEADER_SIZE;
+    TRY(write_text(file, 0, &text));
+    return write_early_table(file);
 }
 
 /* The kernel gives a build id only when the page that holds it is in memory. */
@@ -124,56 +143,75 @@ static pconv_error *note_mapping(struct perf_file *file, unsigned misc, struct c
     return NULL;
 }
 
-pconv_error *perf_file_append(struct perf_file *file, struct text *records)
+/* Counts the records that are whole as part of the file. */
+static pconv_error *take_in(struct perf_file *file, struct cursor rest)
 {
-    TRY(text_error(records));
-    for (struct cursor rest = cursor_over(records->data, records->size, false); rest.left;) {
+    while (rest.left) {
         uint32_t type = cursor_u32(&rest);
-        uint16_t misc = cursor_u16(&rest);
-        struct cursor body = cursor_split(&rest, (uint64_t)cursor_u16(&rest) - RECORD_HEADER_SIZE);
+        uint16_t misc = cursor_u16(&rest), size = cursor_u16(&rest);
+        struct cursor body = cursor_split(&rest, (uint64_t)size - RECORD_HEADER_SIZE);
+        if (rest.overrun)
+            break;
+        file->data_size += size;
         file->samples += type == PERF_RECORD_SAMPLE;
         if (type == PERF_RECORD_LOST && cursor_take(&body, 8))
             file->lost += cursor_u64(&body);
-        TRY(type == PERF_RECORD_MMAP2 ? note_mapping(file, misc, body) : NULL);
+        if (type == PERF_RECORD_MMAP2)
+            TRY(note_mapping(file, misc, body));
     }
-    TRY(write_text(file, records));
-    file->data_size += records->size;
-    records->size = 0;
     return NULL;
 }
 
-static pconv_error *copy_spool(const struct perf_file *file)
+static pconv_error *write_records(struct perf_file *file, struct text *records)
 {
-    const size_t step = 1 << 20;
-    AUTO_FREE char *buffer = malloc(step);
-    TRY_ALLOC(buffer);
-    size_t got = step;
-    for (uint64_t offset = 0; got == step; offset += got) {
-        TRY(file_read_some(file->spool, SPOOL_NAME, offset, buffer, step, &got));
-        TRY(output_write(&file->output, buffer, got));
-    }
+    size_t table_size = file->early_table.size, written;
+    text_add_bytes(records, file->early_table.data, table_size);
+    TRY(text_error(records));
+    /* The records overwrite the table, so meanwhile the header must not announce one. */
+    TRY(write_header(file, 0, false));
+    pconv_error *error =
+        store_write(&file->store, data_end(file), records->data, records->size, &written);
+    /* After a short write, the table takes the place of the last records. */
+    size_t kept = written - MIN(written, table_size);
+    error = error_first(error, take_in(file, cursor_over(records->data, kept, false)));
+    return error ? error : write_header(file, file->early_bits, false);
+}
+
+pconv_error *perf_file_append(struct perf_file *file, struct text *records)
+{
+    pconv_error *error = records->size || records->failed ? write_records(file, records) : NULL;
+    records->size = 0;
+    if (!error)
+        return NULL;
+    file->is_cut = true;
+    return error_first(error, write_early_table(file));
+}
+
+static pconv_error *write_features(const struct perf_file *file, uint64_t *size)
+{
+    AUTO_FREE struct text features = {0};
+    uint64_t bits = 0;
+    TRY(perf_file_add_features(file, data_end(file), &bits, &features));
+    TRY(write_header(file, 0, false));
+    TRY(write_text(file, data_end(file), &features));
+    TRY(write_header(file, bits, true));
+    *size = features.size;
     return NULL;
 }
 
 pconv_error *perf_file_finish(struct perf_file *file)
 {
-    AUTO_FREE struct text features = {0}, header = {0};
-    uint64_t bits = 0;
-    TRY(perf_file_add_features(file, file->data_offset + file->data_size, &bits, &features));
-    TRY(write_text(file, &features));
-    add_file_header(file, bits, &header);
-    if (lseek(working_fd(file), 0, SEEK_SET) != 0)
-        return error_from_errno("%s: cannot write", file->output.name);
-    TRY(write_text(file, &header));
-    TRY(file->spool >= 0 ? copy_spool(file) : NULL);
-    return output_publish(&file->output);
+    uint64_t after_data = file->early_table.size;
+    pconv_error *error = file->is_cut ? NULL : write_features(file, &after_data);
+    if (error)
+        error = error_first(error, write_early_table(file));
+    return error_first(error, store_finish(&file->store, data_end(file) + after_data));
 }
 
 void perf_file_close(struct perf_file *file)
 {
-    if (file->attachment)
-        file_close(&file->spool);
-    output_close(&file->output);
+    store_close(&file->store);
+    free(file->early_table.data);
     free(file->ids);
     pool_deinit(&file->paths);
     free(file->files.items);

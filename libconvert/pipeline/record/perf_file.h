@@ -1,9 +1,13 @@
-/* Writing a perf.data: the header, the events, the records as they come, then the features. */
+/*
+ * Writing a perf.data: the header, the events, the records as they come, then the features. The
+ * file can be read at any moment. For that, a first copy of the features lies before the records,
+ * and each write of records ends in a table that points back to it.
+ */
 #pragma once
 
 #include "base/build_id.h"
-#include "base/output.h"
 #include "events/attach.h"
+#include "pipeline/record/store.h"
 
 struct listed_file {
     struct build_id id;
@@ -14,8 +18,10 @@ struct listed_file {
 /* A zeroed one is closed. */
 struct perf_file {
     const struct attachment *attachment;
-    struct output output;
-    int spool;     /* where the output cannot seek; else -1 */
+    struct store store;
+    struct text early_table;
+    uint64_t early_bits;
+    bool is_cut;   /* by a write that failed; it takes no more records */
     uint64_t *ids; /* by open event */
     uint64_t attrs_offset, data_offset, data_size;
     uint64_t samples, lost;
@@ -26,8 +32,9 @@ struct perf_file {
 /* Call perf_file_close whether or not this succeeds. */
 MUST_CHECK pconv_error *perf_file_open(struct perf_file *file, const char *path,
                                        const struct attachment *attachment);
-/* Writes whole records, and empties the text. */
+/* Writes whole records, and empties the text. If there is no room, those that fit are kept. */
 MUST_CHECK pconv_error *perf_file_append(struct perf_file *file, struct text *records);
+/* A file that is cut, or has no room for its features, is delivered with its mark. */
 MUST_CHECK pconv_error *perf_file_finish(struct perf_file *file);
 void perf_file_close(struct perf_file *file);
 

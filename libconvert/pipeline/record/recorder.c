@@ -88,17 +88,27 @@ static pconv_error *end_round(pconv_recorder *recorder)
     return perf_file_append(&recorder->file, &recorder->records);
 }
 
-pconv_error *pconv_recorder_collect(pconv_recorder *recorder, int milliseconds)
+pconv_error *pconv_recorder_publish(pconv_recorder *recorder)
 {
-    if (recorder->is_finished)
-        return error_new(PCONV_ERROR_USAGE, "the recording is finished");
-    rings_wait(&recorder->rings, milliseconds);
+    return store_publish(&recorder->file.store);
+}
+
+static pconv_error *drain(pconv_recorder *recorder)
+{
     uint64_t before = recorder->file.data_size;
     VEC_EACH (ring, &recorder->rings.list) {
         ring_drain(ring, &recorder->records);
         TRY(perf_file_append(&recorder->file, &recorder->records));
     }
     return recorder->file.data_size > before ? end_round(recorder) : NULL;
+}
+
+pconv_error *pconv_recorder_collect(pconv_recorder *recorder, int milliseconds)
+{
+    if (recorder->is_finished || recorder->file.is_cut)
+        return error_new(PCONV_ERROR_USAGE, "the recording is finished");
+    rings_wait(&recorder->rings, milliseconds);
+    return drain(recorder);
 }
 
 /* The kernel tells of a loss with the next record that fits, and after the last there is none. */
@@ -115,14 +125,24 @@ static void add_last_loss(pconv_recorder *recorder)
     add_zeros(&recorder->records, TRAILER_SIZE);
 }
 
-pconv_error *pconv_recorder_finish(pconv_recorder *recorder)
+static pconv_error *stop(pconv_recorder *recorder)
 {
     TRY(attachment_switch(&recorder->attachment, false));
-    TRY(pconv_recorder_collect(recorder, 0));
-    recorder->is_finished = true;
+    if (recorder->file.is_cut)
+        return NULL;
+    TRY(drain(recorder));
     add_last_loss(recorder);
-    TRY(end_round(recorder));
-    return perf_file_finish(&recorder->file);
+    return end_round(recorder);
+}
+
+pconv_error *pconv_recorder_finish(pconv_recorder *recorder)
+{
+    if (recorder->is_finished)
+        return error_new(PCONV_ERROR_USAGE, "the recording is finished");
+    recorder->is_finished = true;
+    pconv_error *error = stop(recorder);
+    recorder->file.is_cut |= error != NULL;
+    return error_first(error, perf_file_finish(&recorder->file));
 }
 
 uint64_t pconv_recorder_samples(const pconv_recorder *recorder)
