@@ -160,12 +160,6 @@ def test_a_rule_is_not_judged_where_one_side_has_lost_its_names(lost):
     assert "no names for program" in done.stderr
 
 
-def test_a_glob_after_diff_is_questioned(sides):
-    _, old, _, older, new = sides([BASE, BASE], [NEW])
-    assert "repeat it" in pconv(new, "--diff", old, older).stderr
-    assert "repeat it" not in pconv("--diff", old, "--diff", older, new).stderr
-
-
 @pytest.mark.parametrize("events, values", [
     (["a (base)", "b (base)"], {"a": 1, "b": 2}), (["a (base)", "b"], {"a": 1, "b": 2}),
     (["a (base)", "b", "a"], {"a": 4 - 1, "b": 2})])

@@ -55,20 +55,6 @@ static void take(void *context, const char *name, const char *value)
     }
 }
 
-/* In `new*.data --diff old*.data` the shell makes all but the first old run a new one. */
-static void question_glob(const struct request *request, int count, char **words)
-{
-    for (int at = 1; at + 2 < count && !request->quiet; at++)
-        for (size_t input = 1; strcmp(words[at], "--diff") == 0 && input < request->input_count;
-             input++)
-            if (request->inputs[input] == words[at + 2]) {
-                fputs(
-                    "warning: --diff takes one file, so those after it count as new runs; repeat it for each run of the base\n",
-                    stderr);
-                return;
-            }
-}
-
 int main(int count, char **words)
 {
     heap_configure();
@@ -88,7 +74,7 @@ int main(int count, char **words)
     }
     if (!request.input_count && !request.batch)
         fail_usage(&pconv, "no input was given");
-    question_glob(&request, count, words);
+    refuse_glob_after_diff(&request, words);
     int status = request.out_dir || request.batch ? run_batch(&request) : run_one(&request);
     free(request.inputs);
     pconv_options_free(request.options);

@@ -16,4 +16,7 @@ struct request {
 int run_one(struct request *request);
 int run_batch(const struct request *request);
 
+/* Exits if a glob after --diff seems to have put old runs among the inputs. */
+void refuse_glob_after_diff(const struct request *request, char **words);
+
 void list_formats(const pconv_options *options);

@@ -1,4 +1,5 @@
 /* The road from inputs to outputs. */
+#include "pipeline/bases.h"
 #include "pipeline/conversion.h"
 #include "pipeline/detect.h"
 #include "pipeline/outputs.h"
@@ -65,7 +66,7 @@ static pconv_error *read_input(struct conversion *conversion, const struct prove
 /* In a comparison each input is a run of its own. */
 static pconv_error *read_inputs(struct conversion *conversion, const pconv_job *job)
 {
-    const string_list *bases = &job->options->bases;
+    const string_list *bases = &job->bases;
     for (size_t i = 0; i < job->inputs.count; i++)
         TRY(read_input(conversion, &job->inputs.items[i], bases->count ? (int32_t)i + 1 : 0));
     for (size_t i = 0; i < bases->count; i++)
@@ -74,7 +75,18 @@ static pconv_error *read_inputs(struct conversion *conversion, const pconv_job *
     return NULL;
 }
 
-static pconv_error *convert(const pconv_job *job, unsigned traits, struct conversion **converted)
+static pconv_error *find_bases(pconv_job *job, struct feedback *feedback)
+{
+    string_list_deinit(&job->bases);
+    job->bases = (string_list){0};
+    TRY(bases_find(job->options, feedback, &job->bases));
+    VEC_EACH (input, &job->inputs)
+        if (input->way == BY_PATH)
+            TRY(bases_refuse_input(job->options, &job->bases, input->name));
+    return NULL;
+}
+
+static pconv_error *convert(pconv_job *job, unsigned traits, struct conversion **converted)
 {
     if (!job->inputs.count)
         return error_new(PCONV_ERROR_USAGE, "no input was given");
@@ -89,6 +101,7 @@ static pconv_error *convert(const pconv_job *job, unsigned traits, struct conver
 
     SCOPED(outputs_close) struct outputs outputs = {0};
     struct side_outputs side = {0};
+    TRY(find_bases(job, &conversion->feedback));
     TRY(open_outputs(job, &outputs, &side));
     TRY(read_inputs(conversion, job));
     TRY(name_input(profile_check_stacks(&conversion->profile), conversion->profile.inputs == 1

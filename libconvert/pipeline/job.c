@@ -27,6 +27,7 @@ void pconv_job_free(pconv_job *job)
         free(input->name);
     VEC_EACH (destination, &job->destinations)
         free(destination->path);
+    string_list_deinit(&job->bases);
     free(job->inputs.items);
     free(job->destinations.items);
     free(job);

@@ -43,6 +43,7 @@ struct pconv_job {
     pconv_cache *cache; /* or NULL */
     VEC(struct provenance) inputs;
     destination_list destinations;
+    string_list bases; /* the runs that --diff stood for when the job last began */
     pconv_progress_fn *on_progress;
     void *progress_context;
     bool has_literal_paths;       /* in which {} is no place for the value of --split-by */

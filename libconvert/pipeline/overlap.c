@@ -46,8 +46,8 @@ static bool is_named_by(const struct stat *output, const pconv_options *options)
 {
     bool is_named = is_at(output, options->bpf_stacks) || is_at(output, options->kallsyms) ||
                     is_at(output, options->vmlinux) || is_at(output, options->vdso);
-    const string_list *lists[] = {&options->bases, &options->symbols, &options->maps,
-                                  &options->perf_maps, &options->jitdumps};
+    const string_list *lists[] = {&options->symbols, &options->maps, &options->perf_maps,
+                                  &options->jitdumps};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         VEC_EACH (value, lists[i])
             is_named |= is_at(output, file_of_pid_parse(*value).path);
@@ -69,6 +69,8 @@ pconv_error *refuse_overlap(const char *output, const pconv_options *options, co
                        ? is_open_as(&status, input->fd)
                        : input->way == BY_PATH && is_at(&status, input->name);
     }
+    for (size_t i = 0; job && i < job->bases.count; i++)
+        is_read |= is_at(&status, job->bases.items[i]);
     return is_read ? error_new(PCONV_ERROR_USAGE, "%s: an input cannot also be an output",
                                same_text(output, "-") ? "standard output" : output)
                    : NULL;

@@ -1,6 +1,7 @@
 /* --out-dir: an output for each input, unless it is there already. */
 #include "base/file.h"
 #include "base/parallel.h"
+#include "pipeline/bases.h"
 #include "pipeline/batch/crew.h"
 #include "pipeline/batch/ledger.h"
 #include "pipeline/detect.h"
@@ -33,8 +34,18 @@ static pconv_error *stamp_option(void *stamp, const char *name, const char *valu
     const char *argument = pconv_option_argument(name);
     if (!same_text(name, "jobs"))
         text_format(stamp, "%s=%s%c", name, value, '\0');
-    if (argument && (ends_with(argument, "FILE") || same_text(argument, "BASE")))
+    if (argument && ends_with(argument, "FILE"))
         stamp_add_file(stamp, file_of_pid_parse(value).path);
+    return NULL;
+}
+
+static pconv_error *stamp_bases(struct converter *converter)
+{
+    SCOPED(feedback_deinit) struct feedback unheard = {0};
+    SCOPED(string_list_deinit) string_list runs = {0};
+    TRY(bases_find(converter->options, &unheard, &runs));
+    VEC_EACH (run, &runs)
+        stamp_add_file(&converter->stamp, *run);
     return NULL;
 }
 
@@ -134,6 +145,7 @@ pconv_error *pconv_batch_convert(const pconv_options *options, pconv_cache *cach
     TRY(choose_ending(&converter));
     text_format(&converter.stamp, VERSION " %s ", format);
     TRY(options_each(converter.options, stamp_option, &converter.stamp));
+    TRY(stamp_bases(&converter));
     TRY(text_error(&converter.stamp));
 
     AUTO_FREE struct text inside = {0};
