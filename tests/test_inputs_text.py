@@ -26,7 +26,7 @@ NAMES = [
 def test_collapsed_in_and_out_changes_no_name():
     lines = [line for n, name in enumerate(NAMES, 1)
              for line in (f"root;{name} {n}", f"{name};leaf {n}")]
-    assert sorted(collapse("\n".join(lines)).splitlines()) == sorted(lines)
+    assert sorted(collapse("\n".join(lines) + "\n").splitlines()) == sorted(lines)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -49,16 +49,16 @@ def test_collapsed_sum_that_is_too_large_is_refused():
 def test_text_that_parses_as_a_protocol_buffer():
     # Each line end is the tag of a sample type, and the next byte its length.
     names = ["!" + letter * 31 for letter in "ab"]
-    assert stacks(read("".join(f"\n{name} 1" for name in names))) == dict.fromkeys(names, 1)
+    assert stacks(read("".join(f"\n{name} 1" for name in names) + "\n")) == dict.fromkeys(names, 1)
 
 
 def test_collapsed_comments_tabs_and_padding():
-    assert collapse("# made in 2024\n\na;b\t3\n  a;b    4  \n#a 5\na 1") == "a 1\na;b 7\n"
+    assert collapse("# made in 2024\n\na;b\t3\n  a;b    4  \n#a 5\na 1\n") == "a 1\na;b 7\n"
 
 
 def test_collapsed_frames_gain_their_places():
     (sample,) = read(r"<module> (pkg\__init__.py);f (C:\a (x86)\a.py:3);g (x.dll);run_[j];"
-                     "read_[k] 1").samples
+                     "read_[k] 1\n").samples
     assert fields(sample, "function", "file", "line", "module", "kind") == [
         ("read", None, None, None, "kernel"), ("run", None, None, None, "jit"),
         ("g", None, None, "x.dll", "native"), ("f", r"C:\a (x86)\a.py", 3, None, "interpreter"),

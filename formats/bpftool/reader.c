@@ -1,5 +1,6 @@
 /* A map of counts whose keys hold stack ids, joined with the stack-trace map that those lead to. */
 #include "base/cursor.h"
+#include "base/recode.h"
 #include "formats/bpftool/dump.h"
 #include "formats/common/symbol_text.h"
 #include "formats/format.h"
@@ -256,7 +257,7 @@ static pconv_error *read_stacks(struct reading *reading, const char *path)
     AUTO_FREE struct text head = {0};
     TRY(input_open(&input, path, feedback));
     TRY(input_read_head(&input, &head));
-    TRY(input_recode_text(&input, &head, feedback));
+    TRY(input_recode_text(&input, &head));
     if (!dump_recognize((const uint8_t *)head.data, head.size) &&
         head.size != strspn(head.data, "[] \r\n"))
         return error_new(PCONV_ERROR_INPUT, "%s: not the output of bpftool map dump", input.name);

@@ -243,7 +243,11 @@ static pconv_error *read_jsonl(pconv_builder *builder, const pconv_input *input)
 
 static bool recognize(const uint8_t *head, size_t size)
 {
-    return json_head_has_key(head, size, "event") && json_head_has_key(head, size, "frames");
+    /* In a file with sorted keys the weight comes last, perhaps beyond the head. */
+    return json_head_has_outer_key(head, size, "event") &&
+           json_head_has_outer_key(head, size, "frames") &&
+           (json_head_has_outer_key(head, size, "weight") ||
+            (size == HEAD_SIZE && !memchr(head, '\n', size)));
 }
 
 const pconv_format jsonl_format = {

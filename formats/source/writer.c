@@ -1,6 +1,7 @@
 /* The source of the hottest functions, with each line's weight in the margin. */
 #include "base/file.h"
-#include "base/scan.h"
+#include "base/lines.h"
+#include "base/recode.h"
 #include "formats/top/top.h"
 #include "profile/paths.h"
 #include "profile/quantity.h"
@@ -96,24 +97,23 @@ static int compare_lines(const void *a, const void *b)
 static pconv_error *add_lines(struct listing *listing, const struct ranked_row *function,
                               struct text *source)
 {
-    struct line_scanner scanner;
-    TRY(line_scanner_init(&scanner, source));
+    TRY(text_recode(source, NULL));
+    struct line_reader lines = line_reader_over(source);
     size_t next = 0, shown_to = function->start_line, last_shown = 0;
-    for (char *code; (code = line_scanner_next(&scanner)) &&
-                     (next < listing->hot.count || scanner.number <= shown_to);) {
+    for (struct line_span code; line_reader_take(&lines, &code) &&
+                                (next < listing->hot.count || lines.number <= shown_to);) {
         const struct ranked_row *row = next < listing->hot.count ? listing->hot.items[next] : NULL;
-        bool is_near = row && scanner.number + CONTEXT_LINES >= row->line &&
-                       scanner.number >= MIN(function->start_line, row->line);
-        if (!is_near && (scanner.number > shown_to || scanner.number < function->start_line))
+        bool is_near = row && lines.number + CONTEXT_LINES >= row->line &&
+                       lines.number >= MIN(function->start_line, row->line);
+        if (!is_near && (lines.number > shown_to || lines.number < function->start_line))
             continue;
-        text_format(&listing->text, last_shown && last_shown + 1 < scanner.number ? "%29s\n" : "%s",
-                    last_shown && last_shown + 1 < scanner.number ? "..." : "");
-        add_margin(listing, row && row->line == scanner.number ? row : NULL,
-                   last_shown = scanner.number);
-        add_code(&listing->text, code);
-        for (; next < listing->hot.count && listing->hot.items[next]->line == scanner.number;
-             next++)
-            shown_to = scanner.number + 1;
+        text_format(&listing->text, last_shown && last_shown + 1 < lines.number ? "%29s\n" : "%s",
+                    last_shown && last_shown + 1 < lines.number ? "..." : "");
+        add_margin(listing, row && row->line == lines.number ? row : NULL,
+                   last_shown = lines.number);
+        add_code(&listing->text, code.text);
+        for (; next < listing->hot.count && listing->hot.items[next]->line == lines.number; next++)
+            shown_to = lines.number + 1;
     }
     for (; next < listing->hot.count; next++) {
         add_margin(listing, listing->hot.items[next], listing->hot.items[next]->line);

@@ -1,7 +1,7 @@
 /* Build ids, as perf stores them: at most 20 bytes, and in old recordings padded with zeros. */
 #pragma once
 
-#include "base/common.h"
+#include "base/scan.h"
 
 #define BUILD_ID_MAX 20
 
@@ -28,8 +28,7 @@ static inline struct build_id build_id_parse(const char *text, size_t length)
     if (length % 2 || strspn(text, "0123456789abcdefABCDEF") < length)
         return (struct build_id){0};
     for (size_t i = 0; i < 2 * (size_t)id.size; i++)
-        id.bytes[i / 2] = (uint8_t)(id.bytes[i / 2] << 4 |
-                                    (text[i] <= '9' ? text[i] - '0' : (text[i] | 0x20) - 'a' + 10));
+        id.bytes[i / 2] = (uint8_t)(id.bytes[i / 2] << 4 | hex_digit(text[i]));
     return id;
 }
 

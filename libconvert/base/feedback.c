@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-static PRINTF_LIKE(3, 0) pconv_error *tell(struct feedback *feedback, bool fatal,
+static PRINTF_LIKE(3, 0) pconv_error *tell(struct feedback *feedback, bool is_damage,
                                            const char *format, va_list arguments)
 {
     AUTO_FREE struct text raw = {0}, clean = {0};
@@ -10,10 +10,13 @@ static PRINTF_LIKE(3, 0) pconv_error *tell(struct feedback *feedback, bool fatal
     text_add_printable(&clean, text_string(&raw));
     TRY(text_error(&raw));
     TRY(text_error(&clean));
-    if (fatal)
+    if (is_damage && feedback->strict)
         return error_new(PCONV_ERROR_INPUT, "%s (refused under --strict)", text_string(&clean));
     uint32_t id;
-    return pool_intern_bytes(&feedback->warnings, clean.data, clean.size, &id);
+    TRY(pool_intern_bytes(&feedback->warnings, clean.data, clean.size, &id));
+    if (is_damage)
+        feedback->last_damage = id;
+    return NULL;
 }
 
 pconv_error *feedback_warn(struct feedback *feedback, const char *format, ...)
@@ -29,7 +32,7 @@ pconv_error *feedback_damage(struct feedback *feedback, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    pconv_error *error = tell(feedback, feedback->strict, format, arguments);
+    pconv_error *error = tell(feedback, true, format, arguments);
     va_end(arguments);
     return error;
 }

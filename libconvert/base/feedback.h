@@ -7,6 +7,7 @@
 
 struct feedback {
     struct string_pool warnings; /* each said once, from string 1 on */
+    uint32_t last_damage;        /* one of the warnings, or 0 */
     bool strict;
     pconv_progress_fn *on_progress;
     void *progress_context;

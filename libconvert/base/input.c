@@ -144,6 +144,34 @@ static pconv_error *locate(pconv_input *input, const char *path)
     return NULL;
 }
 
+pconv_error *input_check_unchanged(const pconv_input *input)
+{
+    struct stat status;
+    if (!input->is_in_place)
+        return NULL;
+    if (fstat(input->fd, &status) != 0)
+        return error_from_errno("%s: cannot read", input->name);
+    if ((uint64_t)status.st_size == input->size &&
+        nanoseconds_of(status.st_mtim) == input->modified)
+        return NULL;
+    return error_new(
+        PCONV_ERROR_INPUT,
+        "%s: the file changed while it was read; wait until it is complete, or convert a copy",
+        input->name);
+}
+
+static pconv_error *spool_file(pconv_input *input, struct feedback *feedback)
+{
+    AUTO_CLOSE int fd = fcntl(input->fd, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        return error_from_errno("%s: cannot open", input->name);
+    pconv_input original = *input;
+    original.fd = fd;
+    input->is_in_place = false;
+    TRY(spool(input, NULL, NULL, feedback));
+    return input_check_unchanged(&original);
+}
+
 static pconv_error *make_seekable(pconv_input *input, struct feedback *feedback)
 {
     struct stat status;
@@ -155,13 +183,15 @@ static pconv_error *make_seekable(pconv_input *input, struct feedback *feedback)
 
     input->size = (uint64_t)status.st_size;
     input->modified = nanoseconds_of(status.st_mtim);
+    /* The files of /proc have no size, and their times say nothing of their content. */
+    input->is_in_place = input->size > 0;
     uint8_t head[MAGIC_SIZE];
     size_t got;
     TRY(file_read_some(input->fd, input->name, 0, head, sizeof head, &got));
     bool at_start = lseek(input->fd, 0, SEEK_CUR) == 0;
     if (input->size && at_start && compression_detect(head, got) == COMPRESSION_NONE)
         return NULL;
-    return spool(input, NULL, NULL, feedback);
+    return spool_file(input, feedback);
 }
 
 pconv_error *input_open_fd(pconv_input *input, int fd, const char *name, struct feedback *feedback)

@@ -21,6 +21,7 @@ struct pconv_input {
     uint64_t size;
     uint64_t packed_size; /* 0 unless it came compressed */
     int64_t modified;     /* wall-clock nanoseconds; 0 for a pipe */
+    bool is_in_place;     /* the descriptor is the file's own, which others can write to */
 };
 
 /* These three: call input_close whether or not they succeed. */
@@ -39,10 +40,9 @@ MUST_CHECK pconv_error *input_open(pconv_input *input, const char *path, struct 
 /* Replaces the text with the start of the input. */
 MUST_CHECK pconv_error *input_read_head(const pconv_input *input, struct text *head);
 
-/* recode.c: makes text that is UTF-16, Windows-1252 or has bare CRs read as UTF-8 with LFs. Keeps
- * the head in step. */
-MUST_CHECK pconv_error *input_recode_text(pconv_input *input, struct text *head,
-                                          struct feedback *feedback);
+/* Fails if the file was written to since it was opened, as what was read may then never have been
+ * its content. */
+MUST_CHECK pconv_error *input_check_unchanged(const pconv_input *input);
 
 /* Accepts a zeroed input. */
 void input_close(pconv_input *input);

@@ -1,20 +1,17 @@
 #include "base/json_head.h"
 
-bool json_is_space_or_mark(char character)
-{
-    return character && strchr(" \t\r\n\xef\xbb\xbf", character);
-}
+#include "base/recode.h"
 
-static const char *after_space(const char *at, const char *end)
+const char *json_after_space(const char *at, const char *end)
 {
-    while (at < end && json_is_space_or_mark(*at))
-        at++;
+    for (size_t size = 1; at < end && size; at += size)
+        size = *at && strchr(" \t\r\n", *at) ? 1 : byte_order_mark_size(at, (size_t)(end - at));
     return at;
 }
 
 bool json_opens_document(const char *at, const char *end)
 {
-    const char *next = after_space(at + 1, end);
+    const char *next = json_after_space(at + 1, end);
     if (*at == '{')
         return next == end || *next == '"' || *next == '}';
     return *at == '[' && (next == end || *next == '{' || *next == ']');
@@ -34,7 +31,7 @@ static bool has_key_within(const uint8_t *head, size_t size, const char *key, si
     size_t length = strlen(key), open = 0, objects = 0;
     if (!memmem(head, size, key, length))
         return false;
-    while ((at = after_space(at, end)) < end) {
+    while ((at = json_after_space(at, end)) < end) {
         if (!open && !json_opens_document(at, end)) {
             at = memchr(at, '\n', (size_t)(end - at));
             at = at ? at : end;
@@ -42,7 +39,7 @@ static bool has_key_within(const uint8_t *head, size_t size, const char *key, si
             const char *text = at + 1;
             at = after_string(at, end);
             bool matches = (size_t)(at - text) == length + 1 && memcmp(text, key, length) == 0;
-            at = after_space(at, end);
+            at = json_after_space(at, end);
             if (matches && objects <= most_objects && at < end && *at == ':')
                 return true;
         } else {

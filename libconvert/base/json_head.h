@@ -3,8 +3,8 @@
 
 #include "base/common.h"
 
-/* White space, or a byte of the byte order mark. */
-bool json_is_space_or_mark(char character);
+/* Steps over white space and byte order marks. */
+const char *json_after_space(const char *at, const char *end);
 
 /* Every format is an object or an array of them. A title such as "[draft] run" is neither. */
 bool json_opens_document(const char *at, const char *end);

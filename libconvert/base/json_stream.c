@@ -2,7 +2,9 @@
 
 #include "base/file.h"
 #include "base/lent_memory.h"
+#include "base/recode.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <yajl/yajl_parse.h>
@@ -127,7 +129,12 @@ static pconv_error *restart(struct json_stream *stream, uint64_t offset, const c
             char character = piece[i];
             if (character == '\n')
                 at_line_start = true, is_noted = false;
-            if (!at_line_start || json_is_space_or_mark(character))
+            size_t mark = byte_order_mark_size(piece + i, size - i);
+            if (mark) {
+                i += mark - 1;
+                offset += mark - 1;
+            }
+            if (!at_line_start || mark || isspace((unsigned char)character))
                 continue;
             found = character && strchr(openers, character) &&
                     json_opens_document(piece + i, piece + size);

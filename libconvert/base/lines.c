@@ -1,18 +1,40 @@
 #include "base/lines.h"
 
 #include "base/file.h"
+#include "base/recode.h"
+#include "base/scan.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #define STEP ((size_t)128 << 10)
 #define LONGEST_QUOTE 80
 
-static size_t trimmed_length(const char *text, size_t length)
+/* Returns how many bytes the line takes up. `end` is its LF, or NULL if it has none. */
+static inline size_t cut_line(const char *text, size_t left, const char *end,
+                              struct line_span *line)
 {
-    while (length &&
-           (text[length - 1] == '\r' || text[length - 1] == ' ' || text[length - 1] == '\t'))
-        length--;
-    return length;
+    size_t size = end ? (size_t)(end - text) : left, start = byte_order_mark_size(text, size),
+           stop = size;
+    while (stop > start && (text[stop - 1] == '\r' || is_blank(text[stop - 1])))
+        stop--;
+    *line = (struct line_span){(char *)text + start, stop - start,
+                               .lacks_end = !end && text[size - 1] != '\r'};
+    return size + (end != NULL);
+}
+
+/* Takes what is there, since the writer may wait for the answer to this line. */
+static pconv_error *read_stream(struct line_reader *reader, size_t *got)
+{
+    char *room = text_room(&reader->buffer, STEP);
+    TRY_ALLOC(room);
+    ssize_t count = reader->has_ended ? 0 : TEMP_FAILURE_RETRY(read(reader->input->fd, room, STEP));
+    if (count < 0)
+        return error_from_errno("%s: cannot read", reader->input->name);
+    reader->buffer.size += *got = (size_t)count;
+    reader->has_ended = !count;
+    return NULL;
 }
 
 /* Sets *got to 0 at the end of the input. */
@@ -30,6 +52,8 @@ static pconv_error *read_more(struct line_reader *reader, size_t *got)
         return error_new(PCONV_ERROR_INPUT,
                          "%s: the line at byte %" PRIu64 " is longer than the limit of 64 MiB",
                          input->name, reader->buffer_start);
+    if (reader->is_stream)
+        return read_stream(reader, got);
     uint64_t offset = reader->buffer_start + buffer->size;
     *got = (size_t)MIN(MIN(MAX(STEP, buffer->size), LONGEST_LINE + 1 - buffer->size),
                        input->size - MIN(offset, input->size));
@@ -39,29 +63,38 @@ static pconv_error *read_more(struct line_reader *reader, size_t *got)
     return file_read_at(input->fd, input->name, offset, room, *got);
 }
 
+static inline const char *find_line_end(const struct line_reader *reader)
+{
+    size_t left = reader->buffer.size - reader->next;
+    return left ? memchr(reader->buffer.data + reader->next, '\n', left) : NULL;
+}
+
+static inline bool take_line(struct line_reader *reader, const char *end, struct line_span *line)
+{
+    uint64_t offset = reader->buffer_start + reader->next;
+    size_t left = reader->buffer.size - reader->next;
+    if (!left) {
+        *line = (struct line_span){.offset = offset};
+        return false;
+    }
+    reader->next += cut_line(reader->buffer.data + reader->next, left, end, line);
+    reader->number++;
+    line->offset = offset;
+    line->text[line->length] = '\0';
+    return true;
+}
+
+bool line_reader_take(struct line_reader *reader, struct line_span *line)
+{
+    return take_line(reader, find_line_end(reader), line);
+}
+
 pconv_error *line_reader_next(struct line_reader *reader, struct line_span *line)
 {
-    struct text *buffer = &reader->buffer;
     const char *end = NULL;
-    for (size_t got = 1;
-         got && (reader->next == buffer->size ||
-                 !(end = memchr(buffer->data + reader->next, '\n', buffer->size - reader->next)));)
+    for (size_t got = 1; got && !(end = find_line_end(reader));)
         TRY(read_more(reader, &got));
-    *line = (struct line_span){.offset = reader->buffer_start + reader->next};
-    if (reader->next == buffer->size)
-        return NULL;
-    line->text = buffer->data + reader->next;
-    size_t length = end ? (size_t)(end - line->text) : buffer->size - reader->next;
-    reader->next += length + (end != NULL);
-    line->lacks_end = !end && line->text[length - 1] != '\r';
-    /* Files that were joined have a mark at the start of each. */
-    if (UNLIKELY(*line->text == '\xef') && length >= 3 &&
-        memcmp(line->text, "\xef\xbb\xbf", 3) == 0) {
-        line->text += 3;
-        length -= 3;
-    }
-    line->length = trimmed_length(line->text, length);
-    line->text[line->length] = '\0';
+    take_line(reader, end, line);
     return NULL;
 }
 
@@ -91,12 +124,10 @@ static pconv_error *quote_line(const pconv_input *input, uint64_t offset, struct
 {
     SCOPED(line_reader_deinit) struct line_reader reader = {input};
     struct line_span line;
-    uint64_t number = 0;
-    do {
+    do
         TRY(line_reader_next(&reader, &line));
-        number++;
-    } while (line.text && reader.buffer_start + reader.next <= offset);
-    text_format(quote, "line %" PRIu64 ": \"%.*s%s\"", number, LONGEST_QUOTE,
+    while (line.text && reader.buffer_start + reader.next <= offset);
+    text_format(quote, "line %" PRIu64 ": \"%.*s%s\"", reader.number, LONGEST_QUOTE,
                 line.text ? line.text : "", line.length > LONGEST_QUOTE ? "..." : "");
     return text_error(quote);
 }
@@ -125,22 +156,21 @@ pconv_error *bad_lines_report(const struct bad_lines *bad, const pconv_input *in
 {
     if (bad->count)
         TRY(report_unread(bad, input, feedback, expected));
-    if (!bad->is_cut)
-        return NULL;
+    return bad->is_cut ? cut_line_report(input->name, feedback) : NULL;
+}
+
+pconv_error *cut_line_report(const char *name, struct feedback *feedback)
+{
     return feedback_damage(
-        feedback, "%s: the last line has no line end, so its record may be cut short", input->name);
+        feedback, "%s: the last line has no line end, so its record may be cut short", name);
 }
 
 bool head_lines_next(struct head_lines *lines, struct line_span *line)
 {
-    if (lines->end - lines->at >= 3 && memcmp(lines->at, "\xef\xbb\xbf", 3) == 0)
-        lines->at += 3;
-    const char *end = memchr(lines->at, '\n', (size_t)(lines->end - lines->at));
-    if (lines->at == lines->end || (!end && !lines->is_whole))
+    size_t left = (size_t)(lines->end - lines->at);
+    const char *end = memchr(lines->at, '\n', left);
+    if (!left || (!end && !lines->is_whole) || left == byte_order_mark_size(lines->at, left))
         return false;
-    *line = (struct line_span){
-        (char *)lines->at,
-        trimmed_length(lines->at, (size_t)((end ? end : lines->end) - lines->at))};
-    lines->at = end ? end + 1 : lines->end;
+    lines->at += cut_line(lines->at, left, end, line);
     return true;
 }

@@ -1,4 +1,4 @@
-/* Reading a text input by lines, from any offset. */
+/* Reading text by lines: an input from any offset, a stream, or a file that was read whole. */
 #pragma once
 
 #include "base/input.h"
@@ -12,6 +12,9 @@ struct line_reader {
     uint64_t buffer_start; /* in the input */
     struct text buffer;
     size_t next;
+    uint64_t number; /* of the line last read, counted from where reading began */
+    /* The input is a pipe or a file of /proc, of which only the name and descriptor are known. */
+    bool is_stream, has_ended;
 };
 
 /* Terminated, without its line end and the blanks before that. It may be changed, and lasts until
@@ -31,6 +34,16 @@ static inline void line_reader_deinit(struct line_reader *reader)
 {
     free(reader->buffer.data);
 }
+
+/* For a text in memory, after text_recode. The lines lie in it and last as long as it does. It
+ * needs no deinit. */
+static inline struct line_reader line_reader_over(const struct text *content)
+{
+    return (struct line_reader){.buffer = *content};
+}
+
+/* The next line of such a reader, which cannot fail. False after the last. */
+bool line_reader_take(struct line_reader *reader, struct line_span *line);
 
 /* Lines that could not be read. A zeroed struct has none. */
 struct bad_lines {
@@ -73,6 +86,8 @@ static inline bool is_too_much_unread(uint64_t unread, uint64_t all)
  */
 MUST_CHECK pconv_error *bad_lines_report(const struct bad_lines *bad, const pconv_input *input,
                                          struct feedback *feedback, const char *expected);
+/* Only the part about a last line without its end. */
+MUST_CHECK pconv_error *cut_line_report(const char *name, struct feedback *feedback);
 
 /* Goes through the lines of the start of an input. The last is left out if it may be cut short. */
 struct head_lines {

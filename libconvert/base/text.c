@@ -105,6 +105,15 @@ static size_t decode_utf8(const uint8_t *bytes, uint32_t *code)
     return *code < smallest[length] || *code > 0x10ffff || surrogate ? 0 : length;
 }
 
+size_t utf8_length(const char *string)
+{
+    uint32_t code;
+    size_t valid = 0;
+    for (size_t length = 1; string[valid] && length; valid += length)
+        length = decode_utf8((const uint8_t *)string + valid, &code);
+    return valid;
+}
+
 enum escaping {
     ESCAPE_NOTHING,
     ESCAPE_CONTROLS,
@@ -126,7 +135,7 @@ static void add_escaped(struct text *text, const char *string, enum escaping esc
         bool control = code < ' ' || (code >= 0x7f && code < 0xa0);
         bool ends_line = code == 0x2028 || code == 0x2029;
         if (!length)
-            text_add(text, "\xef\xbf\xbd");
+            text_add(text, REPLACEMENT_CHARACTER);
         else if (escaping == ESCAPE_CONTROLS && control)
             text_format(text, "\\x%02x", code);
         else if (escaping != ESCAPE_NOTHING && (control || ends_line))

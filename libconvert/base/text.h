@@ -9,6 +9,8 @@
 
 #include <stdarg.h>
 
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+
 struct text {
     char *data;
     size_t size, capacity;
@@ -54,6 +56,9 @@ void text_add_hex(struct text *text, uint64_t number);
 
 PRINTF_LIKE(2, 3) void text_format(struct text *text, const char *format, ...);
 PRINTF_LIKE(2, 0) void text_vformat(struct text *text, const char *format, va_list arguments);
+
+/* How many bytes at its start are valid UTF-8. */
+size_t utf8_length(const char *string);
 
 /* Bytes that are not valid UTF-8 become U+FFFD, here and in the next two. */
 void text_add_utf8(struct text *text, const char *string);

@@ -1,5 +1,6 @@
 /* The road from inputs to outputs. */
 #include "pipeline/bases.h"
+#include "pipeline/checked_read.h"
 #include "pipeline/conversion.h"
 #include "pipeline/detect.h"
 #include "pipeline/outputs.h"
@@ -46,20 +47,18 @@ static pconv_error *read_input(struct conversion *conversion, const struct prove
                                int32_t run)
 {
     SCOPED(input_close) pconv_input input = {0};
-    const pconv_format *format = NULL;
+    struct detection detection = {0};
     TRY(provenance_open(provenance, &input, &conversion->feedback));
-    pconv_error *unread = detect_input(conversion->options, &input, &conversion->feedback, &format);
-    if (unread && pconv_error_get_code(unread) == PCONV_ERROR_INPUT && provenance->is_no_profile)
-        *provenance->is_no_profile = !format;
+    pconv_error *unread = detect_input(conversion->options, &input, &detection);
+    if (provenance->is_no_profile)
+        *provenance->is_no_profile = detection.is_no_profile;
     TRY(unread);
+    const pconv_format *format = detection.format;
     input.format_context = format->context;
 
     SCOPED(builder_deinit) pconv_builder builder;
     conversion_start_builder(conversion, &builder, &input, run);
-    TRY(name_input(format->read(&builder, &input), input.name));
-    if (!builder.has_samples)
-        TRY(feedback_damage(&conversion->feedback, "%s: there are no samples in it (read as %s)",
-                            input.name, format->name));
+    TRY(name_input(read_checked(format, &builder, &input), input.name));
     return builder_finish(&builder);
 }
 

@@ -1,6 +1,8 @@
 #include "pipeline/detect.h"
 
-#include "base/file.h"
+#include "base/json_head.h"
+#include "base/recode.h"
+#include "pipeline/foreign_formats.h"
 
 #define SHOWN_BYTES 40
 
@@ -11,7 +13,7 @@ static pconv_error *unknown_format(const pconv_input *input, const uint8_t *head
         text_format(&shown, head[i] >= ' ' && head[i] <= '~' ? "%c" : "\\x%02x", head[i]);
     return error_new(
         PCONV_ERROR_INPUT,
-        "%s: not in any format that pconv reads (see --list-formats); it starts \"%s\"",
+        "%s: not in any format that pconv reads (see --list-formats; -f FORMAT chooses one); it starts \"%s\"",
         input->name, text_string(&shown));
 }
 
@@ -26,23 +28,6 @@ static const pconv_format *recognize(const pconv_options *options, const struct 
     return format;
 }
 
-pconv_error *detect_input(const pconv_options *options, pconv_input *input,
-                          struct feedback *feedback, const pconv_format **format)
-{
-    AUTO_FREE struct text head = {0};
-    TRY(input_read_head(input, &head));
-    *format = options->from ? format_named(options, options->from)
-                            : recognize(options, &head, PCONV_FORMAT_BINARY);
-    if (input->size && *format && ((*format)->traits & PCONV_FORMAT_BINARY))
-        return NULL;
-    TRY(input_recode_text(input, &head, feedback));
-    if (input->size == strspn(head.data, " \t\r\n\xef\xbb\xbf"))
-        return error_new(PCONV_ERROR_INPUT, "%s: the input is empty", input->name);
-    if (!*format)
-        *format = recognize(options, &head, 0);
-    return *format ? NULL : unknown_format(input, (const uint8_t *)head.data, head.size);
-}
-
 static const char *find_suffix(const pconv_format *format, const char *path, size_t length)
 {
     for (size_t i = 0; i < COUNT_OF(format->suffixes) && format->suffixes[i]; i++) {
@@ -53,10 +38,65 @@ static const char *find_suffix(const pconv_format *format, const char *path, siz
     return NULL;
 }
 
+static const char *compression_ending(const char *path)
+{
+    return ends_with(path, ".gz") ? ".gz" : ends_with(path, ".zst") ? ".zst" : "";
+}
+
+/* Stacks of one frame look like any list of words and numbers, so there the name decides. */
+static const pconv_format *collapsed_by_name(const char *path)
+{
+    const pconv_format *format = format_named(NULL, "collapsed");
+    return path && find_suffix(format, path, strlen(path) - strlen(compression_ending(path)))
+               ? format
+               : NULL;
+}
+
+/* A plug-in may read any format, and the user may insist on a reader that sees its own in it. */
+static pconv_error *refuse_if_foreign(const pconv_options *options, const pconv_input *input,
+                                      const struct text *head, struct detection *detection)
+{
+    const pconv_format *format = detection->format;
+    if (format && (format != format_named(NULL, format->name) ||
+                   (options->from && format->recognize((const uint8_t *)head->data, head->size))))
+        return NULL;
+    const struct foreign_format *foreign = foreign_format_of(head);
+    if (!foreign)
+        return NULL;
+    detection->is_no_profile = !foreign->is_profile;
+    return error_new(PCONV_ERROR_INPUT, "%s: this is %s, which pconv does not read%s%s",
+                     input->name, foreign->name, foreign->advice ? "; " : "",
+                     foreign->advice ? foreign->advice : "");
+}
+
+pconv_error *detect_input(const pconv_options *options, pconv_input *input,
+                          struct detection *detection)
+{
+    AUTO_FREE struct text head = {0};
+    TRY(input_read_head(input, &head));
+    const pconv_format **format = &detection->format;
+    *format = options->from ? format_named(options, options->from)
+                            : recognize(options, &head, PCONV_FORMAT_BINARY);
+    if (input->size && *format && ((*format)->traits & PCONV_FORMAT_BINARY))
+        return refuse_if_foreign(options, input, &head, detection);
+    TRY(input_recode_text(input, &head));
+    if (input->size == (size_t)(json_after_space(head.data, head.data + head.size) - head.data)) {
+        detection->is_no_profile = !*format;
+        return error_new(PCONV_ERROR_INPUT, "%s: the input is empty", input->name);
+    }
+    if (!*format)
+        *format = recognize(options, &head, 0);
+    TRY(refuse_if_foreign(options, input, &head, detection));
+    if (!*format && !memchr(head.data, '\0', head.size))
+        *format = collapsed_by_name(input->path);
+    detection->is_no_profile = !*format;
+    return *format ? NULL : unknown_format(input, (const uint8_t *)head.data, head.size);
+}
+
 pconv_error *detect_output(const pconv_options *options, const char *path, const char *name,
                            const pconv_format **format, enum compression *compression)
 {
-    const char *ending = ends_with(path, ".gz") ? ".gz" : ends_with(path, ".zst") ? ".zst" : "";
+    const char *ending = compression_ending(path);
     size_t length = strlen(path) - strlen(ending);
     *format = format_named(options, name);
     if (name && (!*format || !(*format)->write))

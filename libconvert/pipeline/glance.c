@@ -49,8 +49,10 @@ static pconv_error *ask_readers(int fd, const char *path, const pconv_options *o
     SCOPED(feedback_deinit) struct feedback unheard = {0};
     SCOPED(input_close) pconv_input input = {0};
     pconv_error *error = input_open_fd(&input, fd, path, &unheard);
+    struct detection detection = {0};
     if (!error)
-        error = detect_input(&unprompted, &input, &unheard, format);
+        error = detect_input(&unprompted, &input, &detection);
+    *format = error ? NULL : detection.format;
     if (error && pconv_error_get_code(error) != PCONV_ERROR_INPUT)
         return error;
     pconv_error_free(error);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/output.h"
 #include "events/abi.h"
+#include "pipeline/foreign_formats.h"
 #include "pipeline/glance.h"
 
 #include <elf.h>
@@ -77,7 +78,9 @@ static const char *kind_to_keep(const char *path, const struct glance *glance,
         return "a perf map";
     if (is_report(glance))
         return NULL;
-    if (format && !format->write)
+    const struct foreign_format *foreign =
+        glance->head.size ? foreign_format_of(&glance->head) : NULL;
+    if (format ? !format->write : foreign && foreign->is_profile && !foreign->is_written)
         return "a recording";
     if (role != ROLE_PROFILE && (format || is_named_as_unread_format(path, options)))
         return "a profile";

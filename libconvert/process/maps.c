@@ -1,8 +1,12 @@
 #include "process/maps.h"
 
 #include "base/file.h"
+#include "base/lines.h"
+#include "base/recode.h"
 #include "base/scan.h"
 #include "base/wall_time.h"
+
+#include <inttypes.h>
 
 struct file_of_pid file_of_pid_parse(const char *value)
 {
@@ -76,33 +80,50 @@ static int64_t time_saved(const char *path)
     return is_saved ? nanoseconds_of(status.st_mtim) : 0;
 }
 
+typedef VEC(struct maps_line) maps_lines;
+
+static pconv_error *parse_lines(const struct text *content, struct file_of_pid maps,
+                                struct feedback *feedback, maps_lines *lines)
+{
+    struct line_reader reader = line_reader_over(content);
+    struct bad_lines bad = {0};
+    int64_t saved = time_saved(maps.path);
+    for (struct line_span line; line_reader_take(&reader, &line);) {
+        struct maps_line parsed = {.record = {.pid = maps.pid, .saved = saved}};
+        /* smaps is the same, with lines of "Key: value" between. */
+        bool is_detail = line.text[strcspn(line.text, " :")] == ':';
+        if (maps_parse_line(line.text, &parsed.record, &parsed.is_code)) {
+            TRY(vec_push(lines, parsed));
+            bad_lines_note_if_cut(&bad, &line);
+        } else if (!is_detail && line.length && *line.text != '#') {
+            bad_lines_note(&bad, reader.number);
+        }
+    }
+    if (!lines->count)
+        return error_new(PCONV_ERROR_INPUT,
+                         "%s: no line is a mapping, as /proc/PID/maps lists them", maps.path);
+    if (is_too_much_unread(bad.count, bad.count + lines->count))
+        return error_new(PCONV_ERROR_INPUT,
+                         "%s: too much of it cannot be read: %" PRIu64
+                         " lines are not mappings; the first is line %" PRIu64,
+                         maps.path, bad.count, bad.first);
+    if (bad.count)
+        TRY(feedback_damage(feedback, "%s: line %" PRIu64 " is not a mapping", maps.path,
+                            bad.first));
+    return bad.is_cut ? cut_line_report(maps.path, feedback) : NULL;
+}
+
 pconv_error *maps_load(struct history *history, struct file_of_pid maps, struct feedback *feedback)
 {
     AUTO_FREE struct text content = {0};
-    struct line_scanner scanner;
+    AUTO_FREE maps_lines lines = {0};
     TRY(file_load(maps.path, &content));
-    TRY(line_scanner_init(&scanner, &content));
-    int64_t saved = time_saved(maps.path);
-    AUTO_FREE VEC(struct maps_line) lines = {0};
-    size_t first_bad = 0;
-    for (char *line; (line = line_scanner_next(&scanner));) {
-        struct maps_line parsed = {.record = {.pid = maps.pid, .saved = saved}};
-        /* smaps is the same, with lines of "Key: value" between. */
-        bool is_detail = line[strcspn(line, " :")] == ':';
-        if (maps_parse_line(line, &parsed.record, &parsed.is_code)) {
-            TRY(vec_push(&lines, parsed));
-        } else if (!first_bad && !is_detail && *scan_blanks(line) && *line != '#') {
-            first_bad = scanner.number;
-        }
-    }
+    TRY(text_recode(&content, NULL));
+    TRY(parse_lines(&content, maps, feedback, &lines));
     for (size_t i = 1; i + 1 < lines.count; i++)
         restore_text(&lines.items[i - 1], &lines.items[i], &lines.items[i + 1]);
     VEC_EACH (line, &lines)
-        TRY(line->is_code ? history_map(history, &line->record) : NULL);
-    if (!lines.count)
-        return error_new(PCONV_ERROR_INPUT,
-                         "%s: no line is a mapping, as /proc/PID/maps lists them", maps.path);
-    return first_bad
-               ? feedback_damage(feedback, "%s: line %zu is not a mapping", maps.path, first_bad)
-               : NULL;
+        if (line->is_code)
+            TRY(history_map(history, &line->record));
+    return NULL;
 }

@@ -2,29 +2,24 @@
 #include "base/file.h"
 #include "base/lines.h"
 #include "base/parallel.h"
+#include "base/recode.h"
 #include "pipeline/batch/request.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdatomic.h>
-#include <unistd.h>
 
 #define JOBS_NAME "the list of jobs"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct server {
     struct crew crew;
     const char *format;
     pconv_input file;   /* if the jobs are in one */
+    pconv_input stream; /* if they are not; its descriptor is the caller's */
     struct stat status; /* of what the caller gave */
     atomic_bool has_failed;
 
     pthread_mutex_t reading; /* guards the rest */
-    int fd;
-    struct text buffer;
-    size_t next;
-    uint64_t lines;
-    bool has_ended;
+    struct line_reader lines;
 };
 
 static void server_deinit(struct server *server)
@@ -32,51 +27,21 @@ static void server_deinit(struct server *server)
     crew_deinit(&server->crew);
     input_close(&server->file);
     pthread_mutex_destroy(&server->reading);
-    free(server->buffer.data);
-}
-
-/* Takes what is there, since the next job may wait for this one's answer. */
-static pconv_error *read_more(struct server *server)
-{
-    const size_t step = 64 << 10;
-    struct text *buffer = &server->buffer;
-    if (server->next)
-        memmove(buffer->data, buffer->data + server->next, buffer->size -= server->next);
-    server->next = 0;
-    if (buffer->size > LONGEST_LINE)
-        return error_new(PCONV_ERROR_INPUT,
-                         JOBS_NAME ": a line is longer than the limit of %zu MiB",
-                         LONGEST_LINE >> 20);
-    char *room = text_room(buffer, step);
-    TRY_ALLOC(room);
-    ssize_t got = TEMP_FAILURE_RETRY(read(server->fd, room, step));
-    if (got < 0)
-        return error_from_errno(JOBS_NAME ": cannot read");
-    buffer->size += (size_t)got;
-    server->has_ended = !got;
-    return NULL;
+    line_reader_deinit(&server->lines);
 }
 
 /* Sets *number to 0 at the end. */
 static pconv_error *take_line(struct server *server, struct text *line, uint64_t *number)
 {
-    for (*number = 0; !server->has_failed;) {
-        const char *start = text_string(&server->buffer) + server->next;
-        TRY(text_error(&server->buffer));
-        size_t left = server->buffer.size - server->next;
-        const char *end = memchr(start, '\n', left);
-        if (end || (server->has_ended && left)) {
-            line->size = 0;
-            text_add_bytes(line, start, end ? (size_t)(end - start) : left);
-            server->next += line->size + (end != NULL);
-            *number = ++server->lines;
-            return text_error(line);
-        }
-        if (server->has_ended)
-            break;
-        TRY(read_more(server));
-    }
-    return NULL;
+    struct line_span taken = {0};
+    *number = line->size = 0;
+    if (!server->has_failed)
+        TRY(line_reader_next(&server->lines, &taken));
+    if (!taken.text)
+        return NULL;
+    *number = server->lines.number;
+    text_add_bytes(line, taken.text, taken.length);
+    return text_error(line);
 }
 
 static json_t *describe(const struct attempt *attempt, json_t *id, uint64_t number, double seconds)
@@ -141,7 +106,6 @@ static pconv_error *serve_lines(struct server *server)
         if (error || !number)
             return error;
         const char *start = text_string(&line);
-        start += starts_with(start, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
         start += strspn(start, " \t\r");
         size_t length = line.size - (size_t)(start - text_string(&line));
         if (length && *start != '#')
@@ -161,31 +125,33 @@ static pconv_error *serve(void *context, unsigned worker, size_t task)
 
 /* A file may be compressed or in another encoding, as any text input, and its jobs can be counted.
  */
-static pconv_error *prepare_file(struct server *server)
+static pconv_error *prepare_file(struct server *server, int fd)
 {
     SCOPED(feedback_deinit) struct feedback unheard = {0};
     AUTO_FREE struct text head = {0};
-    TRY(input_open_fd(&server->file, server->fd, JOBS_NAME, &unheard));
+    TRY(input_open_fd(&server->file, fd, JOBS_NAME, &unheard));
     TRY(input_read_head(&server->file, &head));
-    TRY(input_recode_text(&server->file, &head, &unheard));
+    TRY(input_recode_text(&server->file, &head));
     SCOPED(line_reader_deinit) struct line_reader reader = {&server->file};
     struct line_span line;
     do {
         TRY(line_reader_next(&reader, &line));
         server->crew.total += line.text && line.length && *line.text != '#';
     } while (line.text);
-    server->fd = server->file.fd;
-    return lseek(server->fd, 0, SEEK_SET) == 0 ? NULL : error_from_errno(JOBS_NAME ": cannot read");
+    server->lines = (struct line_reader){&server->file};
+    return NULL;
 }
 
 pconv_error *pconv_batch_serve(const pconv_options *options, pconv_cache *cache, int fd,
                                const char *format, pconv_outcome_fn *callback, void *context)
 {
     SCOPED(server_deinit)
-    struct server server = {.format = format, .reading = PTHREAD_MUTEX_INITIALIZER, .fd = fd};
+    struct server server = {
+        .format = format, .reading = PTHREAD_MUTEX_INITIALIZER, .stream = {JOBS_NAME, .fd = fd}};
+    server.lines = (struct line_reader){&server.stream, .is_stream = true};
     TRY(crew_init(&server.crew, options, cache, callback, context));
     if (fstat(fd, &server.status) == 0 && S_ISREG(server.status.st_mode))
-        TRY(prepare_file(&server));
+        TRY(prepare_file(&server, fd));
     unsigned threads = settings_threads(server.crew.options);
     return parallel_run(&(struct parallel_job){threads, threads, &server, serve, NULL});
 }

@@ -1,6 +1,8 @@
 /* /tmp/perf-PID.map: a line for each function, "START SIZE NAME". */
 #include "base/ceilings.h"
 #include "base/file.h"
+#include "base/lines.h"
+#include "base/recode.h"
 #include "base/scan.h"
 #include "symbols/jit/table.h"
 
@@ -15,8 +17,6 @@ static bool parse_line(char *line, struct jit_code *code)
         return false;
     code->size = (uint32_t)size;
     code->name = line = scan_blanks(line);
-    for (char *end = line + strlen(line); end > line && is_blank(end[-1]);)
-        *--end = '\0';
     return *line && strlen(line) <= LONGEST_NAME;
 }
 
@@ -32,26 +32,26 @@ pconv_error *perf_map_parse(struct jit_table *table, const struct jit_file *file
     TRY_ALLOC(text_room(&content, size));
     TRY(file_read_at(file->fd, file->path, table->consumed, content.data, size));
     content.size = size;
-    struct line_scanner scanner;
-    TRY(line_scanner_init(&scanner, &content));
-    bool was_recoded = content.size != size;
+    bool was_recoded = false;
+    TRY(text_recode(&content, &was_recoded));
 
-    const char *read_to = content.data;
-    for (char *line; (line = line_scanner_next(&scanner));) {
-        if (!scanner.was_whole) {
-            table->is_cut = *scan_blanks(line);
+    struct line_reader lines = line_reader_over(&content);
+    size_t read_to = 0;
+    for (struct line_span line; line_reader_take(&lines, &line);) {
+        if (line.lacks_end) {
+            table->is_cut = line.length;
             break;
         }
-        read_to = scanner.next;
+        read_to = lines.next;
         table->lines_read++;
         struct jit_code code = {0};
-        if (parse_line(line, &code)) {
+        if (parse_line(line.text, &code)) {
             TRY_ALLOC(code.name = arena_copy(jit_table_arena(table), code.name, strlen(code.name)));
             TRY(jit_table_add(table, &code));
-        } else if (*scan_blanks(line) && *line != '#') {
+        } else if (line.length && *line.text != '#') {
             jit_table_note_fault(table, table->lines_read);
         }
     }
-    table->consumed = was_recoded ? 0 : table->consumed + (uint64_t)(read_to - content.data);
+    table->consumed = was_recoded ? 0 : table->consumed + read_to;
     return NULL;
 }

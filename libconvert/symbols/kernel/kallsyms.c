@@ -1,6 +1,8 @@
 #include "symbols/kernel/kallsyms.h"
 
 #include "base/file.h"
+#include "base/lines.h"
+#include "base/recode.h"
 #include "base/scan.h"
 
 #include <time.h>
@@ -52,7 +54,8 @@ static pconv_error *parse_line(struct kallsyms *kallsyms, char *line)
     if (!symbol.start || !*name || type == 'a' || type == 'A' || *name == '$')
         return NULL;
 
-    if (type == 't' || type == 'T' || type == 'w' || type == 'W')
+    /* A name that may be cut short still shows where the function before it ends. */
+    if ((type == 't' || type == 'T' || type == 'w' || type == 'W') && !kallsyms->is_cut)
         symbol.name = name;
     symbol.rank = type == 'T' ? ALIAS_GLOBAL : type == 't' ? ALIAS_LOCAL : ALIAS_WEAK;
     if (*name == '_' && !in_module && is_bound(name)) {
@@ -86,11 +89,16 @@ static pconv_error *load(const void *context, void **object)
     /* The kernel's file does not say how long it is, and growing to that size is slow. */
     TRY_ALLOC(text_room(&kallsyms->content, USUAL_SIZE));
     TRY(file_read_rest(file->fd, file->path, &kallsyms->content));
+    TRY(text_recode(&kallsyms->content, NULL));
     TRY(vec_reserve(&kallsyms->table.symbols, kallsyms->content.size / USUAL_LINE));
-    struct line_scanner scanner;
-    TRY(line_scanner_init(&scanner, &kallsyms->content));
-    for (char *line; (line = line_scanner_next(&scanner));)
-        TRY(parse_line(kallsyms, line));
+    struct line_reader lines = line_reader_over(&kallsyms->content);
+    size_t all = 0;
+    for (struct line_span line; line_reader_take(&lines, &line);) {
+        all += line.length && *line.text != '#';
+        kallsyms->is_cut = line.lacks_end && line.length;
+        TRY(parse_line(kallsyms, line.text));
+    }
+    kallsyms->unread = all - kallsyms->lines;
     bound_last_function(kallsyms);
     return symbol_table_seal(&kallsyms->table);
 }
@@ -121,13 +129,11 @@ uint64_t kallsyms_host_version(void)
     uint64_t version = (uint64_t)clock_now(CLOCK_MONOTONIC) / 1000000000 / seconds_kept;
 
     AUTO_FREE struct text modules = {0};
-    struct line_scanner scanner = {0};
-    pconv_error *error = file_load("/proc/modules", &modules);
-    if (!error)
-        error = line_scanner_init(&scanner, &modules);
-    pconv_error_free(error);
+    pconv_error_free(file_load("/proc/modules", &modules));
+    struct line_reader lines = line_reader_over(&modules);
     /* A module's name and address count, and its number of users does not. */
-    for (const char *line; (line = line_scanner_next(&scanner));) {
+    for (struct line_span span; line_reader_take(&lines, &span);) {
+        const char *line = span.text;
         const char *address = strstr(line, " 0x");
         version = version * 31 + hash_bytes(line, strcspn(line, " ")) +
                   (address ? hash_bytes(address, strlen(address)) : 0);

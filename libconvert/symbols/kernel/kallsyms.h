@@ -20,6 +20,8 @@ struct kallsyms {
     VEC(uint64_t) module_starts; /* by module number: its lowest function */
     VEC(struct landmark) landmarks;
     size_t lines; /* that were understood, hidden addresses included */
+    size_t unread;
+    bool is_cut; /* the last line has no line end, so its name is not used */
     struct text content;
 };
 

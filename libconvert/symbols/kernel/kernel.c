@@ -1,6 +1,7 @@
 #include "symbols/kernel/kernel.h"
 
 #include "base/file.h"
+#include "base/lines.h"
 #include "profile/kernel_addresses.h"
 #include "symbols/elf/binary.h"
 #include "symbols/elf/identity.h"
@@ -167,10 +168,20 @@ static pconv_error *try_open_kallsyms(struct symbol_source *source,
 {
     const struct kallsyms *loaded = NULL;
     TRY(source_absorb(source, hold_kallsyms(source, symbolizer, path, fd, &loaded)));
-    if (loaded && loaded->table.symbols.count) {
+    if (loaded && loaded->lines &&
+        is_too_much_unread(loaded->unread, loaded->unread + loaded->lines)) {
+        source_refuse(source,
+                      "%s is not used: %zu of its lines are not of the form ADDRESS TYPE NAME",
+                      path, loaded->unread);
+    } else if (loaded && loaded->table.symbols.count) {
         *kallsyms = loaded;
         source_forgive(source);
         text_add(&source->file, path);
+        if (loaded->is_cut)
+            source_refuse(
+                source,
+                "the last line of %s has no line end and may be cut short, so its name is not used",
+                path);
     } else if (loaded && loaded->lines) {
         source_refuse(source,
                       "every address in %s is zero, because the kernel hid them from its "
