@@ -55,6 +55,10 @@ NO_PROFILES = {
     "commas": rows("row{n}, Berlin, {n}", "id, city, size\n"),
     "semicolons": rows("row{n};Berlin;Room {n}", "id;city;room\n"),
     "semicolons and numbers": rows("row{n};Berlin;1 2{n}"),
+    "symbols": rows("ffffffff8100{n:04} T function{n}"),
+    "a table of sizes": rows("  disk{n}  {n:>16} /mnt", "name blocks place\n"),
+    "launch settings": '{"profiles": {"web": {"commandName": "Project"}}}',
+    "acidity": rows('{{"name": "water", "ph": 7.{n}}}'),
     "a date": "Tue Jan  2 10:00:00 UTC 2024\n",
     "events": rows('{{"event": "render", "frames": {n}}}'),
 }

@@ -306,7 +306,9 @@ static pconv_error *read_chrome(pconv_builder *builder, const pconv_input *input
 static bool recognize(const uint8_t *head, size_t size)
 {
     return json_head_has_outer_key(head, size, "traceEvents") ||
-           json_head_has_outer_key(head, size, "ph");
+           (json_head_has_outer_key(head, size, "ph") &&
+            (json_head_has_outer_key(head, size, "ts") ||
+             json_head_has_outer_key(head, size, "pid")));
 }
 
 const pconv_format chrome_format = {

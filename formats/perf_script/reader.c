@@ -281,12 +281,34 @@ static struct survey survey_head(const uint8_t *head, size_t size)
     return survey;
 }
 
+/* Without times or callchains, any table with a column of numbers parses. Then most lines have to
+ * name their file, or all have to fit and be padded as perf pads them. */
+static bool has_plain_samples(const uint8_t *head, size_t size, size_t unknown)
+{
+    size_t count = 0, with_file = 0, padded = 0;
+    struct line_span line;
+    for (struct head_lines lines = head_lines_of(head, size); head_lines_next(&lines, &line);) {
+        if (!line.length || *line.text == '#' || is_source_line(&line))
+            continue;
+        count++;
+        with_file += line.text[line.length - 1] == ')';
+        padded += memchr(line.text, ' ', MIN(line.length, sizeof "4194304")) != NULL;
+    }
+    return 2 * with_file >= count || (!unknown && padded == count);
+}
+
 /* The lines of a BPF tool that prints addresses look much the same, but those formats are tried
  * first. */
 static bool recognize(const uint8_t *head, size_t size)
 {
     struct survey survey = survey_head(head, size);
     const struct layout *layout = &survey.layout;
+    bool has_tabbed_frames = layout->has_callchains && memchr(head, '\t', size);
+    if (survey.known && !layout->has_certain_headings && !has_tabbed_frames &&
+        !has_plain_samples(head, size, survey.unknown))
+        return false;
+    if (is_too_much_unread(survey.unknown / 3, survey.known + survey.unknown))
+        return false;
     bool is_only_comments =
         !survey.known && !survey.unknown && size > 10 && memcmp(head, "# ========", 10) == 0;
     return is_only_comments || (survey.known && (layout->has_callchains || layout->has_headings) &&

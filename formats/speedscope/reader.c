@@ -274,7 +274,9 @@ static pconv_error *read_speedscope(pconv_builder *builder, const pconv_input *i
 
 static bool recognize(const uint8_t *head, size_t size)
 {
-    return json_head_has_outer_key(head, size, "profiles") ||
+    return (json_head_has_outer_key(head, size, "profiles") &&
+            (json_head_has_key(head, size, "samples") || json_head_has_key(head, size, "events") ||
+             json_head_has_outer_key(head, size, "shared"))) ||
            (json_head_has_outer_key(head, size, "shared") &&
             json_head_has_key(head, size, "frames"));
 }

@@ -146,6 +146,7 @@ static const struct foreign_format formats[] = {
     {"the summary of `strace -c`", NULL, .lines = {"% time *seconds *usecs/call *"}},
     {"a report of pprof", GIVE_SOURCE, .lines = {"Showing nodes accounting for *"}},
     {"a report of pprof", GIVE_SOURCE, .lines = {"-----------+----*", "Type: *"}},
+    {"a report of pprof", GIVE_SOURCE, .start = "Total: ", .lines = {"*[0-9]% *[0-9]% *[0-9]% *"}},
     {"a report of pprof", GIVE_SOURCE, .lines = {"PeriodType: *", "Samples:"}},
     {"UTF-16 text without a byte order mark", "convert it with `iconv -f UTF-16LE -t UTF-8`",
      .fits = is_utf16_le},
