@@ -80,6 +80,15 @@ def test_a_folder_or_a_pattern_is_its_runs():
     assert "notes" in pconv("new", "--diff", "old/*", status=1).stderr
 
 
+def test_no_run_of_a_folder_is_passed_over():
+    write("old/a new", 100)
+    pathlib.Path("old/b.folded").write_text("alone 50\n")
+    assert "alone 25 0\n" in pconv("new", "--diff", "old", "-t", "collapsed").stdout
+    for content, cause in ("", "empty"), ("# callgrind format\nevents: Ir\n", "callgrind"):
+        pathlib.Path("old/c").write_text(content)
+        assert cause in pconv("new", "--diff", "old", status=1).stderr
+
+
 def test_a_name_that_exists_is_no_pattern():
     write("old[1]", 100)
     write("old1 new", 50)

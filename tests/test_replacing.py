@@ -75,6 +75,10 @@ def test_a_report_or_a_bundle_replaces_no_profile(name, road):
     refused(pathlib.Path(name), pconv, road, name, "in")
 
 
+def test_stacks_of_one_frame_are_a_profile_too():
+    refused(put("a.folded", b"alone 5\n"), pconv, "--pack", "a.folded", "in")
+
+
 @pytest.mark.parametrize("form", ["pprof", "collapsed", "chrome", "speedscope", "jsonl", "otlp",
                                   "flamegraph", "top", "top-json", "source"])
 def test_earlier_outputs_are_replaced(form):

@@ -46,7 +46,7 @@ static pconv_error *add_if_profile(const struct finder *finder, const char *path
     SCOPED(glance_deinit) struct glance glance = {0};
     TRY(glance_at(path, finder->options, &glance));
     /* With --from no content is asked for, and an empty file is a run that went wrong. */
-    if (glance.format || finder->options->from || !glance.head.size)
+    if (!glance.is_no_profile || finder->options->from)
         return string_list_add(finder->runs, path);
     return feedback_warn(finder->feedback, "%s: not a profile, so it is no run of the base", path);
 }

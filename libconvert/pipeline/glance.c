@@ -42,17 +42,19 @@ static pconv_error *unpack_head(int fd, const char *path, enum compression compr
 }
 
 static pconv_error *ask_readers(int fd, const char *path, const pconv_options *options,
-                                const pconv_format **format)
+                                struct glance *glance)
 {
     pconv_options unprompted = *settings_or_defaults(options);
     unprompted.from = NULL;
     SCOPED(feedback_deinit) struct feedback unheard = {0};
     SCOPED(input_close) pconv_input input = {0};
     pconv_error *error = input_open_fd(&input, fd, path, &unheard);
+    input.path = input.name; /* its ending can decide */
     struct detection detection = {0};
     if (!error)
         error = detect_input(&unprompted, &input, &detection);
-    *format = error ? NULL : detection.format;
+    glance->format = error ? NULL : detection.format;
+    glance->is_no_profile = detection.is_no_profile;
     if (error && pconv_error_get_code(error) != PCONV_ERROR_INPUT)
         return error;
     pconv_error_free(error);
@@ -78,7 +80,7 @@ pconv_error *glance_at(const char *path, const pconv_options *options, struct gl
         TRY(file_write(fd, path, head->data, head->size));
         lseek(fd, 0, SEEK_SET);
     }
-    return head->size ? ask_readers(fd, path, options, &glance->format) : NULL;
+    return head->size ? ask_readers(fd, path, options, glance) : NULL;
 }
 
 bool glance_starts_with(const struct glance *glance, const char *magic)

@@ -6,6 +6,7 @@
 struct glance {
     struct text head;           /* unpacked */
     const pconv_format *format; /* NULL unless a reader claims it */
+    bool is_no_profile;         /* false too for an empty file, and a profile that is not read */
 };
 
 /* For a regular file. The options may be NULL, and their --from does not count. */

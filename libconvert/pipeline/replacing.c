@@ -82,7 +82,8 @@ static const char *kind_to_keep(const char *path, const struct glance *glance,
         glance->head.size ? foreign_format_of(&glance->head) : NULL;
     if (format ? !format->write : foreign && foreign->is_profile && !foreign->is_written)
         return "a recording";
-    if (role != ROLE_PROFILE && (format || is_named_as_unread_format(path, options)))
+    if (role != ROLE_PROFILE &&
+        (format || (foreign && foreign->is_profile) || is_named_as_unread_format(path, options)))
         return "a profile";
     return NULL;
 }
