@@ -219,7 +219,7 @@ def test_bcc_without_a_greeting_needs_a_unit():
 
 def test_bcc_folded():
     conversion = read("\napp;main;read;-;vfs_read_[k] 25\n", "-f", "bcc", "--unit", "us")
-    assert stacks(conversion, unit="microseconds") == {"app;main;read;-;vfs_read": 25}
+    assert stacks(conversion, unit="microseconds") == {"app;main;read;vfs_read": 25}
 
 
 def hex_list(raw):

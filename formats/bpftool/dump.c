@@ -3,6 +3,8 @@
 #include "base/json_stream.h"
 #include "base/scan.h"
 
+#include <ctype.h>
+
 #define DEEPEST_STRUCT 8
 
 static void entry_clear(struct dump_entry *entry)
@@ -152,39 +154,98 @@ static bool read_text_line(char *at, struct dump_entry *entry)
     return true;
 }
 
+/* All entries of a map have one size, so one that differs from the first has lost bytes. */
+static bool has_size_of(struct dump_entry *first, const struct dump_entry *entry)
+{
+    if (!first->key.size && entry->value.size)
+        *first = (struct dump_entry){{.size = entry->key.size}, {.size = entry->value.size}};
+    return entry->key.size == first->key.size && entry->value.size == first->value.size;
+}
+
 static pconv_error *read_text(const pconv_input *input, struct feedback *feedback,
                               dump_entry_fn *take, void *context)
 {
     SCOPED(line_reader_deinit) struct line_reader lines = {input};
     SCOPED(entry_deinit) struct dump_entry entry = {0};
+    struct dump_entry first = {0}; /* its sizes alone */
     struct bad_lines bad = {0};
+    uint64_t entry_at = 0;
+    bool is_open = false, has_error = false, may_be_cut = false;
     for (struct line_span line;;) {
         TRY(line_reader_next(&lines, &line));
-        if (!line.text || starts_with(line.text, "key:"))
+        if (!line.text || starts_with(line.text, "key:")) {
+            bool is_first = !first.key.size;
+            if (is_open && !has_error &&
+                (!has_size_of(&first, &entry) || !entry.value.size || (may_be_cut && is_first))) {
+                bad_lines_note(&bad, entry_at);
+                entry.cpus = 0;
+            }
             TRY(deliver(&entry, take, context));
+            entry_at = line.offset;
+            is_open = true;
+            has_error = false;
+        }
         if (!line.text)
-            return bad_lines_report(&bad, input, feedback, "part of an entry of bpftool");
-        if (!starts_with(line.text, "Found ") && *line.text != '#' &&
-            !read_text_line(line.text, &entry))
+            return bad_lines_report(&bad, input, feedback, "part of a whole entry of bpftool");
+        if (starts_with(line.text, "Found ") || *line.text == '#')
+            continue;
+        may_be_cut = line.lacks_end;
+        has_error |= strchr(line.text, '<') != NULL;
+        if (!read_text_line(line.text, &entry))
             bad_lines_note(&bad, line.offset);
     }
+}
+
+static const char *after_space(const char *at, const char *end)
+{
+    while (at < end && isspace((unsigned char)*at))
+        at++;
+    return at;
+}
+
+/* Whether bytes in hexadecimal, and nothing else, lead from "key:" to "value". */
+static bool opens_entry(const char *at, const char *end)
+{
+    size_t bytes = 0;
+    for (at = after_space(at, end); end - at > 2 && isxdigit((unsigned char)at[0]) &&
+                                    isxdigit((unsigned char)at[1]) && isspace((unsigned char)at[2]);
+         at = after_space(at + 2, end))
+        bytes++;
+    return bytes >= 4 && end - at >= 5 && !memcmp(at, "value", 5);
 }
 
 static bool is_text(const uint8_t *head, size_t size)
 {
     struct line_span line;
     for (struct head_lines lines = head_lines_of(head, size); head_lines_next(&lines, &line);)
-        if ((line.length >= 4 && !memcmp(line.text, "key:", 4) && memmem(head, size, "value", 5)) ||
+        if ((line.length >= 4 && !memcmp(line.text, "key:", 4) &&
+             opens_entry(line.text + 4, lines.end)) ||
             (line.length == 16 && !memcmp(line.text, "Found 0 elements", 16)))
             return true;
     return false;
 }
 
+/* Much JSON has keys and values. bpftool's key is bytes, a stack's id, or a struct that has one. */
+static bool has_key_of_map(const uint8_t *head, size_t size)
+{
+    const char *at = memmem(head, size, "\"key\"", 5), *end = (const char *)head + size;
+    at = at ? after_space(at + 5, end) : end;
+    at = at < end && *at == ':' ? after_space(at + 1, end) : end;
+    if (at == end)
+        return false;
+    if (*at == '{')
+        return memmem(at, (size_t)(end - at), "tack", 4);
+    const char *item = after_space(at + 1, end);
+    return isdigit((unsigned char)*at) || *at == '-' ||
+           (*at == '[' && end - item > 3 && !memcmp(item, "\"0x", 3));
+}
+
 bool dump_recognize(const uint8_t *head, size_t size)
 {
     return is_text(head, size) ||
-           (json_head_has_key(head, size, "key") &&
-            (json_head_has_key(head, size, "value") || json_head_has_key(head, size, "values")));
+           (json_head_has_outer_key(head, size, "key") && has_key_of_map(head, size) &&
+            (json_head_has_outer_key(head, size, "value") ||
+             json_head_has_outer_key(head, size, "values")));
 }
 
 pconv_error *dump_read(const pconv_input *input, struct feedback *feedback, dump_entry_fn *take,

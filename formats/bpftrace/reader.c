@@ -1,205 +1,260 @@
-/* bpftrace's output, which holds its maps among whatever else the script printed. */
-#include "base/json_stream.h"
-#include "formats/bpftrace/entries.h"
+/* Makes an event of each of bpftrace's maps that has stacks or functions in its keys. */
+#include "formats/bpftrace/columns.h"
+#include "formats/bpftrace/frames.h"
+#include "formats/bpftrace/prints.h"
 #include "formats/format.h"
+#include "profile/labels.h"
 #include "profile/quantity.h"
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-#define EXPECTED "a whole entry of a map"
+#include <stdio.h>
 
-/* The length of @NAME, if a key follows it; else 0. */
-static size_t map_name_length(const struct line_span *line)
+struct reading {
+    pconv_builder *builder;
+    struct bpftrace_dump dump;
+    VEC(struct columns) columns; /* of each map */
+    struct key key;
+    frame_list frames;
+};
+
+static void reading_deinit(struct reading *reading)
 {
-    size_t length = 1;
-    if (!line->length || *line->text != '@')
-        return 0;
-    while (length < line->length && line->text[length] &&
-           strchr(NAME_CHARACTERS, line->text[length]))
-        length++;
-    return length < line->length && line->text[length] == '[' ? length : 0;
+    bpftrace_dump_deinit(&reading->dump);
+    VEC_EACH (columns, &reading->columns)
+        columns_deinit(columns);
+    free(reading->columns.items);
+    key_deinit(&reading->key);
+    free(reading->frames.items);
 }
 
-static char *find_key_end(char *line)
+static const char *map_name(const struct reading *reading, size_t map)
 {
-    char *end = NULL;
-    for (char *at = line; (at = strstr(at, "]:")); at++)
-        end = !at[2] || at[2] == ' ' ? at : end;
-    return end;
+    return pool_text(&reading->dump.names, (uint32_t)map + 1);
 }
 
-/* stats() prints "count 3, average 2, total 6". */
-static bool read_value(const char *text, struct decimal *value)
+struct owner {
+    struct task_ids ids;
+    int32_t cpu;
+    const char *comm;
+    uint32_t labels;
+};
+
+static pconv_error *read_part(struct profile *profile, const struct column *column, size_t position,
+                              const struct key_piece *piece, struct owner *owner)
 {
-    const char *total = strstr(text, "total");
-    text = total ? total + strlen("total") : text;
-    text += strspn(text, " =");
-    return decimal_parse(text, total ? strspn(text, "-0123456789") : strlen(text), LARGEST_SCALE,
-                         value);
+    if (piece->kind == PIECE_EMPTY || column->role == ROLE_STACK || column->role == ROLE_FUNCTION)
+        return NULL;
+    bool is_id = piece->kind == PIECE_NUMBER && piece->number >= 0 && piece->number <= INT32_MAX;
+    char numbered[32];
+    snprintf(numbered, sizeof numbered, "key%zu", position + 1);
+    const char *name = column->name ? column->name : numbered;
+    if (column->role == ROLE_COMM)
+        owner->comm = piece->start;
+    else if (is_id && column->role == ROLE_PID)
+        owner->ids.pid = (int32_t)piece->number;
+    else if (is_id && column->role == ROLE_TID)
+        owner->ids.tid = (int32_t)piece->number;
+    else if (is_id && column->role == ROLE_CPU)
+        owner->cpu = (int32_t)piece->number;
+    else if (piece->kind == PIECE_NUMBER)
+        return labels_add_number(profile, name, piece->number, &owner->labels);
+    else
+        return labels_add_text(profile, name, piece->start, &owner->labels);
+    return NULL;
 }
 
-static void note_lost(struct entries *entries, uint64_t count)
+static pconv_error *add_code(struct reading *reading, const struct column *column,
+                             const struct key_piece *piece, int32_t pid)
 {
-    struct profile *profile = entries->builder->profile;
-    profile->samples_lost =
-        saturating_add(profile->samples_lost, entries->is_surveying ? 0 : count);
+    bool in_kernel = column->for_kernel > 0;
+    if (column->role == ROLE_STACK && piece->kind == PIECE_STACK)
+        return bpftrace_add_stack(reading->builder, &reading->key.frames.items[piece->first_frame],
+                                  piece->frame_count, pid, in_kernel, &reading->frames);
+    if (column->role != ROLE_FUNCTION || piece->kind == PIECE_EMPTY)
+        return NULL;
+    struct printed_frame printed = {0};
+    printed_take_offset(piece->start);
+    printed_set_name(piece->start, &printed);
+    uint32_t frame;
+    /* ksym() of a sample in user mode gives its bare address. */
+    TRY(printed_add_frame(reading->builder, &printed, 1,
+                          (struct printed_context){pid, in_kernel && !printed.address}, &frame));
+    return vec_push(&reading->frames, frame);
 }
 
-static pconv_error *read_text(struct entries *entries, const pconv_input *input)
+static pconv_error *add_entry(struct reading *reading, const struct columns *columns,
+                              const struct map_entry *entry, uint32_t event)
 {
-    SCOPED(line_reader_deinit) struct line_reader lines = {input};
-    AUTO_FREE struct text entry = {0}; /* the map's name, a zero, and the key so far */
-    struct bad_lines bad = {0};
-    uint64_t entry_at = 0;
-    for (struct line_span line;;) {
-        TRY(line_reader_next(&lines, &line));
-        size_t name_length = line.text ? map_name_length(&line) : 0;
-        if (entry.size && (name_length || !line.text))
-            bad_lines_note(&bad, entry_at);
-        if (!line.text)
-            break;
-        if (name_length) {
-            entry.size = 0;
-            entry_at = line.offset;
-        } else if (starts_with(line.text, "Lost ") && ends_with(line.text, " events")) {
-            note_lost(entries, strtoull(line.text + strlen("Lost "), NULL, 10));
-            continue;
-        } else if (!entry.size) {
-            continue;
-        }
-        char *end =
-            name_length || *line.text == ',' || *line.text == ']' ? find_key_end(line.text) : NULL;
-        text_add_bytes(&entry, "\n", !name_length);
-        text_add_bytes(&entry, line.text, end ? (size_t)(end - line.text) : line.length);
-        text_string(&entry);
-        TRY(text_error(&entry));
-        if (name_length)
-            entry.data[name_length] = '\0';
-        if (!end)
-            continue;
-        struct decimal value;
-        char *key = entry.data + strlen(entry.data) + 1;
-        if (read_value(end + 2, &value))
-            TRY(entries_add(entries, entry.data, key, value));
-        else if (strchr(key, '\n'))
-            bad_lines_note(&bad, line.offset);
-        entry.size = 0;
-    }
-    return entries->is_surveying ? NULL
-                                 : bad_lines_report(&bad, input, entries->builder->feedback,
-                                                    EXPECTED " with a number for its value");
-}
-
-static bool take_json_value(struct json_stream *json, struct decimal *value)
-{
-    if (json_peek(json) != KIND_OBJECT)
-        return json_take_decimal(json, LARGEST_SCALE, value);
-    bool has_total = false;
-    JSON_EACH_KEY (key, json) {
-        if (same_text(key, "total"))
-            has_total = json_take_decimal(json, LARGEST_SCALE, value);
-        else
-            json_skip(json);
-    }
-    return has_total;
-}
-
-static pconv_error *read_json_data(struct entries *entries, struct json_stream *json)
-{
-    AUTO_FREE struct text map = {0}, key = {0};
-    JSON_EACH_KEY (name, json) {
-        if (same_text(name, "events")) {
-            int64_t lost = json_take_integer(json, 0);
-            note_lost(entries, (uint64_t)MAX(lost, 0));
-            continue;
-        }
-        map.size = 0;
-        text_add(&map, name);
-        JSON_EACH_KEY (written, json) {
-            key.size = 0;
-            text_add(&key, written);
-            bool has_stack = strchr(text_string(&key), '\n');
-            TRY(text_error(&key));
-            struct decimal value;
-            if (take_json_value(json, &value))
-                TRY(entries_add(entries, text_string(&map), key.data, value));
-            else if (has_stack)
-                json_reject(json);
-        }
-    }
-    return text_error(&map);
-}
-
-static pconv_error *read_json(struct entries *entries, const pconv_input *input)
-{
-    SCOPED(json_stream_destroy) struct json_stream *json = NULL;
-    TRY(json_stream_create(input, entries->builder->feedback, &json));
-    while (json_next_document(json)) {
-        JSON_EACH_KEY (key, json) {
-            if (same_text(key, "data"))
-                TRY(read_json_data(entries, json));
-            else
-                json_skip(json);
-        }
-    }
-    return entries->is_surveying
-               ? json_stream_take_error(json)
-               : json_stream_finish(json, "bpftrace's JSON, with numbers for values", false);
-}
-
-static bool is_json(const uint8_t *head, size_t size)
-{
-    return json_head_has_key(head, size, "type") && json_head_has_key(head, size, "data") &&
-           (memmem(head, size, "\"attached_probes\"", 17) ||
-            (memmem(head, size, "\"map\"", 5) && memmem(head, size, "\"@", 2)));
-}
-
-static bool recognize(const uint8_t *head, size_t size)
-{
-    struct line_span line;
-    for (struct head_lines lines = head_lines_of(head, size); head_lines_next(&lines, &line);) {
-        bool is_greeting = line.length < 32 && line.length > 12 &&
-                           !memcmp(line.text, "Attach", 6) &&
-                           memmem(line.text, line.length, " probe", 6);
-        if (is_greeting || (map_name_length(&line) && !memchr(line.text, ';', line.length)))
-            return true;
-    }
-    return is_json(head, size);
+    TRY(columns_split(columns, &reading->dump, entry->key, &reading->key));
+    const struct key_piece *pieces = reading->key.pieces.items;
+    const struct column *list = columns->list.items;
+    size_t count = reading->key.pieces.count;
+    struct owner owner = {{UNKNOWN, UNKNOWN}, UNKNOWN};
+    for (size_t i = 0; i < count; i++)
+        TRY(read_part(reading->builder->profile, &list[i], i, &pieces[i], &owner));
+    reading->frames.count = 0;
+    for (int in_kernel = 1; in_kernel >= 0; in_kernel--)
+        for (size_t i = 0; i < count; i++)
+            if ((list[i].for_kernel > 0) == in_kernel)
+                TRY(add_code(reading, &list[i], &pieces[i], owner.ids.pid));
+    uint32_t thread;
+    TRY(builder_add_thread(reading->builder, owner.ids, owner.comm, owner.labels, &thread));
+    struct new_sample sample = plain_sample(&reading->frames, thread, event, entry->value);
+    sample.cpu = owner.cpu;
+    return builder_add_sample(reading->builder, sample);
 }
 
 /* Scripts call their maps @usecs or @offcpu_ns, but a name is no proof. */
-static pconv_error *suggest_unit(const struct entries *entries, const pconv_input *input)
+static pconv_error *suggest_unit(const struct reading *reading, const char *map)
 {
-    for (uint32_t id = 1; !entries->builder->options->unit && id < pool_count(&entries->maps);
-         id++) {
-        const char *map = pool_text(&entries->maps, id),
-                   *word = strrchr(map, '_') ? strrchr(map, '_') + 1 : map + (*map == '@');
-        if (strlen(word) > 1 && unit_nanoseconds(unit_named(word)))
+    const char *word = strrchr(map, '_') ? strrchr(map, '_') + 1 : map + 1;
+    if (reading->builder->options->unit || strlen(word) < 2 || !unit_nanoseconds(unit_named(word)))
+        return NULL;
+    return feedback_warn(
+        reading->builder->feedback,
+        "%s: the numbers of %s are taken for samples; if they are times, give --unit %s",
+        reading->dump.name, map, word);
+}
+
+static pconv_error *choose_prints(const struct reading *reading, size_t map,
+                                  const struct prints *prints, bool *takes_last)
+{
+    unsigned asked = reading->builder->options->bpf_prints;
+    const char *input = reading->dump.name, *name = map_name(reading, map);
+    struct feedback *feedback = reading->builder->feedback;
+    *takes_last = asked ? asked == BPF_PRINTS_LAST : prints->kind == PRINTS_REPEAT;
+    if (asked || prints->kind == PRINTS_ADD_UP)
+        return NULL;
+    if (prints->kind == PRINTS_REPEAT)
+        return feedback_warn(
+            feedback,
+            "%s: %s is printed %zu times and only grows, so its last print alone counts; if the script clears it, give --bpf-prints sum",
+            input, name, prints->count);
+    /* One print has a function once for each of its addresses. */
+    if (prints->are_guessed && !columns_with_role(&reading->columns.items[map], ROLE_STACK))
+        return feedback_warn(
+            feedback,
+            "%s: %s is taken for one print; if the script prints it repeatedly without clear(), give --bpf-prints last",
+            input, name);
+    return error_new(
+        PCONV_ERROR_INPUT,
+        "%s: %s %s, and the dump does not show whether its numbers add up; give --bpf-prints sum if the script clears it or prints it once, or --bpf-prints last if it prints it again without clear()",
+        input, name, prints->are_guessed ? "repeats its keys" : "is printed more than once");
+}
+
+static pconv_error *add_map(struct reading *reading, size_t id)
+{
+    const struct map *map = &reading->dump.maps.items[id];
+    const struct columns *columns = &reading->columns.items[id];
+    const char *name = map_name(reading, id);
+    if (!columns->all_fit)
+        return error_new(
+            PCONV_ERROR_INPUT,
+            "%s: the keys of %s do not all have the same parts; name them, as in --bpf-key comm,kstack,ustack",
+            reading->dump.name, name);
+    struct prints prints;
+    bool takes_last;
+    TRY(prints_judge(&reading->dump, map, &prints));
+    TRY(choose_prints(reading, id, &prints, &takes_last));
+    TRY(suggest_unit(reading, name));
+    if (map->has_averages)
+        TRY(feedback_warn(
+            reading->builder->feedback,
+            "%s: %s holds averages, which do not add up along a stack; use sum() or stats() in the script",
+            reading->dump.name, name));
+    uint32_t event;
+    TRY(builder_add_text_event(reading->builder, name, "count", &event));
+    size_t end = takes_last ? prints.last_end : map->entries.count;
+    for (size_t i = takes_last ? prints.last_start : 0; i < end; i++)
+        TRY(add_entry(reading, columns, &map->entries.items[i], event));
+    return NULL;
+}
+
+static bool is_profile(const struct columns *columns)
+{
+    return columns_with_role(columns, ROLE_STACK) || columns_with_role(columns, ROLE_FUNCTION);
+}
+
+static pconv_error *find_columns(struct reading *reading)
+{
+    /* A list with types is meant for a dump of bpftool among the inputs. */
+    const char *list = reading->builder->options->bpf_key;
+    list = list && strchr(list, ':') ? NULL : list;
+    bool has_entries = false, is_list_used = false;
+    VEC_EACH (map, &reading->dump.maps) {
+        TRY(vec_push(&reading->columns, (struct columns){0}));
+        if (!map->entries.count)
+            continue;
+        TRY(columns_find(vec_last(&reading->columns), &reading->dump, map, list));
+        has_entries = true;
+        is_list_used |= vec_last(&reading->columns)->is_given;
+    }
+    if (list && has_entries && !is_list_used)
+        return error_new(PCONV_ERROR_INPUT, "%s: no map has keys that fit --bpf-key %s",
+                         reading->dump.name, list);
+    return NULL;
+}
+
+/* A name such as vfs_read could be a comm. It is a function where the dump has no other profile. */
+static pconv_error *settle_likely_functions(struct reading *reading)
+{
+    bool has_profile = false;
+    VEC_EACH (columns, &reading->columns)
+        has_profile |= is_profile(columns);
+    for (size_t id = 0; id < reading->columns.count; id++) {
+        struct columns *columns = &reading->columns.items[id];
+        struct column *likely = is_profile(columns) ? NULL : columns_likely_function(columns);
+        if (!likely)
+            continue;
+        if (has_profile && !likely->has_long_texts && likely->for_kernel <= 0) {
             TRY(feedback_warn(
-                entries->builder->feedback,
-                "%s: the numbers of %s are taken for samples; if they are times, give --unit %s",
-                input->name, map, word));
+                reading->builder->feedback,
+                "%s: %s is passed over; if its keys are functions, name their parts, as in --bpf-key usym",
+                reading->dump.name, map_name(reading, id)));
+            continue;
+        }
+        likely->role = ROLE_FUNCTION;
+        columns_infer_roles(columns);
     }
     return NULL;
 }
 
-/* Nothing says which of a key's stacks is the kernel's, so all entries are looked at first. */
 static pconv_error *read_bpftrace(pconv_builder *builder, const pconv_input *input)
 {
-    SCOPED(entries_deinit) struct entries entries = {builder, true};
+    SCOPED(reading_deinit) struct reading reading = {builder, {input->name}};
+    struct bpftrace_dump *dump = &reading.dump;
     AUTO_FREE struct text head = {0};
     TRY(input_read_head(input, &head));
-    pconv_error *(*pass)(struct entries *, const pconv_input *) =
-        is_json((const uint8_t *)head.data, head.size) ? read_json : read_text;
-    TRY(pass(&entries, input));
-    TRY(suggest_unit(&entries, input));
-    entries.is_surveying = false;
-    return pass(&entries, input);
+    dump->is_json = bpftrace_is_json((const uint8_t *)head.data, head.size);
+    TRY((dump->is_json ? bpftrace_read_json : bpftrace_read_text)(dump, input, builder->feedback));
+    builder->profile->samples_lost = saturating_add(builder->profile->samples_lost, dump->lost);
+    TRY(find_columns(&reading));
+    TRY(settle_likely_functions(&reading));
+
+    bool has_entries = false, has_profile = false;
+    for (size_t id = 0; id < dump->maps.count; id++) {
+        has_entries |= dump->maps.items[id].entries.count > 0;
+        if (!is_profile(&reading.columns.items[id]))
+            continue;
+        has_profile = true;
+        TRY(add_map(&reading, id));
+    }
+    if (has_entries && !has_profile)
+        return error_new(
+            PCONV_ERROR_INPUT,
+            "%s: no samples: no map has a stack in its keys; if they hold functions, name their parts, as in --bpf-key usym",
+            input->name);
+    return NULL;
+}
+
+static bool recognize(const uint8_t *head, size_t size)
+{
+    return bpftrace_is_text(head, size) || bpftrace_is_json(head, size);
 }
 
 const pconv_format bpftrace_format = {
     .size = sizeof(pconv_format),
     .name = "bpftrace",
-    .description = "bpftrace's maps with stacks in their keys, as text or JSON",
+    .description = "bpftrace's maps with stacks or functions in their keys, as text or JSON",
     .recognize = recognize,
     .read = read_bpftrace,
 };

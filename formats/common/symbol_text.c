@@ -3,6 +3,7 @@
 #include "base/scan.h"
 #include "profile/paths.h"
 #include "symbols/jit/spelling.h"
+#include "symbols/kernel/kernel.h"
 
 bool printed_take_ending(char *text, const char *ending)
 {
@@ -69,6 +70,20 @@ bool printed_is_in_kernel(const struct printed_frame *frame)
     return (frame->address >> 63 && !same_text(module, "[vsyscall]")) ||
            starts_with(module, "[kernel") || starts_with(module, "vmlinux") ||
            ends_with(module, ".ko") || strstr(module, ".ko.");
+}
+
+/* Programs have functions such as asm_parse_line and system_call_wrapper too. */
+bool printed_is_kernel_entry(const char *name)
+{
+    if (starts_with(name, "asm_"))
+        return starts_with(name, "asm_exc_") || starts_with(name, "asm_sysvec_") ||
+               same_text(name, "asm_common_interrupt") ||
+               same_text(name, "asm_spurious_interrupt") ||
+               same_text(name, "asm_int80_emulation") || starts_with(name, "asm_fred_");
+    if (starts_with(name, "system_call_"))
+        return ends_with(name, "_fastpath") || ends_with(name, "_common") ||
+               ends_with(name, "_exception");
+    return kernel_name_is_entry(name);
 }
 
 bool printed_is_script(const char *file)

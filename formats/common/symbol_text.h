@@ -24,6 +24,8 @@ bool printed_read_position(char *text, struct printed_frame *frame);
 void printed_set_name(char *text, struct printed_frame *frame);
 
 bool printed_is_in_kernel(const struct printed_frame *frame);
+/* Whether the kernel is entered by this function, where its name is all there is to go by. */
+bool printed_is_kernel_entry(const char *name);
 /* Whether a source file is an interpreter's, such as a.py or <string>. */
 bool printed_is_script(const char *file);
 

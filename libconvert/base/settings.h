@@ -10,6 +10,12 @@ enum weighting {
     WEIGH_SAMPLES,
 };
 
+enum bpf_prints {
+    BPF_PRINTS_AUTO,
+    BPF_PRINTS_SUM,
+    BPF_PRINTS_LAST,
+};
+
 enum grouping {
     GROUP_BY_COMM,
     GROUP_BY_PROCESS,
@@ -41,6 +47,7 @@ struct pconv_options {
     char *event;
     unsigned weight; /* enum weighting */
     char *unit, *start_time, *bpf_stacks, *bpf_key;
+    unsigned bpf_prints; /* enum bpf_prints */
     string_list labels;
     bool one_column, demangle, no_native;
     VEC(struct pconv_format *) formats; /* that a program or a plug-in added */

@@ -5,6 +5,16 @@
 
 #include <fnmatch.h>
 
+bool kernel_name_is_tracers(const char *name)
+{
+    /* A program is named by its tag, unlike bpf_prog_load. */
+    bool is_program = starts_with(name, "bpf_prog_") &&
+                      strspn(name + strlen("bpf_prog_"), "0123456789abcdef") >= 8;
+    return is_program || strstr(name, "bpf_trace_") || starts_with(name, "bpf_get_stack") ||
+           starts_with(name, "bpf_trampoline_") || starts_with(name, "perf_trace_") ||
+           starts_with(name, "__traceiter_") || same_text(name, "trace_call_bpf");
+}
+
 static bool is_schedulers(const struct profile *profile, uint32_t frame)
 {
     static const char *const patterns[] = {
@@ -20,10 +30,6 @@ static bool is_schedulers(const struct profile *profile, uint32_t frame)
         "context_switch",
         "__switch_to*",
         "*perf_event_task_sched_out",
-        "perf_trace_*",
-        "__traceiter_*",
-        "*bpf_trace_*",
-        "bpf_prog_*",
         /* The interrupt at whose end a thread is preempted. */
         "irqentry_exit*",
         "*exit_to_user_mode*",
@@ -37,11 +43,13 @@ static bool is_schedulers(const struct profile *profile, uint32_t frame)
     const struct line *line = profile_first_line(profile, location);
     while (line && line->caller != NO_ID)
         line = profile_next_line(profile, line);
-    for (size_t i = 0; line && location->kind == FRAME_KERNEL && i < COUNT_OF(patterns); i++)
-        if (fnmatch(patterns[i],
-                    profile_text(profile, profile->functions.items[line->function].name), 0) == 0)
+    if (!line || location->kind != FRAME_KERNEL)
+        return false;
+    const char *name = profile_text(profile, profile->functions.items[line->function].name);
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
             return true;
-    return false;
+    return kernel_name_is_tracers(name);
 }
 
 /* With --wall, time that the scheduler itself ran stays its own. */

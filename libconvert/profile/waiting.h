@@ -16,6 +16,9 @@ static inline bool event_is_waiting(const struct profile *profile, const struct 
            same_text(profile_text(profile, event->unit), "nanoseconds");
 }
 
+/* Whether this function of the kernel lies between a traced place and the taking of its stack. */
+bool kernel_name_is_tracers(const char *name);
+
 /* Makes it the main event, and takes the scheduler's frames off its stacks, so that a leaf says
  * what was waited in. */
 MUST_CHECK pconv_error *profile_show_waiting(struct profile *profile, const pconv_options *options);
