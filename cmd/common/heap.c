@@ -13,16 +13,26 @@
 /* All threads have to share that heap's lock. */
 #define MOST_PROCESSORS 4
 
+#ifdef __GLIBC__
+static bool has_limit(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+}
+#endif
+
 void heap_configure(void)
 {
 #ifdef __GLIBC__
-    struct rlimit space;
-    bool is_limited = getrlimit(RLIMIT_AS, &space) != 0 || space.rlim_cur != RLIM_INFINITY;
+    bool is_limited = has_limit(RLIMIT_AS) || has_limit(RLIMIT_DATA);
     if (!is_limited && sysconf(_SC_NPROCESSORS_ONLN) > MOST_PROCESSORS)
         return;
     mallopt(M_ARENA_MAX, 1); /* each further one reserves 64 MiB of addresses */
-    if (is_limited)
+    if (is_limited) {
+        /* A hole in the heap still counts against the limit, but an unmapped block does not. */
+        mallopt(M_MMAP_THRESHOLD, MEGABYTE / 4);
         return;
+    }
     mallopt(M_MMAP_THRESHOLD, 8 * MEGABYTE);
     mallopt(M_TRIM_THRESHOLD, 2 * RESERVED);
     mallopt(M_TOP_PAD, RESERVED);

@@ -35,8 +35,8 @@ static const struct command prec = {
                 "Samples a command and its children, or counts their events.\n",
     .epilogue = "Example: prec -o out.svg -- ./app\nThe manual is prec(1).\n",
     .flags = flags,
-    .library_options =
-        (const char *const[]){"title", "debug-dir", "debuginfod", "fold-runtime", NULL},
+    .library_options = (const char *const[]){"title", "debug-dir", "debuginfod", "fold-runtime",
+                                             "memory-limit", NULL},
     .take = take,
     .is_wrapper = true,
 };

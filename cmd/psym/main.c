@@ -45,6 +45,7 @@ static const char *const library_options[] = {
     "no-jit",
     "no-demangle",
     "no-symbolize",
+    "memory-limit",
     "strict",
     "jobs",
     NULL,

@@ -1,5 +1,9 @@
 #include "base/decimal.h"
 
+#include <ctype.h>
+#include <math.h>
+#include <strings.h>
+
 #define LARGEST_EXPONENT 400
 
 static bool is_digit(char character)
@@ -114,4 +118,21 @@ double decimal_value(struct decimal number)
     while (number.scale--)
         value /= 10;
     return value;
+}
+
+bool decimal_parse_size(const char *text, uint64_t *bytes)
+{
+    static const char units[] = "KMGT";
+    size_t length = strspn(text, "0123456789.");
+    const char *rest = text + length, *unit = *rest ? strchr(units, toupper(*rest)) : NULL;
+    rest += unit != NULL;
+    struct decimal number;
+    if ((*rest && strcasecmp(rest, "B") != 0 && (!unit || strcasecmp(rest, "iB") != 0)) ||
+        !decimal_parse(text, length, 6, &number))
+        return false;
+    double size = ldexp(decimal_value(number), unit ? 10 * (int)(unit - units + 1) : 0);
+    if (size >= 0x1p63)
+        return false;
+    *bytes = (uint64_t)size;
+    return true;
 }

@@ -17,6 +17,9 @@ bool decimal_parse(const char *text, size_t length, unsigned most_decimals, stru
 /* The same, as a whole number of units that are `decimals` places smaller: 1.5 and 3 give 1500. */
 bool decimal_parse_fixed(const char *text, size_t length, unsigned decimals, int64_t *number);
 
+/* Reads bytes, or a size such as 512M or 1.5GiB. The units are powers of 1024. */
+bool decimal_parse_size(const char *text, uint64_t *bytes);
+
 /* False if the difference needs more than 63 bits. */
 bool decimal_subtract(struct decimal from, struct decimal amount, struct decimal *difference);
 double decimal_value(struct decimal number);

@@ -81,6 +81,7 @@ struct pconv_options {
     string_list perf_maps, jitdumps, maps;
     string_list symbols;
     char *pack;
+    char *memory_limit;
     bool debuginfod;
     unsigned debuginfod_timeout;
     bool no_jit;

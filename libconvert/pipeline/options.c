@@ -57,6 +57,14 @@ static pconv_error *check_min_width(const char *value)
                      "--min-width takes pixels, or a percentage such as 0.5%%, not '%s'", value);
 }
 
+static pconv_error *check_size(const char *value)
+{
+    uint64_t bytes;
+    if (decimal_parse_size(value, &bytes))
+        return NULL;
+    return error_new(PCONV_ERROR_USAGE, "'%s' is not a size, such as 512M or 2G", value);
+}
+
 #define AT(field) offsetof(pconv_options, field)
 
 static const struct option options_table[] = {
@@ -138,6 +146,8 @@ static const struct option options_table[] = {
     {"perf-map", "[PID:]FILE", OPTION_LIST, AT(perf_maps), "a perf map of JIT code"},
     {"jitdump", "FILE", OPTION_LIST, AT(jitdumps), "a jitdump of JIT code"},
     {"maps", "[PID:]FILE", OPTION_LIST, AT(maps), "a saved /proc/PID/maps, for bare addresses"},
+    {"memory-limit", "SIZE", OPTION_TEXT, AT(memory_limit),
+     "the most memory for symbols that are kept, such as 512M", check_size},
     {"no-jit", NULL, OPTION_SWITCH, AT(no_jit), "read no perf maps and no jitdumps"},
     {"no-inline", NULL, OPTION_SWITCH, AT(no_inline), "leave out inlined functions"},
     {"no-native", NULL, OPTION_SWITCH, AT(no_native), "leave the frames of ELF files unnamed"},

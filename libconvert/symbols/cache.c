@@ -2,12 +2,15 @@
 
 #include "base/file.h"
 #include "base/index.h"
+#include "base/memory.h"
 #include "symbols/elf/library.h"
 
 #include <pthread.h>
 #include <sys/queue.h>
 
-#define DEFAULT_LIMIT (UINT64_C(1) << 30)
+#define LARGEST_DEFAULT (UINT64_C(1) << 30)
+/* The rest is for the jobs, and for what the estimates miss. */
+#define DEFAULT_SHARE 4
 #define BUCKETS 1024
 #define FIGURES (PCONV_CACHE_EVICTIONS + 1)
 #define FILE_KEY offsetof(struct cache_key, size)
@@ -28,6 +31,8 @@ struct pconv_cache {
     pthread_mutex_t lock;
     pthread_cond_t loaded;
     uint64_t limit, figures[FIGURES];
+    bool has_own_limit; /* from its maker, so no option changes it */
+    struct memory_limits of_process;
     TAILQ_HEAD(, cache_entry) idle; /* longest first */
     struct bucket buckets[BUCKETS];
 };
@@ -53,8 +58,10 @@ struct cache_key cache_key_of_file(const struct cache_kind *kind, const struct s
 pconv_error *pconv_cache_new(uint64_t limit, pconv_cache **cache)
 {
     TRY_ALLOC(*cache = malloc(sizeof **cache));
-    **cache = (pconv_cache){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                            limit ? limit : DEFAULT_LIMIT};
+    **cache = (pconv_cache){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, limit,
+                            .has_own_limit = limit != 0, .of_process = memory_limits_read()};
+    if (!limit)
+        (*cache)->limit = MIN(LARGEST_DEFAULT, memory_usable((*cache)->of_process) / DEFAULT_SHARE);
     TAILQ_INIT(&(*cache)->idle);
     return NULL;
 }
@@ -126,12 +133,37 @@ static void remeasure(struct cache_entry *entry)
     entry->bytes = bytes;
 }
 
-static void shrink_to_limit(pconv_cache *cache)
+static void shrink_to(pconv_cache *cache, uint64_t bytes)
 {
-    while (cache->figures[PCONV_CACHE_BYTES] > cache->limit && !TAILQ_EMPTY(&cache->idle)) {
+    while (cache->figures[PCONV_CACHE_BYTES] > bytes && !TAILQ_EMPTY(&cache->idle)) {
         remove_longest_idle(cache);
         cache->figures[PCONV_CACHE_EVICTIONS]++;
     }
+}
+
+void cache_suggest_limit(pconv_cache *cache, uint64_t bytes)
+{
+    pthread_mutex_lock(&cache->lock);
+    if (!cache->has_own_limit)
+        shrink_to(cache, cache->limit = bytes);
+    pthread_mutex_unlock(&cache->lock);
+}
+
+void cache_drop_idle(pconv_cache *cache)
+{
+    pthread_mutex_lock(&cache->lock);
+    shrink_to(cache, 0);
+    pthread_mutex_unlock(&cache->lock);
+    memory_return_unused();
+}
+
+void cache_give_way(pconv_cache *cache)
+{
+    pthread_mutex_lock(&cache->lock);
+    bool has_idle = !TAILQ_EMPTY(&cache->idle);
+    pthread_mutex_unlock(&cache->lock);
+    if (has_idle && memory_is_short(cache->of_process))
+        cache_drop_idle(cache);
 }
 
 static void let_go(struct cache_entry *entry)
@@ -145,7 +177,7 @@ static void let_go(struct cache_entry *entry)
     }
     remeasure(entry);
     TAILQ_INSERT_TAIL(&cache->idle, entry, in_idle);
-    shrink_to_limit(cache);
+    shrink_to(cache, cache->limit);
 }
 
 /* Called with the lock held, which it drops while it reads. `earlier` may be NULL. */
@@ -155,6 +187,7 @@ static pconv_error *fill_entry(struct cache_entry *entry, const struct cache_ent
     pconv_cache *cache = entry->cache;
     const struct cache_kind *kind = entry->key.kind;
     pthread_mutex_unlock(&cache->lock);
+    cache_give_way(cache);
     void *object = NULL;
     pconv_error *error = NULL;
     elf_library_watch_memory();
@@ -189,7 +222,7 @@ static pconv_error *add_entry(pconv_cache *cache, const struct cache_key *key,
         remove_entry(cache, entry);
     } else {
         remeasure(*added = entry);
-        shrink_to_limit(cache);
+        shrink_to(cache, cache->limit);
     }
     pthread_cond_broadcast(&cache->loaded);
     return error;

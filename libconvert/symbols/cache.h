@@ -43,3 +43,10 @@ MUST_CHECK pconv_error *cache_get(pconv_cache *cache, const struct cache_key *ke
                                   const void *context, struct cache_entry **entry, void **object);
 /* Accepts NULL. */
 void cache_release(struct cache_entry *entry);
+
+/* Replaces the default limit, but not one that the cache was made with. */
+void cache_suggest_limit(pconv_cache *cache, uint64_t bytes);
+/* Frees all that nobody uses. */
+void cache_drop_idle(pconv_cache *cache);
+/* The same, if the process is close to the end of its memory. */
+void cache_give_way(pconv_cache *cache);

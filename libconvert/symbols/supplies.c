@@ -1,5 +1,6 @@
 #include "symbols/supplies.h"
 
+#include "base/decimal.h"
 #include "base/file.h"
 #include "symbols/preflight.h"
 
@@ -58,6 +59,9 @@ pconv_error *supplies_open(struct supplies *supplies, const pconv_options *optio
     if (!cache || options->pack)
         TRY(pconv_cache_new(0, &supplies->own_cache));
     supplies->cache = supplies->own_cache ? supplies->own_cache : cache;
+    uint64_t limit;
+    if (options->memory_limit && decimal_parse_size(options->memory_limit, &limit))
+        cache_suggest_limit(supplies->cache, limit);
     VEC_EACH (path, &options->symbols)
         TRY(hold_bundle(supplies, *path));
     return options->pack ? bundle_create(&supplies->pack) : NULL;

@@ -15,8 +15,10 @@
 typedef struct pconv_cache pconv_cache;
 
 /*
- * Beyond `limit` bytes, what has been idle longest is dropped; 0 asks for the default of 1 GiB.
- * What running jobs use is never dropped, and may exceed the limit.
+ * Beyond `limit` bytes, what has been idle longest is dropped. With 0, the limit is the option
+ * "memory-limit" of those who use the cache, or else a quarter of the memory that the process may
+ * have, up to 1 GiB. All that is idle is dropped when the process is close to the end of its
+ * memory. What running jobs use is never dropped, and may exceed the limit.
  */
 PCONV_API pconv_error *pconv_cache_new(uint64_t limit, pconv_cache **cache);
 /* Only once everything that was given the cache is freed. Accepts NULL. */
