@@ -106,3 +106,18 @@ def test_a_failure_leaves_no_part(tmp_path, out):
     (out / "p.9.folded").mkdir()
     pconv(*recording(tmp_path), "--split-by", "pid", "-o", out / "p.folded", status=1)
     assert [path.name for path in out.iterdir()] == ["p.9.folded"]
+
+
+def test_many_names_that_come_out_as_one_word(tmp_path, out):
+    """Each part has its own samples and strings, and its process keeps the main thread's name."""
+    names = ["main"] + [chr(0x4e00 + n) for n in range(1500)]
+    (tmp_path / "in").write_text("".join(
+        json.dumps({"event": "e", "count": 1, "weight": n + 1, "pid": 1, "tid": n + 1, "comm": name,
+                    "frames": [{"function": f"f{n}"}]}) + "\n" for n, name in enumerate(names)))
+    pconv(tmp_path / "in", "--split-by", "comm", "--group-by", "process", "-o", out / "{}.folded",
+          "-o", out / "{}.pprof")
+    for n, word in enumerate(["main", "___"] + [f"___~{n}" for n in range(2, 1501)]):
+        root, rest = (out / f"{word}.folded").read_text().split(";")
+        assert root.startswith("main") and rest == f"f{n} {n + 1}\n"
+    shared = gzip.decompress((out / "___~7.pprof").read_bytes())
+    assert names[7].encode() in shared and names[8].encode() not in shared

@@ -220,6 +220,19 @@ pconv_error *input_open(pconv_input *input, const char *path, struct feedback *f
     return make_seekable(input, feedback);
 }
 
+pconv_error *input_open_copy(pconv_input *input, const char *path, int copy,
+                             struct feedback *feedback)
+{
+    *input = (pconv_input){.fd = -1};
+    TRY(locate(input, path));
+    struct stat status;
+    input->owner = stat(path, &status) == 0 ? status.st_uid : geteuid();
+    input->fd = fcntl(copy, F_DUPFD_CLOEXEC, 0);
+    if (input->fd < 0 || lseek(input->fd, 0, SEEK_SET) != 0)
+        return error_from_errno("%s: cannot open", input->name);
+    return spool(input, NULL, NULL, feedback);
+}
+
 pconv_error *input_read_head(const pconv_input *input, struct text *head)
 {
     head->size = 0;

@@ -24,7 +24,7 @@ struct pconv_input {
     bool is_in_place;     /* the descriptor is the file's own, which others can write to */
 };
 
-/* These three: call input_close whether or not they succeed. */
+/* These four: call input_close whether or not they succeed. */
 
 MUST_CHECK pconv_error *input_open_fd(pconv_input *input, int fd, const char *name,
                                       struct feedback *feedback);
@@ -33,6 +33,9 @@ MUST_CHECK pconv_error *input_open_callback(pconv_input *input, pconv_read_fn *c
                                             struct feedback *feedback);
 /* "-" is standard input. */
 MUST_CHECK pconv_error *input_open(pconv_input *input, const char *path, struct feedback *feedback);
+/* For a pipe whose content has already been read into the file `copy`. */
+MUST_CHECK pconv_error *input_open_copy(pconv_input *input, const char *path, int copy,
+                                        struct feedback *feedback);
 
 /* How much of an input tells its format. */
 #define HEAD_SIZE ((size_t)64 << 10)

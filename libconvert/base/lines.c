@@ -29,7 +29,9 @@ static pconv_error *read_stream(struct line_reader *reader, size_t *got)
 {
     char *room = text_room(&reader->buffer, STEP);
     TRY_ALLOC(room);
-    ssize_t count = reader->has_ended ? 0 : TEMP_FAILURE_RETRY(read(reader->input->fd, room, STEP));
+    ssize_t count = reader->has_ended ? 0
+                    : reader->read    ? reader->read(reader, room, STEP)
+                                      : TEMP_FAILURE_RETRY(read(reader->input->fd, room, STEP));
     if (count < 0)
         return error_from_errno("%s: cannot read", reader->input->name);
     reader->buffer.size += *got = (size_t)count;

@@ -15,6 +15,7 @@ struct line_reader {
     uint64_t number; /* of the line last read, counted from where reading began */
     /* The input is a pipe or a file of /proc, of which only the name and descriptor are known. */
     bool is_stream, has_ended;
+    ssize_t (*read)(struct line_reader *, void *bytes, size_t size); /* for a stream; may be NULL */
 };
 
 /* Terminated, without its line end and the blanks before that. It may be changed, and lasts until

@@ -34,6 +34,14 @@ static pconv_error *resolve_target(struct output *output, const char *path)
     return error_from_errno("%s: cannot create", path);
 }
 
+pconv_error *output_target_of(const char *path, char **target)
+{
+    struct output output = {0};
+    pconv_error *error = resolve_target(&output, path);
+    *target = output.target;
+    return error;
+}
+
 static int create_named(struct output *output, const char *path)
 {
     return output->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, output->mode);

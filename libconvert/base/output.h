@@ -25,6 +25,9 @@ struct output {
  * any other name. */
 int descriptor_named(const char *path);
 
+/* The path that an output would replace. Free *target whether or not this succeeds. */
+MUST_CHECK pconv_error *output_target_of(const char *path, char **target);
+
 /* Call output_close whether or not this succeeds. */
 MUST_CHECK pconv_error *output_open(struct output *output, const char *path);
 

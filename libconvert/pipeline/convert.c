@@ -43,12 +43,12 @@ static pconv_error *name_input(pconv_error *error, const char *name)
     return named;
 }
 
-static pconv_error *read_input(struct conversion *conversion, const struct provenance *provenance,
-                               int32_t run)
+static pconv_error *read_input(struct conversion *conversion, const pconv_job *job,
+                               const struct provenance *provenance, int32_t run)
 {
     SCOPED(input_close) pconv_input input = {0};
     struct detection detection = {0};
-    TRY(provenance_open(provenance, &input, &conversion->feedback));
+    TRY(provenance_open(job, provenance, &input, &conversion->feedback));
     pconv_error *unread = detect_input(conversion->options, &input, &detection);
     if (provenance->is_no_profile)
         *provenance->is_no_profile = detection.is_no_profile;
@@ -67,9 +67,9 @@ static pconv_error *read_inputs(struct conversion *conversion, const pconv_job *
 {
     const string_list *bases = &job->bases;
     for (size_t i = 0; i < job->inputs.count; i++)
-        TRY(read_input(conversion, &job->inputs.items[i], bases->count ? (int32_t)i + 1 : 0));
+        TRY(read_input(conversion, job, &job->inputs.items[i], bases->count ? (int32_t)i + 1 : 0));
     for (size_t i = 0; i < bases->count; i++)
-        TRY(read_input(conversion, &(struct provenance){BY_PATH, bases->items[i]},
+        TRY(read_input(conversion, job, &(struct provenance){BY_PATH, bases->items[i]},
                        -1 - (int32_t)i));
     return NULL;
 }

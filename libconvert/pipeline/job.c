@@ -75,10 +75,12 @@ static pconv_error *read_memory(void *context, void *bytes, size_t size, size_t 
     return NULL;
 }
 
-pconv_error *provenance_open(const struct provenance *from, pconv_input *input,
-                             struct feedback *feedback)
+pconv_error *provenance_open(const pconv_job *job, const struct provenance *from,
+                             pconv_input *input, struct feedback *feedback)
 {
     struct cursor memory = cursor_over(from->bytes, from->size, false);
+    if (from->way == BY_PATH && job->open_path)
+        return job->open_path(job->open_context, from->name, input, feedback);
     if (from->way == BY_PATH)
         return input_open(input, from->name, feedback);
     if (from->way == BY_DESCRIPTOR)

@@ -49,6 +49,13 @@ struct pconv_job {
     bool has_literal_paths;       /* in which {} is no place for the value of --split-by */
     string_list *written;         /* gets the outputs' paths; may be NULL */
     const struct stat *listed_in; /* the file of jobs that it came from; may be NULL */
+
+    /* For a batch, and else NULL. The first stands in for input_open. */
+    pconv_error *(*open_path)(void *context, const char *path, pconv_input *, struct feedback *);
+    void *open_context;
+    /* Can refuse the outputs of --split-by before they get their names. */
+    pconv_error *(*approve_parts)(void *context, const string_list *paths);
+    void *approve_context;
 };
 
 /* Checks the destination, and sets its format and compression as pconv_job_add_output says. */
@@ -57,5 +64,5 @@ MUST_CHECK pconv_error *destination_choose_format(struct destination *destinatio
                                                   const char *format);
 
 /* Call input_close whether or not this succeeds. */
-MUST_CHECK pconv_error *provenance_open(const struct provenance *provenance, pconv_input *input,
-                                        struct feedback *feedback);
+MUST_CHECK pconv_error *provenance_open(const pconv_job *job, const struct provenance *provenance,
+                                        pconv_input *input, struct feedback *feedback);

@@ -13,8 +13,3 @@ void options_empty_list(pconv_options *options, const char *name);
 typedef pconv_error *option_fn(void *context, const char *name, const char *value);
 MUST_CHECK pconv_error *options_each(const pconv_options *options, option_fn *callback,
                                      void *context);
-
-static inline void options_release(pconv_options **options)
-{
-    pconv_options_free(*options);
-}

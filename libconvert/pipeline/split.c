@@ -1,7 +1,7 @@
 #include "pipeline/split.h"
 
 #include "base/sort.h"
-#include "profile/tally.h"
+#include "profile/excerpt.h"
 
 #include <ctype.h>
 #include <sys/stat.h>
@@ -38,21 +38,23 @@ struct splitting {
     size_t next_run_sample;
     uint32_t *new_sample;
     struct string_pool names; /* that are taken */
-    /* Shares all with the whole profile but its samples, events, timeline and tallies. */
-    struct profile part;
+    VEC(unsigned) namesakes;  /* by that string, less one: how many values came out as it */
+    struct excerpt part;
     struct comparison comparison; /* shares its runs */
 };
 
 static void splitting_deinit(struct splitting *splitting)
 {
-    void *blocks[] = {splitting->samples.items,        splitting->moments.items,
-                      splitting->new_sample,           splitting->part.samples.items,
-                      splitting->part.events.items,    splitting->part.timeline.items,
-                      splitting->part.locations.items, splitting->part.modules.items,
-                      splitting->run_samples.items,    splitting->comparison.samples.items};
+    void *blocks[] = {splitting->samples.items,
+                      splitting->moments.items,
+                      splitting->new_sample,
+                      splitting->run_samples.items,
+                      splitting->comparison.samples.items,
+                      splitting->namesakes.items};
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
         free(blocks[i]);
     pool_deinit(&splitting->names);
+    excerpt_deinit(&splitting->part);
 }
 
 static uint64_t key_of(const struct conversion *conversion, const struct sample *sample)
@@ -69,15 +71,7 @@ static uint64_t key_of(const struct conversion *conversion, const struct sample 
 static pconv_error *prepare(struct splitting *splitting)
 {
     const struct profile *whole = &splitting->conversion->profile;
-    struct profile *part = &splitting->part;
-    *part = *whole;
-    memset(&part->samples, 0, sizeof part->samples);
-    memset(&part->events, 0, sizeof part->events);
-    memset(&part->timeline, 0, sizeof part->timeline);
-    memset(&part->locations, 0, sizeof part->locations);
-    memset(&part->modules, 0, sizeof part->modules);
-    TRY(vec_append(&part->locations, whole->locations.items, whole->locations.count));
-    TRY(vec_append(&part->modules, whole->modules.items, whole->modules.count));
+    TRY(excerpt_init(&splitting->part, whole));
     TRY_ALLOC(splitting->new_sample = calloc(whole->samples.count + 1, sizeof(uint32_t)));
     for (uint32_t id = 0; id < whole->samples.count; id++)
         TRY(vec_push(&splitting->samples,
@@ -104,7 +98,7 @@ static pconv_error *fill_part(struct splitting *splitting, uint64_t key, size_t 
                               size_t *next_moment)
 {
     const struct profile *whole = &splitting->conversion->profile;
-    struct profile *part = &splitting->part;
+    struct profile *part = &splitting->part.profile;
     bool has_one_event = splitting->conversion->options->split_by == SPLIT_BY_EVENT &&
                          splitting->conversion->view.base_event == NO_ID;
     part->samples.count = part->events.count = part->timeline.count = 0;
@@ -130,7 +124,7 @@ static pconv_error *fill_part(struct splitting *splitting, uint64_t key, size_t 
         moment.sample = splitting->new_sample[moment.sample];
         TRY(vec_push(&part->timeline, moment));
     }
-    return profile_tally(part, NULL, 1);
+    return NULL;
 }
 
 static pconv_error *fill_comparison(struct splitting *splitting, uint64_t key)
@@ -167,14 +161,11 @@ static pconv_error *name_value(struct splitting *splitting, uint64_t key, const 
         text_add_char(&name, is_safe ? *text : '_');
     }
     text_add(&name, name.size ? "" : "unknown");
-    size_t stem = name.size;
-    for (unsigned number = 2;
-         pool_find(&splitting->names, text_string(&name)) != NO_ID && !name.failed; number++) {
-        name.size = stem;
-        text_format(&name, "~%u", number);
-    }
+    uint32_t id = pool_find(&splitting->names, text_string(&name));
+    if (id != NO_ID && !name.failed)
+        text_format(&name, "~%u", ++splitting->namesakes.items[id - 1]);
     TRY(text_error(&name));
-    uint32_t id;
+    TRY(vec_push(&splitting->namesakes, 1));
     TRY(pool_intern(&splitting->names, name.data, &id));
     *word = pool_text(&splitting->names, id);
     return NULL;
@@ -196,23 +187,43 @@ static const char *find_ending(const struct destination *destination)
     return ending;
 }
 
-static pconv_error *add_output(struct outputs *outputs, struct destination destination,
-                               const char *word, const pconv_job *job)
+pconv_error *split_name_part(const struct destination *destination, const char *value,
+                             const pconv_job *job, struct text *path)
 {
-    AUTO_FREE struct text path = {0};
-    const char *braces = job->has_literal_paths ? NULL : strstr(destination.path, "{}");
-    const char *ending = braces ? braces : find_ending(&destination);
-    text_format(&path, "%.*s%s%s%s", (int)(ending - destination.path), destination.path,
-                braces ? "" : ".", word, braces ? braces + 2 : ending);
-    TRY(text_error(&path));
-    destination.path = path.data;
-    return outputs_add(outputs, &destination, job);
+    const char *braces = job->has_literal_paths ? NULL : strstr(destination->path, "{}");
+    const char *ending = braces ? braces : find_ending(destination);
+    text_format(path, "%.*s%s%s%s", (int)(ending - destination->path), destination->path,
+                braces ? "" : ".", value, braces ? braces + 2 : ending);
+    return text_error(path);
+}
+
+static pconv_error *write_part(struct conversion *conversion, const pconv_job *job,
+                               const pconv_profile *view, const char *word, struct outputs *all,
+                               string_list *paths)
+{
+    /* These are written as a list of their own, since writing goes through the whole list. */
+    SCOPED(outputs_close) struct outputs own = {0};
+    VEC_EACH (each, &job->destinations) {
+        AUTO_FREE struct text path = {0};
+        struct destination destination = *each;
+        TRY(split_name_part(each, word, job, &path));
+        TRY(string_list_add(paths, destination.path = path.data));
+        TRY(outputs_add(&own, &destination, job));
+    }
+    TRY(outputs_write(&own, view, &conversion->feedback));
+    /* There may be more outputs than a process can keep open. */
+    VEC_EACH (open, &own.list)
+        TRY(output_finish(&(*open)->output));
+    TRY(vec_append(&all->list, own.list.items, own.list.count));
+    own.list.count = 0;
+    return NULL;
 }
 
 pconv_error *split_write(struct conversion *conversion, const pconv_job *job,
                          struct outputs *outputs)
 {
     SCOPED(splitting_deinit) struct splitting splitting = {conversion};
+    SCOPED(string_list_deinit) string_list paths = {0};
     TRY(prepare(&splitting));
     for (size_t sample = 0, moment = 0; sample < splitting.samples.count;) {
         uint64_t key = splitting.samples.items[sample].key;
@@ -220,19 +231,14 @@ pconv_error *split_write(struct conversion *conversion, const pconv_job *job,
         TRY(fill_part(&splitting, key, &sample, &moment));
         TRY(name_value(&splitting, key, &word));
         TRY(fill_comparison(&splitting, key));
+        TRY(excerpt_complete(&splitting.part, &splitting.comparison));
         pconv_profile view = conversion->view;
-        view.profile = &splitting.part;
+        view.profile = &splitting.part.profile;
         if (view.comparison)
             view.comparison = &splitting.comparison;
-        else if (splitting.part.events.count == 1)
+        else if (splitting.part.profile.events.count == 1)
             view.main_event = 0;
-        size_t first = outputs->list.count;
-        VEC_EACH (destination, &job->destinations)
-            TRY(add_output(outputs, *destination, word, job));
-        TRY(outputs_write(outputs, &view, &conversion->feedback));
-        /* There may be more outputs than a process can keep open. */
-        for (size_t i = first; i < outputs->list.count; i++)
-            TRY(output_finish(&outputs->list.items[i]->output));
+        TRY(write_part(conversion, job, &view, word, outputs, &paths));
     }
-    return NULL;
+    return job->approve_parts ? job->approve_parts(job->approve_context, &paths) : NULL;
 }

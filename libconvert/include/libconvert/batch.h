@@ -1,7 +1,7 @@
 /*
  * Many conversions, several at a time, with one symbol cache. The option "jobs" bounds all their
- * threads together. A job that fails does so alone: these functions return an error only if the
- * batch itself cannot go on.
+ * threads together, besides one for each job that waits for a FIFO. A job that fails does so alone:
+ * these functions return an error only if the batch itself cannot go on.
  */
 #ifndef LIBCONVERT_BATCH_H
 #define LIBCONVERT_BATCH_H

@@ -7,6 +7,8 @@ pconv_error *crew_init(struct crew *crew, const pconv_options *options, pconv_ca
 {
     options = settings_or_defaults(options);
     *crew = (struct crew){options, cache, NULL, callback, context, PTHREAD_MUTEX_INITIALIZER};
+    crew->turns = turns_of(settings_threads(options));
+    errands_init(&crew->errands, crew->turns.total);
     if (!callback)
         return error_new(PCONV_ERROR_USAGE, "a batch needs a callback");
     if (options->report || options->pack)
@@ -28,29 +30,14 @@ void crew_deinit(struct crew *crew)
     pthread_mutex_destroy(&crew->lock);
 }
 
-pconv_error *attempt_start(struct attempt *attempt, const struct crew *crew,
-                           const pconv_options *options)
-{
-    TRY(pconv_job_new(options, &attempt->job));
-    attempt->job->cache = crew->cache;
-    attempt->job->written = &attempt->written;
-    return NULL;
-}
-
-void attempt_deinit(struct attempt *attempt)
-{
-    pconv_job_free(attempt->job);
-    string_list_deinit(&attempt->written);
-    pconv_report_free(attempt->report);
-    pconv_error_free(attempt->error);
-}
-
 pconv_error *crew_tell(struct crew *crew, pconv_outcome outcome)
 {
     pthread_mutex_lock(&crew->lock);
     outcome.done = ++crew->done;
     outcome.total = crew->total;
     pconv_error *error = crew->callback(crew->context, &outcome);
+    if (error)
+        crew->is_dismissed = true;
     pthread_mutex_unlock(&crew->lock);
     return error;
 }

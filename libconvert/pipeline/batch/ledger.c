@@ -8,6 +8,8 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -45,6 +47,14 @@ static json_t *json_hash_of(const char *text)
     return json_hash(XXH3_64bits(text, strlen(text)));
 }
 
+static pconv_error *name_record(const char *folder, const char *output, struct text *path)
+{
+    path->size = 0;
+    text_format(path, "%s/" LEDGER_FOLDER "/%016" PRIx64, folder,
+                (uint64_t)XXH3_64bits(output, strlen(output)));
+    return text_error(path);
+}
+
 static json_t *load(const struct ledger_entry *entry)
 {
     struct stat status;
@@ -79,9 +89,7 @@ static pconv_error *consider(struct ledger_entry *entry, const char *name, const
     text_format(&entry->output, "%s/%s%s", entry->folder, name, ending);
     TRY(text_error(&entry->output));
     const char *relative = entry->output.data + strlen(entry->folder) + 1;
-    text_format(&entry->path, "%s/" LEDGER_FOLDER "/%016" PRIx64, entry->folder,
-                (uint64_t)XXH3_64bits(relative, strlen(relative)));
-    TRY(text_error(&entry->path));
+    TRY(name_record(entry->folder, relative, &entry->path));
     errno = 0;
     json_auto_t *document = load(entry), *own = json_hash_of(entry->input->identity);
     TRY_ALLOC(own && errno != ENOMEM); /* or another's output would pass for nobody's */
@@ -211,4 +219,65 @@ void ledger_abandon(const struct ledger_entry *entry)
     json_auto_t *document = load(entry);
     if (json_is_null(json_object_get(document, "made")) && access(entry->output.data, F_OK) != 0)
         unlink(entry->path.data);
+}
+
+bool ledger_is_in(const char *folder)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" LEDGER_FOLDER, folder);
+    return access(path, F_OK) == 0;
+}
+
+void ledger_reader_deinit(struct ledger_reader *reader)
+{
+    free(reader->path.data);
+    json_decref(reader->record);
+    json_decref(reader->parts);
+    *reader = (struct ledger_reader){0};
+}
+
+static pconv_error *read_record(struct ledger_reader *reader, const char *folder,
+                                const char *output, bool *exists)
+{
+    SCOPED(ledger_entry_deinit) struct ledger_entry entry = {0};
+    TRY(name_record(folder, output, &entry.path));
+    *exists = access(entry.path.data, F_OK) == 0;
+    if (!*exists || same_text(entry.path.data, text_string(&reader->path)))
+        return NULL;
+    ledger_reader_deinit(reader);
+    text_add(&reader->path, entry.path.data);
+    reader->record = load(&entry);
+    TRY_ALLOC(reader->parts = json_object());
+    json_t *part;
+    size_t index;
+    json_array_foreach(json_object_get(json_object_get(reader->record, "made"), "outputs"), index,
+                       part)
+    {
+        const char *name = json_string_value(json_object_get(part, "name"));
+        TRY_ALLOC(!name || json_object_set_new(reader->parts, name, json_null()) == 0);
+    }
+    return text_error(&reader->path);
+}
+
+pconv_error *ledger_find_source(struct ledger_reader *reader, const char *folder, const char *name,
+                                const char **input)
+{
+    bool is_output;
+    TRY(read_record(reader, folder, name, &is_output));
+    /* A part of --split-by has its output's name with ".VALUE" put in. */
+    for (const char *dot = strchr(file_name_of(name), '.'), *next;
+         !is_output && dot && (next = strchr(dot + 1, '.')); dot = next) {
+        AUTO_FREE struct text whole = {0};
+        text_format(&whole, "%.*s%s", (int)(dot - name), name, next);
+        TRY(text_error(&whole));
+        TRY(read_record(reader, folder, whole.data, &is_output));
+        if (!is_output || json_is_null(json_object_get(reader->record, "made")))
+            continue;
+        json_auto_t *part = json_text(file_name_of(name));
+        TRY_ALLOC(part);
+        is_output = json_object_get(reader->parts, json_string_value(part));
+    }
+    const char *source = json_string_value(json_object_get(reader->record, "input"));
+    *input = !is_output ? NULL : source ? source : "";
+    return NULL;
 }

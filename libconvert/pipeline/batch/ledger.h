@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/json.h"
 #include "base/string_list.h"
 #include "base/text.h"
 #include "pipeline/batch/search.h"
@@ -32,6 +33,20 @@ MUST_CHECK pconv_error *ledger_record(const struct ledger_entry *entry, uint64_t
                                       const string_list *outputs);
 /* Gives up a name under which nothing was ever written. */
 void ledger_abandon(const struct ledger_entry *entry);
+
+/* Whether the folder is, or was, the --out-dir of any batch. */
+bool ledger_is_in(const char *folder);
+
+/* Keeps the last record that it read, which may list thousands of parts. A zeroed one is ready. */
+struct ledger_reader {
+    struct text path;
+    json_t *record, *parts;
+};
+
+/* Sets *input to the path from which a batch made `name`, a path under its folder; else to NULL. */
+MUST_CHECK pconv_error *ledger_find_source(struct ledger_reader *reader, const char *folder,
+                                           const char *name, const char **input);
+void ledger_reader_deinit(struct ledger_reader *reader);
 
 /* Appends what changes when a file, or a file in a folder, does. */
 void stamp_add_file(struct text *stamp, const char *path);

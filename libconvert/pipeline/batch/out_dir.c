@@ -2,7 +2,8 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "pipeline/bases.h"
-#include "pipeline/batch/crew.h"
+#include "pipeline/batch/attempt.h"
+#include "pipeline/batch/job_files.h"
 #include "pipeline/batch/ledger.h"
 #include "pipeline/detect.h"
 #include "process/maps.h"
@@ -32,7 +33,7 @@ static void converter_deinit(struct converter *converter)
 static pconv_error *stamp_option(void *stamp, const char *name, const char *value)
 {
     const char *argument = pconv_option_argument(name);
-    if (!same_text(name, "jobs"))
+    if (!same_text(name, "jobs") && !same_text(name, "memory-limit"))
         text_format(stamp, "%s=%s%c", name, value, '\0');
     if (argument && ends_with(argument, "FILE"))
         stamp_add_file(stamp, file_of_pid_parse(value).path);
@@ -65,19 +66,23 @@ static pconv_error *stamp_input(const struct converter *converter, const char *p
     return NULL;
 }
 
-static pconv_error *convert_to(const struct converter *converter, const struct ledger_entry *entry,
+static pconv_error *convert_to(struct converter *converter, const struct ledger_entry *entry,
                                struct attempt *attempt, bool *is_no_profile)
 {
+    if (file_is_stream(entry->output.data, FILE_OUTPUT))
+        return error_new(PCONV_ERROR_INPUT, "%s: its output %s is not a regular file; remove that",
+                         entry->input->path, entry->output.data);
     TRY(file_create_folders(entry->output.data));
     TRY(attempt_start(attempt, &converter->crew, converter->options));
     TRY(pconv_job_add_input(attempt->job, entry->input->path));
     attempt->job->inputs.items->is_no_profile = is_no_profile;
     attempt->job->has_literal_paths = true;
     TRY(pconv_job_add_output(attempt->job, entry->output.data, converter->format));
-    return pconv_job_run(attempt->job, &attempt->report);
+    TRY(attempt_find_streams(attempt));
+    return attempt_run(attempt);
 }
 
-static pconv_error *bring_up_to_date(const struct converter *converter, const struct found *input,
+static pconv_error *bring_up_to_date(struct converter *converter, const struct found *input,
                                      struct attempt *attempt, bool *is_no_profile)
 {
     if (input->fault) {
@@ -88,7 +93,8 @@ static pconv_error *bring_up_to_date(const struct converter *converter, const st
     SCOPED(ledger_entry_deinit) struct ledger_entry entry = {0};
     TRY(stamp_input(converter, input->path, &stamp));
     TRY(ledger_find(&entry, converter->folder, input, converter->ending, &converter->met));
-    if (ledger_is_current(&entry, stamp))
+    /* A stream brings something new each time, whatever its status says. */
+    if (!file_is_stream(input->path, FILE_INPUT) && ledger_is_current(&entry, stamp))
         return NULL;
     pconv_error *error = convert_to(converter, &entry, attempt, is_no_profile);
     if (error) {
@@ -100,11 +106,8 @@ static pconv_error *bring_up_to_date(const struct converter *converter, const st
     return ledger_record(&entry, rule_held ? 0 : stamp, &attempt->written);
 }
 
-static pconv_error *convert_one(void *context, unsigned worker, size_t task)
+static pconv_error *convert_found(struct converter *converter, const struct found *input)
 {
-    (void)worker;
-    struct converter *converter = context;
-    const struct found *input = &converter->inputs.items[task];
     SCOPED(attempt_deinit) struct attempt attempt = {0};
     bool is_no_profile = false;
     attempt.error = bring_up_to_date(converter, input, &attempt, &is_no_profile);
@@ -117,6 +120,34 @@ static pconv_error *convert_one(void *context, unsigned worker, size_t task)
         outcome.result =
             (outcome.report = attempt.report) ? PCONV_RESULT_CONVERTED : PCONV_RESULT_UP_TO_DATE;
     return crew_tell(&converter->crew, outcome);
+}
+
+struct stream_errand {
+    struct errand errand;
+    struct converter *converter;
+    const struct found *input;
+};
+
+static pconv_error *convert_stream(struct errand *errand)
+{
+    AUTO_FREE struct stream_errand *own = (struct stream_errand *)errand;
+    return own->converter->crew.is_dismissed ? NULL : convert_found(own->converter, own->input);
+}
+
+static pconv_error *convert_one(void *context, unsigned worker, size_t task)
+{
+    (void)worker;
+    struct converter *converter = context;
+    const struct found *input = &converter->inputs.items[task];
+    if (converter->crew.is_dismissed)
+        return NULL;
+    if (input->is_searched || !file_is_stream(input->path, FILE_INPUT))
+        return convert_found(converter, input);
+    struct stream_errand *own = malloc(sizeof *own);
+    TRY_ALLOC(own);
+    *own = (struct stream_errand){{NULL, convert_stream}, converter, input};
+    errands_add(&converter->crew.errands, &own->errand, true);
+    return NULL;
 }
 
 static pconv_error *choose_ending(struct converter *converter)
@@ -159,6 +190,7 @@ pconv_error *pconv_batch_convert(const pconv_options *options, pconv_cache *cach
     unsigned threads = settings_threads(converter.options);
     converter.crew.total = converter.inputs.count;
     converter.options->jobs = (unsigned)MAX(threads / MAX(converter.inputs.count, 1), 1);
-    return parallel_run(
+    pconv_error *error = parallel_run(
         &(struct parallel_job){converter.inputs.count, threads, &converter, convert_one, NULL});
+    return errands_finish(&converter.crew.errands, error);
 }

@@ -36,6 +36,9 @@ static pconv_error *set_options(pconv_options *options, const json_t *given, con
         if (same_text(name, "plugin"))
             return error_new(PCONV_ERROR_USAGE,
                              "a job cannot load code; give --plugin on the command line");
+        if (same_text(name, "memory-limit"))
+            return error_new(PCONV_ERROR_USAGE,
+                             "all jobs share one cache; give --memory-limit on the command line");
         if (same_text(name, "to") && json_is_string(values)) {
             *format = json_string_value(values);
             continue;
@@ -79,7 +82,7 @@ static pconv_error *add_output(pconv_job *job, const json_t *output, const char 
     return pconv_job_add_output(job, path, format);
 }
 
-pconv_error *request_read(const json_t *request, const struct crew *crew, const char *format,
+pconv_error *request_read(const json_t *request, struct crew *crew, const char *format,
                           pconv_options **options, struct attempt *attempt)
 {
     if (!json_is_object(request))
@@ -106,5 +109,5 @@ pconv_error *request_read(const json_t *request, const struct crew *crew, const 
     }
     for (size_t i = 0; (value = item_at(json_object_get(request, "outputs"), i)); i++)
         TRY(add_output(attempt->job, value, format));
-    return NULL;
+    return attempt_find_streams(attempt);
 }

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "base/json.h"
-#include "pipeline/batch/crew.h"
+#include "pipeline/batch/attempt.h"
 
 /* Sets the attempt's job, and *options, which has to outlive it and be freed. `format` may be NULL.
  */
-MUST_CHECK pconv_error *request_read(const json_t *request, const struct crew *crew,
-                                     const char *format, pconv_options **options,
-                                     struct attempt *attempt);
+MUST_CHECK pconv_error *request_read(const json_t *request, struct crew *crew, const char *format,
+                                     pconv_options **options, struct attempt *attempt);

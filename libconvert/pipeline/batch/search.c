@@ -1,6 +1,7 @@
 #include "pipeline/batch/search.h"
 
 #include "base/text.h"
+#include "pipeline/batch/ledger.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -111,6 +112,28 @@ static int by_name(const FTSENT **a, const FTSENT **b)
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
+/*
+ * Whether a batch wrote the file. Where the searched folder is itself that batch's, its outputs are
+ * what the user asks to convert, unless their inputs are in the search as well.
+ */
+static pconv_error *check_if_output(struct ledger_reader *reader, const FTSENT *file,
+                                    const char *real_root, bool *is_output)
+{
+    for (const FTSENT *above = file->fts_parent; !*is_output && above->fts_level >= FTS_ROOTLEVEL;
+         above = above->fts_parent) {
+        AUTO_FREE char *folder = strndup(file->fts_path, above->fts_pathlen);
+        TRY_ALLOC(folder);
+        const char *name = file->fts_path + above->fts_pathlen, *input = NULL;
+        if (ledger_is_in(folder))
+            TRY(ledger_find_source(reader, folder, name + strspn(name, "/"), &input));
+        *is_output =
+            input &&
+            (above->fts_level > FTS_ROOTLEVEL ||
+             (real_root && starts_with(input, real_root) && input[strlen(real_root)] == '/'));
+    }
+    return NULL;
+}
+
 static pconv_error *search(const char *input, const struct stat *out_dir, const char *ending,
                            found_list *list, struct string_pool *met)
 {
@@ -118,6 +141,8 @@ static pconv_error *search(const char *input, const struct stat *out_dir, const 
     FTS *walk = fts_open((char *[]){(char *)input, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
     if (!walk)
         return add(list, input, 0, errno);
+    SCOPED(ledger_reader_deinit) struct ledger_reader reader = {0};
+    AUTO_FREE char *real_root = realpath(input, NULL);
     bool holds_outputs = false;
     for (FTSENT *entry; (entry = fts_read(walk));) {
         unsigned level = (unsigned)entry->fts_level;
@@ -137,12 +162,16 @@ static pconv_error *search(const char *input, const struct stat *out_dir, const 
                 TRY(add(list, entry->fts_path, level, 0));
         } else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR ||
                    entry->fts_info == FTS_NS) {
-            TRY(is_hidden ? NULL : add(list, entry->fts_path, level, entry->fts_errno));
+            if (!is_hidden)
+                TRY(add(list, entry->fts_path, level, entry->fts_errno));
         } else if (entry->fts_info == FTS_F || entry->fts_info == FTS_SLNONE ||
                    (!level && entry->fts_info != FTS_DP)) {
             bool is_other = is_companion(entry->fts_name) ||
                             (holds_outputs && ends_with(entry->fts_name, ending));
-            TRY(level && (is_hidden || is_other) ? NULL : add(list, entry->fts_path, level, 0));
+            if (level && !is_hidden)
+                TRY(check_if_output(&reader, entry, real_root, &is_other));
+            if (!level || !(is_hidden || is_other))
+                TRY(add(list, entry->fts_path, level, 0));
         }
     }
     return errno == ENOMEM ? error_no_memory() : NULL;

@@ -17,7 +17,8 @@ typedef VEC(struct found) found_list;
 
 /*
  * Searches folders, but not `out_dir`; where that is the one given, names that end in `ending` are
- * left out. `met` gets every file that was given or come upon, even one that is left out.
+ * left out. So are the outputs of other batches. `met` gets every file that was given or come upon,
+ * even one that is left out.
  */
 MUST_CHECK pconv_error *search_inputs(const char *const *inputs, size_t count, const char *out_dir,
                                       const char *ending, found_list *list,

@@ -1,47 +1,39 @@
 /* --batch: lines in, answers out. */
 #include "base/file.h"
-#include "base/lines.h"
 #include "base/parallel.h"
-#include "base/recode.h"
+#include "pipeline/batch/claims.h"
+#include "pipeline/batch/job_lines.h"
 #include "pipeline/batch/request.h"
+#include "symbols/cache.h"
 
 #include <math.h>
-#include <stdatomic.h>
-
-#define JOBS_NAME "the list of jobs"
 
 struct server {
     struct crew crew;
     const char *format;
-    pconv_input file;   /* if the jobs are in one */
-    pconv_input stream; /* if they are not; its descriptor is the caller's */
-    struct stat status; /* of what the caller gave */
+    struct claims claims;
     atomic_bool has_failed;
+    pthread_mutex_t reading; /* guards the lines, and keeps their claims in order */
+    struct job_lines lines;
+};
 
-    pthread_mutex_t reading; /* guards the rest */
-    struct line_reader lines;
+/* A line, from when it is read until it is answered. */
+struct order {
+    struct errand errand;
+    struct server *server;
+    json_t *id;
+    int64_t start;
+    pconv_options *options;
+    struct attempt attempt;
+    struct claimant claimant;
 };
 
 static void server_deinit(struct server *server)
 {
     crew_deinit(&server->crew);
-    input_close(&server->file);
+    claims_deinit(&server->claims);
+    job_lines_close(&server->lines);
     pthread_mutex_destroy(&server->reading);
-    line_reader_deinit(&server->lines);
-}
-
-/* Sets *number to 0 at the end. */
-static pconv_error *take_line(struct server *server, struct text *line, uint64_t *number)
-{
-    struct line_span taken = {0};
-    *number = line->size = 0;
-    if (!server->has_failed)
-        TRY(line_reader_next(&server->lines, &taken));
-    if (!taken.text)
-        return NULL;
-    *number = server->lines.number;
-    text_add_bytes(line, taken.text, taken.length);
-    return text_error(line);
 }
 
 static json_t *describe(const struct attempt *attempt, json_t *id, uint64_t number, double seconds)
@@ -67,49 +59,120 @@ static json_t *describe(const struct attempt *attempt, json_t *id, uint64_t numb
     return failed ? NULL : answer;
 }
 
-static pconv_error *answer_line(struct server *server, const char *line, size_t length,
-                                uint64_t number)
+static pconv_error *write_answer(const struct order *order, struct text *text)
 {
-    int64_t start = clock_now(CLOCK_MONOTONIC);
-    SCOPED(options_release) pconv_options *options = NULL;
-    SCOPED(attempt_deinit) struct attempt attempt = {0};
+    double seconds = round((double)(clock_now(CLOCK_MONOTONIC) - order->start) / 1e3) / 1e6;
+    json_auto_t *answer = describe(&order->attempt, order->id, order->claimant.line, seconds);
+    /* An id such as a time in seconds has to come back as the same number. */
+    int digits = json_is_real(order->id) ? 17 : 15;
+    return text_add_document(text, answer, JSON_COMPACT | JSON_REAL_PRECISION(digits));
+}
+
+/* The job's work is done, and must not go unanswered because others have taken the memory. */
+static pconv_error *write_answer_alone(const struct order *order, struct text *text)
+{
+    struct crew *crew = &order->server->crew;
+    free(text->data);
+    *text = (struct text){0};
+    turns_take(&crew->turns, crew->turns.total);
+    cache_drop_idle(crew->cache);
+    pconv_error *error = write_answer(order, text);
+    turns_give_back(&crew->turns, crew->turns.total);
+    return error;
+}
+
+static pconv_error *answer(struct order *order)
+{
+    struct server *server = order->server;
+    const struct attempt *attempt = &order->attempt;
+    AUTO_FREE struct text text = {0};
+    pconv_error *error = write_answer(order, &text);
+    if (error) {
+        pconv_error_free(error);
+        error = write_answer_alone(order, &text);
+    }
+    claimant_leave(&order->claimant, !attempt->error, job_lines_sent(&server->lines));
+    if (error || server->crew.is_dismissed)
+        return error;
+    return crew_tell(&server->crew,
+                     (pconv_outcome){attempt->error ? PCONV_RESULT_FAILED : PCONV_RESULT_CONVERTED,
+                                     NULL, text_string(&text), attempt->report, attempt->error});
+}
+
+static pconv_error *carry_out(struct errand *errand)
+{
+    struct order *order = (struct order *)errand;
+    struct attempt *attempt = &order->attempt;
+    if (!attempt->error)
+        attempt->error = order->claimant.refusal;
+    if (!attempt->error && !order->server->crew.is_dismissed)
+        attempt->error = attempt_run(attempt);
+    pconv_error *error = answer(order);
+    if (error)
+        order->server->has_failed = true;
+    attempt_deinit(attempt);
+    pconv_options_free(order->options);
+    json_decref(order->id);
+    free(order);
+    return error;
+}
+
+static bool is_ready(struct errand *errand)
+{
+    struct order *order = (struct order *)errand;
+    return order->attempt.error || claimant_is_decided(&order->claimant);
+}
+
+static pconv_error *read_order(struct order *order, struct job_line line)
+{
+    struct server *server = order->server;
     json_error_t fault;
     json_auto_t *request = NULL;
-    TRY(json_parse(line, length, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &request, &fault));
-    attempt.error =
-        request ? request_read(request, &server->crew, server->format, &options, &attempt)
-                : error_new(PCONV_ERROR_USAGE, "line %llu is not a job in JSON: %s, at column %d",
-                            (unsigned long long)number, fault.text, fault.column);
-    if (!attempt.error) {
-        attempt.job->listed_in = &server->status;
-        attempt.error = pconv_job_run(attempt.job, &attempt.report);
-    }
-    json_auto_t *answer = describe(&attempt, json_object_get(request, "id"), number,
-                                   round((double)(clock_now(CLOCK_MONOTONIC) - start) / 1e3) / 1e6);
-    AUTO_FREE struct text text = {0};
-    /* An id such as a time in seconds has to come back as the same number. */
-    int digits = json_is_real(json_object_get(request, "id")) ? 17 : 15;
-    TRY(text_add_document(&text, answer, JSON_COMPACT | JSON_REAL_PRECISION(digits)));
-    return crew_tell(&server->crew,
-                     (pconv_outcome){attempt.error ? PCONV_RESULT_FAILED : PCONV_RESULT_CONVERTED,
-                                     NULL, text_string(&text), attempt.report, attempt.error});
+    TRY(json_parse(line.text, line.length, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &request,
+                   &fault));
+    if (!request)
+        return error_new(PCONV_ERROR_USAGE, "line %llu is not a job in JSON: %s, at column %d",
+                         (unsigned long long)line.number, fault.text, fault.column);
+    order->id = json_incref(json_object_get(request, "id"));
+    TRY(request_read(request, &server->crew, server->format, &order->options, &order->attempt));
+    order->attempt.job->listed_in = &server->lines.status;
+    order->claimant.uses_stream = attempt_uses_stream(&order->attempt);
+    return claimant_enter(&order->claimant, order->attempt.job);
+}
+
+/* Leaves *taken NULL at the end. */
+static pconv_error *take_order(struct server *server, struct order **taken)
+{
+    struct job_line line = {0};
+    if (!server->has_failed)
+        TRY(job_lines_take(&server->lines, &line));
+    if (!line.text)
+        return NULL;
+    struct order *order = *taken = malloc(sizeof *order);
+    TRY_ALLOC(order);
+    *order = (struct order){.errand = {is_ready, carry_out},
+                            .server = server,
+                            .start = clock_now(CLOCK_MONOTONIC),
+                            .claimant = {&server->claims, line.number, line.sent_at}};
+    order->attempt.error = read_order(order, line);
+    return NULL;
 }
 
 static pconv_error *serve_lines(struct server *server)
 {
-    AUTO_FREE struct text line = {0};
     for (;;) {
-        uint64_t number;
+        struct order *order = NULL;
         pthread_mutex_lock(&server->reading);
-        pconv_error *error = take_line(server, &line, &number);
+        pconv_error *error = take_order(server, &order);
         pthread_mutex_unlock(&server->reading);
-        if (error || !number)
+        if (error || !order)
             return error;
-        const char *start = text_string(&line);
-        start += strspn(start, " \t\r");
-        size_t length = line.size - (size_t)(start - text_string(&line));
-        if (length && *start != '#')
-            TRY(answer_line(server, start, length, number));
+        if (order->claimant.uses_stream || !is_ready(&order->errand)) {
+            errands_add(&server->crew.errands, &order->errand, order->claimant.uses_stream);
+            continue;
+        }
+        TRY(carry_out(&order->errand));
+        errands_start_ready(&server->crew.errands);
     }
 }
 
@@ -123,35 +186,16 @@ static pconv_error *serve(void *context, unsigned worker, size_t task)
     return error;
 }
 
-/* A file may be compressed or in another encoding, as any text input, and its jobs can be counted.
- */
-static pconv_error *prepare_file(struct server *server, int fd)
-{
-    SCOPED(feedback_deinit) struct feedback unheard = {0};
-    AUTO_FREE struct text head = {0};
-    TRY(input_open_fd(&server->file, fd, JOBS_NAME, &unheard));
-    TRY(input_read_head(&server->file, &head));
-    TRY(input_recode_text(&server->file, &head));
-    SCOPED(line_reader_deinit) struct line_reader reader = {&server->file};
-    struct line_span line;
-    do {
-        TRY(line_reader_next(&reader, &line));
-        server->crew.total += line.text && line.length && *line.text != '#';
-    } while (line.text);
-    server->lines = (struct line_reader){&server->file};
-    return NULL;
-}
-
 pconv_error *pconv_batch_serve(const pconv_options *options, pconv_cache *cache, int fd,
                                const char *format, pconv_outcome_fn *callback, void *context)
 {
     SCOPED(server_deinit)
-    struct server server = {
-        .format = format, .reading = PTHREAD_MUTEX_INITIALIZER, .stream = {JOBS_NAME, .fd = fd}};
-    server.lines = (struct line_reader){&server.stream, .is_stream = true};
+    struct server server = {.format = format, .reading = PTHREAD_MUTEX_INITIALIZER};
+    claims_init(&server.claims);
     TRY(crew_init(&server.crew, options, cache, callback, context));
-    if (fstat(fd, &server.status) == 0 && S_ISREG(server.status.st_mode))
-        TRY(prepare_file(&server, fd));
+    TRY(job_lines_open(&server.lines, fd, &server.crew.total));
     unsigned threads = settings_threads(server.crew.options);
-    return parallel_run(&(struct parallel_job){threads, threads, &server, serve, NULL});
+    pconv_error *error =
+        parallel_run(&(struct parallel_job){threads, threads, &server, serve, NULL});
+    return errands_finish(&server.crew.errands, error);
 }
