@@ -22,11 +22,17 @@ static pconv_error *add_stack(struct batch *batch, struct line_span line)
     return NULL;
 }
 
-/* Zeros are what a crash leaves in a file, and would cut a name short. */
+/* A run of zeros is what a crash leaves in place of lost text. A single one can be part of a name.
+ */
+static bool has_hole(const struct line_span *line)
+{
+    return memchr(line->text, '\0', line->length) && memmem(line->text, line->length, "\0\0", 2);
+}
+
 static bool take_weights(const struct collapsed_survey *layout, struct line_span *line,
                          struct decimal *weight, struct decimal *base)
 {
-    return line->offset >= layout->title_end && !memchr(line->text, '\0', line->length) &&
+    return line->offset >= layout->title_end && !has_hole(line) &&
            collapsed_take_number(line, weight) &&
            (!layout->has_two_columns || collapsed_take_number(line, base)) &&
            !(layout->has_callers && collapsed_is_message(line));
