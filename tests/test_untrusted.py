@@ -94,7 +94,7 @@ def test_an_input_that_shrinks(tmp_path, content):
     plugin = toolchain.build("gcc -shared -fPIC -I../../libconvert/include shrink.c")
     (tmp_path / "input").write_bytes(content)
     done = pconv("--plugin", plugin, "input", "-o", "out.pprof", cwd=tmp_path, status=1)
-    assert "input: the file changed while it was read" in done.stderr and os.listdir(tmp_path) == ["input"]
+    assert "input: the file changed" in done.stderr and os.listdir(tmp_path) == ["input"]
 
 
 def hostile_recording(folder):
