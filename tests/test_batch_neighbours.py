@@ -153,6 +153,18 @@ def test_a_job_waits_for_the_one_that_reads_its_output():
     assert (read("all.folded"), read("o.folded")) == ("new 5\nold 9\n", "a 1\n")
 
 
+@pytest.mark.parametrize("base", ["runs", "./runs/*.folded"])
+def test_a_comparison_waits_for_the_runs_of_its_base(base):
+    os.mkfifo("pipe")
+    write("runs/1.folded", "a 10\n")
+    with running("--batch", "-", "-j1") as worker:
+        assert worker.succeeds(job("pipe", "runs/2.folded"), job("a", "d.folded", diff=base),
+                               job("b")) == 3
+        write("pipe", "a 30\n")
+        assert {worker.succeeds(), worker.succeeds()} == {1, 2}
+    assert read("d.folded") == "a 20 1\n"
+
+
 def test_an_old_file_does_not_stand_in_for_a_failed_jobs_output():
     write("o.folded", "stale 9\n")
     _, second = answers(job("gone", "o.folded"), job("o.folded", "copy.folded"), status=1)

@@ -4,7 +4,9 @@
 #include "pipeline/batch/job_files.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <search.h>
+#include <stdio.h>
 
 enum use {
     USE_READ,
@@ -49,6 +51,7 @@ void claims_init(struct claims *claims)
     *claims = (struct claims){PTHREAD_MUTEX_INITIALIZER};
     TAILQ_INIT(&claims->unclaimed);
     TAILQ_INIT(&claims->splitting);
+    TAILQ_INIT(&claims->unanswered);
 }
 
 void claims_deinit(struct claims *claims)
@@ -80,6 +83,43 @@ static pconv_error *name_place(const char *path, enum file_role role, struct tex
         text_format(key, "%ju %ju/%s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
                     file_name_of(target));
     return text_error(key);
+}
+
+/* Resolves the folders in the first `known` bytes. Adds nothing if they do not exist. */
+static void add_absolute(struct text *absolute, const char *path, size_t known)
+{
+    char folder[PATH_MAX], real[PATH_MAX];
+    while (known && path[known - 1] != '/')
+        known--;
+    snprintf(folder, sizeof folder, "%.*s.", (int)known, path);
+    if (realpath(folder, real))
+        text_format(absolute, "%s/%s", real[1] ? real : "", path + known);
+}
+
+/* A folder or a pattern of --diff stands for files that earlier jobs may have yet to write. */
+static pconv_error *note_search(struct claimant *claimant, const char *base)
+{
+    struct stat status;
+    bool exists = stat(base, &status) == 0;
+    size_t fixed = strcspn(base, "*?[{");
+    if (exists ? !S_ISDIR(status.st_mode) : !base[fixed])
+        return NULL;
+    AUTO_FREE struct text start = {0}, absolute = {0};
+    text_format(&start, "%.*s%s", (int)(exists ? strlen(base) : fixed), base, exists ? "/" : "");
+    TRY(text_error(&start));
+    add_absolute(&absolute, start.data, start.size);
+    TRY(text_error(&absolute));
+    return absolute.size ? string_list_add(&claimant->searches, absolute.data) : NULL;
+}
+
+static bool is_taken_in(const struct claim *claim, const string_list *searches)
+{
+    AUTO_FREE struct text path = {0};
+    add_absolute(&path, claim->path, strlen(claim->path));
+    VEC_EACH (search, searches)
+        if (starts_with(text_string(&path), *search) || path.failed)
+            return true;
+    return false;
 }
 
 /* The functions down to claim_parts are called with the lock held. */
@@ -197,9 +237,22 @@ static const struct claim *find_obstacle(const struct claim *claim)
     return NULL;
 }
 
+static bool may_search_earlier_output(const struct claimant *claimant)
+{
+    for (const struct claimant *other = TAILQ_FIRST(&claimant->claims->unanswered);
+         claimant->searches.count && other != claimant; other = TAILQ_NEXT(other, in_unanswered)) {
+        if (other->part_patterns.count)
+            return true;
+        VEC_EACH (claim, &other->list)
+            if ((*claim)->use == USE_REPLACE && is_taken_in(*claim, &claimant->searches))
+                return true;
+    }
+    return false;
+}
+
 static void decide(struct claimant *claimant)
 {
-    bool must_wait = false;
+    bool must_wait = may_search_earlier_output(claimant);
     VEC_EACH (each, &claimant->list) {
         const struct claim *claim = *each, *other = find_obstacle(claim);
         /* The earlier job may yet fail and leave the name free, unless it never ends. */
@@ -268,6 +321,11 @@ pconv_error *claimant_enter(struct claimant *claimant, pconv_job *job)
     pthread_mutex_lock(&claims->lock);
     forget_before(claims, claimant->sent_at);
     pconv_error *error = job_each_file(job, add_claim, claimant);
+    VEC_EACH (base, &job->options->bases)
+        if (!error)
+            error = note_search(claimant, *base);
+    claimant->has_entered = true;
+    TAILQ_INSERT_TAIL(&claims->unanswered, claimant, in_unanswered);
     if ((claimant->is_listed = job->options->split_by))
         TAILQ_INSERT_TAIL(&claims->splitting, claimant, in_splitting);
     pthread_mutex_unlock(&claims->lock);
@@ -299,9 +357,12 @@ void claimant_leave(struct claimant *claimant, bool has_succeeded, uint64_t now)
         }
         drop_claim(claims, *claim);
     }
+    if (claimant->has_entered)
+        TAILQ_REMOVE(&claims->unanswered, claimant, in_unanswered);
     if (claimant->is_listed)
         TAILQ_REMOVE(&claims->splitting, claimant, in_splitting);
     pthread_mutex_unlock(&claims->lock);
     free(claimant->list.items);
+    string_list_deinit(&claimant->searches);
     string_list_deinit(&claimant->part_patterns);
 }

@@ -22,16 +22,17 @@ struct claimant {
 
     VEC(struct claim *) list;
     string_list part_patterns; /* the places that --split-by may come to write */
-    TAILQ_ENTRY(claimant) in_splitting;
-    bool is_listed, is_decided;
+    string_list searches;      /* how the paths start that --diff may take in */
+    TAILQ_ENTRY(claimant) in_splitting, in_unanswered;
+    bool has_entered, is_listed, is_decided;
     pconv_error *refusal;
 };
 
 struct claims {
     pthread_mutex_t lock;
-    void *places;                     /* a tsearch tree */
-    TAILQ_HEAD(, place) unclaimed;    /* kept for what was written there; oldest first */
-    TAILQ_HEAD(, claimant) splitting; /* by line */
+    void *places;                  /* a tsearch tree */
+    TAILQ_HEAD(, place) unclaimed; /* kept for what was written there; oldest first */
+    TAILQ_HEAD(, claimant) splitting, unanswered; /* by line */
 };
 
 void claims_init(struct claims *claims);
