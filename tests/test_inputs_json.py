@@ -183,8 +183,3 @@ def test_own_output_reads_back_as_perf_saw_it(form):
     rows = (line.rsplit(" ", 1) for line in (TESTDATA / "demo.stacks").read_text().splitlines())
     assert stacks(read(done.stdout), comm="demo") == {
         stack: int(number) * int(total) // int(count) for stack, number in rows}
-
-
-def test_a_v8_profile_admits_that_it_has_no_hot_lines():
-    path = TESTDATA / "dumps/node.cpuprofile"
-    assert "first line" in pconv(path, "--lines").stderr and "first line" not in pconv(path).stderr

@@ -24,8 +24,20 @@ static const char *after_string(const char *at, const char *end)
     return at + (at < end && *at == '"');
 }
 
+static bool value_starts_with(const char *at, const char *end, const char *start)
+{
+    for (; *start; start++, at++) {
+        at = json_after_space(at, end);
+        if (at == end ||
+            !(*start == '#' ? *at >= '0' && *at <= '9' : *start == '?' || *start == *at))
+            return false;
+    }
+    return true;
+}
+
 /* Looks only inside documents that start a line, since a name in other text may look like a key. */
-static bool has_key_within(const uint8_t *head, size_t size, const char *key, size_t most_objects)
+static bool has_key_within(const uint8_t *head, size_t size, const char *key, size_t most_objects,
+                           const char *value)
 {
     const char *at = (const char *)head, *end = at + size;
     size_t length = strlen(key), open = 0, objects = 0;
@@ -40,7 +52,8 @@ static bool has_key_within(const uint8_t *head, size_t size, const char *key, si
             at = after_string(at, end);
             bool matches = (size_t)(at - text) == length + 1 && memcmp(text, key, length) == 0;
             at = json_after_space(at, end);
-            if (matches && objects <= most_objects && at < end && *at == ':')
+            if (matches && objects <= most_objects && at < end && *at == ':' &&
+                value_starts_with(at + 1, end, value))
                 return true;
         } else {
             open += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
@@ -53,10 +66,15 @@ static bool has_key_within(const uint8_t *head, size_t size, const char *key, si
 
 bool json_head_has_key(const uint8_t *head, size_t size, const char *key)
 {
-    return has_key_within(head, size, key, SIZE_MAX);
+    return has_key_within(head, size, key, SIZE_MAX, "");
 }
 
 bool json_head_has_outer_key(const uint8_t *head, size_t size, const char *key)
 {
-    return has_key_within(head, size, key, 1);
+    return has_key_within(head, size, key, 1, "");
+}
+
+bool json_head_has_pair(const uint8_t *head, size_t size, const char *key, const char *value)
+{
+    return has_key_within(head, size, key, SIZE_MAX, value);
 }
