@@ -95,7 +95,7 @@ def recording(tmp_path_factory):
     for name in names:
         (folder / name).symlink_to("t")
     path = record(folder / "perf.data", ["sh", "-c", 'for p; do "./$p"; done', "sh", "t", *names],
-                  "--sample-cpu", cwd=folder)
+                  "--sample-cpu", "-k", "mono", cwd=folder)
     samples = convert(path, "--no-inline").samples
     for sample in samples:
         sample["frames"] = recorded_frames(sample)
@@ -119,6 +119,9 @@ def outline(samples, keys, depth):
     ("--show-task-events --show-mmap-events", "comm tid time weight"),
     ("-F +insn,+insnlen,+srccode", "comm tid time weight"),
     ("-G -F +insn,+insnlen", "comm tid time"),
+    ("-F +tod", "comm tid cpu time weight event"),
+    ("--ns -F +tod,+misc,-time", "comm tid cpu weight event"),
+    ("-G -F pid,tid,misc,tod,period,ip,sym", "pid tid weight"),
     ("-F +misc", "comm tid cpu time weight"),
     ("-F comm,pid,tid,cpu,time,event,ip,sym,dso", "comm pid tid cpu time event"),
     ("-F comm,tid,time,period,ip,sym,symoff", "comm tid time weight"),
@@ -164,6 +167,29 @@ def test_perf_script_thread_names_like_other_fields(comm):
     text = "".join(f"{name}     7 [002]     5.000001:          9 cycles: \n\t  1200 main (/a)\n\n"
                    for name in (comm, "app", comm))
     assert stacks(read(text), comm=comm, tid=7, cpu=2, time=5000001000) == {"main": 18}
+
+
+TRAILERS = [" ABI:2    AX:0x2eb40d    IP:0x401140 ", f"{0x1f3a40:16x}", " N/A 4K", " ilen: 2",
+            " 0x4011d6/0x401136/P/-/-/0  0x401150/0x4011c0/M/-/-/3 ", "\t IPC: 0.52 (13/25) "]
+
+
+@pytest.mark.parametrize("trailer", TRAILERS)
+@pytest.mark.parametrize("module", ["", " (/srv/app)"])
+def test_perf_script_fields_after_the_frames(trailer, module):
+    chained = f"dd  7457 \n\t{0x1140:16x} add{module}\n\t{0x1200:16x} main{module}\n{trailer}\n"
+    assert stacks(read(chained * 3), comm="dd", tid=7457) == {"main;add": 3}
+    alone = f"{'dd':>16}  7457 {0:16x} {0x401140:16x} add{module}{trailer}\n"
+    assert stacks(read(alone * 3), comm="dd", tid=7457) == {"add": 3}
+
+
+def test_perf_script_that_is_cut_inside_a_line():
+    heading = "app 7 1.000000:       1200 cycles:\n"
+    sample = heading + f"\t{0x1140:16x} leaf (/srv/app)\n\t{0x1200:16x} main (/srv/app)\n\n"
+    assert stacks(read(sample + sample.rstrip())) == {"main;leaf": 2400}
+    for end, rest in [("12", {}), ("mai", {"leaf": 1200}), ("main (/sr", {"leaf": 1200})]:
+        text = sample + sample[:sample.index(end) + len(end)]
+        assert stacks(convert("-", input=text.encode())) == {"main;leaf": 1200, **rest}
+        assert "cut" in pconv("-", "--strict", input=text, status=1).stderr
 
 
 def test_perf_script_keeps_events_apart():

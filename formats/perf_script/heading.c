@@ -109,15 +109,44 @@ static bool is_misc(const struct word *word)
     return count == word->length && count <= 3;
 }
 
-/* From the back, since only the comm can hold anything. */
-static void read_task(const struct word *words, size_t count, struct heading *heading)
+static bool is_padded_like_misc(const struct word *word, const char *end)
 {
+    const size_t width = 6;
+    return (size_t)(end - word->text) > width &&
+           !memcmp(word->text + word->length, "      ", width - word->length);
+}
+
+/* In a shape, 0 stands for any digit. */
+static bool starts_like(const struct word *word, const char *shape)
+{
+    size_t at = 0;
+    while (
+        shape[at] && at < word->length &&
+        (shape[at] == '0' ? isdigit((unsigned char)word->text[at]) : word->text[at] == shape[at]))
+        at++;
+    return !shape[at];
+}
+
+/* The two words of -F tod. */
+static bool is_time_of_day(const struct word *words)
+{
+    return words[0].length == strlen("0000-00-00") && starts_like(&words[0], "0000-00-00") &&
+           starts_like(&words[1], "00:00:00.000000");
+}
+
+/* From the back, since only the comm can hold anything. */
+static void read_task(const struct word *words, size_t count, const char *end,
+                      struct heading *heading)
+{
+    heading->is_certain = count >= 2 && is_time_of_day(&words[count - 2]);
+    count -= heading->is_certain ? 2 : 0;
     const struct word *last = count ? &words[count - 1] : NULL;
     int64_t cpu;
-    bool may_be_misc = count > 2 && is_misc(last);
-    if (may_be_misc &&
-        (last[-1].text[last[-1].length - 1] == ']' || read_ids(&last[-1], &(struct occasion){0})))
-        last = &words[--count - 1];
+    if (count && is_misc(last) &&
+        (is_padded_like_misc(last, end) ||
+         (count > 1 && (last[-1].text[last[-1].length - 1] == ']' ||
+                        read_ids(&last[-1], &(struct occasion){0})))))
+        last = --count ? &words[count - 1] : NULL;
     if (count && last->length >= 5 && *last->text == '[' && last->text[last->length - 1] == ']' &&
         read_integer(last->text + 1, last->length - 2, &cpu) && cpu <= INT32_MAX) {
         heading->occasion.cpu = (int32_t)cpu;
@@ -131,12 +160,13 @@ static void read_task(const struct word *words, size_t count, struct heading *he
 
 /* After a tracepoint's own text, or a data address, the sample's address is the last that fills its
  * column. */
-static struct span find_frame(const char *at, const char *end)
+static struct span find_frame(const char *at, const char *end, bool may_lack_padding)
 {
     const char *found = NULL;
     struct word word;
     for (bool is_first = true; next_word(&at, end, false, &word); is_first = false)
-        if (is_hex(&word) && (word.width >= ADDRESS_WIDTH || (is_first && end[-1] == ')')))
+        if (is_hex(&word) &&
+            (word.width >= ADDRESS_WIDTH || (is_first && may_lack_padding && end[-1] == ')')))
             found = word.text;
     return (struct span){found, found ? (size_t)(end - found) : 0};
 }
@@ -156,7 +186,7 @@ static void read_rest(const char *at, const char *end, struct heading *heading)
         heading->event = (struct span){word.text, word.length - 1};
         rest = at;
     }
-    heading->frame = find_frame(rest, end);
+    heading->frame = find_frame(rest, end, true);
 }
 
 /* perf prints 6 or 9 decimals. A shorter time may be part of a comm, if a longer one follows. */
@@ -182,6 +212,14 @@ static bool precedes_id(const struct word *word, const char *start, const char *
     return false;
 }
 
+/* A comm such as "dd" is padded as an address is, but then the true address follows. */
+static bool is_address(const struct word *word, bool is_first, const char *end)
+{
+    return word->width >= ADDRESS_WIDTH && is_hex(word) &&
+           !(is_first && word->length < 8 && isalpha((unsigned char)*word->text) &&
+             find_frame(word->text + word->length, end, false).length);
+}
+
 bool heading_parse(const struct line_span *line, struct heading *heading)
 {
     *heading = (struct heading){{0, NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN}, .period = -1};
@@ -192,25 +230,28 @@ bool heading_parse(const struct line_span *line, struct heading *heading)
         const struct word *word = &words[count];
         if (read_time(word, &heading->occasion.time) &&
             !precedes_true_time(word, words->text, end)) {
-            read_task(words, count, heading);
+            read_task(words, count, end, heading);
             read_rest(at, end, heading);
             return heading->is_certain = true;
         }
         if (anchor == SIZE_MAX && ((is_event(word) && !precedes_id(word, words->text, end)) ||
-                                   (word->width >= ADDRESS_WIDTH && is_hex(word))))
+                                   is_address(word, !count, end)))
             anchor = count;
     }
     size_t fields = MIN(anchor, count);
     if (fields && words[fields - 1].width >= PERIOD_WIDTH &&
         read_integer(words[fields - 1].text, words[fields - 1].length, &heading->period))
         fields--;
-    read_task(words, fields, heading);
+    read_task(words, fields, end, heading);
     if (anchor != SIZE_MAX && is_event(&words[anchor])) {
         heading->event = (struct span){words[anchor].text, words[anchor].length - 1};
-        heading->frame = find_frame(words[anchor].text + words[anchor].length, end);
-        heading->is_certain = heading->occasion.tid != UNKNOWN || heading->period >= 0;
+        heading->frame = find_frame(words[anchor].text + words[anchor].length, end, true);
+        heading->is_certain |= heading->occasion.tid != UNKNOWN || heading->period >= 0;
     } else if (anchor != SIZE_MAX) {
-        heading->frame = (struct span){words[anchor].text, (size_t)(end - words[anchor].text)};
+        /* A data address or a weight may come first. */
+        heading->frame = find_frame(words[anchor].text + words[anchor].length, end, false);
+        if (!heading->frame.length)
+            heading->frame = (struct span){words[anchor].text, (size_t)(end - words[anchor].text)};
     }
     const size_t longest_comm = 64;
     return count && heading->comm.length <= longest_comm;

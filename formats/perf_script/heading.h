@@ -1,7 +1,7 @@
 /*
  * The line that starts a sample in perf script's text. Each field may be missing:
  *
- *     COMM PID/TID [CPU] TIME: PERIOD EVENT: ADDRESS SYMBOL (MODULE)
+ *     COMM PID/TID [CPU] MISC DATE TIME_OF_DAY TIME: PERIOD EVENT: ADDRESS SYMBOL (MODULE)
  */
 #pragma once
 

@@ -6,6 +6,7 @@
 #include "formats/format.h"
 #include "formats/perf/hybrid.h"
 #include "formats/perf_script/heading.h"
+#include "formats/perf_script/trailer.h"
 
 #include <ctype.h>
 
@@ -28,6 +29,7 @@ struct layout {
     bool has_callchains;
     bool has_headings; /* if not, empty lines separate the samples */
     bool has_certain_headings;
+    bool has_modules;
 };
 
 struct script {
@@ -46,11 +48,10 @@ static bool begins(const struct line_span *line, const char *start)
     return line->length > strlen(start) && memcmp(line->text, start, strlen(start)) == 0;
 }
 
-/* What -F insn, insnlen and srccode, and --show-round-events, print on lines of their own. */
+/* What -F srccode and --show-round-events print on lines of their own. */
 static bool is_extra(const struct line_span *line)
 {
-    return begins(line, " insn: ") || begins(line, " ilen: ") ||
-           begins(line, "PERF_RECORD_FINISHED") ||
+    return begins(line, "PERF_RECORD_FINISHED") ||
            (begins(line, "|") && isdigit((unsigned char)line->text[1]));
 }
 
@@ -67,8 +68,13 @@ static enum line_kind classify(const struct layout *layout, const struct line_sp
 {
     if (!line->length)
         return LINE_BLANK;
+    if (*line->text == '\t' && starts_with_address(line->text, line->length))
+        return LINE_FRAME;
+    /* It takes the place of the empty line that ends a callchain. */
+    if (layout->has_callchains && trailer_fills_line(line))
+        return LINE_BLANK;
     if (*line->text == '\t')
-        return starts_with_address(line->text, line->length) ? LINE_FRAME : LINE_OTHER;
+        return LINE_OTHER;
     if (is_extra(line))
         return LINE_COMMENT;
     bool is_heading = heading_parse(line, heading);
@@ -158,6 +164,25 @@ static void add_source_line(struct sample_text *sample, const struct line_span *
     text_format(sample->frame, "\n%c%s", SOURCE_LINE, line->text + 2);
 }
 
+static bool ends_with_module(const struct line_span *line)
+{
+    const char *open = memrchr(line->text, '(', line->length);
+    return open && open > line->text && open[-1] == ' ' && line->text[line->length - 1] == ')' &&
+           strchr("/[", open[1]);
+}
+
+/* A last line without its end is whole if it ends with a module. Where it should, or is a heading
+ * that nothing follows, a part of a name or of a period must not pass for the whole. */
+static enum line_kind judge_last_line(const struct layout *layout, const struct line_span *line,
+                                      enum line_kind kind, struct bad_lines *bad)
+{
+    if (kind == LINE_BLANK || kind == LINE_COMMENT || ends_with_module(line) || says_inlined(line))
+        return kind;
+    bad_lines_note_if_cut(bad, line);
+    return layout->has_modules || (kind == LINE_HEADING && layout->has_callchains) ? LINE_COMMENT
+                                                                                   : kind;
+}
+
 static pconv_error *read_chunk(const void *context, struct text_worker *worker, struct batch *batch)
 {
     static const struct heading nobody = {{0, NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN}, .period = -1};
@@ -170,6 +195,8 @@ static pconv_error *read_chunk(const void *context, struct text_worker *worker, 
         struct heading heading;
         TRY(line_reader_next(&worker->lines, &line));
         enum line_kind kind = line.text ? classify(layout, &line, &heading) : LINE_BLANK;
+        if (line.text && UNLIKELY(line.lacks_end))
+            kind = judge_last_line(layout, &line, kind, &worker->bad);
         if (!line.text || kind == (layout->has_headings ? LINE_HEADING : LINE_BLANK)) {
             TRY(close_sample(&sample));
             if (!line.text || line.offset >= worker->end)
@@ -207,11 +234,9 @@ static pconv_error *describe_frame(void *context, pconv_builder *builder, const 
             printed_read_position(line + 1, vec_last(&chain));
             continue;
         }
-        char *code = strstr(line, " ilen: ") ? strstr(line, " ilen: ") : strstr(line, " insn: ");
-        if (code)
-            *code = '\0';
         struct printed_frame printed = {.is_inlined = is_inlined};
         scan_hex(&line, &printed.address);
+        trailer_cut(line);
         line = scan_blanks(line);
         printed_take_module(line, &printed);
         if (strstr(line, "+0x"))
@@ -258,7 +283,8 @@ static struct survey survey_head(const uint8_t *head, size_t size)
     struct heading heading;
     bool follows_heading = false;
     for (struct head_lines lines = head_lines_of(head, size); head_lines_next(&lines, &line);) {
-        if (!line.length || *line.text == '#' || is_extra(&line))
+        if (!line.length || *line.text == '#' || is_extra(&line) ||
+            (survey.layout.has_callchains && *line.text == ' ' && trailer_fills_line(&line)))
             continue;
         bool is_heading = *line.text != '\t' && heading_parse(&line, &heading),
              is_certain = is_heading && heading.is_certain;
@@ -266,14 +292,19 @@ static struct survey survey_head(const uint8_t *head, size_t size)
         if (is_heading && !is_certain && !is_blank(*line.text) && heading.frame.length &&
             is_decimal(heading.frame))
             heading.frame.length = 0;
-        bool is_frame = !is_certain && is_blank(*line.text) &&
-                        starts_with_address(line.text, line.length) &&
-                        (*line.text == '\t' || follows_heading);
+        bool is_frame =
+            !is_certain && is_blank(*line.text) && starts_with_address(line.text, line.length) &&
+            (*line.text == '\t' ||
+             (follows_heading &&
+              !(is_heading && heading.occasion.tid != UNKNOWN && !heading.comm.length)));
         survey.layout.has_callchains |= is_frame;
+        survey.layout.has_modules |= ends_with_module(&line);
         survey.layout.has_certain_headings |= is_certain;
         survey.layout.has_headings |= is_certain || (is_frame && follows_heading && survey.known) ||
                                       (!is_frame && is_heading && heading.frame.length);
-        follows_heading = is_heading && *line.text != ' ';
+        follows_heading =
+            is_heading && (*line.text != ' ' ||
+                           (!is_frame && heading.occasion.tid != UNKNOWN && !heading.frame.length));
         *(is_certain || is_frame || is_source_line(&line) || (is_heading && heading.frame.length)
               ? &survey.known
               : &survey.unknown) += 1;

@@ -1,0 +1,60 @@
+#include "formats/perf_script/trailer.h"
+
+#include "base/scan.h"
+
+#define ADDRESS_WIDTH 16
+
+static bool is_made_of(const char *text, size_t length, const char *characters)
+{
+    size_t count = 0;
+    while (count < length && text[count] && strchr(characters, text[count]))
+        count++;
+    return length && count == length;
+}
+
+static bool is_page_size(const char *word, size_t length)
+{
+    return (length == 3 && !memcmp(word, "N/A", 3)) ||
+           (is_made_of(word, length - 1, "0123456789") && is_made_of(word + length - 1, 1, "KMG"));
+}
+
+/* Such as 0x4011d6/0x401136/P/-/-/0. */
+static bool is_branch(const char *word, size_t length)
+{
+    return length > 2 && !memcmp(word, "0x", 2) && memmem(word, length, "/0x", 3);
+}
+
+/* The length of the text without the fields. */
+static size_t length_before_trailer(const char *text, size_t length)
+{
+    static const char *const openers[] = {" ABI:", " ilen: ", " insn: ", "\t IPC: "};
+    for (size_t i = 0; i < COUNT_OF(openers); i++) {
+        const char *found = memmem(text, length, openers[i], strlen(openers[i]));
+        length = found ? (size_t)(found - text) : length;
+    }
+    for (;;) {
+        while (length && is_blank(text[length - 1]))
+            length--;
+        size_t word = length, start;
+        while (word && !is_blank(text[word - 1]))
+            word--;
+        for (start = word; start && is_blank(text[start - 1]);)
+            start--;
+        bool is_address = length - start == ADDRESS_WIDTH &&
+                          is_made_of(text + word, length - word, "0123456789abcdef");
+        if (start == word || !(is_address || is_page_size(text + word, length - word) ||
+                               is_branch(text + word, length - word)))
+            return length;
+        length = start;
+    }
+}
+
+bool trailer_fills_line(const struct line_span *line)
+{
+    return is_blank(*line->text) && !length_before_trailer(line->text, line->length);
+}
+
+void trailer_cut(char *text)
+{
+    text[length_before_trailer(text, strlen(text))] = '\0';
+}
