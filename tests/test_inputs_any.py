@@ -222,7 +222,7 @@ def test_a_pprof_still_merges_with_its_source(tmp_path, name, unit, period_type)
         (2, message((1, 1), (2, 3), (2, 30))), (4, message((1, 1), (4, message((1, 1))))),
         (5, message((1, 1), (2, s("f")))), (7, s("malloc")), (8, s("kept")),
         *([(11, message(*enumerate(map(s, period_type), 1))), (12, 10)] if period_type else [])])
-    assert "drop_frames" in pconv(source, "-o", tmp_path / "out.pb").stderr
+    pconv(source, "-o", tmp_path / "out.pb")
     run("go", "tool", "pprof", "-symbolize=none", "-raw", source, tmp_path / "out.pb")
     before, after = ((read.types, read.period, read.drop_frames, read.keep_frames)
                      for read in map(pprof.read, (source, tmp_path / "out.pb")))

@@ -109,7 +109,7 @@ def test_other_events_are_counted():
 
 @pytest.mark.parametrize("order", [list, reversed])
 def test_top_level_samples(order):
-    samples = [{"ts": "5", "tid": 8, "sf": 1, "weight": "3"}, {"ts": 6, "tid": 8, "sf": "0"},
+    samples = [{"ts": "5", "tid": 8, "sf": 1.0, "weight": "3"}, {"ts": 6, "tid": 8, "sf": "0"},
                {"ts": 7, "tid": 9, "stack": ["main", "idle"], "weight": 2}]
     frames = {"1": {"name": "mix", "parent": 0}, "0": {"name": "main"}}
     parts = [("traceEvents", []), ("samples", samples), ("stackFrames", frames)]

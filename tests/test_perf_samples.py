@@ -1,10 +1,11 @@
 """What a sample record says: its fields, its event, its weight and its stack."""
+import json
 from dataclasses import replace
 
 import pytest
 
 from support import perfevent
-from support.commands import convert
+from support.commands import convert, pconv
 from support.perfdata import KERNEL_TEXT, MISC_KERNEL, MISC_USER, PerfData
 from support.perfevent import (BASIC, HARDWARE, IN_GUEST, IN_GUEST_KERNEL, IN_GUEST_USER,
                                IN_HYPERVISOR, IN_KERNEL, IN_USER, USUAL, Event, Field, Read)
@@ -339,3 +340,18 @@ def test_the_totals_of_perfs_off_cpu_event_have_a_unit_and_no_time():
     data.sample(7, [APP], event=1, period=5000, time=2**64 - 2**32)
     assert column(samples_of(data), "event", "unit", "time") == [
         ("cpu-clock", "nanoseconds", 2**33), ("offcpu-time", "nanoseconds", None)]
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("field, others", [(Field.WEIGHT, 0), (Field.WEIGHT_STRUCT, 0x70009 << 32)])
+def test_the_latency_of_perf_mem_is_a_weight(tmp_path, order, field, others):
+    data = PerfData(*(Event(name, type=perfevent.RAW, config=config, fields=USUAL | field)
+                      for config, name in enumerate(["mem-loads", "mem-stores"])), order=order)
+    for event, latency in (0, 30), (0, 400), (1, 5), (1, 0):
+        data.sample(7, [0x1000], event=event, period=9, weight=others | latency)
+    data.write(tmp_path / "perf.data")
+
+    def total(*options):
+        return json.loads(pconv(tmp_path / "perf.data", "-t", "top-json", *options).stdout)["total"]
+    assert (total(), total("--event", "latency")) == (18, 435)
+    assert "--event latency" in pconv(tmp_path / "perf.data").stderr

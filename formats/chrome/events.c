@@ -71,11 +71,16 @@ static pconv_error *take_id(struct reading *reading, int64_t *id)
     return NULL;
 }
 
-static pconv_error *take_word(struct reading *reading, const char *text, int64_t *number)
+/* An id is a word or a number, however that is spelt. Words are odd here, and numbers even. */
+static pconv_error *take_node_id(struct reading *reading, const char *text, int64_t *id)
 {
+    if (decimal_parse_fixed(text, strlen(text), 0, id) && *id >= 0 && *id <= UINT32_MAX) {
+        *id *= 2;
+        return NULL;
+    }
     uint32_t word;
     TRY(pool_intern(&reading->trace->words, text, &word));
-    *number = word;
+    *id = 2 * (int64_t)word + 1;
     return NULL;
 }
 
@@ -167,7 +172,7 @@ static pconv_error *add_sample(struct reading *reading, const struct trace_event
         event->time < 0 ? NO_TIME : (uint64_t)event->time,
         reading->stack.count ? NO_NODE : event->node, event->weight,
         .cpu = event->cpu < 0 || event->cpu > INT32_MAX ? UNKNOWN : (int32_t)event->cpu};
-    /* A stack that is spelt out gets nodes with negative ids, which no word has. */
+    /* A stack that is spelt out gets nodes with negative ids, which no other has. */
     VEC_EACH (word, &reading->stack) {
         struct v8_node node = {-1 - (int64_t)trace->stack_frames.nodes.count, sample.node};
         TRY(add_stack_frame(reading, pool_text(&trace->words, *word), node));
@@ -236,7 +241,7 @@ static pconv_error *read_sample_key(struct reading *reading, const char *key,
 {
     struct json_stream *json = reading->json;
     if (same_text(key, "sf"))
-        return take_word(reading, json_take_text(json), &event->node);
+        return take_node_id(reading, json_take_text(json), &event->node);
     if (same_text(key, "weight")) {
         if (!json_take_decimal(json, LARGEST_SCALE, &event->weight))
             event->weight = (struct decimal){1};
@@ -307,13 +312,13 @@ static pconv_error *read_stack_frames(struct reading *reading)
     struct json_stream *json = reading->json;
     JSON_EACH_KEY (id, json) {
         struct v8_node node = {.parent = NO_NODE};
-        TRY(take_word(reading, id, &node.id));
+        TRY(take_node_id(reading, id, &node.id));
         reading->name.size = 0;
         JSON_EACH_KEY (key, json) {
             if (same_text(key, "name"))
                 json_copy_text(json, &reading->name);
             else if (same_text(key, "parent") && json_peek(json) != KIND_OTHER)
-                TRY(take_word(reading, json_take_text(json), &node.parent));
+                TRY(take_node_id(reading, json_take_text(json), &node.parent));
             else
                 json_skip(json);
         }

@@ -55,6 +55,7 @@ static void add_source(struct text *text, const struct writer *writer, const str
     add_string(text, writer, "\"function\":", function->name);
     add_string_if_known(text, writer, ",\"file\":", function->file);
     add_number_if(text, line->number, ",\"line\":", line->number);
+    add_number_if(text, line->column, ",\"column\":", line->column);
     if (function->home != function->file)
         add_string(text, writer, ",\"function_file\":", function->home);
     if (function->unique_name != function->name && function->start_line &&

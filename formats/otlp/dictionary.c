@@ -125,6 +125,7 @@ static pconv_error *add_location(struct dictionary *dictionary, const struct loc
          line = profile_next_line(profile, line)) {
         Otlp__Line entry = OTLP__LINE__INIT;
         entry.number = line->number;
+        entry.column = line->column;
         TRY(add_function(dictionary, &profile->functions.items[line->function], &entry.function));
         TRY(vec_push(&lines, entry));
     }

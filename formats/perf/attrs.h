@@ -22,8 +22,10 @@ struct attr {
     char *name;                          /* as the file gives it, or NULL */
     const struct tracepoint *tracepoint; /* or NULL */
     bool has_samples;
-    bool wraps_waits; /* its raw data holds a sample of perf record --off-cpu */
-    uint32_t event;   /* in the profile */
+    bool wraps_waits;   /* its raw data holds a sample of perf record --off-cpu */
+    uint32_t event;     /* in the profile */
+    bool has_latencies; /* some sample has one; cleared unless they are asked for */
+    uint32_t latency_event;
 };
 
 struct attr_id {

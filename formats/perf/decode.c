@@ -71,7 +71,7 @@ static pconv_error *decode_sample(struct decoder *decoder, const struct record *
     if (UNLIKELY(
             !perf_sample_parse(&sample, attr, record->body) ||
             (attr->wraps_waits && !unwrap_wait(&decoder->recording->builder->history, &sample)) ||
-            sample.period > INT64_MAX)) {
+            (sample.period | sample.latency) > INT64_MAX)) {
         fault_note(&decoder->malformed, record);
         return NULL;
     }
@@ -90,6 +90,8 @@ static pconv_error *decode_sample(struct decoder *decoder, const struct record *
         TRY(add_counted(decoder, record, attr, &sample, batch));
     else
         TRY(batch_add_sample(batch, attr->event, (int64_t)sample.period));
+    if (UNLIKELY(sample.latency) && attr->has_latencies)
+        TRY(batch_add_sample(batch, attr->latency_event, (int64_t)sample.latency));
     return UNLIKELY(off_cpu_is_asked_for(decoder->recording))
                ? off_cpu_add_sample(decoder->recording, attr, &sample, &decoder->labels, batch)
                : NULL;

@@ -83,6 +83,27 @@ static pconv_error *add_event(struct recording *recording, struct attr *attr)
     return builder_add_event(recording->builder, &spec, &attr->event);
 }
 
+/* Latencies weigh the same samples once more, so they are an event only on request. Those of all
+ * events add up, since each is time that an instruction waited. */
+static pconv_error *add_latency_event(struct recording *recording)
+{
+    pconv_builder *builder = recording->builder;
+    bool is_asked_for = builder->options->event && same_text(builder->options->event, "latency");
+    uint32_t event = NO_ID;
+    VEC_EACH (attr, &recording->attrs.list) {
+        if (attr->has_latencies && !builder->options->event)
+            TRY(feedback_warn(
+                builder->feedback,
+                "%s: the samples have latencies, which --event latency weighs them by",
+                recording->input->name));
+        attr->has_latencies &= is_asked_for;
+        if (attr->has_latencies && event == NO_ID)
+            TRY(builder_add_event(builder, &(struct event_spec){"latency", "cycles"}, &event));
+        attr->latency_event = event;
+    }
+    return NULL;
+}
+
 static pconv_error *add_events(struct recording *recording)
 {
     struct attrs *attrs = &recording->attrs;
@@ -96,7 +117,7 @@ static pconv_error *add_events(struct recording *recording)
                             recording->input->name));
     VEC_EACH (attr, &attrs->list)
         TRY(add_event(recording, attr));
-    return NULL;
+    return add_latency_event(recording);
 }
 
 static pconv_error *report_fault(struct recording *recording, const struct fault *fault,
@@ -161,6 +182,8 @@ static pconv_error *describe_chains(struct recording *recording)
             chains->have_link_register |= attr->user_regs && recording->builder->unwinder;
         } else {
             TRY(vec_push(&chains->other_events, attr->event));
+            if (attr->has_latencies)
+                TRY(vec_push(&chains->other_events, attr->latency_event));
         }
     }
     return NULL;

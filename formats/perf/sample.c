@@ -68,7 +68,10 @@ static void take_rare_fields(struct perf_sample *sample, const struct attr *attr
         sample->regs = take_registers(body, attr->user_regs, &sample->regs_abi);
     if (fields & PERF_SAMPLE_STACK_USER)
         sample->stack = take_stack(body);
-    skip_words(body, !!(fields & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)));
+    /* In either byte order, the struct has the latency in the low half of its word. */
+    if (fields & LATENCY_FIELDS)
+        sample->latency =
+            cursor_u64(body) & (fields & PERF_SAMPLE_WEIGHT_STRUCT ? UINT32_MAX : UINT64_MAX);
     skip_words(body, fields & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION));
     if (fields & PERF_SAMPLE_REGS_INTR)
         take_registers(body, attr->intr_regs, &ignored);
@@ -97,6 +100,7 @@ bool perf_sample_parse(struct perf_sample *sample, const struct attr *attr, stru
     }
     sample->period =
         fields & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : (uint64_t)MAX(attr_fixed_period(attr), 1);
+    sample->latency = 0;
     sample->counters.left = sample->callchain.left = sample->raw.left = 0;
     sample->branches.left = sample->regs.left = sample->stack.left = 0;
     if (fields & PERF_SAMPLE_READ)

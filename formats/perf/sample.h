@@ -6,6 +6,7 @@
 /* Its cursors point into the record, and are empty where a field is absent. */
 struct perf_sample {
     uint64_t id, ip, time, period;
+    uint64_t latency; /* in cycles, as perf mem records it; 0 if there is none */
     int32_t pid, tid, cpu;
     struct cursor counters; /* entries of counter_size bytes: a value, then perhaps an id */
     size_t counter_size, counter_id_at;
@@ -18,6 +19,7 @@ struct perf_sample {
 };
 
 #define BRANCH_SIZE 24
+#define LATENCY_FIELDS (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)
 
 /* False if a length in it overruns the record. */
 bool perf_sample_parse(struct perf_sample *sample, const struct attr *attr, struct cursor body);

@@ -126,6 +126,10 @@ static pconv_error *note_sample(struct recording *recording, const struct record
     if (!attr)
         return NULL;
     attr->has_samples = true;
+    if (UNLIKELY(attr->sample_type & LATENCY_FIELDS) && !attr->has_latencies) {
+        struct perf_sample sample;
+        attr->has_latencies = perf_sample_parse(&sample, attr, record->body) && sample.latency;
+    }
     if (attr->time_at >= 0 && record->body.left >= (size_t)attr->time_at + 8) {
         uint64_t time = load_u64(record->body.at + attr->time_at, record->body.swap);
         if (time < OFF_CPU_TIME)

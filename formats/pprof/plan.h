@@ -23,6 +23,7 @@ enum {
     LOCATION_LINES = 4,
     LINE_FUNCTION = 1,
     LINE_NUMBER = 2,
+    LINE_COLUMN = 3,
 };
 
 /* Gives ids from 1 to those items that are used. */

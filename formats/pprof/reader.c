@@ -125,23 +125,39 @@ static pconv_error *plan_events(struct reading *reading)
     return NULL;
 }
 
+static pconv_error *start_pruning(const struct reading *reading)
+{
+    const struct tables *tables = &reading->tables;
+    pconv_builder *builder = reading->builder;
+    struct profile *profile = builder->profile;
+    const char *drop = text_of(reading, (int64_t)tables->scalars[SCALAR_DROP_FRAMES]),
+               *keep = text_of(reading, (int64_t)tables->scalars[SCALAR_KEEP_FRAMES]);
+    if (!profile->inputs_pruned_alike) {
+        TRY(builder_intern_name(builder, drop, &profile->drop_frames));
+        TRY(builder_intern_name(builder, keep, &profile->keep_frames));
+    }
+    profile->inputs_pruned_alike += same_text(drop, profile_text(profile, profile->drop_frames)) &&
+                                    same_text(keep, profile_text(profile, profile->keep_frames));
+    if (!*drop)
+        return NULL;
+    pconv_error *error = pruning_start(&builder->pruning, profile, drop, keep);
+    if (!error || pconv_error_get_code(error) != PCONV_ERROR_USAGE)
+        return error;
+    pconv_error *damage = feedback_damage(builder->feedback,
+                                          "%s: its drop_frames and keep_frames are not applied: %s",
+                                          tables->input->name, pconv_error_get_message(error));
+    pconv_error_free(error);
+    return damage;
+}
+
 static pconv_error *keep_summary(const struct reading *reading)
 {
     const struct tables *tables = &reading->tables;
     struct profile *profile = reading->builder->profile;
-    if (!profile->drop_frames) {
-        TRY(pool_intern(&profile->strings,
-                        text_of(reading, (int64_t)tables->scalars[SCALAR_DROP_FRAMES]),
-                        &profile->drop_frames));
-        TRY(pool_intern(&profile->strings,
-                        text_of(reading, (int64_t)tables->scalars[SCALAR_KEEP_FRAMES]),
-                        &profile->keep_frames));
-        if (profile->drop_frames)
-            TRY(feedback_warn(
-                reading->builder->feedback,
-                "%s: pprof hides the frames that match its drop_frames, and their callees; pconv shows them, and passes the pattern on to a pprof",
-                tables->input->name));
-    }
+    if (!profile->doc_url)
+        TRY(builder_intern_name(reading->builder,
+                                text_of(reading, (int64_t)tables->scalars[SCALAR_DOC_URL]),
+                                &profile->doc_url));
     profile_add_time_span(profile, (int64_t)tables->scalars[SCALAR_TIME], NO_TIME,
                           tables->scalars[SCALAR_DURATION]);
     return NULL;
@@ -170,7 +186,7 @@ static pconv_error *gather_lines(struct reading *reading, const Pprof__Location 
         struct line_spec line = {
             text_of(reading, function->name_text), text_of(reading, function->system_name_text),
             text_of(reading, function->file_text), (uint32_t)location->lines[i]->number,
-            (uint32_t)function->start_line};
+            (uint32_t)function->start_line,        .column = (uint32_t)location->lines[i]->column};
         line.function = *line.function ? line.function : line.system_name;
         line.home = reading->has_homeless_functions && !line.start_line ? "" : NULL;
         line.is_mangled =
@@ -320,6 +336,8 @@ static pconv_error *read_sample(struct reading *reading, struct cursor message)
                                               : add_frame(reading, number, &is_whole));
         }
     }
+    if (pruning_is_on(&reading->builder->pruning))
+        TRY(vec_push(&reading->frames, reading->builder->pruning.mark));
     if (is_whole && !message.overrun && reading->values.count == reading->tables.types.count)
         return add_values(reading, &owner);
     reading->broken_samples++;
@@ -333,6 +351,7 @@ static pconv_error *read_pprof(pconv_builder *builder, const pconv_input *input)
     TRY(read_comments(&reading));
     TRY(plan_events(&reading));
     TRY(keep_summary(&reading));
+    TRY(start_pruning(&reading));
     struct cursor message =
         cursor_over(reading.tables.content.data, reading.tables.content.size, false);
     for (struct wire_field field; wire_next(&message, &field);)

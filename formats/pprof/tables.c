@@ -40,18 +40,46 @@ static bool is_text(const uint8_t *head, size_t size)
     return true;
 }
 
+/* Whether a part of a profile has its fields of the right kinds. Later versions may add fields. */
+static bool is_well_formed(struct wire_field part)
+{
+    /* A bit for each field that is a number, and for each that is a message. */
+    static const struct {
+        unsigned numbers, messages;
+    } kinds[LAST_FIELD + 1] = {
+        [FIELD_TYPES] = {0x6},      [FIELD_SAMPLES] = {0, 0x8},
+        [FIELD_MAPPINGS] = {0x7fe}, [FIELD_LOCATIONS] = {0x2e, 0x10},
+        [FIELD_FUNCTIONS] = {0x3e}, [FIELD_PERIOD_TYPE] = {0x6},
+    };
+    for (struct wire_field field; wire_next(&part.bytes, &field);) {
+        unsigned others =
+            field.has_length ? kinds[part.number].numbers : kinds[part.number].messages;
+        if (!field.number || (field.number <= LAST_FIELD && (others >> field.number & 1)))
+            return false;
+    }
+    return !part.bytes.overrun;
+}
+
 bool tables_recognize(const uint8_t *head, size_t size)
 {
     struct cursor message = cursor_over(head, size, false);
-    size_t fields = 0, with_length = 0;
+    size_t fields = 0, with_length = 0, parts = 0, strings = 0;
     for (struct wire_field field; fields < 16 && wire_next(&message, &field); fields++) {
         bool is_message = field.number <= FIELD_STRINGS || field.number == FIELD_PERIOD_TYPE;
         if (!field.number || field.number > LAST_FIELD ||
             (field.number != FIELD_COMMENTS && field.has_length != is_message))
             return false;
+        if (field.number == FIELD_STRINGS) {
+            if (!strings++ && field.bytes.left)
+                return false;
+        } else if (is_message) {
+            if (!is_well_formed(field))
+                return false;
+            parts += field.bytes.left > 0;
+        }
         with_length += field.has_length;
     }
-    return with_length >= (message.overrun ? 4 : 2) && !is_text(head, size);
+    return with_length >= (message.overrun ? 4 : 2) && (parts || strings) && !is_text(head, size);
 }
 
 struct unpacking {

@@ -44,7 +44,8 @@ enum {
     SCALAR_TIME = 9,
     SCALAR_DURATION = 10,
     SCALAR_PERIOD = 12,
-    SCALAR_DEFAULT_TYPE = 14
+    SCALAR_DEFAULT_TYPE = 14,
+    SCALAR_DOC_URL = 15
 };
 
 /* Call tables_deinit whether or not this succeeds. */

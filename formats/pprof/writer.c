@@ -138,8 +138,12 @@ static pconv_error *add_summary(struct plan *plan, uint32_t main_event, struct t
         message.period = period_in_unit(plan, main_event);
         message.default_sample_type_text = message.period_type->type_text;
     }
-    TRY(plan_use_string(plan, profile->drop_frames, &message.drop_frames_text));
-    TRY(plan_use_string(plan, profile->keep_frames, &message.keep_frames_text));
+    /* pprof would apply one input's patterns to the samples of the others too. */
+    if (profile->inputs_pruned_alike == profile->inputs) {
+        TRY(plan_use_string(plan, profile->drop_frames, &message.drop_frames_text));
+        TRY(plan_use_string(plan, profile->keep_frames, &message.keep_frames_text));
+    }
+    TRY(plan_use_string(plan, profile->doc_url, &message.doc_url_text));
     /* pprof merges only profiles whose period types agree, empty ones too. */
     const struct event *event = main_event == NO_ID ? NULL : &profile->events.items[main_event];
     if (event && (event->is_from_pprof || (event->pprof_period.type && event->is_bare_type))) {
@@ -202,6 +206,7 @@ static uint8_t *put_line(uint8_t *at, const struct plan *plan, const struct line
     const size_t head = 2; /* a line is short enough for its length to take one byte */
     uint8_t *end = put_number(at + head, LINE_FUNCTION, plan->functions.id_of[line->function]);
     end = put_number(end, LINE_NUMBER, line->number);
+    end = put_number(end, LINE_COLUMN, line->column);
     put_field_head(at, LOCATION_LINES, (size_t)(end - at) - head);
     return end;
 }

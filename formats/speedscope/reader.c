@@ -47,6 +47,8 @@ static pconv_error *read_frame(struct reading *reading)
             json_copy_text(json, *key == 'n' ? &reading->name : &reading->file);
         else if (same_text(key, "line"))
             line.number = (uint32_t)json_take_integer(json, 0);
+        else if (same_text(key, "col"))
+            line.column = (uint32_t)json_take_integer(json, 0);
         else if (same_text(key, "kind"))
             place.kind = frame_kind_named(json_take_text(json));
         else
@@ -83,6 +85,13 @@ static pconv_error *open_frame(struct reading *reading, int64_t index)
     }
     TRY(stack_check_depth(reading->open.count + 1));
     return vec_push(&reading->open, frame);
+}
+
+static void close_frame(struct reading *reading, int64_t index)
+{
+    reading->faults += !reading->open.count || (uint64_t)index >= reading->shared.count ||
+                       reading->shared.items[index] != *vec_last(&reading->open);
+    reading->open.count -= reading->open.count > 0;
 }
 
 static pconv_error *intern_open_frames(struct reading *reading, uint32_t *stack)
@@ -160,11 +169,10 @@ static pconv_error *read_events(struct reading *reading)
         previous = moves_on || !reading->open.count ? at : previous;
         if (opens)
             TRY(open_frame(reading, frame));
-        else if (reading->open.count)
-            reading->open.count--;
-        else
-            reading->faults += json_is_sound(json);
+        else if (json_is_sound(json))
+            close_frame(reading, frame);
     }
+    reading->faults += json_is_sound(json) ? reading->open.count : 0;
     return NULL;
 }
 
@@ -263,22 +271,35 @@ static pconv_error *read_speedscope(pconv_builder *builder, const pconv_input *i
     if (!is_done)
         TRY(read_document(&reading, input, true, &is_done));
     TRY(json_stream_finish(reading.json, "JSON", false));
+    if (json_is_sound(reading.json) && (!reading.has_shared || !is_done))
+        return error_new(PCONV_ERROR_INPUT, "%s: the JSON lacks speedscope's \"%s\"", input->name,
+                         is_done ? "shared" : "profiles");
     if (!reading.faults)
         return NULL;
     return feedback_damage(
         builder->feedback,
         "%s: in %" PRIu64
-        " places a frame is not listed, a weight or a sample is missing, or events are out of order",
+        " places a frame is not listed, a weight or a sample is missing, or events are out of order or unpaired",
         input->name, reading.faults);
 }
 
+/* Either of the two parts may be longer than the head. */
 static bool recognize(const uint8_t *head, size_t size)
 {
-    return (json_head_has_outer_key(head, size, "profiles") &&
-            (json_head_has_key(head, size, "samples") || json_head_has_key(head, size, "events") ||
-             json_head_has_outer_key(head, size, "shared"))) ||
-           (json_head_has_outer_key(head, size, "shared") &&
-            json_head_has_key(head, size, "frames"));
+    if (json_head_has_pair(head, size, "$schema", "\"https://www.speedscope.app/"))
+        return json_head_has_outer_key(head, size, "$schema");
+    if (json_head_has_outer_key(head, size, "shared") &&
+        json_head_has_pair(head, size, "frames", "[") &&
+        (json_head_has_pair(head, size, "profiles", "[") ||
+         json_head_has_pair(head, size, "frames", "[{\"")))
+        return !json_head_has_key(head, size, "frameTable");
+    return json_head_has_outer_key(head, size, "profiles") &&
+           json_head_has_pair(head, size, "profiles", "[{") &&
+           (json_head_has_pair(head, size, "type", "\"sampled\"") ||
+            json_head_has_pair(head, size, "type", "\"evented\"") ||
+            json_head_has_pair(head, size, "type", "\"O\"") ||
+            json_head_has_pair(head, size, "samples", "[[") ||
+            json_head_has_pair(head, size, "weights", "[#"));
 }
 
 const pconv_format speedscope_format = {

@@ -52,6 +52,7 @@ void builder_drop_frame_index(pconv_builder *builder)
 
 void builder_deinit(pconv_builder *builder)
 {
+    pruning_deinit(&builder->pruning);
     ahead_deinit(&builder->ahead);
     unwinder_destroy(builder->unwinder);
     jit_index_deinit(&builder->jit);

@@ -15,6 +15,7 @@
 #include "ingest/ahead.h"
 #include "ingest/allowance.h"
 #include "ingest/chains.h"
+#include "ingest/pruning.h"
 #include "ingest/untimed_code.h"
 #include "process/history.h"
 #include "profile/profile.h"
@@ -88,6 +89,7 @@ struct pconv_builder {
     struct allowance allowance;
     struct chains chains;
     struct untimed_code untimed;
+    struct pruning pruning;
     bool has_equal_frames; /* or equal stacks, which are to be merged once they have their names */
     struct unwinder *unwinder;       /* NULL unless stacks come from copies of the stack */
     uint32_t truncation_mark;        /* the frame that ends a stack which is not whole */

@@ -83,7 +83,8 @@ pconv_error *builder_add_named_frame(pconv_builder *builder, const struct place_
                                 .mapping = NO_ID};
     for (size_t i = count, inner = builder->options->no_inline && count ? count - 1 : 0;
          i-- > inner;) {
-        struct line line = {.number = lines[i].number, .caller = location.line};
+        struct line line = {
+            .number = lines[i].number, .caller = location.line, .column = lines[i].column};
         TRY(add_function(builder, &lines[i], &line.function));
         TRY(profile_add_line(profile, &line, &location.line));
     }

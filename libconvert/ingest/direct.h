@@ -19,6 +19,7 @@ struct line_spec {
     /* The file that defines the function. NULL if that is likely `file`, and "" if `file` is only
      * the line's and may be that of any inlined code. */
     const char *home;
+    uint32_t column;
 };
 
 /* Where a frame's code lies, as far as the input says. */

@@ -107,7 +107,7 @@ static pconv_error *merge_equal_frames(pconv_builder *builder)
     return profile_rewrite(profile, &(struct rewrite){replacements, replace_frames});
 }
 
-pconv_error *builder_finish(pconv_builder *builder)
+static pconv_error *finish_frames(pconv_builder *builder)
 {
     TRY(feed_finish(builder));
     if (!builder->is_sealed && !builder->waiting.count && !builder->raw_frames.count) {
@@ -131,4 +131,10 @@ pconv_error *builder_finish(pconv_builder *builder)
     TRY(untimed_code_finish(builder));
     TRY(give_hints(builder));
     return builder->has_equal_frames ? merge_equal_frames(builder) : NULL;
+}
+
+pconv_error *builder_finish(pconv_builder *builder)
+{
+    TRY(finish_frames(builder));
+    return pruning_finish(&builder->pruning, builder->profile);
 }

@@ -77,6 +77,7 @@ struct line {
     uint32_t number;
     uint32_t discriminator;
     uint32_t caller; /* the line that this one's function is inlined at, or NO_ID */
+    uint32_t column; /* 0 unless the input gives it */
 };
 
 struct location {
@@ -202,7 +203,8 @@ struct profile {
     uint64_t start_clock; /* the start on the samples' clock, or NO_TIME; of the last input */
     size_t time_spans;    /* how many inputs gave theirs */
     /* What only a pprof says, for the pprof that is written. */
-    uint32_t drop_frames, keep_frames;
+    uint32_t drop_frames, keep_frames, doc_url;
+    size_t inputs_pruned_alike; /* that have those two patterns */
     TABLE(uint32_t) comments;
 
     uint64_t frames_dropped; /* for following the zero that ends a stack */

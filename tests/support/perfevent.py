@@ -86,7 +86,7 @@ class Event:
             (Field.IDENTIFIER, words(order, id)))
 
     def sample(self, order, *, ip, pid, tid, time, cpu, id, period, chain, counts=(), branches=(),
-               raw=b"tracepoint data", stack=b"", has_regs=True, regs=None):
+               raw=b"tracepoint data", stack=b"", has_regs=True, regs=None, weight=0):
         """A sample's body. `counts` holds (id, total) pairs and `branches` (from, to) pairs."""
         filler = words(order, FILLER)
         raw += bytes(-(len(raw) + 4) % 8)
@@ -113,7 +113,7 @@ class Event:
             (Field.BRANCH_STACK, words(order, *self._branches(branches))),
             (Field.REGS_USER, words(order, 2, *regs) if regs else registers(self.user_regs)),
             (Field.STACK_USER, copy if stack else words(order, 0)),
-            (Field.WEIGHT | Field.WEIGHT_STRUCT, filler),
+            (Field.WEIGHT | Field.WEIGHT_STRUCT, words(order, weight)),
             (Field.DATA_SRC, filler),
             (Field.TRANSACTION, filler),
             (Field.REGS_INTR, registers(self.intr_regs)),
