@@ -2,10 +2,10 @@
  * lists them. */
 #pragma once
 
-#include "base/input.h"
-#include "base/sink.h"
+#include "io/input.h"
+#include "io/sink.h"
 #include "ingest/builder.h"
-#include "profile/view.h"
+#include "views/view.h"
 
 #include <libconvert/plugin.h>
 

@@ -30,8 +30,8 @@ def test_includes_point_one_way():
 
 
 @pytest.mark.parametrize("source, header", [
-    ("libconvert/base/a.c", "profile/profile.h"), ("libconvert/process/a.c", "profile/profile.h"),
-    ("formats/perf/a.c", "pipeline/job.h"), ("cmd/pconv/a.c", "base/text.h"),
+    ("libconvert/base/a.c", "model/profile.h"), ("libconvert/process/a.c", "model/profile.h"),
+    ("formats/perf/a.c", "convert/job.h"), ("cmd/pconv/a.c", "base/text.h"),
     ("libconvert/include/libconvert/a.h", "base/text.h"),
     ("libconvert/base/a.c", "../symbols/a.h")])
 def test_the_rule_can_fail(source, header):

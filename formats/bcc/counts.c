@@ -1,10 +1,10 @@
 /* The output of profile, offcputime, offwaketime, wakeuptime and stackcount. */
-#include "base/lines.h"
+#include "io/lines.h"
 #include "base/scan.h"
 #include "formats/bcc/bcc.h"
 #include "formats/bcc/stack.h"
-#include "profile/labels.h"
-#include "profile/quantity.h"
+#include "model/labels.h"
+#include "model/quantity.h"
 
 #include <ctype.h>
 

@@ -1,5 +1,5 @@
 /* The folded output of bcc's tools with -d, where "-" is no function but the kernel's border. */
-#include "base/lines.h"
+#include "io/lines.h"
 #include "base/scan.h"
 #include "formats/bcc/bcc.h"
 #include "formats/collapsed/collapsed.h"

@@ -1,5 +1,5 @@
 /* memleak's reports. Each lists all that is allocated at its time, so only the last counts. */
-#include "base/lines.h"
+#include "io/lines.h"
 #include "base/scan.h"
 #include "formats/bcc/bcc.h"
 #include "formats/bcc/stack.h"

@@ -1,4 +1,4 @@
-#include "base/input.h"
+#include "io/input.h"
 #include "formats/bcc/bcc.h"
 #include "formats/collapsed/collapsed.h"
 

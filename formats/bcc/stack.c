@@ -2,7 +2,7 @@
 
 #include "base/scan.h"
 #include "process/file_table.h"
-#include "profile/waiting.h"
+#include "transform/off_cpu_time.h"
 
 #include <ctype.h>
 

@@ -1,6 +1,6 @@
 #include "formats/bpftool/dump.h"
 
-#include "base/json_stream.h"
+#include "io/json_stream.h"
 #include "base/scan.h"
 
 #include <ctype.h>

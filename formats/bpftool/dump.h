@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/input.h"
+#include "io/input.h"
 
 /* A member of a key or a value, as BTF or a layout names it. */
 struct dump_field {

@@ -1,10 +1,10 @@
 /* A map of counts whose keys hold stack ids, joined with the stack-trace map that those lead to. */
 #include "base/cursor.h"
-#include "base/recode.h"
+#include "io/recode.h"
 #include "formats/bpftool/dump.h"
 #include "formats/common/symbol_text.h"
 #include "formats/format.h"
-#include "profile/labels.h"
+#include "model/labels.h"
 
 #include <errno.h>
 

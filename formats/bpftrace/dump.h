@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/decimal.h"
-#include "base/input.h"
+#include "io/input.h"
 #include "base/string_pool.h"
 
 struct map_entry {

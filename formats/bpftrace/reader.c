@@ -3,8 +3,8 @@
 #include "formats/bpftrace/frames.h"
 #include "formats/bpftrace/prints.h"
 #include "formats/format.h"
-#include "profile/labels.h"
-#include "profile/quantity.h"
+#include "model/labels.h"
+#include "model/quantity.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 /* bpftrace's text, which holds its maps among whatever else the script printed. */
-#include "base/lines.h"
+#include "io/lines.h"
 #include "formats/bpftrace/dump.h"
 #include "formats/bpftrace/key.h"
-#include "profile/profile.h"
+#include "model/profile.h"
 
 #include <ctype.h>
 

@@ -1,6 +1,6 @@
 #include "formats/chrome/chrome.h"
 #include "formats/chrome/trace.h"
-#include "profile/quantity.h"
+#include "model/quantity.h"
 
 #include <inttypes.h>
 

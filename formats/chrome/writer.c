@@ -4,9 +4,9 @@
 #include "base/sort.h"
 #include "formats/chrome/chrome.h"
 #include "formats/chrome/times.h"
-#include "profile/captions.h"
-#include "profile/quantity.h"
-#include "profile/timeline.h"
+#include "views/captions.h"
+#include "model/quantity.h"
+#include "views/timeline.h"
 
 #include <inttypes.h>
 

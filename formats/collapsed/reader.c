@@ -3,7 +3,7 @@
 #include "formats/collapsed/survey.h"
 #include "formats/common/chunked_text.h"
 #include "ingest/direct.h"
-#include "profile/quantity.h"
+#include "model/quantity.h"
 
 #define BASE_COLUMN "base"
 

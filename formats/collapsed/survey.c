@@ -3,7 +3,7 @@
 #include "formats/collapsed/survey.h"
 
 #include "base/scan.h"
-#include "profile/profile.h"
+#include "model/profile.h"
 
 #include <ctype.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/decimal.h"
-#include "base/lines.h"
+#include "io/lines.h"
 
 struct collapsed_survey {
     bool is_collapsed;

@@ -2,7 +2,7 @@
 
 #include "base/decimal.h"
 #include "base/sort.h"
-#include "profile/call_tree.h"
+#include "views/call_tree.h"
 
 /*
  * A node starts up to two runs of lines: its own, "name NUMBER", and its children's, "name;...".

@@ -2,8 +2,8 @@
  * bytes. */
 #pragma once
 
-#include "base/lines.h"
-#include "ingest/batch.h"
+#include "io/lines.h"
+#include "ingest/chunk.h"
 
 /* What one worker has of its own. */
 struct text_worker {

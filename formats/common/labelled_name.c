@@ -1,7 +1,7 @@
 #include "formats/common/labelled_name.h"
 
 #include "formats/common/symbol_text.h"
-#include "profile/paths.h"
+#include "model/paths.h"
 
 static bool has_ending(const char *path, const char *const *endings)
 {

@@ -1,7 +1,7 @@
 #include "formats/common/symbol_text.h"
 
 #include "base/scan.h"
-#include "profile/paths.h"
+#include "model/paths.h"
 #include "symbols/jit/spelling.h"
 #include "symbols/kernel/kernel.h"
 

@@ -70,5 +70,5 @@ pconv_error *v8_tree_gather_stack(const struct v8_tree *tree, pconv_builder *bui
         *is_whole = id == NO_NODE;
     }
     frames->count = *is_whole ? frames->count : 0;
-    return allowance_count_frames(&builder->allowance, steps - frames->count);
+    return expansion_limit_count_frames(&builder->expansion, steps - frames->count);
 }

@@ -2,7 +2,7 @@
  * chunks. */
 #pragma once
 
-#include "base/json_stream.h"
+#include "io/json_stream.h"
 #include "ingest/direct.h"
 
 #define NO_NODE INT64_MIN

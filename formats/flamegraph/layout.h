@@ -1,7 +1,7 @@
 /* Where each frame of a flame graph lies, in units of weight. */
 #pragma once
 
-#include "profile/call_tree.h"
+#include "views/call_tree.h"
 
 struct box {
     uint32_t node, depth;

@@ -1,6 +1,6 @@
 #include "formats/flamegraph/palette.h"
 
-#include "base/index.h"
+#include "base/hash_index.h"
 
 #include <math.h>
 

@@ -7,7 +7,7 @@
 #include "formats/flamegraph/layout.h"
 #include "formats/flamegraph/palette.h"
 #include "formats/top/top.h"
-#include "profile/quantity.h"
+#include "model/quantity.h"
 
 #include <inttypes.h>
 #include <math.h>

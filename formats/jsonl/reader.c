@@ -1,8 +1,8 @@
-#include "base/json_stream.h"
+#include "io/json_stream.h"
 #include "base/scan.h"
 #include "formats/jsonl/jsonl.h"
 #include "ingest/direct.h"
-#include "profile/labels.h"
+#include "model/labels.h"
 
 struct reading {
     pconv_builder *builder;

@@ -1,6 +1,6 @@
 #include "formats/otlp/dictionary.h"
 
-#include "base/wire.h"
+#include "io/protobuf.h"
 
 pconv_error *dictionary_init(struct dictionary *dictionary, const struct profile *profile)
 {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "profile/profile.h"
+#include "model/profile.h"
 
 #include <otlp.pb-c.h>
 

@@ -1,8 +1,8 @@
 #include "formats/otlp/owners.h"
 
 #include "base/build_id.h"
-#include "base/wire.h"
-#include "profile/labels.h"
+#include "io/protobuf.h"
+#include "model/labels.h"
 
 #define TRACE_KEY "trace_id"
 #define SPAN_KEY "span_id"

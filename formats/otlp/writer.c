@@ -3,7 +3,7 @@
 #include "formats/otlp/owners.h"
 
 #include "base/sort.h"
-#include "base/wire.h"
+#include "io/protobuf.h"
 
 enum {
     DATA_RESOURCES = 1,

@@ -1,5 +1,5 @@
 #include "formats/perf/attrs.h"
-#include "profile/profile.h"
+#include "model/profile.h"
 
 #define NANOSECONDS 1000000000
 

@@ -1,5 +1,5 @@
 /* The second pass: each chunk's samples go into a batch. */
-#include "base/file.h"
+#include "io/file.h"
 #include "formats/perf/off_cpu.h"
 #include "formats/perf/stacks.h"
 

@@ -1,8 +1,8 @@
 /* What surrounds the records: the header, the attrs, the feature table and a directory's files. */
 #include "formats/perf/recording.h"
 
-#include "base/ceilings.h"
-#include "base/file.h"
+#include "io/size_limits.h"
+#include "io/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,7 +31,7 @@ static pconv_error *load_section(const struct recording *recording, struct secti
                                  struct text *buffer, struct cursor *cursor)
 {
     const pconv_input *input = recording->input;
-    TRY(ceiling_on_memory(input->name, "a section of its header", section.size));
+    TRY(check_memory_limit(input->name, "a section of its header", section.size));
     TRY_ALLOC(text_room(buffer, section.size));
     *cursor = cursor_over(buffer->data, section.size, recording->swap);
     return file_read_at(input->fd, input->name, section.offset, buffer->data, section.size);

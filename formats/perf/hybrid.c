@@ -1,6 +1,6 @@
 #include "formats/perf/hybrid.h"
 
-#include "profile/event_names.h"
+#include "model/event_names.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "formats/perf/off_cpu.h"
 
-#include "profile/quantity.h"
-#include "profile/waiting.h"
+#include "model/quantity.h"
+#include "transform/off_cpu_time.h"
 
 #include <inttypes.h>
 

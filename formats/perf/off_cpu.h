@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/perf/recording.h"
-#include "ingest/batch.h"
+#include "ingest/chunk.h"
 
 static inline bool off_cpu_is_asked_for(const struct recording *recording)
 {

@@ -2,7 +2,7 @@
 #include "formats/perf/hybrid.h"
 #include "formats/perf/off_cpu.h"
 
-#include "base/file.h"
+#include "io/file.h"
 
 #include <inttypes.h>
 #include <time.h>

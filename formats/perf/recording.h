@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/input.h"
+#include "io/input.h"
 #include "formats/perf/backward.h"
 #include "formats/perf/tracepoints.h"
 #include "formats/perf/waits.h"

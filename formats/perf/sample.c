@@ -1,6 +1,6 @@
 #include "formats/perf/sample.h"
 
-#include "profile/profile.h"
+#include "model/profile.h"
 
 static void skip_words(struct cursor *body, uint64_t fields)
 {

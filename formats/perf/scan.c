@@ -1,9 +1,9 @@
 /* The first pass: finds the records, unpacks compressed ones, and cuts the samples into chunks. */
 #include "formats/perf/off_cpu.h"
 
-#include "base/ceilings.h"
-#include "base/decompress.h"
-#include "base/file.h"
+#include "io/size_limits.h"
+#include "io/compression.h"
+#include "io/file.h"
 
 #include <inttypes.h>
 
@@ -62,7 +62,7 @@ static pconv_error *spool_unpacked(void *context, const uint8_t *bytes, size_t s
 {
     struct scanner *scanner = context;
     scanner->unpacked_size += size;
-    TRY(ceiling_on_expansion(scanner->stream.name, scanner->window_end, scanner->unpacked_size,
+    TRY(check_expansion_limit(scanner->stream.name, scanner->window_end, scanner->unpacked_size,
                              MOST_EXPANSION, "record without -z"));
     return file_write(scanner->unpacked, SPOOL_NAME, bytes, size);
 }
@@ -115,7 +115,7 @@ static pconv_error *note_sample(struct recording *recording, const struct record
     struct ahead *ahead = &recording->builder->ahead;
     if (UNLIKELY(!ahead->has_tried_kallsyms) &&
         (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
-        ahead_expect_kernel(ahead, &recording->builder->symbolizer);
+        ahead_expect_kernel(ahead, &recording->builder->locator);
     uint64_t end = record->offset + RECORD_HEADER_SIZE + record->body.left;
     if (!recording->chunk_is_open || end - vec_last(&recording->chunks)->start > CHUNK_SIZE)
         TRY(vec_push(&recording->chunks, (struct chunk){record->stream, record->offset, end,
@@ -164,7 +164,7 @@ static pconv_error *read_tracing_data(struct scanner *scanner, uint64_t offset, 
         is_needed |= attr->kind.type == PERF_TYPE_TRACEPOINT;
     if (!is_needed)
         return NULL;
-    TRY(ceiling_on_memory(scanner->stream.name, "the description of its tracepoints", size));
+    TRY(check_memory_limit(scanner->stream.name, "the description of its tracepoints", size));
     AUTO_FREE uint8_t *data = malloc(size);
     TRY_ALLOC(data);
     TRY(file_read_at(scanner->stream.fd, scanner->stream.name, offset, data, size));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/perf/recording.h"
-#include "ingest/batch.h"
+#include "ingest/chunk.h"
 
 /* One for each thread. A zeroed one with its recording set is ready. */
 struct stack_reader {

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "base/lines.h"
-#include "ingest/batch.h"
+#include "io/lines.h"
+#include "ingest/chunk.h"
 
 #define LONGEST_COMM 15
 

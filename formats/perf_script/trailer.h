@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/lines.h"
+#include "io/lines.h"
 
 bool trailer_fills_line(const struct line_span *line);
 

@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "formats/pprof/units.h"
-#include "profile/select.h"
-#include "profile/view.h"
+#include "transform/event_choice.h"
+#include "views/view.h"
 
 /* The numbers of Profile's repeated fields. */
 enum {

@@ -2,7 +2,7 @@
 #include "formats/pprof/samples.h"
 #include "formats/pprof/tables.h"
 #include "ingest/direct.h"
-#include "profile/labels.h"
+#include "model/labels.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "formats/pprof/samples.h"
 
-#include "base/wire.h"
+#include "io/protobuf.h"
 #include "formats/pprof/pprof.h"
 
 #include <profile.pb-c.h>

@@ -1,7 +1,7 @@
 #include "formats/pprof/tables.h"
 
-#include "base/ceilings.h"
-#include "base/file.h"
+#include "io/size_limits.h"
+#include "io/file.h"
 #include "formats/pprof/plan.h"
 
 #include <inttypes.h>
@@ -170,7 +170,7 @@ static pconv_error *take_field(struct tables *tables, struct wire_field *field)
 pconv_error *tables_load(struct tables *tables, const pconv_input *input)
 {
     tables->input = input;
-    TRY(ceiling_on_memory(input->name, "the pprof", input->size));
+    TRY(check_memory_limit(input->name, "the pprof", input->size));
     TRY_ALLOC(text_room(&tables->content, input->size));
     tables->content.size = input->size;
     TRY(file_read_at(input->fd, input->name, 0, tables->content.data, input->size));
@@ -181,7 +181,7 @@ pconv_error *tables_load(struct tables *tables, const pconv_input *input)
         TRY(take_field(tables, &field));
         /* An empty message takes two bytes in the file, and forty times that here. */
         if (tables->arena.size > checked + checked / 8)
-            TRY(ceiling_on_memory(input->name, "the pprof",
+            TRY(check_memory_limit(input->name, "the pprof",
                                   input->size + (checked = tables->arena.size)));
     }
     if (message.overrun)

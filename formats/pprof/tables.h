@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/cursor.h"
-#include "base/input.h"
+#include "io/input.h"
 #include "base/table.h"
 
 #include <profile.pb-c.h>

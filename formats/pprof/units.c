@@ -1,6 +1,6 @@
 #include "formats/pprof/units.h"
 
-#include "profile/quantity.h"
+#include "model/quantity.h"
 
 #define DECIMALS_PER_STEP 3
 #define MOST_STEPS (LARGEST_SCALE / DECIMALS_PER_STEP)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "profile/profile.h"
+#include "model/profile.h"
 
 /* Then the sample type, a tab and the unit. pprof does not show comments that start with '#'. */
 #define UNIT_COMMENT "#pconv: a finer unit stands for that of "

@@ -3,7 +3,7 @@
 #include "formats/pprof/samples.h"
 
 #include "base/parallel.h"
-#include "base/wire.h"
+#include "io/protobuf.h"
 
 #include <profile.pb-c.h>
 

@@ -1,10 +1,10 @@
 /* The source of the hottest functions, with each line's weight in the margin. */
-#include "base/file.h"
-#include "base/lines.h"
-#include "base/recode.h"
+#include "io/file.h"
+#include "io/lines.h"
+#include "io/recode.h"
 #include "formats/top/top.h"
-#include "profile/paths.h"
-#include "profile/quantity.h"
+#include "model/paths.h"
+#include "model/quantity.h"
 
 #include <limits.h>
 #include <unistd.h>

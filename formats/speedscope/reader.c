@@ -1,9 +1,9 @@
-#include "base/json_stream.h"
+#include "io/json_stream.h"
 #include "formats/common/symbol_text.h"
 #include "formats/speedscope/speedscope.h"
 #include "ingest/direct.h"
-#include "profile/labels.h"
-#include "profile/quantity.h"
+#include "model/labels.h"
+#include "model/quantity.h"
 
 #include <inttypes.h>
 
@@ -96,7 +96,7 @@ static void close_frame(struct reading *reading, int64_t index)
 
 static pconv_error *intern_open_frames(struct reading *reading, uint32_t *stack)
 {
-    TRY(allowance_count_frames(&reading->builder->allowance, reading->open.count));
+    TRY(expansion_limit_count_frames(&reading->builder->expansion, reading->open.count));
     reading->stack.count = 0;
     TRY(vec_append(&reading->stack, reading->open.items, reading->open.count));
     frames_reverse(reading->stack.items, reading->stack.count);

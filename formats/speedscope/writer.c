@@ -1,7 +1,7 @@
 #include "base/decimal.h"
 #include "formats/speedscope/speedscope.h"
-#include "profile/captions.h"
-#include "profile/timeline.h"
+#include "views/captions.h"
+#include "views/timeline.h"
 
 #define SCHEMA "https://www.speedscope.app/file-format-schema.json"
 

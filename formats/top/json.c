@@ -1,6 +1,6 @@
 #include "base/decimal.h"
 #include "formats/top/top.h"
-#include "profile/quantity.h"
+#include "model/quantity.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/format.h"
-#include "profile/ranking.h"
+#include "views/ranking.h"
 
 static inline enum row_key top_row_key(const pconv_options *options)
 {

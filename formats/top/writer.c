@@ -1,5 +1,5 @@
 #include "formats/top/top.h"
-#include "profile/quantity.h"
+#include "model/quantity.h"
 
 #define USUAL_ROWS 30
 

@@ -1,4 +1,4 @@
-/* The values of the options. pipeline/options.c names and parses them. */
+/* The values of the options. convert/options.c names and parses them. */
 #pragma once
 
 #include "base/string_list.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/index.h"
+#include "base/hash_index.h"
 #include "base/vec.h"
 
 struct pooled_string {

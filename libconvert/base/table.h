@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "base/index.h"
+#include "base/hash_index.h"
 #include "base/vec.h"
 
 #define TABLE(type)             \

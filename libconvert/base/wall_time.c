@@ -1,7 +1,7 @@
 #include "base/wall_time.h"
 
 #include "base/decimal.h"
-#include "base/file.h"
+#include "io/file.h"
 
 #include <time.h>
 

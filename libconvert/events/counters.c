@@ -1,4 +1,4 @@
-#include "base/file.h"
+#include "io/file.h"
 #include "events/attach.h"
 #include "events/scale.h"
 

@@ -2,7 +2,7 @@
 #include "events/perf_clock.h"
 
 #include "base/cursor.h"
-#include "base/file.h"
+#include "io/file.h"
 
 #include <linux/perf_event.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 #include "events/system.h"
 
-#include "base/file.h"
+#include "io/file.h"
 
 #include <fcntl.h>
 #include <glob.h>

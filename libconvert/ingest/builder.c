@@ -1,12 +1,12 @@
 #include "ingest/builder.h"
 
-#include "base/ceilings.h"
+#include "io/size_limits.h"
 #include "base/text.h"
 #include "ingest/direct.h"
-#include "ingest/feed.h"
-#include "ingest/return_sites.h"
+#include "ingest/public_builder.h"
+#include "symbolize/return_sites.h"
 #include "process/maps.h"
-#include "profile/labels.h"
+#include "model/labels.h"
 
 #define RAW_FRAME_KEY KEY_THROUGH(struct raw_frame, period)
 
@@ -19,7 +19,7 @@
 #endif
 
 void builder_init(pconv_builder *builder, struct profile *profile, const pconv_options *options,
-                  struct feedback *feedback, struct supplies *supplies, const pconv_input *input)
+                  struct feedback *feedback, struct symbol_store *store, const pconv_input *input)
 {
     *builder = (pconv_builder){
         .profile = profile,
@@ -29,12 +29,12 @@ void builder_init(pconv_builder *builder, struct profile *profile, const pconv_o
                    .written = input->modified,
                    .clock = CLOCK_OF_EACH_JIT,
                    .lacks_kernel_map = true},
-        .symbolizer = {options, supplies, &builder->origin, .input_folder = input->folder,
+        .locator = {options, store, &builder->origin, .input_folder = input->folder,
                        .input_path = input->path, .files = &builder->history.files},
         .read_before = profile->samples_read,
         .first_sample = profile->samples.count,
         .first_stack = profile->stacks.count,
-        .allowance = allowance_for(profile, input),
+        .expansion = expansion_limit_for(profile, input),
         .frames_lock = BRIEF_LOCK,
         .ahead.lock = PTHREAD_MUTEX_INITIALIZER,
     };
@@ -77,7 +77,7 @@ pconv_error *builder_intern_name(pconv_builder *builder, const char *name, uint3
     if (length > LONGEST_NAME)
         return error_new(PCONV_ERROR_INPUT,
                          "the name that starts \"%.40s\" is longer than the limit of 1 MiB", name);
-    TRY(allowance_count_name(&builder->allowance, length));
+    TRY(expansion_limit_count_name(&builder->expansion, length));
     return pool_intern_bytes(&builder->profile->strings, name, length, id);
 }
 
@@ -148,7 +148,7 @@ pconv_error *builder_add_marker(pconv_builder *builder, const char *name, uint32
 pconv_error *builder_start_unwinding(pconv_builder *builder,
                                      const struct architecture *architecture)
 {
-    return unwinder_create(architecture, &builder->history, &builder->jit, &builder->symbolizer,
+    return unwinder_create(architecture, &builder->history, &builder->jit, &builder->locator,
                            &builder->unwinder);
 }
 
@@ -161,12 +161,12 @@ pconv_error *builder_seal(pconv_builder *builder)
         TRY(maps_load(&builder->history, file_of_pid_parse(*value), builder->feedback));
     TRY(builder_announce_processes(builder));
     TRY(history_seal(&builder->history));
-    builder->symbolizer.kernel = file_table_kernel(&builder->history.files);
-    host_init(&builder->symbolizer.host);
+    builder->locator.kernel = file_table_kernel(&builder->history.files);
+    host_init(&builder->locator.host);
     TRY(builder_relate_regions(builder));
     return_sites_await(builder);
-    TRY(ahead_prepare(&builder->ahead, &builder->symbolizer));
-    TRY(jit_index_open(&builder->jit, &builder->history, &builder->symbolizer, builder->feedback));
+    TRY(ahead_prepare(&builder->ahead, &builder->locator));
+    TRY(jit_index_open(&builder->jit, &builder->history, &builder->locator, builder->feedback));
     untimed_code_prepare(builder);
     return NULL;
 }
@@ -230,8 +230,8 @@ pconv_error *builder_commit(pconv_builder *builder, struct new_sample *samples, 
             saturating_add(profile->samples_read, (uint64_t)MAX(sample->count, 0));
         builder->has_samples = true;
         bool is_kept = true;
-        if (UNLIKELY(builder->selection))
-            TRY(selection_judge(builder->selection, profile, sample, builder->origin.first_time,
+        if (UNLIKELY(builder->sample_filter))
+            TRY(sample_filter_judge(builder->sample_filter, profile, sample, builder->origin.first_time,
                                 &is_kept));
         if (is_kept && kept++ != i)
             samples[kept - 1] = *sample;

@@ -11,18 +11,18 @@
 #pragma once
 
 #include "base/feedback.h"
-#include "base/input.h"
-#include "ingest/ahead.h"
-#include "ingest/allowance.h"
-#include "ingest/chains.h"
+#include "io/input.h"
+#include "symbolize/symbol_preload.h"
+#include "ingest/expansion_limit.h"
+#include "symbolize/chains/chains.h"
 #include "ingest/pruning.h"
-#include "ingest/untimed_code.h"
+#include "symbolize/untimed_code.h"
 #include "process/history.h"
-#include "profile/profile.h"
-#include "profile/samples.h"
-#include "profile/selection.h"
+#include "model/profile.h"
+#include "model/samples.h"
+#include "ingest/sample_filter.h"
 #include "symbols/jit/index.h"
-#include "symbols/symbolizer.h"
+#include "symbols/locator.h"
 #include "unwind/unwinder.h"
 
 #include <libconvert/builder.h>
@@ -81,12 +81,12 @@ struct pconv_builder {
     struct origin origin;
     struct history history;
 
-    struct symbolizer symbolizer;
+    struct locator locator;
     struct jit_index jit;
     uint64_t read_before; /* samples of earlier inputs */
     size_t first_sample;  /* of the profile's, that is this input's */
     size_t first_stack;   /* likewise */
-    struct allowance allowance;
+    struct expansion_limit expansion;
     struct chains chains;
     struct untimed_code untimed;
     struct pruning pruning;
@@ -109,13 +109,13 @@ struct pconv_builder {
     struct feed *feed;           /* NULL until a public function is called */
     int32_t run;                 /* of its events */
     size_t input_number;         /* from 0; the bases of a comparison come last */
-    struct selection *selection; /* may be NULL */
+    struct sample_filter *sample_filter; /* may be NULL */
     VEC(uint32_t) events;        /* those of this input */
 };
 
 /* Everything is borrowed. */
 void builder_init(pconv_builder *builder, struct profile *profile, const pconv_options *options,
-                  struct feedback *feedback, struct supplies *supplies, const pconv_input *input);
+                  struct feedback *feedback, struct symbol_store *store, const pconv_input *input);
 void builder_deinit(pconv_builder *builder);
 
 struct event_spec {

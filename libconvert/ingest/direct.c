@@ -1,9 +1,9 @@
 #include "ingest/direct.h"
 
-#include "ingest/resolver.h"
+#include "ingest/address_cache.h"
 #include "process/maps.h"
-#include "profile/kernel_addresses.h"
-#include "profile/quantity.h"
+#include "transform/kernel_addresses.h"
+#include "model/quantity.h"
 #include "symbols/names.h"
 
 #define PAGE_MASK UINT64_C(0xfff)
@@ -122,7 +122,7 @@ pconv_error *builder_add_mapped_address(pconv_builder *builder, const struct map
 {
     struct history *history = &builder->history;
     struct loose_region loose;
-    TRY(allowance_count_name(&builder->allowance, strlen(mapping->path)));
+    TRY(expansion_limit_count_name(&builder->expansion, strlen(mapping->path)));
     TRY(file_table_add(&history->files, mapping, &loose.region));
     loose.id = (uint32_t)history->regions.count;
     uint32_t at;
@@ -178,7 +178,7 @@ pconv_error *builder_add_text_event(pconv_builder *builder, const char *name, co
 
 pconv_error *builder_add_sample(pconv_builder *builder, struct new_sample sample)
 {
-    TRY(allowance_count_frames(&builder->allowance, sample.depth));
+    TRY(expansion_limit_count_frames(&builder->expansion, sample.depth));
     static const uint32_t no_frames[1];
     sample.frames = sample.depth ? sample.frames : no_frames;
     sample.stack_hash = hash_stack(sample.frames, sample.depth);
@@ -211,7 +211,7 @@ pconv_error *builder_place_addresses(pconv_builder *builder)
         if (waiting->side == SIDE_USER)
             sighting.space = id_timeline_latest(&builder->history.space_of_pid, waiting->pid);
         struct raw_frame raw =
-            resolver_describe(builder, &sighting, waiting->address, !waiting->is_return, &ignored);
+            address_cache_describe(builder, &sighting, waiting->address, !waiting->is_return, &ignored);
         raw.frame = waiting->frame;
         TRY(vec_push(&builder->raw_frames, raw));
     }

@@ -6,8 +6,8 @@
 
 #include "base/decimal.h"
 #include "ingest/builder.h"
-#include "profile/samples.h"
-#include "profile/stack_limits.h"
+#include "model/samples.h"
+#include "model/stack_limits.h"
 
 #define DEEPEST_INLINING 1024
 

@@ -1,12 +1,12 @@
 /* What becomes of an input's samples once the last has been read. */
 #include "ingest/direct.h"
-#include "ingest/feed.h"
-#include "ingest/hints.h"
-#include "ingest/naming.h"
-#include "ingest/return_sites.h"
-#include "ingest/snapshot_map.h"
-#include "profile/kernel_addresses.h"
-#include "profile/rewrite.h"
+#include "ingest/public_builder.h"
+#include "symbolize/recording_advice.h"
+#include "symbolize/naming.h"
+#include "symbolize/return_sites.h"
+#include "symbolize/snapshot_map.h"
+#include "transform/kernel_addresses.h"
+#include "model/rewrite.h"
 
 static void add_time_span(const pconv_builder *builder)
 {
@@ -129,7 +129,7 @@ static pconv_error *finish_frames(pconv_builder *builder)
     TRY(name_frames_and_mend_stacks(builder));
     TRY(chains_finish(builder));
     TRY(untimed_code_finish(builder));
-    TRY(give_hints(builder));
+    TRY(give_recording_advice(builder));
     return builder->has_equal_frames ? merge_equal_frames(builder) : NULL;
 }
 

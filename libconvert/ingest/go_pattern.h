@@ -1,7 +1,7 @@
 /* Regular expressions in Go's syntax that come from an input, and so are not trusted. */
 #pragma once
 
-#include "profile/filter.h"
+#include "transform/frame_filter.h"
 
 /* The pattern has to match a whole text. One that POSIX cannot express, or that would take regcomp
  * too much memory, is a PCONV_ERROR_USAGE. */

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "ingest/go_pattern.h"
-#include "profile/rewrite.h"
+#include "model/rewrite.h"
 
 enum verdict {
     UNJUDGED,

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "profile/filter.h"
+#include "transform/frame_filter.h"
 
 /* A zeroed one prunes nothing. */
 struct pruning {

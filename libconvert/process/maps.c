@@ -1,8 +1,8 @@
 #include "process/maps.h"
 
-#include "base/file.h"
-#include "base/lines.h"
-#include "base/recode.h"
+#include "io/file.h"
+#include "io/lines.h"
+#include "io/recode.h"
 #include "base/scan.h"
 #include "base/wall_time.h"
 

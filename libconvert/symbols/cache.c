@@ -1,8 +1,8 @@
 #include "symbols/cache.h"
 
-#include "base/file.h"
-#include "base/index.h"
-#include "base/memory.h"
+#include "io/file.h"
+#include "base/hash_index.h"
+#include "io/memory_limits.h"
 #include "symbols/elf/library.h"
 
 #include <pthread.h>

@@ -1,6 +1,6 @@
 #include "symbols/demangle.h"
 
-#include "base/ceilings.h"
+#include "io/size_limits.h"
 #include "symbols/large_stack.h"
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares it again */

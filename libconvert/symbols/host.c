@@ -1,6 +1,6 @@
 #include "symbols/host.h"
 
-#include "base/file.h"
+#include "io/file.h"
 #include "symbols/elf/file.h"
 #include "symbols/kernel/kallsyms.h"
 

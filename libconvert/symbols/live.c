@@ -1,17 +1,17 @@
 #include "symbols/live.h"
 
-#include "base/file.h"
+#include "io/file.h"
 #include "symbols/elf/file.h"
 
 #include <stdio.h>
 
-bool live_is_running(const struct symbolizer *symbolizer, const struct history *history,
+bool live_is_running(const struct locator *locator, const struct history *history,
                      uint32_t space)
 {
     char path[64];
     struct stat program;
     snprintf(path, sizeof path, "/proc/%d/exe", history->spaces.items[space].pid);
-    if (!host_may_be_origin(&symbolizer->host, symbolizer->origin) || stat(path, &program) != 0)
+    if (!host_may_be_origin(&locator->host, locator->origin) || stat(path, &program) != 0)
         return false;
     /* A mapping that carries a build id has no inode. */
     SCOPED(elf_file_close) struct elf_file *exe = NULL;

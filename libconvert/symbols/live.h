@@ -2,11 +2,11 @@
 #pragma once
 
 #include "process/history.h"
-#include "symbols/symbolizer.h"
+#include "symbols/locator.h"
 
 /* Whether the space's pid is a process of this machine that runs the program which the space
  * mapped. */
-bool live_is_running(const struct symbolizer *symbolizer, const struct history *history,
+bool live_is_running(const struct locator *locator, const struct history *history,
                      uint32_t space);
 
 /* The pid that a process has in its own pid namespace. */

@@ -56,18 +56,18 @@ pconv_error *source_absorb(struct symbol_source *source, pconv_error *error)
     return NULL;
 }
 
-static pconv_error *open_by_kind(struct symbol_source *source, const struct symbolizer *symbolizer,
+static pconv_error *open_by_kind(struct symbol_source *source, const struct locator *locator,
                                  const struct mapped_file *file)
 {
     switch ((enum code_kind)file->kind) {
     case CODE_ELF:
-        return binary_open(source, symbolizer, file);
+        return binary_open(source, locator, file);
     case CODE_VDSO:
-        return vdso_open(source, symbolizer, file);
+        return vdso_open(source, locator, file);
     case CODE_KERNEL:
-        return kernel_open(source, symbolizer, file);
+        return kernel_open(source, locator, file);
     case CODE_KERNEL_MODULE:
-        return kernel_module_open(source, symbolizer, file);
+        return kernel_module_open(source, locator, file);
     case CODE_KERNEL_SYMBOL:
         source->kind = "ksymbol";
         source->only_name = file->symbol;
@@ -75,7 +75,7 @@ static pconv_error *open_by_kind(struct symbol_source *source, const struct symb
         break;
     case CODE_ANONYMOUS:
         source_explain(source, "generated code that %s",
-                       symbolizer->options->no_jit ? "--no-jit leaves unnamed"
+                       locator->options->no_jit ? "--no-jit leaves unnamed"
                                                    : "no perf map or jitdump lists");
         break;
     case CODE_OPAQUE:
@@ -85,14 +85,14 @@ static pconv_error *open_by_kind(struct symbol_source *source, const struct symb
     return NULL;
 }
 
-pconv_error *source_open(struct symbol_source *source, const struct symbolizer *symbolizer,
+pconv_error *source_open(struct symbol_source *source, const struct locator *locator,
                          const struct mapped_file *file)
 {
     *source = (struct symbol_source){.build_id = file->build_id};
-    if (symbolizer->options->no_symbolize)
+    if (locator->options->no_symbolize)
         source_explain(source, "not looked up, as --no-symbolize asks");
     else
-        TRY(source_absorb(source, open_by_kind(source, symbolizer, file)));
+        TRY(source_absorb(source, open_by_kind(source, locator, file)));
     TRY(text_error(&source->file));
     TRY(text_error(&source->reason));
     TRY(text_error(&source->warning));

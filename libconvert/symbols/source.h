@@ -6,7 +6,7 @@
 #include "symbols/go/table.h"
 #include "symbols/jit/index.h"
 #include "symbols/symbol_table.h"
-#include "symbols/symbolizer.h"
+#include "symbols/locator.h"
 
 /* Offsets from `offset` up to `end` stand for the addresses from `address` on. */
 struct placement {
@@ -32,7 +32,7 @@ struct symbol_source {
     const struct symbol_table *stubs;
     const struct go_table *go;
     struct dwarf_units *dwarf;
-    const struct symbolizer *symbolizer;
+    const struct locator *locator;
     struct text binary_path;     /* beside which split DWARF may lie */
     const char *only_name;       /* for a source that is one function */
     const struct jit_table *jit; /* for generated code, whose offsets are jit_offset's */
@@ -44,7 +44,7 @@ struct symbol_source {
  * reason. Call source_close whether or not this succeeds. Any thread may open a source.
  */
 MUST_CHECK pconv_error *source_open(struct symbol_source *source,
-                                    const struct symbolizer *symbolizer,
+                                    const struct locator *locator,
                                     const struct mapped_file *file);
 MUST_CHECK pconv_error *source_open_jit(struct symbol_source *source, const struct jit_source *jit);
 void source_close(struct symbol_source *source);

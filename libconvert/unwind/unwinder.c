@@ -4,7 +4,7 @@
 #include "symbols/elf/locate.h"
 #include "symbols/kernel/vdso.h"
 #include "unwind/cfi.h"
-#include "unwind/table.h"
+#include "unwind/rule_cache.h"
 
 /* The binary's rules come first. Its debug file is looked for only when an address has none. */
 enum {
@@ -16,7 +16,7 @@ enum {
 struct unwound_file {
     pthread_mutex_t lock;
     bool is_tried[TABLES];
-    struct unwind_table *tables[TABLES];
+    struct rule_cache *tables[TABLES];
     struct symbol_source source; /* for its placements; naming reports what went wrong */
 };
 
@@ -24,20 +24,20 @@ struct unwinder {
     const struct architecture *architecture;
     const struct history *history;
     const struct jit_index *jit;
-    const struct symbolizer *symbolizer;
+    const struct locator *locator;
     pthread_mutex_t jit_lock;
     struct arena jit_rules;
     struct unwound_file files[]; /* as the history numbers them */
 };
 
 pconv_error *unwinder_create(const struct architecture *architecture, const struct history *history,
-                             const struct jit_index *jit, const struct symbolizer *symbolizer,
+                             const struct jit_index *jit, const struct locator *locator,
                              struct unwinder **unwinder)
 {
     size_t files = history->files.files.count;
     struct unwinder *made = *unwinder = malloc(sizeof *made + files * sizeof *made->files);
     TRY_ALLOC(made);
-    *made = (struct unwinder){architecture, history, jit, symbolizer, PTHREAD_MUTEX_INITIALIZER};
+    *made = (struct unwinder){architecture, history, jit, locator, PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < files; i++)
         made->files[i] = (struct unwound_file){.lock = PTHREAD_MUTEX_INITIALIZER};
     return NULL;
@@ -61,11 +61,11 @@ const struct architecture *unwinder_architecture(const struct unwinder *unwinder
 static pconv_error *open_table(const struct unwinder *unwinder, const struct mapped_file *mapped,
                                struct unwound_file *unwound, int which)
 {
-    const struct symbolizer *symbolizer = unwinder->symbolizer;
+    const struct locator *locator = unwinder->locator;
     struct symbol_source *source = &unwound->source;
     SCOPED(elf_file_close) struct elf_file *binary = NULL, *debug = NULL;
     source->build_id = mapped->build_id;
-    TRY((mapped->kind == CODE_VDSO ? vdso_locate : binary_locate)(source, symbolizer, mapped,
+    TRY((mapped->kind == CODE_VDSO ? vdso_locate : binary_locate)(source, locator, mapped,
                                                                   &binary));
     if (!binary || binary->header.e_machine != unwinder->architecture->elf_machine)
         return NULL;
@@ -75,21 +75,21 @@ static pconv_error *open_table(const struct unwinder *unwinder, const struct map
         TRY(binary_place_segments(source, binary));
     } else {
         source->build_id = binary->build_id;
-        TRY(locate_debug_file(symbolizer, mapped->path, binary, source, &debug));
+        TRY(locate_debug_file(locator, mapped->path, binary, source, &debug));
         if (!debug || !elf_file_debug_section(debug, "frame"))
             return NULL;
     }
     const struct elf_file *file = debug ? debug : binary;
-    struct cache_key key = cache_key_of_file(&unwind_table_kind, &file->status, &file->build_id);
+    struct cache_key key = cache_key_of_file(&rule_cache_kind, &file->status, &file->build_id);
     void *table;
-    TRY(source_hold(source, symbolizer->supplies->cache, &key,
+    TRY(source_hold(source, locator->store->cache, &key,
                     &(struct unwind_file){file, unwinder->architecture}, &table));
     unwound->tables[which] = table;
     return NULL;
 }
 
 static pconv_error *get_table(struct unwinder *unwinder, uint32_t file, int which,
-                              struct unwind_table **table)
+                              struct rule_cache **table)
 {
     struct unwound_file *unwound = &unwinder->files[file];
     pconv_error *error = NULL;
@@ -111,13 +111,13 @@ static pconv_error *find_in_file(struct unwinder *unwinder, const struct region 
     uint64_t offset = address - region->start + region->offset;
     for (int which = OF_BINARY; which < TABLES && !*rule && (kind == CODE_ELF || kind == CODE_VDSO);
          which++) {
-        struct unwind_table *table;
+        struct rule_cache *table;
         TRY(get_table(unwinder, region->file, which, &table));
         if (!table)
             break;
         VEC_EACH (placement, &unwinder->files[region->file].source.placements)
             if (offset >= placement->offset && offset < placement->end)
-                TRY(unwind_table_find(table, offset - placement->offset + placement->address,
+                TRY(rule_cache_find(table, offset - placement->offset + placement->address,
                                       rule));
     }
     return NULL;

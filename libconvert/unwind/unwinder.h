@@ -10,7 +10,7 @@ struct unwinder;
 /* Everything is borrowed. Destroy *unwinder whether or not this succeeds. */
 MUST_CHECK pconv_error *unwinder_create(const struct architecture *architecture,
                                         const struct history *history, const struct jit_index *jit,
-                                        const struct symbolizer *symbolizer,
+                                        const struct locator *locator,
                                         struct unwinder **unwinder);
 /* Accepts NULL. */
 void unwinder_destroy(struct unwinder *unwinder);

@@ -1,7 +1,7 @@
 /* Whole conversions, so that the emitters meet whatever a reader lets through. */
 #include "targets.h"
 
-#include "base/input.h"
+#include "io/input.h"
 #include "formats/format.h"
 
 /* The size picks one, so that a specimen stays a plain file of its format. */

@@ -4,7 +4,7 @@
  */
 #include "targets.h"
 
-#include "base/file.h"
+#include "io/file.h"
 
 int main(int count, char **words)
 {

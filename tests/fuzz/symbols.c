@@ -1,7 +1,7 @@
 /* Files of symbols: whatever they list is also looked up. */
 #include "targets.h"
 
-#include "base/file.h"
+#include "io/file.h"
 #include "symbols/bundle/bundle.h"
 #include "symbols/go/table.h"
 

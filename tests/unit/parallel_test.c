@@ -1,7 +1,7 @@
 #include "support.h"
 
 #include "base/parallel.h"
-#include "base/sink.h"
+#include "io/sink.h"
 
 #include <stdatomic.h>
 #include <unistd.h>

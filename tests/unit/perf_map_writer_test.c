@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "base/file.h"
+#include "io/file.h"
 
 #include <libconvert/perf_map.h>
 #include <pthread.h>

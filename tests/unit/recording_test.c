@@ -1,6 +1,6 @@
 /* What prec writes of a machine's state that this machine cannot show. */
 #include "base/cursor.h"
-#include "pipeline/record/existing.h"
+#include "record/existing.h"
 #include "tests/unit/support.h"
 
 static void modules_are_mapped_by_address(void **state)

@@ -1,7 +1,7 @@
-#include "base/ceilings.h"
-#include "base/dynamic.h"
-#include "base/file.h"
-#include "base/json.h"
+#include "io/size_limits.h"
+#include "base/dynamic_library.h"
+#include "io/file.h"
+#include "io/json.h"
 #include "symbols/bundle/bundle.h"
 
 #include <archive.h>
@@ -183,7 +183,7 @@ static pconv_error *store_member(struct tar *tar, struct bundle *bundle, const c
     for (la_ssize_t got; (got = tar->call.archive_read_data(tar->archive, tar->buffer, STEP));) {
         TRY(check(tar, got > 0, "read"));
         bundle->size += (uint64_t)got;
-        TRY(ceiling_on_expansion(tar->path, packed_size, bundle->size, MOST_EXPANSION,
+        TRY(check_expansion_limit(tar->path, packed_size, bundle->size, MOST_EXPANSION,
                                  "if you trust it, decompress it to a .tar first"));
         TRY(file_write(bundle->spool, SPOOL_NAME, tar->buffer, (size_t)got));
     }

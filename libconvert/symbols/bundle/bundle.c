@@ -1,6 +1,6 @@
 #include "symbols/bundle/bundle.h"
 
-#include "base/file.h"
+#include "io/file.h"
 
 #include <unistd.h>
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/output.h"
+#include "io/output.h"
 #include "base/string_pool.h"
 #include "base/table.h"
 

@@ -1,6 +1,6 @@
 #include "symbols/dwarf/image.h"
 
-#include "base/ceilings.h"
+#include "io/size_limits.h"
 #include "base/pages.h"
 
 #include <stdio.h>
@@ -29,7 +29,7 @@ pconv_error *dwarf_image_init(struct dwarf_image *image, const struct elf_file *
         offsets[i] = image->size;
         image->size += (sizes[i] / PADDING + 1) * PADDING;
     }
-    TRY(ceiling_on_memory(file->path, "its DWARF", image->size));
+    TRY(check_memory_limit(file->path, "its DWARF", image->size));
     TRY_ALLOC(image->bytes = pages_allocate(image->size));
     for (size_t i = 0; i < DEBUG_SECTIONS; i++) {
         if (sources[i])

@@ -106,7 +106,7 @@ static pconv_error *hold_table(struct symbol_source *source, const struct cache_
                                const struct elf_file *file, void **table)
 {
     struct cache_key key = cache_key_of_file(kind, &file->status, &file->build_id);
-    return source_hold(source, source->symbolizer->supplies->cache, &key, file, table);
+    return source_hold(source, source->locator->store->cache, &key, file, table);
 }
 
 static pconv_error *use_code(struct symbol_source *source, const struct elf_file *binary)
@@ -136,32 +136,32 @@ static pconv_error *use_symbol_table(struct symbol_source *source, const struct 
     return NULL;
 }
 
-static pconv_error *use_dwarf(struct symbol_source *source, const struct symbolizer *symbolizer,
+static pconv_error *use_dwarf(struct symbol_source *source, const struct locator *locator,
                               const struct elf_file *file)
 {
     SCOPED(elf_file_close) struct elf_file *shared = NULL;
-    TRY(locate_shared_dwarf(symbolizer, file, source, &shared));
+    TRY(locate_shared_dwarf(locator, file, source, &shared));
     struct cache_key key = cache_key_of_file(&dwarf_kind, &file->status, &file->build_id);
     key.variant = shared != NULL;
     void *units;
-    TRY(source_hold(source, symbolizer->supplies->cache, &key, &(struct dwarf_files){file, shared},
+    TRY(source_hold(source, locator->store->cache, &key, &(struct dwarf_files){file, shared},
                     &units));
     source->dwarf = units;
     credit(source, "dwarf", file);
     return NULL;
 }
 
-pconv_error *binary_load_symbols(struct symbol_source *source, const struct symbolizer *symbolizer,
+pconv_error *binary_load_symbols(struct symbol_source *source, const struct locator *locator,
                                  const char *path, const struct elf_file *binary)
 {
     if (binary->build_id.size)
         source->build_id = binary->build_id;
-    source->symbolizer = symbolizer;
+    source->locator = locator;
     text_add(&source->binary_path, binary->path);
     text_string(&source->binary_path);
     TRY(text_error(&source->binary_path));
     SCOPED(elf_file_close) struct elf_file *debug = NULL;
-    TRY(source_absorb(source, locate_debug_file(symbolizer, path, binary, source, &debug)));
+    TRY(source_absorb(source, locate_debug_file(locator, path, binary, source, &debug)));
 
     if (debug && elf_file_section_of_type(debug, SHT_SYMTAB))
         TRY(source_absorb(source, use_symbol_table(source, debug)));
@@ -170,7 +170,7 @@ pconv_error *binary_load_symbols(struct symbol_source *source, const struct symb
     const struct elf_file *richest = debug ? debug : binary;
     /* A kernel module's DWARF has no addresses until it is relocated. */
     if (elf_file_debug_section(richest, "info") && richest->header.e_type != ET_REL)
-        TRY(source_absorb(source, use_dwarf(source, symbolizer, richest)));
+        TRY(source_absorb(source, use_dwarf(source, locator, richest)));
     if (elf_file_has_code(binary))
         TRY(source_absorb(source, use_code(source, binary)));
     text_string(&source->file);
@@ -209,11 +209,11 @@ static bool maps_segment(const struct mapped_file *mapped, const GElf_Phdr *segm
 
 /* A debug file's segments have kept their addresses and sizes, but not their file offsets. */
 static pconv_error *open_debug_file_alone(struct symbol_source *source,
-                                          const struct symbolizer *symbolizer,
+                                          const struct locator *locator,
                                           const struct mapped_file *mapped)
 {
     SCOPED(elf_file_close) struct elf_file *debug = NULL;
-    TRY(locate_debug_file(symbolizer, mapped->path, NULL, source, &debug));
+    TRY(locate_debug_file(locator, mapped->path, NULL, source, &debug));
     if (!debug)
         return NULL;
     struct placement placement = {mapped->map_offset,
@@ -236,39 +236,39 @@ static pconv_error *open_debug_file_alone(struct symbol_source *source,
     }
     source->verified = true;
     TRY(vec_push(&source->placements, placement));
-    return binary_load_symbols(source, symbolizer, mapped->path, debug);
+    return binary_load_symbols(source, locator, mapped->path, debug);
 }
 
-pconv_error *binary_locate(struct symbol_source *source, const struct symbolizer *symbolizer,
+pconv_error *binary_locate(struct symbol_source *source, const struct locator *locator,
                            const struct mapped_file *recorded, struct elf_file **binary)
 {
     struct mapped_file mapped = *recorded;
     bool is_of_another;
-    TRY(identity_check_listed_id(symbolizer, recorded, &is_of_another));
+    TRY(identity_check_listed_id(locator, recorded, &is_of_another));
     if (!is_of_another) {
-        TRY(locate_binary(symbolizer, &mapped, source, binary));
+        TRY(locate_binary(locator, &mapped, source, binary));
         if (!source->disproves_build_id)
             return NULL;
     }
     /* The id of a file that never ran would lead every later tool to that file. */
     mapped.build_id = source->build_id = (struct build_id){0};
-    return locate_binary(symbolizer, &mapped, source, binary);
+    return locate_binary(locator, &mapped, source, binary);
 }
 
-pconv_error *binary_open(struct symbol_source *source, const struct symbolizer *symbolizer,
+pconv_error *binary_open(struct symbol_source *source, const struct locator *locator,
                          const struct mapped_file *mapped)
 {
     SCOPED(elf_file_close) struct elf_file *binary = NULL;
-    TRY(binary_locate(source, symbolizer, mapped, &binary));
-    if (symbolizer->options->no_native) {
+    TRY(binary_locate(source, locator, mapped, &binary));
+    if (locator->options->no_native) {
         source_forgive(source);
         source_explain(source, "not looked up, as --no-native asks");
         source->build_id = binary ? binary->build_id : source->build_id;
         return binary ? binary_place_segments(source, binary) : NULL;
     }
     if (!binary)
-        return open_debug_file_alone(source, symbolizer, mapped);
+        return open_debug_file_alone(source, locator, mapped);
     source->verified = source->build_id.size > 0;
     TRY(binary_place_segments(source, binary));
-    return binary_load_symbols(source, symbolizer, mapped->path, binary);
+    return binary_load_symbols(source, locator, mapped->path, binary);
 }

@@ -5,12 +5,12 @@
 
 /* The file that ran, or NULL with the reason given to the source. */
 MUST_CHECK pconv_error *binary_locate(struct symbol_source *source,
-                                      const struct symbolizer *symbolizer,
+                                      const struct locator *locator,
                                       const struct mapped_file *recorded, struct elf_file **binary);
 
 /* Finds the file that was mapped, and opens the source on it. */
 MUST_CHECK pconv_error *binary_open(struct symbol_source *source,
-                                    const struct symbolizer *symbolizer,
+                                    const struct locator *locator,
                                     const struct mapped_file *recorded);
 
 /* Makes the source's offsets those of the binary's file. */
@@ -19,5 +19,5 @@ MUST_CHECK pconv_error *binary_place_segments(struct symbol_source *source,
 
 /* Loads the best symbols that the binary has or leads to. `path` is where it ran from. */
 MUST_CHECK pconv_error *binary_load_symbols(struct symbol_source *source,
-                                            const struct symbolizer *symbolizer, const char *path,
+                                            const struct locator *locator, const char *path,
                                             const struct elf_file *binary);

@@ -1,6 +1,6 @@
 #include "symbols/elf/code_evidence.h"
 
-#include "base/file.h"
+#include "io/file.h"
 #include "symbols/instructions.h"
 
 /* More would not change the verdict, and each costs a read. */

@@ -1,7 +1,7 @@
 #include "symbols/elf/debuginfod.h"
 
-#include "base/dynamic.h"
-#include "base/file.h"
+#include "base/dynamic_library.h"
+#include "io/file.h"
 
 #include <elfutils/debuginfod.h>
 #include <errno.h>
@@ -77,12 +77,12 @@ static pconv_error *forget_miss(enum served what, const struct build_id *id)
     return text_error(&path);
 }
 
-pconv_error *debuginfod_get(const struct symbolizer *symbolizer, enum served what,
+pconv_error *debuginfod_get(const struct locator *locator, enum served what,
                             const struct build_id *id, struct symbol_source *source,
                             struct elf_file **file)
 {
-    const pconv_options *options = symbolizer->options;
-    if (!options->debuginfod || !id->size || symbolizer->supplies->server_is_silent)
+    const pconv_options *options = locator->options;
+    if (!options->debuginfod || !id->size || locator->store->server_is_silent)
         return NULL;
     static const char *const names[] = {FUNCTIONS(DYNAMIC_NAME)};
     struct library call;
@@ -111,7 +111,7 @@ pconv_error *debuginfod_get(const struct symbolizer *symbolizer, enum served wha
         if (*file && !build_id_equal(&(*file)->build_id, id))
             elf_file_close(file);
     } else if (download.gave_up) {
-        symbolizer->supplies->server_is_silent = true;
+        locator->store->server_is_silent = true;
         source_refuse(
             source,
             "debuginfod sent nothing for %u s and is not asked again; --debuginfod-timeout sets the limit",

@@ -10,6 +10,6 @@ enum served {
 
 /* Leaves *file NULL without the option, or where no server has it. A failure is explained to the
  * source. */
-MUST_CHECK pconv_error *debuginfod_get(const struct symbolizer *symbolizer, enum served what,
+MUST_CHECK pconv_error *debuginfod_get(const struct locator *locator, enum served what,
                                        const struct build_id *id, struct symbol_source *source,
                                        struct elf_file **file);

@@ -1,9 +1,9 @@
 #include "symbols/elf/file.h"
 
-#include "base/ceilings.h"
+#include "io/size_limits.h"
 #include "base/cursor.h"
-#include "base/decompress.h"
-#include "base/file.h"
+#include "io/compression.h"
+#include "io/file.h"
 #include "base/pages.h"
 #include "symbols/elf/implied.h"
 
@@ -255,7 +255,7 @@ pconv_error *elf_section_size(const struct elf_file *file, const struct elf_sect
     struct packing packing;
     TRY(read_packing(file, section, &packing));
     *size = packing.unpacked_size;
-    return ceiling_on_memory(file->path, section->name, packing.unpacked_size);
+    return check_memory_limit(file->path, section->name, packing.unpacked_size);
 }
 
 pconv_error *elf_section_read(const struct elf_file *file, const struct elf_section *section,
@@ -316,7 +316,7 @@ pconv_error *elf_file_load_at(const struct elf_file *file, uint64_t address, cha
 {
     uint64_t offset, available = elf_file_find_address(file, address, &offset);
     *size = (size_t)MIN(*size, available);
-    TRY(ceiling_on_memory(file->path, "a segment", *size));
+    TRY(check_memory_limit(file->path, "a segment", *size));
     TRY_ALLOC(*content = calloc(1, *size + 1));
     return file_read_at(file->fd, file->path, offset, *content, *size);
 }

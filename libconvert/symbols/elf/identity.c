@@ -1,6 +1,6 @@
 #include "symbols/elf/identity.h"
 
-#include "base/file.h"
+#include "io/file.h"
 #include "symbols/elf/code_evidence.h"
 #include "symbols/recording_time.h"
 
@@ -52,11 +52,11 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static bool is_after_mapping(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
+static bool is_after_mapping(const struct locator *locator, const struct mapped_file *mapped,
                              struct timespec time, enum precision precision)
 {
     return file_time_precedes(mapped->first_saved, nanoseconds_of(time)) ||
-           recording_time_precedes(&symbolizer->host, symbolizer->origin, mapped->first_mapped,
+           recording_time_precedes(&locator->host, locator->origin, mapped->first_mapped,
                                    nanoseconds_of(time), precision);
 }
 
@@ -64,7 +64,7 @@ static bool is_after_mapping(const struct symbolizer *symbolizer, const struct m
  * cp -p sets the time of modification back, but not the time of change. That one also moves when a
  * file is renamed, linked or deleted, so it counts only for a file with one name, the recorded one.
  */
-static bool was_written_since(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
+static bool was_written_since(const struct locator *locator, const struct mapped_file *mapped,
                               const struct elf_file *file, enum precision precision)
 {
     struct stat at_path;
@@ -73,18 +73,18 @@ static bool was_written_since(const struct symbolizer *symbolizer, const struct 
     struct timespec latest = file->status.st_mtim;
     if (change_counts && nanoseconds_of(file->status.st_ctim) > nanoseconds_of(latest))
         latest = file->status.st_ctim;
-    return is_after_mapping(symbolizer, mapped, latest, precision);
+    return is_after_mapping(locator, mapped, latest, precision);
 }
 
 /* What speaks against a file that would have to be the very one that was mapped, or NULL. */
-static const char *find_change(const struct symbolizer *symbolizer,
+static const char *find_change(const struct locator *locator,
                                const struct mapped_file *mapped, const struct elf_file *file)
 {
-    if (!mapped->inode && !host_is_origin(&symbolizer->host, symbolizer->origin))
+    if (!mapped->inode && !host_is_origin(&locator->host, locator->origin))
         return "nothing shows that it was made on this machine";
     if (mapped->inode ? !is_mapped_inode(mapped, file) : mapped->deleted)
         return "this is not the inode that was mapped";
-    if (was_written_since(symbolizer, mapped, file, EXACTLY))
+    if (was_written_since(locator, mapped, file, EXACTLY))
         return "the file has been changed since it was mapped";
     return NULL;
 }
@@ -110,13 +110,13 @@ static pconv_error *have_same_content(const struct elf_file *a, const struct elf
 }
 
 /* The file that is now at the recorded path, if that path is one of this machine's. */
-static pconv_error *open_successor(const struct symbolizer *symbolizer,
+static pconv_error *open_successor(const struct locator *locator,
                                    const struct mapped_file *mapped, struct elf_file **successor)
 {
-    if (!host_may_be_origin(&symbolizer->host, symbolizer->origin))
+    if (!host_may_be_origin(&locator->host, locator->origin))
         return NULL;
     TRY(elf_file_open(mapped->path, successor));
-    if (*successor && !host_is_origin(&symbolizer->host, symbolizer->origin) &&
+    if (*successor && !host_is_origin(&locator->host, locator->origin) &&
         !is_on_mapped_device(mapped, *successor) && (*successor)->status.st_ino != mapped->inode)
         elf_file_close(successor);
     return NULL;
@@ -126,40 +126,40 @@ static pconv_error *open_successor(const struct symbolizer *symbolizer,
  * A copy has times and an inode of its own, which say nothing. But a folder that the user names may
  * lead to the mapped inode, to the file that has taken its place, or to a copy of that one.
  */
-static pconv_error *find_change_in_given(const struct symbolizer *symbolizer,
+static pconv_error *find_change_in_given(const struct locator *locator,
                                          const struct mapped_file *mapped,
                                          const struct elf_file *file, bool code_convinces,
                                          const char **change)
 {
     if (mapped->inode && is_mapped_inode(mapped, file) && is_on_mapped_device(mapped, file) &&
-        host_may_be_origin(&symbolizer->host, symbolizer->origin)) {
-        *change = find_change(symbolizer, mapped, file);
+        host_may_be_origin(&locator->host, locator->origin)) {
+        *change = find_change(locator, mapped, file);
         return NULL;
     }
     SCOPED(elf_file_close) struct elf_file *successor = NULL;
-    TRY(open_successor(symbolizer, mapped, &successor));
+    TRY(open_successor(locator, mapped, &successor));
     if (!successor)
         return NULL;
     if (is_same_file(&successor->status, &file->status)) {
-        *change = find_change(symbolizer, mapped, file);
+        *change = find_change(locator, mapped, file);
         return NULL;
     }
     bool is_twin;
     TRY(have_same_content(successor, file, &is_twin));
-    if (!is_twin || !was_written_since(symbolizer, mapped, successor, EXACTLY))
+    if (!is_twin || !was_written_since(locator, mapped, successor, EXACTLY))
         return NULL;
     /* A deploy may also have put back the build that ran. */
-    if (!code_convinces || is_after_mapping(symbolizer, mapped, file->status.st_ctim, EXACTLY))
+    if (!code_convinces || is_after_mapping(locator, mapped, file->status.st_ctim, EXACTLY))
         *change = "it is the same as the file that has replaced the mapped one";
     return NULL;
 }
 
 /* Only the kernel's own account of a mapping is exact. Other tools round and merge them. */
-static const char *find_misfit_mapping(const struct symbolizer *symbolizer,
+static const char *find_misfit_mapping(const struct locator *locator,
                                        const struct mapped_file *mapped,
                                        const struct elf_file *file)
 {
-    bool is_exact = mapped->inode || !symbolizer->origin->lacks_kernel_map;
+    bool is_exact = mapped->inode || !locator->origin->lacks_kernel_map;
     if (!code_overlaps_mapping(file, mapped))
         return "it has no code where the recording mapped some";
     if (is_exact && !code_explains_mapping(file, mapped))
@@ -180,7 +180,7 @@ static bool calls_contradict(struct call_tally tally)
            (tally.misfit_uses >= 10 && 50 * tally.misfit_uses >= tally.uses);
 }
 
-pconv_error *identity_weigh(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
+pconv_error *identity_weigh(const struct locator *locator, const struct mapped_file *mapped,
                             const struct elf_file *file, enum place place,
                             struct symbol_source *source, bool *is_accepted)
 {
@@ -190,13 +190,13 @@ pconv_error *identity_weigh(const struct symbolizer *symbolizer, const struct ma
     if (is_loaded_whole)
         TRY(code_tally_calls(file, mapped, 0, &calls));
     if (place == PLACE_GIVEN)
-        TRY(find_change_in_given(symbolizer, mapped, file,
+        TRY(find_change_in_given(locator, mapped, file,
                                  calls.sites >= CONVINCING_SITES && !calls.misfit_sites,
                                  &objection));
     else if (place != PLACE_BUNDLED)
-        objection = find_change(symbolizer, mapped, file);
+        objection = find_change(locator, mapped, file);
     if (!objection && is_loaded_whole)
-        objection = find_misfit_mapping(symbolizer, mapped, file);
+        objection = find_misfit_mapping(locator, mapped, file);
     if (!objection && calls_contradict(calls))
         objection = "the recorded return addresses do not follow calls in it";
     *is_accepted = !objection;
@@ -208,41 +208,41 @@ pconv_error *identity_weigh(const struct symbolizer *symbolizer, const struct ma
     return NULL;
 }
 
-static bool id_came_from_here(const struct symbolizer *symbolizer, const struct mapped_file *mapped)
+static bool id_came_from_here(const struct locator *locator, const struct mapped_file *mapped)
 {
     /* perf inject --jit writes these long after the times at which it says they were mapped. */
     return mapped->id_is_listed && mapped->inode &&
-           host_is_origin(&symbolizer->host, symbolizer->origin) &&
+           host_is_origin(&locator->host, locator->origin) &&
            !starts_with(file_name_of(mapped->path), "jitted-");
 }
 
-bool identity_needs_returns(const struct symbolizer *symbolizer, const struct mapped_file *mapped)
+bool identity_needs_returns(const struct locator *locator, const struct mapped_file *mapped)
 {
     struct stat status;
     return !mapped->build_id.size ||
-           (id_came_from_here(symbolizer, mapped) &&
+           (id_came_from_here(locator, mapped) &&
             (stat(mapped->path, &status) != 0 || status.st_ino != mapped->inode));
 }
 
-pconv_error *identity_check_listed_code(const struct symbolizer *symbolizer,
+pconv_error *identity_check_listed_code(const struct locator *locator,
                                         const struct mapped_file *mapped,
                                         const struct elf_file *file, bool *is_of_another)
 {
     *is_of_another = false;
-    if (!id_came_from_here(symbolizer, mapped) || file->status.st_ino == mapped->inode)
+    if (!id_came_from_here(locator, mapped) || file->status.st_ino == mapped->inode)
         return NULL;
     struct call_tally calls;
     TRY(code_tally_calls(file, mapped, 0, &calls));
-    *is_of_another = find_misfit_mapping(symbolizer, mapped, file) || calls_contradict(calls);
+    *is_of_another = find_misfit_mapping(locator, mapped, file) || calls_contradict(calls);
     return NULL;
 }
 
 /* Whether the listed id is that of the file at `path`, and that file is not the one that ran. */
-static pconv_error *check_id_at(const struct symbolizer *symbolizer,
+static pconv_error *check_id_at(const struct locator *locator,
                                 const struct mapped_file *mapped, const char *path,
                                 bool *is_of_another)
 {
-    const struct origin *origin = symbolizer->origin;
+    const struct origin *origin = locator->origin;
     struct stat status;
     if (stat(path, &status) != 0)
         return NULL;
@@ -251,7 +251,7 @@ static pconv_error *check_id_at(const struct symbolizer *symbolizer,
     bool changed_meanwhile =
         origin->has_times &&
         (!origin->written || nanoseconds_of(status.st_ctim) <= origin->written) &&
-        is_after_mapping(symbolizer, mapped, status.st_ctim, is_other_inode ? EXACTLY : ROUGHLY);
+        is_after_mapping(locator, mapped, status.st_ctim, is_other_inode ? EXACTLY : ROUGHLY);
     if (!changed_meanwhile && !is_other_inode)
         return NULL;
     SCOPED(elf_file_close) struct elf_file *file = NULL;
@@ -260,25 +260,25 @@ static pconv_error *check_id_at(const struct symbolizer *symbolizer,
         return NULL;
     if (changed_meanwhile) {
         *is_of_another = !is_mapped_inode(mapped, file) ||
-                         is_after_mapping(symbolizer, mapped, status.st_mtim, ROUGHLY);
+                         is_after_mapping(locator, mapped, status.st_mtim, ROUGHLY);
         return NULL;
     }
     /* Once a container has ended, perf reads the host's file of the same path. */
-    return identity_check_listed_code(symbolizer, mapped, file, is_of_another);
+    return identity_check_listed_code(locator, mapped, file, is_of_another);
 }
 
-pconv_error *identity_check_listed_id(const struct symbolizer *symbolizer,
+pconv_error *identity_check_listed_id(const struct locator *locator,
                                       const struct mapped_file *mapped, bool *is_of_another)
 {
     *is_of_another = false;
-    if (!id_came_from_here(symbolizer, mapped))
+    if (!id_came_from_here(locator, mapped))
         return NULL;
-    TRY(check_id_at(symbolizer, mapped, mapped->path, is_of_another));
+    TRY(check_id_at(locator, mapped, mapped->path, is_of_another));
     if (*is_of_another || mapped->pid <= 0)
         return NULL;
     /* While a container runs, perf reads the id from the path inside it. */
     AUTO_FREE struct text inside = {0};
     text_format(&inside, "/proc/%d/root%s", mapped->pid, mapped->path);
     TRY(text_error(&inside));
-    return check_id_at(symbolizer, mapped, text_string(&inside), is_of_another);
+    return check_id_at(locator, mapped, text_string(&inside), is_of_another);
 }

@@ -12,21 +12,21 @@ bool identity_has_build_id(const struct elf_file *file, const struct build_id *e
                            struct symbol_source *source);
 
 /* For a mapping without a build id: weighs inodes, times, the mapping's size and the code. */
-MUST_CHECK pconv_error *identity_weigh(const struct symbolizer *symbolizer,
+MUST_CHECK pconv_error *identity_weigh(const struct locator *locator,
                                        const struct mapped_file *mapped,
                                        const struct elf_file *file, enum place place,
                                        struct symbol_source *source, bool *is_accepted);
 
 /* Whether the recorded return addresses will have a say in which file it is. */
-bool identity_needs_returns(const struct symbolizer *symbolizer, const struct mapped_file *mapped);
+bool identity_needs_returns(const struct locator *locator, const struct mapped_file *mapped);
 
 /* perf reads most build ids from the paths when it stops, and by then another file may be there. */
-MUST_CHECK pconv_error *identity_check_listed_id(const struct symbolizer *symbolizer,
+MUST_CHECK pconv_error *identity_check_listed_id(const struct locator *locator,
                                                  const struct mapped_file *mapped,
                                                  bool *is_of_another);
 
 /* The same for a file with the listed id that was found elsewhere, where only its code can tell. */
-MUST_CHECK pconv_error *identity_check_listed_code(const struct symbolizer *symbolizer,
+MUST_CHECK pconv_error *identity_check_listed_code(const struct locator *locator,
                                                    const struct mapped_file *mapped,
                                                    const struct elf_file *file,
                                                    bool *is_of_another);

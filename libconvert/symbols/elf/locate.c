@@ -1,6 +1,6 @@
 #include "symbols/elf/locate.h"
 
-#include "base/file.h"
+#include "io/file.h"
 #include "symbols/elf/debuginfod.h"
 #include "symbols/elf/identity.h"
 
@@ -23,22 +23,22 @@ static void propose_folder(struct candidates *candidates, const char *folder)
 }
 
 /* With no name to go by, any file at hand may have the build id. */
-static void propose_everything(struct candidates *candidates, const struct symbolizer *symbolizer)
+static void propose_everything(struct candidates *candidates, const struct locator *locator)
 {
-    const char *root = symbolizer->options->symfs;
-    VEC_EACH (file, &symbolizer->files->files)
+    const char *root = locator->options->symfs;
+    VEC_EACH (file, &locator->files->files)
         if (file->kind == CODE_ELF && !same_text(file->path, UNKNOWN_PATH))
             propose(candidates, PLACE_GUESSED, "%s%s", root ? root : "", file->path);
-    VEC_EACH (folder, &symbolizer->options->debug_dirs)
+    VEC_EACH (folder, &locator->options->debug_dirs)
         propose_folder(candidates, *folder);
-    if (symbolizer->input_folder)
-        propose_folder(candidates, symbolizer->input_folder);
+    if (locator->input_folder)
+        propose_folder(candidates, locator->input_folder);
 }
 
-static void propose_binaries(struct candidates *candidates, const struct symbolizer *symbolizer,
+static void propose_binaries(struct candidates *candidates, const struct locator *locator,
                              const struct mapped_file *mapped)
 {
-    const pconv_options *options = symbolizer->options;
+    const pconv_options *options = locator->options;
     const char *path = mapped->path;
     if (options->symfs)
         propose(candidates, PLACE_GIVEN, "%s%s", options->symfs, path);
@@ -51,7 +51,7 @@ static void propose_binaries(struct candidates *candidates, const struct symboli
             propose(candidates, PLACE_GIVEN, "%s/%s", *folder,
                     file_name_of(path + strlen(MEMFD_PREFIX)));
     /* A process that still runs leads to its container's files, and to one that was deleted. */
-    if (mapped->pid > 0 && host_may_be_origin(&symbolizer->host, symbolizer->origin)) {
+    if (mapped->pid > 0 && host_may_be_origin(&locator->host, locator->origin)) {
         propose(candidates, PLACE_RUNNING, "/proc/%d/root%s", mapped->pid, path);
         propose(candidates, PLACE_RUNNING, "/proc/%d/exe", mapped->pid);
         propose(candidates, PLACE_RUNNING, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapped->pid,
@@ -60,21 +60,21 @@ static void propose_binaries(struct candidates *candidates, const struct symboli
     if (!mapped->build_id.size)
         return;
     AUTO_FREE struct text known = {0};
-    supplies_recall(symbolizer->supplies, &mapped->build_id, &known);
+    symbol_store_recall(locator->store, &mapped->build_id, &known);
     if (known.size)
         propose(candidates, PLACE_GUESSED, "%s", text_string(&known));
     propose_by_build_id(candidates, options, &mapped->build_id, "");
     propose_perf_cache(candidates, &mapped->build_id, "elf");
     propose_perf_cache(candidates, &mapped->build_id, ""); /* as perf kept it before 4.8 */
-    if (symbolizer->input_folder)
-        propose(candidates, PLACE_GUESSED, "%s/%s", symbolizer->input_folder, file_name_of(path));
+    if (locator->input_folder)
+        propose(candidates, PLACE_GUESSED, "%s/%s", locator->input_folder, file_name_of(path));
     if (options->symfs)
         propose(candidates, PLACE_GUESSED, "%s", path);
     if (same_text(path, UNKNOWN_PATH))
-        propose_everything(candidates, symbolizer);
+        propose_everything(candidates, locator);
 }
 
-static pconv_error *accept_binary(const struct symbolizer *symbolizer,
+static pconv_error *accept_binary(const struct locator *locator,
                                   const struct mapped_file *mapped, enum place place,
                                   struct symbol_source *source, struct elf_file **file)
 {
@@ -88,18 +88,18 @@ static pconv_error *accept_binary(const struct symbolizer *symbolizer,
     else if (mapped->build_id.size)
         is_accepted = identity_has_build_id(*file, &mapped->build_id, source);
     else if (place != PLACE_RUNNING || mapped->inode)
-        TRY(identity_weigh(symbolizer, mapped, *file, place, source, &is_accepted));
+        TRY(identity_weigh(locator, mapped, *file, place, source, &is_accepted));
     if (!is_accepted)
         elf_file_close(file);
     return NULL;
 }
 
-static pconv_error *search_for_binary(const struct symbolizer *symbolizer,
+static pconv_error *search_for_binary(const struct locator *locator,
                                       const struct mapped_file *mapped,
                                       struct symbol_source *source, struct elf_file **binary)
 {
     SCOPED(candidates_deinit) struct candidates candidates = {0};
-    propose_binaries(&candidates, symbolizer, mapped);
+    propose_binaries(&candidates, locator, mapped);
     TRY_ALLOC(!candidates.failed);
     VEC_EACH (candidate, &candidates.list) {
         TRY((mapped->kind == CODE_KERNEL_MODULE ? elf_file_open_packed
@@ -110,13 +110,13 @@ static pconv_error *search_for_binary(const struct symbolizer *symbolizer,
                 source, "%s cannot be read (%s); supply a copy with --debug-dir", candidate->path,
                 errno == ENOEXEC || errno == EINVAL ? "not an ELF file"
                                                     : strerror_r(errno, cause, sizeof cause));
-        TRY(accept_binary(symbolizer, mapped, candidate->place, source, binary));
+        TRY(accept_binary(locator, mapped, candidate->place, source, binary));
         if (*binary) {
             source_forgive(source);
             return NULL;
         }
     }
-    TRY(debuginfod_get(symbolizer, SERVED_BINARY, &mapped->build_id, source, binary));
+    TRY(debuginfod_get(locator, SERVED_BINARY, &mapped->build_id, source, binary));
     if (*binary && !elf_file_has_code(*binary))
         elf_file_close(binary);
     if (*binary)
@@ -128,34 +128,34 @@ static pconv_error *search_for_binary(const struct symbolizer *symbolizer,
     return NULL;
 }
 
-struct want locate_want_binary(const struct symbolizer *symbolizer,
+struct want locate_want_binary(const struct locator *locator,
                                const struct mapped_file *mapped)
 {
     if (mapped->build_id.size)
         return want_for("binary", "%s", build_id_text(&mapped->build_id).hex);
     /* Only the recording that it was packed for can be shown to have run this file. */
     return want_for("binary", "%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%s",
-                    symbolizer->origin->first_time, mapped->inode,
+                    locator->origin->first_time, mapped->inode,
                     mapped->generation + mapped->low_address_space, mapped->path);
 }
 
-pconv_error *locate_binary(const struct symbolizer *symbolizer, const struct mapped_file *mapped,
+pconv_error *locate_binary(const struct locator *locator, const struct mapped_file *mapped,
                            struct symbol_source *source, struct elf_file **binary)
 {
-    struct want want = locate_want_binary(symbolizer, mapped);
-    TRY(supplies_get_elf(symbolizer->supplies, &want, binary));
-    TRY(accept_binary(symbolizer, mapped, PLACE_BUNDLED, source, binary));
+    struct want want = locate_want_binary(locator, mapped);
+    TRY(symbol_store_get_elf(locator->store, &want, binary));
+    TRY(accept_binary(locator, mapped, PLACE_BUNDLED, source, binary));
     if (!*binary)
-        TRY(search_for_binary(symbolizer, mapped, source, binary));
+        TRY(search_for_binary(locator, mapped, source, binary));
     if (*binary && mapped->build_id.size) {
-        TRY(identity_check_listed_code(symbolizer, mapped, *binary, &source->disproves_build_id));
+        TRY(identity_check_listed_code(locator, mapped, *binary, &source->disproves_build_id));
         if (source->disproves_build_id)
             elf_file_close(binary);
     }
     if (!*binary || mapped->awaits_returns)
         return NULL;
-    TRY(supplies_remember(symbolizer->supplies, *binary));
-    return supplies_note_elf(symbolizer->supplies, &want, *binary);
+    TRY(symbol_store_remember(locator->store, *binary));
+    return symbol_store_note_elf(locator->store, &want, *binary);
 }
 
 static void propose_linked(struct candidates *candidates, const pconv_options *options,
@@ -213,11 +213,11 @@ static int richness(const struct elf_file *file)
     return file && elf_file_section_of_type(file, SHT_SYMTAB) ? 1 : 0;
 }
 
-static pconv_error *search_for_debug_file(const struct symbolizer *symbolizer, const char *path,
+static pconv_error *search_for_debug_file(const struct locator *locator, const char *path,
                                           const struct elf_file *binary,
                                           struct symbol_source *source, struct elf_file **debug)
 {
-    const pconv_options *options = symbolizer->options;
+    const pconv_options *options = locator->options;
     SCOPED(candidates_deinit) struct candidates candidates = {0};
     propose_by_build_id(&candidates, options, &source->build_id, ".debug");
     GElf_Word checksum = 0;
@@ -248,7 +248,7 @@ static pconv_error *search_for_debug_file(const struct symbolizer *symbolizer, c
     return NULL;
 }
 
-pconv_error *locate_debug_file(const struct symbolizer *symbolizer, const char *path,
+pconv_error *locate_debug_file(const struct locator *locator, const char *path,
                                const struct elf_file *binary, struct symbol_source *source,
                                struct elf_file **debug)
 {
@@ -261,27 +261,27 @@ pconv_error *locate_debug_file(const struct symbolizer *symbolizer, const char *
     struct want want = want_for("debug", "%s", build_id_text(&source->build_id).hex);
     if (!source->build_id.size && link)
         want = want_for("debug", "%08" PRIx32 ":%s", checksum, link);
-    TRY(supplies_get_elf(symbolizer->supplies, &want, debug));
+    TRY(symbol_store_get_elf(locator->store, &want, debug));
     if (*debug && (*debug)->build_id.size && source->build_id.size &&
         !identity_has_build_id(*debug, &source->build_id, source))
         elf_file_close(debug);
     if (!*debug)
-        TRY(search_for_debug_file(symbolizer, path, binary, source, debug));
+        TRY(search_for_debug_file(locator, path, binary, source, debug));
     SCOPED(elf_file_close) struct elf_file *served = NULL;
     if (richness(*debug) < 2)
-        TRY(debuginfod_get(symbolizer, SERVED_DEBUG_FILE, &source->build_id, source, &served));
+        TRY(debuginfod_get(locator, SERVED_DEBUG_FILE, &source->build_id, source, &served));
     if (richness(served) > MAX(richness(*debug), richness(binary))) {
         elf_file_close(debug);
         *debug = served;
         served = NULL;
     }
-    return supplies_note_elf(symbolizer->supplies, &want, *debug);
+    return symbol_store_note_elf(locator->store, &want, *debug);
 }
 
-pconv_error *locate_shared_dwarf(const struct symbolizer *symbolizer, const struct elf_file *debug,
+pconv_error *locate_shared_dwarf(const struct locator *locator, const struct elf_file *debug,
                                  struct symbol_source *source, struct elf_file **shared)
 {
-    const pconv_options *options = symbolizer->options;
+    const pconv_options *options = locator->options;
     const struct elf_section *section = elf_file_section(debug, ".gnu_debugaltlink");
     if (!section)
         return NULL;
@@ -307,16 +307,16 @@ pconv_error *locate_shared_dwarf(const struct symbolizer *symbolizer, const stru
             file_name_of(link));
     TRY_ALLOC(!candidates.failed);
     struct want want = want_for("debug", "%s", build_id_text(&id).hex);
-    TRY(supplies_get_elf(symbolizer->supplies, &want, shared));
+    TRY(symbol_store_get_elf(locator->store, &want, shared));
     for (size_t i = 0; !*shared && i < candidates.list.count; i++) {
         TRY(elf_file_open(candidates.list.items[i].path, shared));
         if (*shared && !build_id_equal(&(*shared)->build_id, &id))
             elf_file_close(shared);
     }
     if (!*shared)
-        TRY(debuginfod_get(symbolizer, SERVED_DEBUG_FILE, &id, source, shared));
+        TRY(debuginfod_get(locator, SERVED_DEBUG_FILE, &id, source, shared));
     if (*shared)
-        return supplies_note_elf(symbolizer->supplies, &want, *shared);
+        return symbol_store_note_elf(locator->store, &want, *shared);
     source_refuse(source,
                   "%s keeps part of its DWARF in %s, which was not found, so inlined "
                   "functions may be missing; name its folder with --debug-dir",

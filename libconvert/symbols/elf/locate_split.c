@@ -17,13 +17,13 @@ static void propose_packages(struct candidates *candidates, const struct symbol_
     propose(candidates, PLACE_GUESSED, "%s.dwp", binary);
     propose(candidates, PLACE_GUESSED, "%.*s%s.dwp", folder_length(debug), debug,
             file_name_of(binary));
-    propose_in_debug_dirs(candidates, source->symbolizer->options, PLACE_GUESSED, binary, ".dwp");
+    propose_in_debug_dirs(candidates, source->locator->options, PLACE_GUESSED, binary, ".dwp");
 }
 
 static void propose_objects(struct candidates *candidates, const struct symbol_source *source,
                             const struct split_link *link)
 {
-    const pconv_options *options = source->symbolizer->options;
+    const pconv_options *options = source->locator->options;
     const char *folder = link->name[0] != '/' && link->folder ? link->folder : "";
     if (options->symfs)
         propose(candidates, PLACE_GUESSED, "%s/%s/%s", options->symfs, folder, link->name);
@@ -47,7 +47,7 @@ static pconv_error *open_candidate(const void *context, const struct split_link 
     const struct symbol_source *source = context;
     struct want want = want_of(source, link);
     if (!number)
-        return supplies_get_elf(source->symbolizer->supplies, &want, file);
+        return symbol_store_get_elf(source->locator->store, &want, file);
     SCOPED(candidates_deinit) struct candidates candidates = {0};
     if (link)
         propose_objects(&candidates, source, link);
@@ -63,7 +63,7 @@ static pconv_error *use(const void *context, const struct split_link *link,
 {
     const struct symbol_source *source = context;
     struct want want = want_of(source, link);
-    return supplies_note_elf(source->symbolizer->supplies, &want, file);
+    return symbol_store_note_elf(source->locator->store, &want, file);
 }
 
 struct split_finder locate_split_dwarf(const struct symbol_source *source)

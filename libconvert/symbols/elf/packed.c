@@ -1,7 +1,7 @@
 /* ELF files that are compressed as a whole. */
-#include "base/ceilings.h"
-#include "base/decompress.h"
-#include "base/file.h"
+#include "io/size_limits.h"
+#include "io/compression.h"
+#include "io/file.h"
 #include "symbols/elf/file.h"
 
 #define LARGEST_UNPACKED ((size_t)1 << 30)
@@ -13,7 +13,7 @@ static pconv_error *append(void *context, const uint8_t *bytes, size_t size)
         return error_new(PCONV_ERROR_INPUT,
                          "a compressed ELF file holds more than the limit of 1 GiB");
     /* The text doubles as it grows, and is then copied. */
-    TRY(ceiling_on_memory("a compressed ELF file", "unpacking it", 3 * (unpacked->size + size)));
+    TRY(check_memory_limit("a compressed ELF file", "unpacking it", 3 * (unpacked->size + size)));
     text_add_bytes(unpacked, bytes, size);
     return text_error(unpacked);
 }

@@ -1,4 +1,4 @@
-#include "base/file.h"
+#include "io/file.h"
 #include "symbols/jit/discover.h"
 
 #include <errno.h>
@@ -24,7 +24,7 @@ static struct want want_of(const struct discovery *discovery, uint32_t space, bo
 {
     const struct space *of = &discovery->index->history->spaces.items[space];
     return want_for(is_dump ? "jitdump" : "perf-map", "%" PRIu64 ":%d:%" PRIu64,
-                    discovery->symbolizer->origin->first_time, of->pid, of->began);
+                    discovery->locator->origin->first_time, of->pid, of->began);
 }
 
 /* Takes over the descriptor. */
@@ -52,7 +52,7 @@ pconv_error *jit_source_load_bundled(const struct discovery *discovery, uint32_t
     struct want want = want_of(discovery, space, is_dump);
     AUTO_CLOSE int fd = -1;
     AUTO_FREE struct text name = {0};
-    TRY(supplies_get(discovery->symbolizer->supplies, &want, &fd, &name));
+    TRY(symbol_store_get(discovery->locator->store, &want, &fd, &name));
     return fd < 0 ? NULL : load_open(discovery, name.data, &fd, is_dump, source);
 }
 
@@ -73,7 +73,7 @@ pconv_error *jit_source_load(const struct discovery *discovery, const char *path
                              errno == EINVAL ? "not a regular file"
                                              : strerror_r(errno, cause, sizeof cause),
                              option);
-    if (lead != LEAD_GIVEN && may_be_planted(path, &status, discovery->symbolizer->origin))
+    if (lead != LEAD_GIVEN && may_be_planted(path, &status, discovery->locator->origin))
         return lead == LEAD_LOOSE
                    ? NULL
                    : feedback_warn(
@@ -109,7 +109,7 @@ void jit_source_drop(struct jit_source *source)
 
 static pconv_error *line_up_clocks(const struct discovery *discovery, struct jit_source *source)
 {
-    const struct origin *origin = discovery->symbolizer->origin;
+    const struct origin *origin = discovery->locator->origin;
     const struct range_history *ranges = &source->table->ranges;
     bool in_tsc = source->table->header.in_tsc;
     if (!ranges->ranges.count)
@@ -186,7 +186,7 @@ pconv_error *jit_source_adopt(const struct discovery *discovery, struct jit_sour
     source->pid = index->history->spaces.items[space].pid;
     TRY_ALLOC(source->path = path_as_written(index->history, source, space));
     struct want want = want_of(discovery, space, source->table->is_dump);
-    TRY(supplies_note(discovery->symbolizer->supplies, &want, source->found_at, source->fd));
+    TRY(symbol_store_note(discovery->locator->store, &want, source->found_at, source->fd));
     file_close(&source->fd);
     TRY(report_faults(discovery->feedback, source, index->traits[space].runtime));
     if (source->table->is_dump)

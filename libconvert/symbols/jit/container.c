@@ -83,7 +83,7 @@ static pconv_error *note_claims(struct container_search *search, const char *fol
         if (!lacks_names(index, space) ||
             !jit_fit_is_close(jit_source_fit(index->history, &source, space)) ||
             (jit_saw_start(process) &&
-             jit_is_older_than(discovery->symbolizer, &source, process->began)))
+             jit_is_older_than(discovery->locator, &source, process->began)))
             continue;
         struct claims *claims = &search->claims[space];
         if (!claims->count++)
@@ -99,16 +99,16 @@ static pconv_error *note_claims(struct container_search *search, const char *fol
 static pconv_error *settle(struct container_search *search, uint32_t space, bool is_in_its_root)
 {
     const struct history *history = search->discovery->index->history;
-    const struct symbolizer *symbolizer = search->discovery->symbolizer;
+    const struct locator *locator = search->discovery->locator;
     struct claims *claims = &search->claims[space];
     /* The pid that a running process has for itself is known, and was tried. */
     if (claims->count != 1 || claims->first_fits_others || may_share_addresses(search, space) ||
-        live_is_running(symbolizer, history, space))
+        live_is_running(locator, history, space))
         return NULL;
     SCOPED(jit_source_drop) struct jit_source source = {0};
     TRY(jit_source_load(search->discovery, claims->first, false, LEAD_LOOSE, &source));
     /* V8 has only some 8,000 places for its code, so among old maps one may fit by chance. */
-    if (!source.table || jit_is_older_than(symbolizer, &source, symbolizer->origin->first_time))
+    if (!source.table || jit_is_older_than(locator, &source, locator->origin->first_time))
         return NULL;
     enum address_layout layout =
         jit_layout_of(history, space, jit_source_fit(history, &source, space));
@@ -158,7 +158,7 @@ static pconv_error *search_folder(const struct discovery *discovery, const char 
     if (!any_lacks_names(discovery->index))
         return NULL;
     SCOPED(search_deinit) struct container_search search = {discovery};
-    search.trial = (struct discovery){discovery->index, discovery->symbolizer, discovery->feedback};
+    search.trial = (struct discovery){discovery->index, discovery->locator, discovery->feedback};
     TRY(pconv_cache_new(1, &search.trial.cache));
     TRY_ALLOC(search.has_forked = calloc(history->spaces.count, sizeof *search.has_forked));
     TRY_ALLOC(search.claims = calloc(history->spaces.count, sizeof *search.claims));
@@ -176,13 +176,13 @@ static pconv_error *search_folder(const struct discovery *discovery, const char 
 
 pconv_error *jit_find_container_maps(const struct discovery *discovery)
 {
-    const struct symbolizer *symbolizer = discovery->symbolizer;
-    if (symbolizer->options->symfs) {
+    const struct locator *locator = discovery->locator;
+    if (locator->options->symfs) {
         AUTO_FREE struct text folder = {0};
-        text_format(&folder, "%s/tmp", symbolizer->options->symfs);
+        text_format(&folder, "%s/tmp", locator->options->symfs);
         TRY(text_error(&folder));
         TRY(search_folder(discovery, folder.data, true));
     }
-    return symbolizer->input_folder ? search_folder(discovery, symbolizer->input_folder, false)
+    return locator->input_folder ? search_folder(discovery, locator->input_folder, false)
                                     : NULL;
 }

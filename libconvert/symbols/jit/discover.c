@@ -143,7 +143,7 @@ static const char *find_conflict(const struct discovery *discovery, struct sough
     if (!fit.inside && fit.outside && traits->has_files &&
         (traits->has_anonymous_code || !sought.is_dump))
         return "its code lies in no memory that the process mapped";
-    return jit_find_time_conflict(discovery->symbolizer, index->history, source, sought.space,
+    return jit_find_time_conflict(discovery->locator, index->history, source, sought.space,
                                   sought.path);
 }
 
@@ -179,15 +179,15 @@ static PRINTF_LIKE(3, 4) pconv_error *try_path(const struct discovery *discovery
 static pconv_error *try_places(const struct discovery *discovery, struct sought sought,
                                bool is_running)
 {
-    const struct symbolizer *symbolizer = discovery->symbolizer;
+    const struct locator *locator = discovery->locator;
     const struct history *history = discovery->index->history;
-    const char *root = symbolizer->options->symfs;
+    const char *root = locator->options->symfs;
     int32_t pid = history->spaces.items[sought.space].pid;
     /* Every container has the same few pids, so with fixed addresses any one's file would pass. */
     bool needs_own_root = jit_pid_in_name(sought.path, sought.is_dump) != pid && is_running &&
                           jit_layout_of(history, sought.space, (struct jit_fit){0}) == LAYOUT_FIXED;
-    if (symbolizer->input_folder && !needs_own_root)
-        TRY(try_path(discovery, sought, "%s/%s", symbolizer->input_folder,
+    if (locator->input_folder && !needs_own_root)
+        TRY(try_path(discovery, sought, "%s/%s", locator->input_folder,
                      file_name_of(sought.path)));
     if (root)
         TRY(try_path(discovery, sought, "%s%s", root, sought.path));
@@ -195,7 +195,7 @@ static pconv_error *try_places(const struct discovery *discovery, struct sought 
         TRY(try_path(discovery, sought, "/proc/%d/root%s", pid, sought.path));
     /* Without mappings, nothing could show that a file here is another machine's. */
     if (needs_own_root || (!discovery->index->traits[sought.space].has_files &&
-                           !host_may_be_origin(&symbolizer->host, symbolizer->origin)))
+                           !host_may_be_origin(&locator->host, locator->origin)))
         return NULL;
     return try_path(discovery, sought, "%s", sought.path);
 }
@@ -205,14 +205,14 @@ static pconv_error *search_for_space(const struct discovery *discovery, uint32_t
     const struct jit_index *index = discovery->index;
     int32_t pid = index->history->spaces.items[space].pid, own_pid = pid;
     const char *dump = jit_announced_dump(index->history, space);
-    if (discovery->symbolizer->supplies->bundles.count) {
+    if (discovery->locator->store->bundles.count) {
         TRY(take_bundled(discovery, space, true));
         TRY(take_bundled(discovery, space, false));
     }
     if (pid < 0 || (!dump && jit_space_of_pid(index, pid) != space))
         return NULL;
     bool is_running = (dump || may_have_jit(&index->traits[space])) &&
-                      live_is_running(discovery->symbolizer, index->history, space);
+                      live_is_running(discovery->locator, index->history, space);
     if (dump) {
         own_pid = jit_pid_in_name(dump, true);
         TRY(try_places(discovery, (struct sought){space, true, dump}, is_running));
@@ -254,10 +254,10 @@ static pconv_error *number_by_space(struct jit_index *index)
 }
 
 pconv_error *jit_index_open(struct jit_index *index, const struct history *history,
-                            const struct symbolizer *symbolizer, struct feedback *feedback)
+                            const struct locator *locator, struct feedback *feedback)
 {
-    const pconv_options *options = symbolizer->options;
-    struct discovery discovery = {index, symbolizer, feedback, symbolizer->supplies->cache};
+    const pconv_options *options = locator->options;
+    struct discovery discovery = {index, locator, feedback, locator->store->cache};
     *index = (struct jit_index){history};
     TRY(runtime_survey(history, &index->traits));
     TRY_ALLOC(index->processes = calloc(history->spaces.count, sizeof *index->processes));

@@ -6,7 +6,7 @@
 
 struct discovery {
     struct jit_index *index;
-    const struct symbolizer *symbolizer;
+    const struct locator *locator;
     struct feedback *feedback;
     pconv_cache *cache;
 };

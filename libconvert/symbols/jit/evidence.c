@@ -1,6 +1,6 @@
 #include "symbols/jit/evidence.h"
 
-#include "base/file.h"
+#include "io/file.h"
 #include "symbols/jit/spelling.h"
 #include "symbols/live.h"
 
@@ -75,9 +75,9 @@ bool jit_saw_start(const struct space *space)
 }
 
 /* Whether a file's time lies before `time` on the recording's clock, beyond doubt. */
-static bool is_before(const struct symbolizer *symbolizer, int64_t modified, uint64_t time)
+static bool is_before(const struct locator *locator, int64_t modified, uint64_t time)
 {
-    const struct origin *origin = symbolizer->origin;
+    const struct origin *origin = locator->origin;
     int64_t estimate;
     if (time > INT64_MAX / 2)
         return false;
@@ -86,7 +86,7 @@ static bool is_before(const struct symbolizer *symbolizer, int64_t modified, uin
         return !__builtin_add_overflow((int64_t)time - SECOND, origin->wall_minus_clock,
                                        &estimate) &&
                modified < estimate;
-    if (!host_is_origin(&symbolizer->host, origin) || modified < host_boot_time())
+    if (!host_is_origin(&locator->host, origin) || modified < host_boot_time())
         return false;
     /* perf's clock counts from boot, and NTP lets it drift from ours by up to 500 ppm. */
     int64_t uptime = clock_now(CLOCK_MONOTONIC);
@@ -98,37 +98,37 @@ static bool is_before(const struct symbolizer *symbolizer, int64_t modified, uin
     return modified < estimate - SECOND;
 }
 
-bool jit_is_older_than(const struct symbolizer *symbolizer, const struct jit_source *source,
+bool jit_is_older_than(const struct locator *locator, const struct jit_source *source,
                        uint64_t time)
 {
-    const struct origin *origin = symbolizer->origin;
+    const struct origin *origin = locator->origin;
     const struct jit_table *table = source->table;
     struct stat status;
     if (table->is_dump && !table->header.in_tsc && origin->clock == CLOCK_OF_JITS &&
         table->codes.count && table->codes.items->time)
         return table->codes.items->time < time;
     return origin->has_times && fstat(source->fd, &status) == 0 &&
-           is_before(symbolizer, nanoseconds_of(status.st_mtim), time);
+           is_before(locator, nanoseconds_of(status.st_mtim), time);
 }
 
 /* A copy is newer than the recording too, so only the file that the runtime wrote can tell. */
-static bool was_written_since(const struct symbolizer *symbolizer, const struct stat *status,
+static bool was_written_since(const struct locator *locator, const struct stat *status,
                               const char *written_as)
 {
-    const struct origin *origin = symbolizer->origin;
+    const struct origin *origin = locator->origin;
     struct stat original;
     return origin->written && nanoseconds_of(status->st_mtim) > origin->written &&
-           host_is_origin(&symbolizer->host, origin) && stat(written_as, &original) == 0 &&
+           host_is_origin(&locator->host, origin) && stat(written_as, &original) == 0 &&
            original.st_dev == status->st_dev && original.st_ino == status->st_ino;
 }
 
-const char *jit_find_time_conflict(const struct symbolizer *symbolizer,
+const char *jit_find_time_conflict(const struct locator *locator,
                                    const struct history *history, const struct jit_source *source,
                                    uint32_t space, const char *written_as)
 {
     const struct space *process = &history->spaces.items[space];
     struct stat status;
-    if (!symbolizer->origin->has_times || !jit_saw_start(process) ||
+    if (!locator->origin->has_times || !jit_saw_start(process) ||
         fstat(source->fd, &status) != 0)
         return NULL;
     struct jit_fit fit = jit_source_fit(history, source, space);
@@ -136,10 +136,10 @@ const char *jit_find_time_conflict(const struct symbolizer *symbolizer,
     /* The pid and random addresses together are better evidence than the time of a file. */
     if (layout == LAYOUT_RANDOM && jit_fit_is_close(fit))
         return NULL;
-    if (jit_is_older_than(symbolizer, source, process->began))
+    if (jit_is_older_than(locator, source, process->began))
         return "it is older than the process";
-    if (layout == LAYOUT_FIXED && was_written_since(symbolizer, &status, written_as) &&
-        !live_is_running(symbolizer, history, space))
+    if (layout == LAYOUT_FIXED && was_written_since(locator, &status, written_as) &&
+        !live_is_running(locator, history, space))
         return "it is newer than the recording, and every run has these addresses";
     return NULL;
 }

@@ -36,13 +36,13 @@ enum address_layout jit_layout_of(const struct history *history, uint32_t space,
 bool jit_saw_start(const struct space *space);
 
 /* Whether a loaded file was surely written before a time of the recording. */
-bool jit_is_older_than(const struct symbolizer *symbolizer, const struct jit_source *source,
+bool jit_is_older_than(const struct locator *locator, const struct jit_source *source,
                        uint64_t time);
 
 /*
  * Why the times of a loaded file with the process's pid show that another process wrote it, or
  * NULL. `written_as` is where this process would have written it.
  */
-const char *jit_find_time_conflict(const struct symbolizer *symbolizer,
+const char *jit_find_time_conflict(const struct locator *locator,
                                    const struct history *history, const struct jit_source *source,
                                    uint32_t space, const char *written_as);

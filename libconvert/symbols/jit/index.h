@@ -4,7 +4,7 @@
 #include "base/feedback.h"
 #include "process/runtime.h"
 #include "symbols/jit/table.h"
-#include "symbols/symbolizer.h"
+#include "symbols/locator.h"
 
 /* One file, as it serves this recording. */
 struct jit_source {
@@ -33,7 +33,7 @@ struct jit_index {
 
 /* Finds and loads the files. Call jit_index_deinit whether or not this succeeds. */
 MUST_CHECK pconv_error *jit_index_open(struct jit_index *index, const struct history *history,
-                                       const struct symbolizer *symbolizer,
+                                       const struct locator *locator,
                                        struct feedback *feedback);
 /* Accepts a zeroed index. */
 void jit_index_deinit(struct jit_index *index);

@@ -1,7 +1,7 @@
 /* jit-PID.dump: timed records of code being loaded and moved. The code itself is not read. */
 #include "base/cursor.h"
 #include "base/table.h"
-#include "base/window.h"
+#include "io/file_window.h"
 #include "symbols/jit/debug_info.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* /tmp/perf-PID.map: a line for each function, "START SIZE NAME". */
-#include "base/ceilings.h"
-#include "base/file.h"
-#include "base/lines.h"
-#include "base/recode.h"
+#include "io/size_limits.h"
+#include "io/file.h"
+#include "io/lines.h"
+#include "io/recode.h"
 #include "base/scan.h"
 #include "symbols/jit/table.h"
 
@@ -28,7 +28,7 @@ pconv_error *perf_map_parse(struct jit_table *table, const struct jit_file *file
 {
     AUTO_FREE struct text content = {0};
     size_t size = file->size - table->consumed;
-    TRY(ceiling_on_memory(file->path, "the perf map", size));
+    TRY(check_memory_limit(file->path, "the perf map", size));
     TRY_ALLOC(text_room(&content, size));
     TRY(file_read_at(file->fd, file->path, table->consumed, content.data, size));
     content.size = size;

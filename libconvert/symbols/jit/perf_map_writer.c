@@ -1,4 +1,4 @@
-#include "base/file.h"
+#include "io/file.h"
 #include "symbols/jit/table.h"
 
 #include <fcntl.h>

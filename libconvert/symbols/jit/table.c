@@ -1,7 +1,7 @@
 #include "symbols/jit/table.h"
 
-#include "base/file.h"
-#include "base/index.h"
+#include "io/file.h"
+#include "base/hash_index.h"
 #include "base/sort.h"
 
 #include <stdatomic.h>

@@ -23,14 +23,14 @@ bool kallsyms_has_extent(const struct mapped_file *kernel, const struct kallsyms
 }
 
 /* `ends` has the distances of the end symbols from the anchor, and 0 for one that is missing. */
-static bool has_other_size(const struct symbolizer *symbolizer, const uint64_t *ends)
+static bool has_other_size(const struct locator *locator, const uint64_t *ends)
 {
-    const struct mapped_file *kernel = symbolizer->kernel;
+    const struct mapped_file *kernel = locator->kernel;
     uint64_t size = recorded_size(kernel);
     if (!ends[0] || size == ends[0] || size == ends[1])
         return false;
     /* Old versions of perf let the mapping run on to the first module, or to the top. */
-    VEC_EACH (file, &symbolizer->files->files)
+    VEC_EACH (file, &locator->files->files)
         if (file->kind == CODE_KERNEL_MODULE && file->address == kernel->address + size)
             return false;
     /* Without CONFIG_KALLSYMS_ALL a list has no _edata, but then perf found none either. */
@@ -68,17 +68,17 @@ static bool has_other_functions(const struct kallsyms *kallsyms, uint64_t anchor
     return differing > compared / 100;
 }
 
-const char *kallsyms_find_misfit(const struct symbolizer *symbolizer,
+const char *kallsyms_find_misfit(const struct locator *locator,
                                  const struct kallsyms *kallsyms, const struct kallsyms *known)
 {
-    const struct mapped_file *kernel = symbolizer->kernel;
+    const struct mapped_file *kernel = locator->kernel;
     uint64_t anchor = kernel && kernel->address ? kallsyms_address_of(kallsyms, kernel->symbol) : 0;
     if (!anchor)
         return NULL;
     uint64_t ends[COUNT_OF(end_symbols)];
     for (size_t i = 0; i < COUNT_OF(end_symbols); i++)
         ends[i] = MAX(kallsyms_address_of(kallsyms, end_symbols[i]), anchor) - anchor;
-    if (has_other_size(symbolizer, ends))
+    if (has_other_size(locator, ends))
         return OTHER_SIZE;
     if (kallsyms_pads_returns(kernel, kallsyms, anchor))
         return "it puts recorded return addresses between its functions";
@@ -89,7 +89,7 @@ const char *kallsyms_find_misfit(const struct symbolizer *symbolizer,
     return NULL;
 }
 
-pconv_error *vmlinux_find_misfit(const struct symbolizer *symbolizer,
+pconv_error *vmlinux_find_misfit(const struct locator *locator,
                                  const struct elf_file *vmlinux, uint64_t anchor,
                                  const char **misfit)
 {
@@ -97,13 +97,13 @@ pconv_error *vmlinux_find_misfit(const struct symbolizer *symbolizer,
     for (size_t i = 0; i < COUNT_OF(end_symbols); i++)
         if (symtab_address_of(vmlinux, end_symbols[i], &ends[i]))
             ends[i] = MAX(ends[i], anchor) - anchor;
-    *misfit = has_other_size(symbolizer, ends) ? OTHER_SIZE : NULL;
+    *misfit = has_other_size(locator, ends) ? OTHER_SIZE : NULL;
     VEC_EACH (segment, &vmlinux->loads) {
         if (*misfit || !elf_file_has_code(vmlinux) ||
             anchor - segment->p_vaddr >= segment->p_filesz)
             continue;
         struct call_tally calls;
-        TRY(code_tally_calls(vmlinux, symbolizer->kernel,
+        TRY(code_tally_calls(vmlinux, locator->kernel,
                              segment->p_offset + anchor - segment->p_vaddr, &calls));
         /* A running kernel patches its calls, and its stacks hold interrupted addresses too. */
         if (calls.misfit_uses > calls.uses / 2)

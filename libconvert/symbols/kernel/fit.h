@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/kernel/kallsyms.h"
-#include "symbols/symbolizer.h"
+#include "symbols/locator.h"
 
 /* The recorded size of the kernel's mapping is exactly that of the list. */
 bool kallsyms_has_extent(const struct mapped_file *kernel, const struct kallsyms *kallsyms);
@@ -11,11 +11,11 @@ bool kallsyms_has_extent(const struct mapped_file *kernel, const struct kallsyms
  * What speaks against the list, or NULL. `known` is a list that the recording's build id shows to
  * be right, or NULL.
  */
-const char *kallsyms_find_misfit(const struct symbolizer *symbolizer,
+const char *kallsyms_find_misfit(const struct locator *locator,
                                  const struct kallsyms *kallsyms, const struct kallsyms *known);
 
 /* The same for a vmlinux, in which the symbol that the recording counts from is at `anchor`. */
-MUST_CHECK pconv_error *vmlinux_find_misfit(const struct symbolizer *symbolizer,
+MUST_CHECK pconv_error *vmlinux_find_misfit(const struct locator *locator,
                                             const struct elf_file *vmlinux, uint64_t anchor,
                                             const char **misfit);
 

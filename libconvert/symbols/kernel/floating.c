@@ -1,13 +1,13 @@
 #include "symbols/kernel/floating.h"
 
-#include "profile/kernel_addresses.h"
+#include "transform/kernel_addresses.h"
 #include "symbols/kernel/fit.h"
 #include "symbols/kernel/kernel.h"
 
-static bool fits_at(const struct symbolizer *symbolizer, const struct kallsyms *kallsyms,
+static bool fits_at(const struct locator *locator, const struct kallsyms *kallsyms,
                     uint64_t place)
 {
-    const struct origin *origin = symbolizer->origin;
+    const struct origin *origin = locator->origin;
     uint64_t shift = place - FLOATING_KERNEL;
     size_t roots = 0, entries = 0;
     for (; roots < COUNT_OF(origin->kernel_roots) && origin->kernel_roots[roots]; roots++) {
@@ -15,10 +15,10 @@ static bool fits_at(const struct symbolizer *symbolizer, const struct kallsyms *
             symbol_table_find(&kallsyms->table, origin->kernel_roots[roots] + shift - 1);
         entries += symbol && kernel_name_is_entry(symbol->name);
     }
-    return 2 * entries > roots && !kallsyms_pads_returns(symbolizer->kernel, kallsyms, shift);
+    return 2 * entries > roots && !kallsyms_pads_returns(locator->kernel, kallsyms, shift);
 }
 
-uint64_t floating_kernel_place(const struct symbolizer *symbolizer, const struct kallsyms *kallsyms)
+uint64_t floating_kernel_place(const struct locator *locator, const struct kallsyms *kallsyms)
 {
     uint64_t text = kallsyms_address_of(kallsyms, "_stext"), found = 0;
     uint64_t size = kallsyms_address_of(kallsyms, "_etext") - text;
@@ -26,7 +26,7 @@ uint64_t floating_kernel_place(const struct symbolizer *symbolizer, const struct
         return 0;
     for (uint64_t step = 0; step < size + SLIDE_STEP; step += SLIDE_STEP) {
         uint64_t place = text - text % SLIDE_STEP + step;
-        if (!fits_at(symbolizer, kallsyms, place))
+        if (!fits_at(locator, kallsyms, place))
             continue;
         if (found)
             return 0;

@@ -1,8 +1,8 @@
 #include "symbols/kernel/kernel.h"
 
-#include "base/file.h"
-#include "base/lines.h"
-#include "profile/kernel_addresses.h"
+#include "io/file.h"
+#include "io/lines.h"
+#include "transform/kernel_addresses.h"
 #include "symbols/elf/binary.h"
 #include "symbols/elf/identity.h"
 #include "symbols/elf/locate.h"
@@ -17,13 +17,13 @@
 #define PAGE_MASK UINT64_C(0xfff)
 
 /* A kernel's symbols serve any boot of it, as long as the recording says where it lay. */
-static struct want want_of_kernel(const struct symbolizer *symbolizer, const char *role)
+static struct want want_of_kernel(const struct locator *locator, const char *role)
 {
-    const struct mapped_file *kernel = symbolizer->kernel;
+    const struct mapped_file *kernel = locator->kernel;
     if (kernel && kernel->build_id.size && kernel->address)
         return want_for(role, "%s", build_id_text(&kernel->build_id).hex);
-    return want_for(role, "%" PRIu64 ":%s", symbolizer->origin->first_time,
-                    symbolizer->origin->release);
+    return want_for(role, "%" PRIu64 ":%s", locator->origin->first_time,
+                    locator->origin->release);
 }
 
 static int open_list(const char *path)
@@ -31,7 +31,7 @@ static int open_list(const char *path)
     return open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 }
 
-static pconv_error *hold_kallsyms(struct symbol_source *source, const struct symbolizer *symbolizer,
+static pconv_error *hold_kallsyms(struct symbol_source *source, const struct locator *locator,
                                   const char *path, int fd, const struct kallsyms **kallsyms)
 {
     struct stat status;
@@ -42,9 +42,9 @@ static pconv_error *hold_kallsyms(struct symbol_source *source, const struct sym
             (struct timespec){0}; /* these say nothing of the content */
     struct cache_key key = cache_key_of_file(&kallsyms_kind, &status, NULL);
     if (same_text(path, HOST_KALLSYMS))
-        key.variant = symbolizer->host.kallsyms_version;
+        key.variant = locator->host.kallsyms_version;
     void *object;
-    TRY(source_hold(source, symbolizer->supplies->cache, &key, &(struct kallsyms_file){path, fd},
+    TRY(source_hold(source, locator->store->cache, &key, &(struct kallsyms_file){path, fd},
                     &object));
     *kallsyms = object;
     return NULL;
@@ -53,17 +53,17 @@ static pconv_error *hold_kallsyms(struct symbol_source *source, const struct sym
 void kernel_preload_host(pconv_cache *cache)
 {
     SCOPED(source_close) struct symbol_source source = {0};
-    struct symbolizer symbolizer = {.supplies = &(struct supplies){cache},
+    struct locator locator = {.store = &(struct symbol_store){cache},
                                     .host.kallsyms_version = kallsyms_host_version()};
     const struct kallsyms *kallsyms;
     AUTO_CLOSE int fd = open_list(HOST_KALLSYMS);
-    pconv_error_free(hold_kallsyms(&source, &symbolizer, HOST_KALLSYMS, fd, &kallsyms));
+    pconv_error_free(hold_kallsyms(&source, &locator, HOST_KALLSYMS, fd, &kallsyms));
 }
 
-static bool has_build_ids(const struct symbolizer *symbolizer)
+static bool has_build_ids(const struct locator *locator)
 {
-    return symbolizer->kernel && symbolizer->kernel->build_id.size &&
-           symbolizer->host.kernel_id.size;
+    return locator->kernel && locator->kernel->build_id.size &&
+           locator->host.kernel_id.size;
 }
 
 static bool has_same_anchor(const struct mapped_file *kernel, const struct kallsyms *kallsyms)
@@ -100,12 +100,12 @@ bool kernel_name_is_entry(const char *name)
 /* Bare addresses say nothing of their kernel. In the wrong one, stacks would not start at its
  * entries. */
 static pconv_error *roots_fit_host(struct symbol_source *source,
-                                   const struct symbolizer *symbolizer, bool *fit)
+                                   const struct locator *locator, bool *fit)
 {
-    const struct origin *origin = symbolizer->origin;
+    const struct origin *origin = locator->origin;
     const struct kallsyms *kallsyms = NULL;
     AUTO_CLOSE int fd = open_list(HOST_KALLSYMS);
-    TRY(hold_kallsyms(source, symbolizer, HOST_KALLSYMS, fd, &kallsyms));
+    TRY(hold_kallsyms(source, locator, HOST_KALLSYMS, fd, &kallsyms));
     size_t roots = 0, entries = 0;
     for (; roots < COUNT_OF(origin->kernel_roots) && origin->kernel_roots[roots]; roots++) {
         const struct symbol *symbol =
@@ -117,22 +117,22 @@ static pconv_error *roots_fit_host(struct symbol_source *source,
     return NULL;
 }
 
-pconv_error *kernel_runs_here(struct symbol_source *source, const struct symbolizer *symbolizer,
+pconv_error *kernel_runs_here(struct symbol_source *source, const struct locator *locator,
                               bool *runs_here)
 {
-    const struct mapped_file *kernel = symbolizer->kernel;
-    if (*symbolizer->origin->kernel_roots)
-        return roots_fit_host(source, symbolizer, runs_here);
-    if (has_build_ids(symbolizer)) {
-        *runs_here = build_id_equal(&kernel->build_id, &symbolizer->host.kernel_id);
+    const struct mapped_file *kernel = locator->kernel;
+    if (*locator->origin->kernel_roots)
+        return roots_fit_host(source, locator, runs_here);
+    if (has_build_ids(locator)) {
+        *runs_here = build_id_equal(&kernel->build_id, &locator->host.kernel_id);
         return NULL;
     }
-    *runs_here = host_is_origin(&symbolizer->host, symbolizer->origin);
-    if (!host_has_release(&symbolizer->host, symbolizer->origin) || !kernel || !kernel->address)
+    *runs_here = host_is_origin(&locator->host, locator->origin);
+    if (!host_has_release(&locator->host, locator->origin) || !kernel || !kernel->address)
         return NULL;
     const struct kallsyms *kallsyms = NULL;
     AUTO_CLOSE int fd = open_list(HOST_KALLSYMS);
-    TRY(hold_kallsyms(source, symbolizer, HOST_KALLSYMS, fd, &kallsyms));
+    TRY(hold_kallsyms(source, locator, HOST_KALLSYMS, fd, &kallsyms));
     if (!kallsyms->table.symbols.count)
         return NULL;
     /* Where the mapping runs on past the kernel, only its start can be compared. */
@@ -143,12 +143,12 @@ pconv_error *kernel_runs_here(struct symbol_source *source, const struct symboli
     return NULL;
 }
 
-static void refuse_host(struct symbol_source *source, const struct symbolizer *symbolizer)
+static void refuse_host(struct symbol_source *source, const struct locator *locator)
 {
-    const char *release = symbolizer->origin->release;
-    if (has_build_ids(symbolizer)) {
-        struct build_id_text here = build_id_text(&symbolizer->host.kernel_id);
-        struct build_id_text recorded = build_id_text(&symbolizer->kernel->build_id);
+    const char *release = locator->origin->release;
+    if (has_build_ids(locator)) {
+        struct build_id_text here = build_id_text(&locator->host.kernel_id);
+        struct build_id_text recorded = build_id_text(&locator->kernel->build_id);
         source_refuse(source,
                       HOST_KALLSYMS " is not used: this kernel's build id is %s, and the "
                                     "recording's is %s; " ADVICE,
@@ -163,11 +163,11 @@ static void refuse_host(struct symbol_source *source, const struct symbolizer *s
 
 /* Leaves *kallsyms NULL if the file has no use. */
 static pconv_error *try_open_kallsyms(struct symbol_source *source,
-                                      const struct symbolizer *symbolizer, const char *path, int fd,
+                                      const struct locator *locator, const char *path, int fd,
                                       const struct kallsyms **kallsyms)
 {
     const struct kallsyms *loaded = NULL;
-    TRY(source_absorb(source, hold_kallsyms(source, symbolizer, path, fd, &loaded)));
+    TRY(source_absorb(source, hold_kallsyms(source, locator, path, fd, &loaded)));
     if (loaded && loaded->lines &&
         is_too_much_unread(loaded->unread, loaded->unread + loaded->lines)) {
         source_refuse(source,
@@ -194,50 +194,50 @@ static pconv_error *try_open_kallsyms(struct symbol_source *source,
     return NULL;
 }
 
-static pconv_error *try_kallsyms(struct symbol_source *source, const struct symbolizer *symbolizer,
+static pconv_error *try_kallsyms(struct symbol_source *source, const struct locator *locator,
                                  const char *path, const struct kallsyms **kallsyms)
 {
-    struct want want = want_of_kernel(symbolizer, "kallsyms");
+    struct want want = want_of_kernel(locator, "kallsyms");
     AUTO_CLOSE int fd = open_list(path);
-    TRY(try_open_kallsyms(source, symbolizer, path, fd, kallsyms));
-    return *kallsyms ? supplies_note(symbolizer->supplies, &want, path, fd) : NULL;
+    TRY(try_open_kallsyms(source, locator, path, fd, kallsyms));
+    return *kallsyms ? symbol_store_note(locator->store, &want, path, fd) : NULL;
 }
 
 static pconv_error *try_bundled_kallsyms(struct symbol_source *source,
-                                         const struct symbolizer *symbolizer,
+                                         const struct locator *locator,
                                          const struct kallsyms **kallsyms)
 {
-    struct want want = want_of_kernel(symbolizer, "kallsyms");
+    struct want want = want_of_kernel(locator, "kallsyms");
     AUTO_CLOSE int fd = -1;
     AUTO_FREE struct text name = {0};
-    TRY(supplies_get(symbolizer->supplies, &want, &fd, &name));
+    TRY(symbol_store_get(locator->store, &want, &fd, &name));
     if (fd < 0)
         return NULL;
-    TRY(try_open_kallsyms(source, symbolizer, name.data, fd, kallsyms));
+    TRY(try_open_kallsyms(source, locator, name.data, fd, kallsyms));
     source->is_of_this_boot = true;
-    return supplies_note(symbolizer->supplies, &want, name.data, fd);
+    return symbol_store_note(locator->store, &want, name.data, fd);
 }
 
 /* For a list that comes with nothing to say which kernel it is of. */
 static pconv_error *try_checked_kallsyms(struct symbol_source *source,
-                                         const struct symbolizer *symbolizer, const char *path,
+                                         const struct locator *locator, const char *path,
                                          const struct kallsyms **kallsyms)
 {
     AUTO_CLOSE int fd = open_list(path);
-    TRY(try_open_kallsyms(source, symbolizer, path, fd, kallsyms));
+    TRY(try_open_kallsyms(source, locator, path, fd, kallsyms));
     if (!*kallsyms)
         return NULL;
     const struct kallsyms *known = NULL;
-    if (has_build_ids(symbolizer) &&
-        build_id_equal(&symbolizer->kernel->build_id, &symbolizer->host.kernel_id)) {
+    if (has_build_ids(locator) &&
+        build_id_equal(&locator->kernel->build_id, &locator->host.kernel_id)) {
         AUTO_CLOSE int host_fd = open_list(HOST_KALLSYMS);
         if (host_fd >= 0)
-            TRY(hold_kallsyms(source, symbolizer, HOST_KALLSYMS, host_fd, &known));
+            TRY(hold_kallsyms(source, locator, HOST_KALLSYMS, host_fd, &known));
     }
-    const char *misfit = kallsyms_find_misfit(symbolizer, *kallsyms, known);
+    const char *misfit = kallsyms_find_misfit(locator, *kallsyms, known);
     if (!misfit) {
-        struct want want = want_of_kernel(symbolizer, "kallsyms");
-        return supplies_note(symbolizer->supplies, &want, path, fd);
+        struct want want = want_of_kernel(locator, "kallsyms");
+        return symbol_store_note(locator->store, &want, path, fd);
     }
     *kallsyms = NULL;
     source->file.size = 0;
@@ -247,10 +247,10 @@ static pconv_error *try_checked_kallsyms(struct symbol_source *source,
 
 /* perf record --kcore leaves a folder with the data and a copy of the kallsyms of that time. */
 static pconv_error *try_kcore_kallsyms(struct symbol_source *source,
-                                       const struct symbolizer *symbolizer,
+                                       const struct locator *locator,
                                        const struct kallsyms **kallsyms)
 {
-    const char *input = symbolizer->input_path;
+    const char *input = locator->input_path;
     if (!input || !same_text(file_name_of(input), "data"))
         return NULL;
     AUTO_FREE struct text path = {0};
@@ -259,7 +259,7 @@ static pconv_error *try_kcore_kallsyms(struct symbol_source *source,
     struct stat status;
     if (stat(text_string(&path), &status) != 0 || !S_ISREG(status.st_mode))
         return NULL;
-    TRY(try_checked_kallsyms(source, symbolizer, text_string(&path), kallsyms));
+    TRY(try_checked_kallsyms(source, locator, text_string(&path), kallsyms));
     source->verified = *kallsyms != NULL;
     source->is_of_this_boot |= source->verified;
     return NULL;
@@ -267,34 +267,34 @@ static pconv_error *try_kcore_kallsyms(struct symbol_source *source,
 
 /* The user's, a bundle's, the recording's own, this machine's, or the copy in perf's cache. */
 static pconv_error *choose_kallsyms(struct symbol_source *source,
-                                    const struct symbolizer *symbolizer,
+                                    const struct locator *locator,
                                     const struct kallsyms **kallsyms)
 {
-    const char *given = symbolizer->options->kallsyms;
-    source->is_of_this_boot = given || symbolizer->origin->is_live;
-    if (given && !(same_text(given, HOST_KALLSYMS) && has_build_ids(symbolizer)))
-        return try_checked_kallsyms(source, symbolizer, given, kallsyms);
+    const char *given = locator->options->kallsyms;
+    source->is_of_this_boot = given || locator->origin->is_live;
+    if (given && !(same_text(given, HOST_KALLSYMS) && has_build_ids(locator)))
+        return try_checked_kallsyms(source, locator, given, kallsyms);
     if (!given)
-        TRY(try_bundled_kallsyms(source, symbolizer, kallsyms));
+        TRY(try_bundled_kallsyms(source, locator, kallsyms));
     if (!given && !*kallsyms)
-        TRY(try_kcore_kallsyms(source, symbolizer, kallsyms));
+        TRY(try_kcore_kallsyms(source, locator, kallsyms));
     if (*kallsyms)
         return NULL;
 
     bool runs_here = false;
-    TRY(source_absorb(source, kernel_runs_here(source, symbolizer, &runs_here)));
+    TRY(source_absorb(source, kernel_runs_here(source, locator, &runs_here)));
     if (runs_here)
-        TRY(try_kallsyms(source, symbolizer, HOST_KALLSYMS, kallsyms));
+        TRY(try_kallsyms(source, locator, HOST_KALLSYMS, kallsyms));
     else
-        refuse_host(source, symbolizer);
-    source->verified = *kallsyms && has_build_ids(symbolizer);
+        refuse_host(source, locator);
+    source->verified = *kallsyms && has_build_ids(locator);
 
     AUTO_FREE struct text copy = {0};
     struct stat status;
-    if (!*kallsyms && symbolizer->kernel)
-        locate_in_perf_cache(&copy, &symbolizer->kernel->build_id, "kallsyms");
+    if (!*kallsyms && locator->kernel)
+        locate_in_perf_cache(&copy, &locator->kernel->build_id, "kallsyms");
     if (copy.size && stat(text_string(&copy), &status) == 0 && S_ISREG(status.st_mode)) {
-        TRY(try_kallsyms(source, symbolizer, text_string(&copy), kallsyms));
+        TRY(try_kallsyms(source, locator, text_string(&copy), kallsyms));
         source->verified = *kallsyms != NULL;
     }
     return text_error(&copy);
@@ -309,7 +309,7 @@ static pconv_error *use_kallsyms(struct symbol_source *source, const struct kall
     return source_place_at(source, start);
 }
 
-static pconv_error *use_vmlinux(struct symbol_source *source, const struct symbolizer *symbolizer,
+static pconv_error *use_vmlinux(struct symbol_source *source, const struct locator *locator,
                                 const struct mapped_file *kernel, const struct elf_file *vmlinux)
 {
     uint64_t anchor = 0;
@@ -324,7 +324,7 @@ static pconv_error *use_vmlinux(struct symbol_source *source, const struct symbo
     }
     const char *misfit = NULL;
     if (!kernel->build_id.size)
-        TRY(vmlinux_find_misfit(symbolizer, vmlinux, anchor, &misfit));
+        TRY(vmlinux_find_misfit(locator, vmlinux, anchor, &misfit));
     if (misfit) {
         source_refuse(source, "%s is not used: %s; supply the recorded kernel's symbols",
                       vmlinux->path, misfit);
@@ -333,14 +333,14 @@ static pconv_error *use_vmlinux(struct symbol_source *source, const struct symbo
     source_forgive(source);
     source->verified = kernel->build_id.size > 0;
     TRY(source_place_at(source, anchor));
-    return binary_load_symbols(source, symbolizer, "/boot/vmlinux", vmlinux);
+    return binary_load_symbols(source, locator, "/boot/vmlinux", vmlinux);
 }
 
 static pconv_error *use_for_floating(struct symbol_source *source,
-                                     const struct symbolizer *symbolizer,
+                                     const struct locator *locator,
                                      const struct kallsyms *kallsyms)
 {
-    uint64_t place = floating_kernel_place(symbolizer, kallsyms);
+    uint64_t place = floating_kernel_place(locator, kallsyms);
     source->verified = false;
     if (!place) {
         source_refuse(source,
@@ -357,21 +357,21 @@ static pconv_error *use_for_floating(struct symbol_source *source,
                     (struct placement){FLOATING_KERNEL, FLOATING_KERNEL + FLOATING_SIZE, place});
 }
 
-static pconv_error *open_kallsyms(struct symbol_source *source, const struct symbolizer *symbolizer,
+static pconv_error *open_kallsyms(struct symbol_source *source, const struct locator *locator,
                                   const struct mapped_file *kernel)
 {
     const struct kallsyms *kallsyms = NULL;
-    TRY(choose_kallsyms(source, symbolizer, &kallsyms));
+    TRY(choose_kallsyms(source, locator, &kallsyms));
     if (!kallsyms)
         return NULL;
-    if (address_is_floating(*symbolizer->origin->kernel_roots))
-        return use_for_floating(source, symbolizer, kallsyms);
+    if (address_is_floating(*locator->origin->kernel_roots))
+        return use_for_floating(source, locator, kallsyms);
     uint64_t anchor = kernel->address ? kallsyms_address_of(kallsyms, kernel->symbol) : 0;
     if (anchor || source->is_of_this_boot) {
         /* With nothing to line up by, the user's file is taken to be from the same boot. */
         source->verified &= anchor != 0;
         return use_kallsyms(source, kallsyms,
-                            symbolizer->origin->lacks_kernel_map && !kernel->address ? NO_ID : 0,
+                            locator->origin->lacks_kernel_map && !kernel->address ? NO_ID : 0,
                             anchor ? anchor : kernel->address);
     }
     source->verified = false;
@@ -381,27 +381,27 @@ static pconv_error *open_kallsyms(struct symbol_source *source, const struct sym
     return NULL;
 }
 
-pconv_error *kernel_open(struct symbol_source *source, const struct symbolizer *symbolizer,
+pconv_error *kernel_open(struct symbol_source *source, const struct locator *locator,
                          const struct mapped_file *kernel)
 {
-    const char *given = symbolizer->options->vmlinux;
+    const char *given = locator->options->vmlinux;
     SCOPED(elf_file_close) struct elf_file *vmlinux = NULL;
-    struct want want = want_of_kernel(symbolizer, "vmlinux");
+    struct want want = want_of_kernel(locator, "vmlinux");
     TRY(given ? elf_file_open(given, &vmlinux)
-              : supplies_get_elf(symbolizer->supplies, &want, &vmlinux));
+              : symbol_store_get_elf(locator->store, &want, &vmlinux));
     if (vmlinux) {
-        TRY(use_vmlinux(source, symbolizer, kernel, vmlinux));
-        return source->kind ? supplies_note_elf(symbolizer->supplies, &want, vmlinux) : NULL;
+        TRY(use_vmlinux(source, locator, kernel, vmlinux));
+        return source->kind ? symbol_store_note_elf(locator->store, &want, vmlinux) : NULL;
     }
     if (given) {
         source_refuse(source, "%s is not an ELF file; a compressed vmlinuz will not do", given);
         return NULL;
     }
-    TRY(open_kallsyms(source, symbolizer, kernel));
+    TRY(open_kallsyms(source, locator, kernel));
     /* A vmlinux takes seconds to read, so it is looked for only when there is nothing else. */
     if (!source->kind)
-        TRY(locate_debug_file(symbolizer, "/boot/vmlinux", NULL, source, &vmlinux));
-    return vmlinux ? use_vmlinux(source, symbolizer, kernel, vmlinux) : NULL;
+        TRY(locate_debug_file(locator, "/boot/vmlinux", NULL, source, &vmlinux));
+    return vmlinux ? use_vmlinux(source, locator, kernel, vmlinux) : NULL;
 }
 
 static struct build_id loaded_module_id(const char *name)
@@ -412,11 +412,11 @@ static struct build_id loaded_module_id(const char *name)
 }
 
 static pconv_error *open_module_by_kallsyms(struct symbol_source *source,
-                                            const struct symbolizer *symbolizer,
+                                            const struct locator *locator,
                                             const struct mapped_file *module)
 {
     const struct kallsyms *kallsyms = NULL;
-    TRY(choose_kallsyms(source, symbolizer, &kallsyms));
+    TRY(choose_kallsyms(source, locator, &kallsyms));
     source->verified = false;
     if (!kallsyms)
         return NULL;
@@ -451,20 +451,20 @@ static pconv_error *open_module_by_kallsyms(struct symbol_source *source,
     return NULL;
 }
 
-pconv_error *kernel_module_open(struct symbol_source *source, const struct symbolizer *symbolizer,
+pconv_error *kernel_module_open(struct symbol_source *source, const struct locator *locator,
                                 const struct mapped_file *module)
 {
-    TRY(open_module_by_kallsyms(source, symbolizer, module));
+    TRY(open_module_by_kallsyms(source, locator, module));
     if (source->kind || module->path[0] != '/')
         return NULL;
     /* What kallsyms lacked stays the reason, unless the module's own file serves. */
     SCOPED(source_close) struct symbol_source search = {0};
     SCOPED(elf_file_close) struct elf_file *file = NULL;
-    TRY(locate_binary(symbolizer, module, &search, &file));
+    TRY(locate_binary(locator, module, &search, &file));
     if (!file || file->header.e_type != ET_REL)
         return NULL;
     source_forgive(source);
     source->verified = module->build_id.size > 0;
     TRY(source_place_at(source, 0));
-    return binary_load_symbols(source, symbolizer, module->path, file);
+    return binary_load_symbols(source, locator, module->path, file);
 }

@@ -4,16 +4,16 @@
 #include "symbols/source.h"
 
 MUST_CHECK pconv_error *kernel_open(struct symbol_source *source,
-                                    const struct symbolizer *symbolizer,
+                                    const struct locator *locator,
                                     const struct mapped_file *kernel);
 
 MUST_CHECK pconv_error *kernel_module_open(struct symbol_source *source,
-                                           const struct symbolizer *symbolizer,
+                                           const struct locator *locator,
                                            const struct mapped_file *module);
 
 /* Whether the recorded kernel is shown to be the one that runs here. */
 MUST_CHECK pconv_error *kernel_runs_here(struct symbol_source *source,
-                                         const struct symbolizer *symbolizer, bool *runs_here);
+                                         const struct locator *locator, bool *runs_here);
 
 /* Whether a kernel's stacks start in a function of this name. */
 bool kernel_name_is_entry(const char *name);

@@ -18,14 +18,14 @@ static pconv_error *open_own_image(struct elf_file **image)
     return elf_file_from_memory("[vdso]", header, size, image);
 }
 
-static pconv_error *own_image_ran(struct symbol_source *source, const struct symbolizer *symbolizer,
+static pconv_error *own_image_ran(struct symbol_source *source, const struct locator *locator,
                                   const struct mapped_file *mapped, const struct elf_file *own,
                                   bool *ran)
 {
     /* perf lists its own vDSO's id even for a 32-bit process, whose vDSO is another. */
     bool same_class = (own->header.e_ident[EI_CLASS] == ELFCLASS32) == mapped->low_address_space;
     *ran = same_class && build_id_equal(&own->build_id, &mapped->build_id);
-    return same_class && !mapped->build_id.size ? kernel_runs_here(source, symbolizer, ran) : NULL;
+    return same_class && !mapped->build_id.size ? kernel_runs_here(source, locator, ran) : NULL;
 }
 
 static pconv_error *open_perf_copy(const struct mapped_file *mapped, struct elf_file **image)
@@ -40,10 +40,10 @@ static pconv_error *open_perf_copy(const struct mapped_file *mapped, struct elf_
     return NULL;
 }
 
-static pconv_error *search(struct symbol_source *source, const struct symbolizer *symbolizer,
+static pconv_error *search(struct symbol_source *source, const struct locator *locator,
                            const struct mapped_file *mapped, struct elf_file **image)
 {
-    const char *given = symbolizer->options->vdso;
+    const char *given = locator->options->vdso;
     if (given) {
         TRY(elf_file_open(given, image));
         if (!*image)
@@ -55,7 +55,7 @@ static pconv_error *search(struct symbol_source *source, const struct symbolizer
     bool ran = false;
     TRY(open_own_image(image));
     if (*image)
-        TRY(own_image_ran(source, symbolizer, mapped, *image, &ran));
+        TRY(own_image_ran(source, locator, mapped, *image, &ran));
     if (ran)
         return NULL;
     elf_file_close(image);
@@ -68,28 +68,28 @@ static pconv_error *search(struct symbol_source *source, const struct symbolizer
     return NULL;
 }
 
-pconv_error *vdso_locate(struct symbol_source *source, const struct symbolizer *symbolizer,
+pconv_error *vdso_locate(struct symbol_source *source, const struct locator *locator,
                          const struct mapped_file *mapped, struct elf_file **image)
 {
-    struct want want = locate_want_binary(symbolizer, mapped);
+    struct want want = locate_want_binary(locator, mapped);
     want.role = mapped->low_address_space ? "vdso32" : "vdso";
-    if (!symbolizer->options->vdso)
-        TRY(supplies_get_elf(symbolizer->supplies, &want, image));
+    if (!locator->options->vdso)
+        TRY(symbol_store_get_elf(locator->store, &want, image));
     if (!*image)
-        TRY(search(source, symbolizer, mapped, image));
-    return supplies_note_elf(symbolizer->supplies, &want, *image);
+        TRY(search(source, locator, mapped, image));
+    return symbol_store_note_elf(locator->store, &want, *image);
 }
 
-pconv_error *vdso_open(struct symbol_source *source, const struct symbolizer *symbolizer,
+pconv_error *vdso_open(struct symbol_source *source, const struct locator *locator,
                        const struct mapped_file *mapped)
 {
     SCOPED(elf_file_close) struct elf_file *image = NULL;
-    TRY(vdso_locate(source, symbolizer, mapped, &image));
+    TRY(vdso_locate(source, locator, mapped, &image));
     if (!image)
         return NULL;
     source->verified = mapped->build_id.size > 0;
     TRY(binary_place_segments(source, image));
-    TRY(binary_load_symbols(source, symbolizer, "/vdso.so", image));
+    TRY(binary_load_symbols(source, locator, "/vdso.so", image));
     if (!source->warning.size && source->reason.size) {
         source_forgive(source);
         source_explain(source, "the vDSO names only its entry points; the rest is in the kernel's "

@@ -1,0 +1,41 @@
+/* One job of a batch, and what came of it. */
+#pragma once
+
+#include "batch/batch_context.h"
+
+/* A zeroed struct has nothing. */
+struct attempt {
+    struct batch_context *batch_context;
+    pconv_job *job;
+    string_list written;
+    pconv_report *report;
+    pconv_error *error;
+
+    bool reads_stream, writes_stream;
+    bool option_reads_stream; /* at a moment that is not known, and without keeping a copy */
+    bool is_spent;            /* it has used a stream in a way that cannot be repeated */
+    bool is_second_try;
+    unsigned turns_held;
+    VEC(int) copies; /* of the streams that it has read, in order */
+    size_t next_copy;
+    VEC(int) kept_open; /* its output FIFOs, whose readers must not see an end between two tries */
+    int64_t next_memory_check;
+};
+
+MUST_CHECK pconv_error *attempt_start(struct attempt *attempt, struct batch_context *batch_context,
+                                      const pconv_options *options);
+void attempt_deinit(struct attempt *attempt);
+
+/* Call it once the job is described. */
+MUST_CHECK pconv_error *attempt_find_streams(struct attempt *attempt);
+
+static inline bool attempt_uses_stream(const struct attempt *attempt)
+{
+    return attempt->reads_stream || attempt->writes_stream || attempt->option_reads_stream;
+}
+
+/*
+ * Runs the job in its turn, which it gives up while it waits for a stream. If it lacks memory,
+ * space or descriptors, it runs once more, alone and with an empty cache.
+ */
+MUST_CHECK pconv_error *attempt_run(struct attempt *attempt);

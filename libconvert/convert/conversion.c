@@ -1,0 +1,144 @@
+/* A conversion's life, and the two public handles that own one. */
+#include "convert/conversion.h"
+
+#include "convert/outputs.h"
+
+static pconv_error *check_labels(const string_list *pairs, size_t inputs)
+{
+    VEC_EACH (pair, pairs) {
+        size_t values = settings_count_key(pairs, pairs->count, *pair);
+        if (values != 1 && values != inputs)
+            return error_new(
+                PCONV_ERROR_USAGE,
+                "--label gives %.*s %zu values for %zu input%s; give one for all, or one for each in turn",
+                (int)strcspn(*pair, "="), *pair, values, inputs, inputs == 1 ? "" : "s");
+    }
+    return NULL;
+}
+
+pconv_error *conversion_create(const pconv_options *options, pconv_cache *cache, size_t inputs,
+                               struct conversion **created)
+{
+    struct conversion *conversion = *created = calloc(1, sizeof *conversion);
+    TRY_ALLOC(conversion);
+    conversion->options = options;
+    conversion->feedback.strict = options->strict;
+    const pconv_format *reader = format_named(options, options->from);
+    if (options->from && (!reader || !reader->read))
+        return error_new(PCONV_ERROR_USAGE,
+                         "'%s' is no format that can be read; see --list-formats", options->from);
+    TRY(check_labels(&options->labels, inputs));
+    TRY(sample_filter_init(&conversion->sample_filter, options));
+    return symbol_store_open(&conversion->store, options, cache);
+}
+
+void conversion_destroy(struct conversion **destroyed)
+{
+    struct conversion *conversion = *destroyed;
+    if (!conversion)
+        return;
+    pconv_report_free(conversion->report);
+    comparison_deinit(&conversion->comparison);
+    profile_deinit(&conversion->profile);
+    sample_filter_deinit(&conversion->sample_filter);
+    symbol_store_close(&conversion->store);
+    feedback_deinit(&conversion->feedback);
+    free(conversion);
+    *destroyed = NULL;
+}
+
+void conversion_start_builder(struct conversion *conversion, pconv_builder *builder,
+                              const pconv_input *input, int32_t run)
+{
+    builder_init(builder, &conversion->profile, conversion->options, &conversion->feedback,
+                 &conversion->store, input);
+    builder->sample_filter =
+        sample_filter_is_asked_for(conversion->options) ? &conversion->sample_filter : NULL;
+    builder->run = run;
+    conversion->store.recallable = conversion->store.found_paths.count;
+    builder->input_number = conversion->profile.inputs++;
+}
+
+/* A builder that a program made is the first member of one of these. */
+struct own_builder {
+    pconv_builder builder;
+    struct conversion *conversion;
+};
+
+pconv_error *pconv_builder_new(const pconv_options *options, pconv_cache *cache,
+                               pconv_builder **builder)
+{
+    options = settings_or_defaults(options);
+    if (options->bases.count || options->split_by || options->report || options->pack)
+        return error_new(PCONV_ERROR_USAGE,
+                         "--diff, --split-by, --report and --pack are for a job, not a builder");
+    SCOPED(conversion_destroy) struct conversion *conversion = NULL;
+    TRY(conversion_create(options, cache, 1, &conversion));
+    struct own_builder *own = malloc(sizeof *own);
+    TRY_ALLOC(own);
+    conversion->profile.keeps_timeline = true;
+    conversion_start_builder(conversion, &own->builder, &(pconv_input){.fd = -1}, 0);
+    host_describe_live(&own->builder.origin);
+    own->conversion = conversion;
+    conversion = NULL;
+    *builder = &own->builder;
+    return NULL;
+}
+
+void pconv_builder_free(pconv_builder *builder)
+{
+    if (!builder)
+        return;
+    builder_deinit(builder);
+    conversion_destroy(&((struct own_builder *)builder)->conversion);
+    free(builder);
+}
+
+pconv_error *pconv_builder_finish(pconv_builder *builder, pconv_profile **profile)
+{
+    struct own_builder *own = (struct own_builder *)builder;
+    pconv_error *error = builder_finish(builder);
+    if (!error)
+        error = conversion_refine(own->conversion, 0);
+    if (!error) {
+        *profile = &own->conversion->view;
+        own->conversion = NULL;
+    }
+    pconv_builder_free(builder);
+    return error;
+}
+
+void pconv_profile_free(pconv_profile *profile)
+{
+    struct conversion *conversion = profile ? profile->owner : NULL;
+    conversion_destroy(&conversion);
+}
+
+const pconv_report *pconv_profile_report(const pconv_profile *profile)
+{
+    return profile->owner->report;
+}
+
+static pconv_error *write_one(const pconv_profile *profile, struct destination destination,
+                              const char *format)
+{
+    SCOPED(feedback_deinit) struct feedback unheard = {0};
+    TRY(destination_choose_format(&destination, profile->options, destination.path, format));
+    SCOPED(outputs_close) struct outputs outputs = {0};
+    TRY(outputs_add(&outputs, &destination, NULL));
+    TRY(outputs_write(&outputs, profile, &unheard));
+    return outputs_publish(&outputs);
+}
+
+pconv_error *pconv_profile_write(const pconv_profile *profile, const char *path, const char *format)
+{
+    return write_one(profile, (struct destination){BY_PATH, (char *)path}, format);
+}
+
+pconv_error *pconv_profile_write_callback(const pconv_profile *profile, const char *format,
+                                          pconv_write_fn *callback, void *context)
+{
+    return write_one(profile,
+                     (struct destination){BY_CALLBACK, .callback = callback, .context = context},
+                     format);
+}

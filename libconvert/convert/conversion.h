@@ -1,0 +1,29 @@
+/* A profile on its way from inputs to outputs. convert.c takes it along the road. */
+#pragma once
+
+#include "convert/job.h"
+#include "transform/comparison.h"
+
+struct conversion {
+    const pconv_options *options;
+    struct feedback feedback;
+    struct symbol_store store;
+    struct sample_filter sample_filter;
+    struct profile profile;
+    struct comparison comparison;
+    pconv_profile view; /* once it is refined */
+    pconv_report *report;
+};
+
+/* Destroy *conversion whether or not this succeeds. */
+MUST_CHECK pconv_error *conversion_create(const pconv_options *options, pconv_cache *cache,
+                                          size_t inputs, struct conversion **conversion);
+/* Sets it to NULL, which it also accepts. */
+void conversion_destroy(struct conversion **conversion);
+
+/* `run` is as in struct event. Call builder_deinit afterwards. */
+void conversion_start_builder(struct conversion *conversion, pconv_builder *builder,
+                              const pconv_input *input, int32_t run);
+
+/* refine.c: from what was read to what is shown. `traits` are those of all the outputs' formats. */
+MUST_CHECK pconv_error *conversion_refine(struct conversion *conversion, unsigned traits);

@@ -1,0 +1,137 @@
+#include "ingest/address_cache.h"
+
+#include "base/cursor.h"
+#include "base/pages.h"
+
+#define FEWEST_SLOTS ((size_t)1 << 9)
+/* Beyond this, most entries belong to processes that have ended, and forgetting is cheaper. */
+#define MOST_SLOTS ((size_t)1 << 18)
+
+static pconv_error *make_room(struct address_cache *cache)
+{
+    if (cache->capacity == MOST_SLOTS) {
+        memset(cache->slots, 0, MOST_SLOTS * sizeof *cache->slots);
+        cache->count = 0;
+        return NULL;
+    }
+    struct address_cache larger = {.count = cache->count};
+    larger.capacity = MIN(MAX(cache->capacity * 4, FEWEST_SLOTS), MOST_SLOTS);
+    TRY_ALLOC(larger.slots = pages_allocate(larger.capacity * sizeof *larger.slots));
+    for (size_t i = 0; i < cache->capacity; i++) {
+        const struct resolved *old = &cache->slots[i];
+        if (old->scope)
+            *slot_for(&larger, old->address, old->scope) = *old;
+    }
+    address_cache_deinit(cache);
+    cache->slots = larger.slots;
+    cache->capacity = larger.capacity;
+    return NULL;
+}
+
+/* Generated code comes first: V8 lists code that lies inside its own executable. */
+static void find_code(const pconv_builder *builder, const struct sighting *sighting,
+                      struct raw_frame *raw, struct validity *validity)
+{
+    uint64_t target = raw_frame_target(raw);
+    struct jit_hit hit =
+        jit_index_find(&builder->jit, sighting->space, target, sighting->when, validity);
+    raw->jit = hit.source;
+    raw->region = hit.code;
+    if (raw->jit != NO_ID) {
+        untimed_code_date(builder, hit, sighting->when, raw, validity);
+        return;
+    }
+    raw->region =
+        history_find_region(&builder->history, sighting->space, target, sighting->when, validity);
+    if (raw->region == NO_ID && !builder->origin.has_times)
+        raw->region = history_find_later_region(&builder->history, sighting->space, target);
+}
+
+struct raw_frame address_cache_describe(const pconv_builder *builder, const struct sighting *sighting,
+                                   uint64_t address, bool exact, struct validity *validity)
+{
+    struct raw_frame raw = {address, NO_ID, NO_ID, sighting->side, !exact && address};
+    if (sighting->side != SIDE_FOREIGN)
+        find_code(builder, sighting, &raw, validity);
+    return raw;
+}
+
+__attribute__((noinline)) static pconv_error *resolve(struct address_cache *cache,
+                                                      const struct sighting *sighting,
+                                                      uint64_t address, bool exact,
+                                                      const struct resolved **resolved)
+{
+    struct resolved found = {address, scope_of(sighting, exact), .validity = ALWAYS};
+    struct raw_frame raw =
+        address_cache_describe(cache->builder, sighting, address, exact, &found.validity);
+    TRY(builder_intern_frame(cache->builder, raw, &found.frame));
+    if (cache->count * 2 >= cache->capacity)
+        TRY(make_room(cache));
+    struct resolved *slot = slot_for(cache, address, found.scope);
+    cache->count += !slot->scope;
+    *slot = found;
+    *resolved = slot;
+    return NULL;
+}
+
+static inline pconv_error *find_each(struct address_cache *cache, const struct sighting *sighting,
+                                     const uint8_t *addresses, size_t count, bool exact,
+                                     uint32_t *frames, struct validity *of_all)
+{
+    uint32_t scope = scope_of(sighting, exact);
+    struct validity validity = *of_all;
+    /* The table is larger than the processor's caches, and these loads can all wait at once. */
+    for (size_t i = 1; i < count; i++)
+        __builtin_prefetch(
+            &cache->slots[first_position(load_u64(addresses + 8 * i, false), scope) &
+                             (cache->capacity - 1)]);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = load_u64(addresses + 8 * i, false);
+        const struct resolved *slot = slot_for(cache, address, scope);
+        if (UNLIKELY(!slot->scope || !holds_at(slot->validity, sighting->when)))
+            TRY(resolve(cache, sighting, address, exact, &slot));
+        frames[i] = slot->frame;
+        validity = (struct validity){MAX(validity.first, slot->validity.first),
+                                     MIN(validity.last, slot->validity.last)};
+    }
+    *of_all = validity;
+    return NULL;
+}
+
+static pconv_error *find_callers(struct address_cache *cache, const struct sighting *sighting,
+                                 const uint8_t *addresses, size_t count, uint32_t *frames)
+{
+    struct last_run *last = &cache->last_runs[sighting->side != SIDE_USER];
+    if (last->scope != scope_of(sighting, false) || !holds_at(last->validity, sighting->when)) {
+        last->scope = scope_of(sighting, false);
+        last->validity = ALWAYS;
+        last->count = 0;
+    }
+    uint64_t *known = last->addresses + LONGEST_REMEMBERED - count;
+    uint32_t *known_frames = last->frames + LONGEST_REMEMBERED - count;
+    size_t fresh = count, fewest = count - MIN(count, last->count);
+    while (fresh > fewest && known[fresh - 1] == load_u64(addresses + 8 * (fresh - 1), false))
+        fresh--;
+    last->count = 0;
+    TRY(find_each(cache, sighting, addresses, fresh, false, known_frames, &last->validity));
+    memcpy(known, addresses, 8 * fresh);
+    memcpy(frames, known_frames, count * sizeof *frames);
+    last->count = count;
+    return NULL;
+}
+
+pconv_error *address_cache_find(struct address_cache *cache, const struct sighting *sighting,
+                           const void *addresses, size_t count, bool exact, uint32_t *frames)
+{
+    if (UNLIKELY(!cache->slots))
+        TRY(make_room(cache));
+    if (!exact && count > 1 && count <= LONGEST_REMEMBERED)
+        return find_callers(cache, sighting, addresses, count, frames);
+    struct validity ignored = ALWAYS;
+    return find_each(cache, sighting, addresses, count, exact, frames, &ignored);
+}
+
+void address_cache_deinit(struct address_cache *cache)
+{
+    pages_free(cache->slots, cache->capacity * sizeof *cache->slots);
+}

@@ -1,0 +1,93 @@
+/*
+ * One thread's memory of which frame an address is, so that most addresses cost one probe.
+ * An entry holds for as long as the mapping under its address does.
+ */
+#pragma once
+
+#include "ingest/builder.h"
+
+struct resolved {
+    uint64_t address;
+    uint32_t scope; /* the address space, and whether it is exact; 0 in a free slot */
+    uint32_t frame;
+    struct validity validity;
+};
+
+#define LONGEST_REMEMBERED 256
+
+/* The last run of return addresses, whose root end the next one mostly shares. It lies at the end
+ * of its arrays. */
+struct last_run {
+    uint32_t scope;
+    size_t count;
+    struct validity validity;
+    uint64_t addresses[LONGEST_REMEMBERED];
+    uint32_t frames[LONGEST_REMEMBERED];
+};
+
+/* Zeroed, with its builder set, it is empty. */
+struct address_cache {
+    pconv_builder *builder;
+    struct resolved *slots;
+    size_t capacity, count;
+    struct last_run last_runs[2]; /* of the user's side, and of the others */
+};
+
+/* Where and when a run of addresses was seen. */
+struct sighting {
+    enum side side;
+    uint32_t space; /* or NO_ID */
+    uint64_t when;
+};
+
+/* Writes a frame for each address. All are return addresses, unless `exact` says that none is. */
+MUST_CHECK pconv_error *address_cache_find(struct address_cache *cache, const struct sighting *sighting,
+                                      const void *addresses, size_t count, bool exact,
+                                      uint32_t *frames);
+
+static inline uint32_t scope_of(const struct sighting *sighting, bool exact)
+{
+    uint32_t owner = sighting->side == SIDE_FOREIGN ? 1 : sighting->space + 3; /* NO_ID gives 2 */
+    return owner << 1 | exact;
+}
+
+static inline bool holds_at(struct validity validity, uint64_t when)
+{
+    return validity.first <= when && when <= validity.last;
+}
+
+static inline size_t first_position(uint64_t address, uint32_t scope)
+{
+    return (size_t)((address ^ (uint64_t)scope << 40) * UINT64_C(0x9e3779b97f4a7c15) >> 44);
+}
+
+/* The address's slot, or the free one where it would go. */
+static inline struct resolved *slot_for(const struct address_cache *cache, uint64_t address,
+                                        uint32_t scope)
+{
+    for (size_t position = first_position(address, scope);; position++) {
+        struct resolved *slot = &cache->slots[position & (cache->capacity - 1)];
+        if (LIKELY(slot->address == address && slot->scope == scope) || !slot->scope)
+            return slot;
+    }
+}
+
+/* The same for one address, without a call where it is known. */
+MUST_CHECK static inline pconv_error *address_cache_find_one(struct address_cache *cache,
+                                                        const struct sighting *sighting,
+                                                        uint64_t address, bool exact,
+                                                        uint32_t *frame)
+{
+    const struct resolved *slot =
+        cache->slots ? slot_for(cache, address, scope_of(sighting, exact)) : NULL;
+    if (UNLIKELY(!slot || !slot->scope || !holds_at(slot->validity, sighting->when)))
+        return address_cache_find(cache, sighting, &address, 1, exact, frame);
+    *frame = slot->frame;
+    return NULL;
+}
+
+/* What lies at the address, without remembering it. Narrows the validity. */
+struct raw_frame address_cache_describe(const pconv_builder *builder, const struct sighting *sighting,
+                                   uint64_t address, bool exact, struct validity *validity);
+
+void address_cache_deinit(struct address_cache *cache);

@@ -1,7 +1,0 @@
-#pragma once
-
-#include "ingest/builder.h"
-
-/* Says how to record so that stacks are whole and runtimes name their code. The frames must have
- * their names. */
-MUST_CHECK pconv_error *give_hints(pconv_builder *builder);

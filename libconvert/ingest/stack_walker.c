@@ -1,0 +1,107 @@
+#include "ingest/stack_walker.h"
+
+/* A copy holds at most 64 KiB, and only frames that take no room could make more than this. */
+#define MOST_FRAMES 8192
+
+struct walk {
+    struct walker *walker;
+    struct address_cache *cache;
+    const struct sighting *sighting;
+};
+
+/* Stands in the list for an address that holds no code. */
+static const struct rule no_code;
+
+static pconv_error *learn_rule(const struct walk *walk, uint64_t address, bool exact,
+                               uint32_t frame)
+{
+    const pconv_builder *builder = walk->cache->builder;
+    struct walker *walker = walk->walker;
+    while (walker->rules.count <= frame)
+        TRY(vec_push(&walker->rules, NULL));
+    struct validity ignored = ALWAYS;
+    struct raw_frame raw = address_cache_describe(builder, walk->sighting, address, exact, &ignored);
+    const struct rule **rule = &walker->rules.items[frame];
+    if (raw.jit != NO_ID)
+        return unwinder_rule_in_jit(builder->unwinder, (struct jit_hit){raw.jit, raw.region},
+                                    raw_frame_target(&raw), rule);
+    if (raw.region != NO_ID)
+        return unwinder_rule_in_region(builder->unwinder, raw.region, raw_frame_target(&raw), rule);
+    *rule = &no_code;
+    return NULL;
+}
+
+static inline pconv_error *find_frame(const struct walk *walk, uint64_t address, bool exact,
+                                      uint32_t *frame, const struct rule **rule)
+{
+    const struct walker *walker = walk->walker;
+    TRY(address_cache_find_one(walk->cache, walk->sighting, address, exact, frame));
+    if (UNLIKELY(*frame >= walker->rules.count || !walker->rules.items[*frame]))
+        TRY(learn_rule(walk, address, exact, *frame));
+    *rule = walker->rules.items[*frame];
+    return NULL;
+}
+
+/* A signed return address has its signature above the bits that addresses have, however many those
+ * are. */
+static pconv_error *find_signed_caller(const struct walk *walk, struct machine_state *state,
+                                       bool exact, uint32_t *frame, const struct rule **rule)
+{
+    static const unsigned address_bits[] = {48, 47, 42, 39, 52};
+    uint64_t signed_address = state->address;
+    *rule = &no_code;
+    for (size_t i = 0; i < COUNT_OF(address_bits) && *rule == &no_code; i++) {
+        state->address = signed_address & ((UINT64_C(1) << address_bits[i]) - 1);
+        TRY(find_frame(walk, state->address, exact, frame, rule));
+    }
+    return NULL;
+}
+
+pconv_error *walker_walk(struct walker *walker, struct address_cache *cache,
+                         const struct sighting *sighting, struct machine_state *state,
+                         frame_list *frames, enum stack_ending *ending)
+{
+    const struct architecture *architecture = unwinder_architecture(cache->builder->unwinder);
+    struct walk walk = {walker, cache, sighting};
+    const struct rule *rule;
+    uint32_t frame;
+    TRY(find_frame(&walk, state->address, true, &frame, &rule));
+    if (rule == &no_code)
+        rule = architecture->by_frame_pointer;
+    for (size_t depth = 0; depth < MOST_FRAMES; depth++) {
+        TRY(vec_push(frames, frame));
+        bool was_interrupted = rule->is_signal_frame;
+        if (!rule_step(rule, architecture, state, ending))
+            return NULL;
+        if (architecture->signs_return_addresses)
+            TRY(find_signed_caller(&walk, state, was_interrupted, &frame, &rule));
+        else
+            TRY(find_frame(&walk, state->address, was_interrupted, &frame, &rule));
+        if (rule == &no_code)
+            break;
+        /* Nothing called a signal's trampoline: the handler returns to its first instruction. */
+        if (UNLIKELY(rule->is_signal_frame))
+            TRY(address_cache_find(cache, sighting, &state->address, 1, true, &frame));
+    }
+    *ending = ENDS_WITHOUT_RULE;
+    return NULL;
+}
+
+pconv_error *walker_follow_link(struct walker *walker, struct address_cache *cache,
+                                const struct sighting *sighting, struct machine_state *state,
+                                uint64_t known_caller, frame_list *frames)
+{
+    struct walk walk = {walker, cache, sighting};
+    const struct rule *rule;
+    uint32_t frame;
+    TRY(find_frame(&walk, state->address, true, &frame, &rule));
+    TRY(vec_push(frames, frame));
+    bool is_in_register = unwinder_architecture(cache->builder->unwinder)->has_link_register &&
+                          rule != &no_code && rule->kind == RULE_KNOWN;
+    for (size_t i = 0; i < rule->recovery_count; i++)
+        is_in_register &= rule->recoveries[i].target != rule->return_register;
+    if (!is_in_register || !machine_get(state, rule->return_register, &state->address))
+        return NULL;
+    TRY(find_signed_caller(&walk, state, false, &frame, &rule));
+    return rule == &no_code || state->address == known_caller ? NULL : vec_push(frames, frame);
+}

@@ -1,0 +1,128 @@
+#include "io/file.h"
+#include "io/size_limits.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+void file_close(int *fd)
+{
+    int cause = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = cause;
+}
+
+static bool is_regular(const struct stat *status)
+{
+    if (!S_ISREG(status->st_mode))
+        errno = S_ISDIR(status->st_mode) ? EISDIR : EINVAL;
+    return S_ISREG(status->st_mode);
+}
+
+int file_open_regular(const char *path, struct stat *status)
+{
+    if (stat(path, status) != 0 || !is_regular(status))
+        return -1;
+    /* The path may have been swapped since, hence the flags and the second look. */
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd >= 0 && (fstat(fd, status) != 0 || !is_regular(status)))
+        file_close(&fd);
+    return fd;
+}
+
+pconv_error *file_read_some(int fd, const char *name, uint64_t offset, void *buffer, size_t size,
+                            size_t *got)
+{
+    *got = 0;
+    while (*got < size && offset <= INT64_MAX - size) {
+        ssize_t count = pread(fd, (char *)buffer + *got, size - *got, (off_t)(offset + *got));
+        if (count == 0)
+            break;
+        if (count > 0)
+            *got += (size_t)count;
+        else if (errno != EINTR)
+            return error_from_errno("%s: cannot read at byte %" PRIu64, name, offset + *got);
+    }
+    return NULL;
+}
+
+pconv_error *file_read_at(int fd, const char *name, uint64_t offset, void *buffer, size_t size)
+{
+    size_t got;
+    TRY(file_read_some(fd, name, offset, buffer, size, &got));
+    if (got == size)
+        return NULL;
+    return error_new(PCONV_ERROR_INPUT,
+                     "%s: the file shrank to %" PRIu64 " bytes while it was read", name,
+                     offset + got);
+}
+
+pconv_error *file_read_rest(int fd, const char *name, struct text *content)
+{
+    const size_t step = 64 << 10;
+    struct stat status;
+    if (fstat(fd, &status) == 0)
+        TRY(check_memory_limit(name, "the file", (uint64_t)status.st_size));
+    for (;;) {
+        char *room = text_room(content, step);
+        TRY_ALLOC(room);
+        ssize_t count = read(fd, room, content->capacity - content->size - 1);
+        if (count == 0)
+            return NULL;
+        if (count > 0)
+            content->size += (size_t)count;
+        else if (errno != EINTR)
+            return error_from_errno("%s: cannot read", name);
+    }
+}
+
+pconv_error *file_load(const char *path, struct text *content)
+{
+    struct stat status;
+    AUTO_CLOSE int fd = file_open_regular(path, &status);
+    return fd < 0 ? error_from_errno("%s: cannot open", path) : file_read_rest(fd, path, content);
+}
+
+pconv_error *file_write(int fd, const char *name, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = write(fd, (const char *)bytes + done, size - done);
+        if (count >= 0)
+            done += (size_t)count;
+        else if (errno != EINTR)
+            return error_from_errno("%s: cannot write", name);
+    }
+    return NULL;
+}
+
+pconv_error *file_create_spool(int *fd)
+{
+    const char *folder = getenv("TMPDIR");
+    if (!folder || !*folder)
+        folder = "/tmp";
+    AUTO_FREE struct text path = {0};
+    text_format(&path, "%s/pconv-XXXXXX", folder);
+    TRY(text_error(&path));
+    *fd = mkostemp(path.data, O_CLOEXEC);
+    if (*fd < 0)
+        return error_blame_machine(
+            error_from_errno("cannot create a temporary file in %s (set TMPDIR)", folder));
+    unlink(path.data);
+    return NULL;
+}
+
+pconv_error *file_create_folders(const char *path)
+{
+    AUTO_FREE char *copy = strdup(path);
+    TRY_ALLOC(copy);
+    for (char *slash = strchr(copy + (*copy == '/'), '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(copy, 0777) != 0 && errno != EEXIST)
+            return error_from_errno("%s: cannot create the folder", copy);
+        *slash = '/';
+    }
+    return NULL;
+}

@@ -1,0 +1,54 @@
+/*
+ * An output file that appears under its name only when it is whole. Until then it has no name,
+ * where the file system allows that, so even a killed process leaves nothing behind. Pipes,
+ * devices and standard output ("-") are written in place.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "io/temporaries.h"
+
+#include <libconvert/profile.h>
+
+struct output {
+    char *name;                  /* for messages */
+    char *target;                /* the final path, links followed; NULL when written in place */
+    struct temporary *temporary; /* what is renamed to the target, once it has a name */
+    struct temporary *spent;     /* the same, once its file is gone */
+    mode_t mode;                 /* before the umask */
+    int fd;
+    pconv_write_fn *callback; /* instead of the descriptor, or NULL */
+    void *context;
+};
+
+/* A name for an open descriptor means that descriptor, even when it leads to a regular file. -1 for
+ * any other name. */
+int descriptor_named(const char *path);
+
+/* The path that an output would replace. Free *target whether or not this succeeds. */
+MUST_CHECK pconv_error *output_target_of(const char *path, char **target);
+
+/* Call output_close whether or not this succeeds. */
+MUST_CHECK pconv_error *output_open(struct output *output, const char *path);
+
+/* The same for a file that only its owner may read. */
+MUST_CHECK pconv_error *output_open_private(struct output *output, const char *path);
+MUST_CHECK pconv_error *output_open_callback(struct output *output, pconv_write_fn *callback,
+                                             void *context);
+
+MUST_CHECK pconv_error *output_write(const struct output *output, const void *bytes, size_t size);
+
+/* Does all that can still fail, short of the rename. */
+MUST_CHECK pconv_error *output_finish(struct output *output);
+
+/* Puts a finished output under its name. The caller holds a grace, perhaps for several. */
+MUST_CHECK pconv_error *output_rename(struct output *output);
+
+/* Both steps, for an output that stands alone. */
+MUST_CHECK pconv_error *output_publish(struct output *output);
+
+/* The same, but a file that it replaces moves to `old_path`, unless that file is empty. */
+MUST_CHECK pconv_error *output_publish_keeping(struct output *output, const char *old_path);
+
+/* Discards whatever was not published. Accepts a zeroed output. */
+void output_close(struct output *output);

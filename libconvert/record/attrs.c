@@ -1,0 +1,130 @@
+#include "record/attrs.h"
+
+#include "events/abi.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <time.h>
+
+/* Not a round number, so as not to keep step with the program's timers. */
+#define DEFAULT_FREQUENCY 999
+#define LARGEST_STACK_COPY 65528
+#define SWITCH_EVENT "context-switches/period=1,name=context-switches/"
+
+#if defined(__x86_64__)
+#define UNWINDING_REGISTERS UINT64_C(0xff0fff) /* all but the data segments */
+#elif defined(__aarch64__)
+#define UNWINDING_REGISTERS ((UINT64_C(1) << 33) - 1)
+#else
+#define UNWINDING_REGISTERS 0
+#endif
+
+static pconv_error *set_rate(const pconv_sampling *sampling, struct perf_event_attr *attr,
+                             struct feedback *feedback)
+{
+    bool is_every_hit = attr->type == PERF_TYPE_TRACEPOINT && !sampling->frequency;
+    if (!attr->sample_period) {
+        attr->freq = !sampling->period && !is_every_hit;
+        attr->sample_period = sampling->period      ? sampling->period
+                              : is_every_hit        ? 1
+                              : sampling->frequency ? sampling->frequency
+                                                    : DEFAULT_FREQUENCY;
+    }
+    uint64_t most = (uint64_t)system_setting("perf_event_max_sample_rate", LONG_MAX);
+    if (!attr->freq || attr->sample_freq <= most)
+        return NULL;
+    attr->sample_freq = most;
+    return feedback_warn(
+        feedback,
+        "sampling %" PRIu64
+        " times a second, which is all that kernel.perf_event_max_sample_rate allows",
+        most);
+}
+
+static void set_content(const pconv_sampling *sampling, struct perf_event_attr *attr)
+{
+    attr->sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                        PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_CALLCHAIN;
+    /*
+     * Asked for its period, a software event ignores a fixed one and samples every hit. Not asked,
+     * a tracepoint whose hit counts for many, as sched_stat_runtime's does, repeats the sample.
+     */
+    if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
+    if (attr->type == PERF_TYPE_TRACEPOINT)
+        attr->sample_type |= PERF_SAMPLE_RAW;
+    if (sampling->stack_bytes) {
+        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr->sample_regs_user = UNWINDING_REGISTERS;
+        attr->sample_stack_user = (uint32_t)(sampling->stack_bytes + 7) & ~7U;
+        attr->exclude_callchain_user = 1;
+    }
+    /* Recent kernels want the right to see themselves for a chain that does not rule them out. */
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
+    attr->read_format = PERF_FORMAT_ID | READ_FORMAT_LOST;
+    attr->sample_id_all = attr->use_clockid = 1;
+    attr->clockid = CLOCK_MONOTONIC; /* as jitdumps have it */
+}
+
+/* One event carries the records that give the samples their meaning, and has to be on every CPU. */
+static pconv_error *add_tracking(const pconv_sampling *sampling, event_list *events)
+{
+    bool needs_own = events->items->pmu != NULL;
+    TRY(needs_own ? events_parse("dummy/period=1,name=dummy:u/u", events) : NULL);
+    struct perf_event_attr *attr = needs_own ? &vec_last(events)->attr : &events->items->attr;
+    attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+    attr->build_id = attr->ksymbol = 1;
+    /* perf's unwinder finds call-frame information through the mappings of data. */
+    attr->mmap_data = sampling->stack_bytes != 0;
+    attr->context_switch = sampling->off_cpu != 0;
+    return NULL;
+}
+
+/* Each wait needs its sample, whatever the rate of the other events. */
+static pconv_error *add_switches(event_list *events)
+{
+    VEC_EACH (event, events) {
+        if (!event->tracepoint || !same_text(event->tracepoint, "sched/sched_switch") ||
+            event->attr.freq || event->attr.sample_period > 1)
+            continue;
+        event->attr.sample_period = 1;
+        return NULL;
+    }
+    return events_parse(SWITCH_EVENT, events);
+}
+
+static pconv_error *open_named(const pconv_sampling *sampling, const char *names,
+                               struct attachment *attachment)
+{
+    attachment_close(attachment);
+    event_list_cut(&attachment->events, 0);
+    TRY(events_parse(names, &attachment->events));
+    TRY(sampling->off_cpu ? add_switches(&attachment->events) : NULL);
+    TRY(add_tracking(sampling, &attachment->events));
+    VEC_EACH (event, &attachment->events) {
+        TRY(set_rate(sampling, &event->attr, &attachment->feedback));
+        set_content(sampling, &event->attr);
+    }
+    return attachment_open(attachment);
+}
+
+pconv_error *sampling_open(const pconv_sampling *sampling, struct attachment *attachment)
+{
+    if (attachment->scope == PCONV_SCOPE_CPU)
+        return error_new(PCONV_ERROR_USAGE, "a recorder follows a thread or a process, not a CPU");
+    if (sampling->frequency && sampling->period)
+        return error_new(PCONV_ERROR_USAGE, "give a frequency or a period, not both");
+    if (sampling->stack_bytes > LARGEST_STACK_COPY)
+        return error_new(PCONV_ERROR_USAGE, "the kernel copies at most %d bytes of a stack",
+                         LARGEST_STACK_COPY);
+    if (sampling->stack_bytes && !UNWINDING_REGISTERS)
+        return error_new(PCONV_ERROR_USAGE,
+                         "copies of stacks are unwound only on x86-64 and AArch64");
+    attachment->by_cpu = true;
+    pconv_error *error =
+        open_named(sampling, sampling->events ? sampling->events : "cycles", attachment);
+    if (!error || sampling->events || !attachment_lacks_event(attachment))
+        return error;
+    pconv_error_free(error);
+    return open_named(sampling, "cpu-clock", attachment);
+}

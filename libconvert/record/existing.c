@@ -1,0 +1,158 @@
+#include "record/existing.h"
+
+#include "base/scan.h"
+#include "base/sort.h"
+#include "record/bytes.h"
+#include "process/maps.h"
+#include "symbols/elf/file.h"
+#include "symbols/host.h"
+#include "symbols/kernel/kallsyms.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+static void add_mapping(struct text *records, const struct map_record *map, bool is_code)
+{
+    const size_t fixed = 64;
+    unsigned mode = map->in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+    mode |= is_code ? 0 : PERF_RECORD_MISC_MMAP_DATA;
+    add_header(records, PERF_RECORD_MMAP2,
+               mode | (map->build_id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0),
+               fixed + padded_size(map->path) + TRAILER_SIZE);
+    add_u32(records, (uint32_t)map->pid);
+    add_u32(records, map->in_kernel ? 0 : (uint32_t)map->pid);
+    add_u64(records, map->start);
+    add_u64(records, map->size);
+    add_u64(records, map->offset);
+    if (map->build_id.size) {
+        text_add_bytes(records, (uint8_t[]){(uint8_t)map->build_id.size, 0, 0, 0}, 4);
+        text_add_bytes(records, map->build_id.bytes, BUILD_ID_MAX);
+    } else {
+        add_u32(records, (uint32_t)(map->device >> 32));
+        add_u32(records, (uint32_t)map->device);
+        add_u64(records, map->inode);
+        add_u64(records, 0); /* its generation */
+    }
+    add_u32(records, is_code ? PROT_READ | PROT_EXEC : PROT_READ);
+    add_u32(records, MAP_PRIVATE);
+    add_padded(records, map->path);
+    add_zeros(records, TRAILER_SIZE);
+}
+
+/* Stops at the end of the code, since the kernel is slow to write the rest. */
+static void find_kernel_text(struct map_record *map)
+{
+    FILE *symbols = fopen(HOST_KALLSYMS, "re");
+    uint64_t start = 0, end = 0;
+    for (char line[1024]; symbols && !end && fgets(line, sizeof line, symbols);) {
+        bool is_start = ends_with(line, " _text\n");
+        if (is_start || (ends_with(line, " _stext\n") && !start)) {
+            start = strtoull(line, NULL, 16);
+            map->path = is_start ? "[kernel.kallsyms]_text" : "[kernel.kallsyms]_stext";
+            end = !start;
+        } else if (ends_with(line, " _etext\n")) {
+            end = strtoull(line, NULL, 16);
+        }
+    }
+    if (symbols)
+        fclose(symbols);
+    map->start = map->offset = start;
+    map->size = start && end > start ? end - start : 0;
+}
+
+struct loaded_module {
+    uint64_t start, size;
+    const char *name;
+};
+
+static void add_module(struct text *records, const struct loaded_module *module)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/sys/module/%s/notes/.note.gnu.build-id", module->name);
+    struct map_record map = {0,
+                             -1,
+                             true,
+                             module->start,
+                             module->size,
+                             .path = path,
+                             .build_id = host_read_build_id(path)};
+    snprintf(path, sizeof path, "[%s]", module->name);
+    add_mapping(records, &map, true);
+}
+
+/* A size counts data that lies elsewhere, and so reaches into the next module's code. By address,
+ * that one is mapped later, and wins. */
+pconv_error *existing_add_modules(struct text *records, char *list)
+{
+    AUTO_FREE VEC(struct loaded_module) modules = {0};
+    /* NAME SIZE USERS DEPENDENCIES STATE ADDRESS */
+    for (char *line; (line = strsep(&list, "\n"));) {
+        const char *name = strsep(&line, " "), *address = line ? strstr(line, " 0x") : NULL;
+        uint64_t start = address ? strtoull(address, NULL, 16) : 0;
+        if (start)
+            TRY(vec_push(&modules, (struct loaded_module){start, strtoull(line, NULL, 10), name}));
+    }
+    TRY(vec_sort_by_key(&modules));
+    VEC_EACH (module, &modules)
+        add_module(records, module);
+    return text_error(records);
+}
+
+pconv_error *existing_add_kernel(struct text *records)
+{
+    struct map_record map = {0, -1, true, .path = "[kernel.kallsyms]_text",
+                             .build_id = host_read_build_id("/sys/kernel/notes")};
+    find_kernel_text(&map);
+    add_mapping(records, &map, true);
+    AUTO_FREE struct text modules = {0};
+    return existing_add_modules(records,
+                                system_read(&modules, "/proc/modules") ? modules.data : NULL);
+}
+
+struct build_id existing_build_id(int pid, const char *path, uint64_t inode)
+{
+    for (int place = 0; place < 3 && *path == '/' && inode; place++) {
+        AUTO_FREE struct text candidate = {0};
+        if (place < 2)
+            text_format(&candidate, place ? "/proc/%d/exe" : "/proc/%d/root", pid);
+        text_add(&candidate, place == 1 ? "" : path);
+        SCOPED(elf_file_close) struct elf_file *file = NULL;
+        pconv_error_free(elf_file_open(text_string(&candidate), &file));
+        if (file && file->status.st_ino == inode)
+            return file->build_id;
+    }
+    return (struct build_id){0};
+}
+
+pconv_error *existing_add_process(struct text *records, int tid, bool with_data)
+{
+    AUTO_FREE struct text content = {0}, maps = {0};
+    AUTO_FREE id_list tids = {0};
+    const char *group =
+        system_read(&content, "/proc/%d/status", tid) ? strstr(content.data, "\nTgid:") : NULL;
+    int pid = group ? (int)strtol(group + strlen("\nTgid:"), NULL, 10) : tid;
+    TRY(system_threads(pid, &tids));
+    VEC_EACH (thread, &tids) {
+        if (!system_read(&content, "/proc/%d/task/%d/comm", pid, *thread))
+            continue;
+        add_header(records, PERF_RECORD_COMM, 0, 8 + padded_size(content.data) + TRAILER_SIZE);
+        add_u32(records, (uint32_t)pid);
+        add_u32(records, (uint32_t)*thread);
+        add_padded(records, content.data);
+        add_zeros(records, TRAILER_SIZE);
+        /* A main thread that has ended before the others lists none. */
+        if (!maps.size)
+            system_read(&maps, "/proc/%d/task/%d/maps", pid, *thread);
+    }
+    for (char *rest = maps.size ? maps.data : NULL; rest;) {
+        struct map_record map = {.pid = pid};
+        bool is_code;
+        if (!maps_parse_line(strsep(&rest, "\n"), &map, &is_code) ||
+            (!is_code && !(with_data && map.inode)))
+            continue;
+        map.build_id = existing_build_id(pid, map.path, is_code ? map.inode : 0);
+        add_mapping(records, &map, is_code);
+    }
+    return text_error(records);
+}

@@ -1,0 +1,93 @@
+#include "record/rings.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void unmap_all(struct rings *rings)
+{
+    VEC_EACH (ring, &rings->list)
+        munmap(ring->page, ring->mapped);
+    rings->list.count = 0;
+}
+
+static const struct ring *ring_of(const struct rings *rings, int cpu)
+{
+    VEC_EACH (ring, &rings->list)
+        if (ring->cpu == cpu)
+            return ring;
+    return NULL;
+}
+
+/* Sets *refusal to an errno, or 0. */
+static pconv_error *map_all(struct rings *rings, const struct attachment *attachment, size_t size,
+                            int *refusal)
+{
+    unmap_all(rings);
+    *refusal = 0;
+    VEC_EACH (open, &attachment->open) {
+        if (ring_of(rings, open->cpu))
+            continue;
+        TRY(vec_reserve(&rings->list, 1));
+        void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, open->fd, 0);
+        if (page == MAP_FAILED) {
+            *refusal = errno;
+            break;
+        }
+        TRY(vec_push(&rings->list, (struct ring){page, size, open->cpu, open->fd}));
+    }
+    return NULL;
+}
+
+pconv_error *rings_map(struct rings *rings, const struct attachment *attachment, uint64_t bytes)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), size = page;
+    while (size < MIN(bytes, UINT64_C(1) << 30))
+        size *= 2;
+    int refusal;
+    do
+        TRY(map_all(rings, attachment, page + size, &refusal));
+    while ((refusal == EPERM || refusal == ENOMEM) && (size /= 2) >= MAX(page, (size_t)128 << 10));
+    errno = refusal;
+    if (refusal)
+        return error_from_errno(
+            "cannot map a buffer for the samples (kernel.perf_event_mlock_kb and ulimit -l bound them)");
+    VEC_EACH (open, &attachment->open) {
+        int owner = ring_of(rings, open->cpu)->fd;
+        if (owner != open->fd && ioctl(open->fd, PERF_EVENT_IOC_SET_OUTPUT, owner) != 0)
+            return error_from_errno("%s: cannot share a buffer",
+                                    attachment->events.items[open->event].name);
+        /* Any event of a ring hears of it, for as long as the event's thread lives. */
+        if (attachment->events.items[open->event].attr.task)
+            TRY(vec_push(&rings->polls, (struct pollfd){open->fd, POLLIN}));
+    }
+    return NULL;
+}
+
+void rings_unmap(struct rings *rings)
+{
+    unmap_all(rings);
+    free(rings->list.items);
+    free(rings->polls.items);
+}
+
+void rings_wait(struct rings *rings, int milliseconds)
+{
+    bool has_events = poll(rings->polls.items, rings->polls.count, milliseconds) > 0;
+    for (size_t i = rings->polls.count; has_events && i--;)
+        if (rings->polls.items[i].revents & (POLLHUP | POLLERR))
+            rings->polls.items[i] = rings->polls.items[--rings->polls.count];
+}
+
+void ring_drain(const struct ring *ring, struct text *records)
+{
+    struct perf_event_mmap_page *page = ring->page;
+    const char *data = (const char *)page + page->data_offset;
+    uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), tail = page->data_tail;
+    size_t start = tail % page->data_size, size = head - tail,
+           first = MIN(size, page->data_size - start);
+    text_add_bytes(records, data + start, first);
+    text_add_bytes(records, data, size - first);
+    __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
+}

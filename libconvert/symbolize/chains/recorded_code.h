@@ -1,0 +1,65 @@
+/* The machine code, call-frame information and symbols of the files that an input's frames lie in.
+ */
+#pragma once
+
+#include "ingest/builder.h"
+#include "symbols/instructions.h"
+#include "unwind/rule_cache.h"
+
+struct code_file {
+    const struct symbol_source *source;
+    struct rule_cache *rules; /* NULL if the file is missing, or for another processor */
+    uint16_t machine;
+
+    struct symbol_source holder; /* keeps the rules in the cache */
+    struct elf_file *elf;        /* NULL while it is closed to spare descriptors */
+    char *window;                /* the code that was read last */
+    uint64_t window_start;
+    size_t window_size;
+    bool is_put_aside; /* so reads no longer come in the order of addresses */
+};
+
+/* Zeroed, with its builder set, it is empty. */
+struct recorded_code {
+    pconv_builder *builder;
+    struct code_file *files; /* as the history numbers them */
+    unsigned kept_open;
+    struct code_file *reopened; /* the one file beyond those that is open, or NULL */
+};
+
+/* An address as its file was linked. The struct has no padding, so it can be a table's key. */
+struct code_place {
+    uint64_t address;
+    uint64_t file;
+};
+
+MUST_CHECK pconv_error *recorded_code_init(struct recorded_code *code, pconv_builder *builder);
+void recorded_code_deinit(struct recorded_code *code);
+
+/* Its source must be open. Put it aside once it has been read in order, to spare descriptors. */
+MUST_CHECK pconv_error *recorded_code_load(struct recorded_code *code, uint32_t file);
+void recorded_code_put_aside(struct recorded_code *code, uint32_t file);
+
+/* Where a frame's address lies. False unless that is in the code of a loaded file. */
+bool recorded_code_place(const struct recorded_code *code, const struct raw_frame *raw,
+                         struct code_place *place);
+
+/* The opposite, in the process of another frame. False if that process did not map the place. */
+bool recorded_code_frame_at(const struct recorded_code *code, struct code_place place,
+                            const struct raw_frame *neighbour, struct raw_frame *raw);
+
+/* Sets *bytes to NULL if the file does not have them all. They last until the file's next read. */
+MUST_CHECK pconv_error *recorded_code_read(struct recorded_code *code, struct code_place place,
+                                           size_t size, const uint8_t **bytes);
+
+/* What the instruction before a frame's return address can be; nothing, if that cannot be read. */
+MUST_CHECK pconv_error *recorded_code_call_before(struct recorded_code *code,
+                                                  const struct raw_frame *raw, struct call *call);
+
+/* NULL if no symbol covers the place. */
+static inline const struct symbol *recorded_code_symbol(const struct recorded_code *code,
+                                                        struct code_place place)
+{
+    const struct symbol_table *symbols = code->files[place.file].source->symbols;
+    return symbols ? symbol_table_find(symbols, place.address) : NULL;
+}

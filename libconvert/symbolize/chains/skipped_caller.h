@@ -1,0 +1,37 @@
+/*
+ * Which function a walk along frame pointers has skipped.
+ *
+ * After a function that keeps no frame, the walk reads the record of the nearest caller that keeps
+ * one, and so reports where that caller returns to. The call before that address names the caller,
+ * unless the function that it called has since jumped to another.
+ */
+#pragma once
+
+#include "symbolize/chains/exports.h"
+
+struct function_code;
+struct call_site;
+
+/* What has been read of functions so far. Zeroed, with its code set in both places, it is empty. */
+struct caller_search {
+    struct recorded_code *code;
+    TABLE(struct function_code) functions;
+    VEC(struct branch) branches; /* of all those functions, with addresses for targets */
+    TABLE(struct call_site) sites;
+    VEC(uint32_t) owners; /* of all those sites, as numbers of functions */
+    struct exports exports;
+};
+
+void caller_search_deinit(struct caller_search *search);
+
+struct skipped_caller {
+    bool is_known;
+    struct code_place start; /* if it is known */
+    bool leaves_gap;         /* functions that are not known may lie between it and the callee */
+};
+
+/* Both results are false if nothing was skipped. `returned_to` is the next frame of the chain. */
+MUST_CHECK pconv_error *skipped_caller_find(struct caller_search *search,
+                                            const struct raw_frame *frameless,
+                                            const struct raw_frame *returned_to,
+                                            struct skipped_caller *skipped);

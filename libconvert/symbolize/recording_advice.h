@@ -1,0 +1,7 @@
+#pragma once
+
+#include "ingest/builder.h"
+
+/* Says how to record so that stacks are whole and runtimes name their code. The frames must have
+ * their names. */
+MUST_CHECK pconv_error *give_recording_advice(pconv_builder *builder);

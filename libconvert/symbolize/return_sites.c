@@ -1,0 +1,108 @@
+#include "symbolize/return_sites.h"
+
+#include "symbols/elf/identity.h"
+
+/* This many, spread over the input, show all that more would. */
+#define MOST_SAMPLES 4096
+
+struct sighted_site {
+    uint64_t offset, uses;
+    uint32_t file;
+};
+
+typedef VEC(struct sighted_site) site_list;
+
+void return_sites_await(pconv_builder *builder)
+{
+    const pconv_options *options = builder->options;
+    VEC_EACH (file, &builder->history.files.files)
+        file->awaits_returns =
+            file->kind == CODE_KERNEL
+                ? options->kallsyms || options->vmlinux
+                : file->kind == CODE_ELF && identity_needs_returns(&builder->locator, file);
+}
+
+static bool is_awaited(const pconv_builder *builder, const struct raw_frame *raw)
+{
+    const struct history *history = &builder->history;
+    return raw->is_return && raw->jit == NO_ID && raw->region != NO_ID &&
+           history->files.files.items[history->regions.items[raw->region].file].awaits_returns;
+}
+
+static bool is_in_code(const struct raw_frame *raw)
+{
+    return raw && raw->region != NO_ID;
+}
+
+/*
+ * A chain of frame pointers that has gone astray holds other words than return addresses. It then
+ * hardly finds one more in any code, so an address counts only if such a one follows it.
+ */
+static void count_uses(const pconv_builder *builder, const struct sample *sample, uint64_t *uses)
+{
+    struct stack stack = builder->profile->stacks.items[sample->stack];
+    bool is_unwound = builder->origin.stack_copy_size;
+    for (uint32_t depth = 0; depth + 1 < stack.depth; depth++) {
+        uint32_t next = stack.frames[depth + 1];
+        /* Unwinding by the rules of a wrong file finds one return address, and then fails. */
+        if (is_in_code(builder_raw_frame(builder, next)) ||
+            (is_unwound && next == builder->truncation_mark))
+            uses[stack.frames[depth]] += (uint64_t)MIN(MAX(sample->count, 1), INT32_MAX);
+    }
+}
+
+static pconv_error *list_sites(const pconv_builder *builder, site_list *sites)
+{
+    const struct profile *profile = builder->profile;
+    AUTO_FREE uint64_t *uses = calloc(profile->frames.count + 1, sizeof *uses);
+    TRY_ALLOC(uses);
+    size_t step = 1 + (profile->samples.count - builder->first_sample) / MOST_SAMPLES;
+    for (size_t id = builder->first_sample; id < profile->samples.count; id += step)
+        count_uses(builder, &profile->samples.items[id], uses);
+    VEC_EACH (raw, &builder->raw_frames) {
+        if (!uses[raw->frame] || !is_awaited(builder, raw))
+            continue;
+        const struct region *region = &builder->history.regions.items[raw->region];
+        /* Stacks also hold the starts of functions: pointers, and the returns of signal handlers.
+         */
+        bool may_start_function = raw->address % 16 == 0;
+        if (!may_start_function)
+            TRY(vec_push(sites, (struct sighted_site){raw->address - region->start + region->offset,
+                                                      uses[raw->frame], region->file}));
+    }
+    return NULL;
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+    const struct sighted_site *a = left, *b = right;
+    return a->file != b->file ? COMPARE(a->file, b->file) : COMPARE(a->offset, b->offset);
+}
+
+pconv_error *return_sites_gather(pconv_builder *builder)
+{
+    bool is_needed = false;
+    VEC_EACH (raw, &builder->raw_frames)
+        is_needed |= is_awaited(builder, raw);
+    AUTO_FREE site_list sites = {0};
+    if (is_needed)
+        TRY(list_sites(builder, &sites));
+    VEC_EACH (file, &builder->history.files.files)
+        file->awaits_returns = false;
+    if (!sites.count)
+        return NULL;
+    qsort(sites.items, sites.count, sizeof *sites.items, compare_sites);
+    struct return_site *next = builder->return_sites = calloc(sites.count, sizeof *next);
+    TRY_ALLOC(next);
+    VEC_EACH (site, &sites) {
+        struct mapped_file *file = &builder->history.files.files.items[site->file];
+        if (!file->return_count)
+            file->returns = next;
+        if (!file->return_count || next[-1].offset != site->offset) {
+            *next++ = (struct return_site){site->offset};
+            file->return_count++;
+        }
+        next[-1].uses += site->uses;
+    }
+    return NULL;
+}

@@ -1,0 +1,200 @@
+#include "symbolize/untimed_code.h"
+
+#include "ingest/builder.h"
+#include "symbolize/snapshot_map.h"
+#include "symbols/jit/ambiguity.h"
+
+#define MOST_PERIODS 1024
+#define SHORTEST_PERIOD 1000000
+
+/* In a frame's period: its address is reused, and nothing says when the code was there. */
+#define UNDATED UINT16_MAX
+
+#define NEVER ((struct validity){UINT64_MAX, 0})
+
+void untimed_code_prepare(pconv_builder *builder)
+{
+    const struct origin *origin = &builder->origin;
+    struct untimed_code *untimed = &builder->untimed;
+    untimed->period_length =
+        MAX((origin->last_time - origin->first_time) / MOST_PERIODS + 1, SHORTEST_PERIOD);
+    VEC_EACH (source, &builder->jit.sources)
+        untimed->needs_times |=
+            origin->has_times && !source->is_timed &&
+            (source->table->ranges.has_overlaps || snapshot_map_is(builder, source));
+}
+
+void untimed_code_date(const pconv_builder *builder, struct jit_hit hit, uint64_t when,
+                       struct raw_frame *raw, struct validity *validity)
+{
+    const struct jit_source *source = &builder->jit.sources.items[hit.source];
+    const struct origin *origin = &builder->origin;
+    /* A jitdump's times are of no use to an input that has none, such as a BPF tool's counts. */
+    if ((source->is_timed && origin->has_times) || !source->table->ranges.has_overlaps)
+        return;
+    /* A forked child still runs code that its parent has long overwritten. */
+    if (hit.is_inherited) {
+        raw->period = UNDATED;
+        return;
+    }
+    if (!jit_address_is_reused(source->table, raw_frame_target(raw)))
+        return;
+    raw->period = UNDATED;
+    if (!builder->untimed.needs_times)
+        return;
+    validity_narrow(validity, when, origin->first_time);
+    validity_narrow(validity, when, saturating_add(origin->last_time, 1));
+    if (when < origin->first_time || when > origin->last_time)
+        return;
+    uint64_t length = builder->untimed.period_length, period = (when - origin->first_time) / length;
+    raw->period = (uint16_t)(period + 1);
+    validity_narrow(validity, when, origin->first_time + period * length);
+    validity_narrow(validity, when, saturating_add(origin->first_time + period * length, length));
+}
+
+static void widen(struct validity *times, struct validity by)
+{
+    *times = (struct validity){MIN(times->first, by.first), MAX(times->last, by.last)};
+}
+
+pconv_error *untimed_code_note(pconv_builder *builder, const struct new_sample *samples,
+                               size_t count)
+{
+    struct untimed_code *untimed = &builder->untimed;
+    for (const struct new_sample *sample = samples; sample < samples + count; sample++) {
+        uint32_t stack = sample->stack;
+        if (stack < builder->first_stack)
+            continue;
+        while (untimed->stack_times.count <= stack - builder->first_stack)
+            TRY(vec_push(&untimed->stack_times, NEVER));
+        widen(&untimed->stack_times.items[stack - builder->first_stack],
+              sample->time == NO_TIME ? ALWAYS : (struct validity){sample->time, sample->time});
+    }
+    return NULL;
+}
+
+static pconv_error *find_frame_times(const pconv_builder *builder, struct validity **times)
+{
+    const struct profile *profile = builder->profile;
+    TRY_ALLOC(*times = calloc(profile->frames.count + 1, sizeof **times));
+    for (size_t frame = 0; frame < profile->frames.count; frame++)
+        (*times)[frame] = builder->untimed.needs_times ? NEVER : ALWAYS;
+    for (size_t id = 0; id < builder->untimed.stack_times.count; id++) {
+        struct stack stack = profile->stacks.items[builder->first_stack + id];
+        for (uint32_t depth = 0; depth < stack.depth; depth++)
+            widen(&(*times)[stack.frames[depth]], builder->untimed.stack_times.items[id]);
+    }
+    return NULL;
+}
+
+static pconv_error *decide_frame(pconv_builder *builder, struct ambiguity *ambiguity,
+                                 const struct code_sighting *sighting, struct raw_frame *raw)
+{
+    struct possible_codes possible;
+    jit_reuse_list(ambiguity->table, sighting, &possible);
+    if (!possible.count)
+        return NULL;
+    raw->region = possible.codes[0];
+    if (possible.count == 1)
+        return NULL;
+    const char *name;
+    TRY(ambiguity_name(ambiguity, &possible, &name));
+    bool doubts_line;
+    TRY(ambiguity_doubts_line(ambiguity, &possible, &doubts_line));
+    if (!name && !doubts_line)
+        return NULL;
+    struct untimed_code *untimed = &builder->untimed;
+    uint32_t pooled;
+    TRY(pool_intern(&untimed->names, name, &pooled));
+    return vec_push(&untimed->amendments,
+                    (struct amendment){raw->frame, name ? AMEND_RENAME : AMEND_DROP_LINE,
+                                       pool_text(&untimed->names, pooled)});
+}
+
+static pconv_error *decide_reused(pconv_builder *builder, uint32_t source,
+                                  const struct validity *times)
+{
+    AUTO_FREE VEC(struct code_sighting) sightings = {0};
+    AUTO_FREE VEC(struct raw_frame *) frames = {0};
+    VEC_EACH (raw, &builder->raw_frames) {
+        if (raw->jit != source || times[raw->frame].first > times[raw->frame].last)
+            continue;
+        TRY(vec_push(&frames, raw));
+        TRY(vec_push(&sightings,
+                     (struct code_sighting){raw_frame_target(raw),
+                                            raw->period == UNDATED ? ALWAYS : times[raw->frame]}));
+    }
+    SCOPED(ambiguity_deinit)
+    struct ambiguity ambiguity = {.table = builder->jit.sources.items[source].table,
+                                  .as_written = builder->options->no_demangle};
+    TRY(jit_reuse_narrow(ambiguity.table, sightings.items, sightings.count));
+    for (size_t i = 0; i < frames.count; i++)
+        if (frames.items[i]->period)
+            TRY(decide_frame(builder, &ambiguity, &sightings.items[i], frames.items[i]));
+    builder->has_equal_frames = true;
+    return NULL;
+}
+
+pconv_error *untimed_code_decide(pconv_builder *builder)
+{
+    AUTO_FREE bool *is_reused = calloc(builder->jit.sources.count + 1, sizeof *is_reused);
+    TRY_ALLOC(is_reused);
+    VEC_EACH (raw, &builder->raw_frames)
+        if (raw->period)
+            is_reused[raw->jit] = true;
+    AUTO_FREE struct validity *times = NULL;
+    for (uint32_t source = 0; source < builder->jit.sources.count; source++) {
+        if (!is_reused[source])
+            continue;
+        if (!times)
+            TRY(find_frame_times(builder, &times));
+        TRY(decide_reused(builder, source, times));
+    }
+    return NULL;
+}
+
+static pconv_error *amend(struct profile *profile, struct amendment amendment)
+{
+    struct location location = *profile_location_of(profile, amendment.frame);
+    struct line line = {.caller = NO_ID};
+    if (location.line == NO_ID)
+        return NULL;
+    if (amendment.kind == AMEND_WITHHOLD) {
+        location.line = NO_ID;
+        TRY(pool_intern(&profile->strings,
+                        "other code was there at the time, which the JVM has freed; run java with "
+                        "-XX:-MethodFlushing",
+                        &profile->modules.items[location.module].reason));
+    } else if (amendment.kind == AMEND_RENAME) {
+        struct function function = {0};
+        TRY(pool_intern(&profile->strings, amendment.name, &function.name));
+        TRY(profile_add_function(profile, &function, &line.function));
+        TRY(profile_add_line(profile, &line, &location.line));
+    } else {
+        line.function = profile_first_line(profile, &location)->function;
+        TRY(profile_add_line(profile, &line, &location.line));
+    }
+    return profile_add_location(profile, &location,
+                                &profile->frames.items[amendment.frame].location);
+}
+
+/* Threads meet frames in any order, and what is added to the profile must be numbered in one. */
+static int compare_amendments(const void *left, const void *right, void *context)
+{
+    const struct frame *frames = ((const struct profile *)context)->frames.items;
+    const struct amendment *a = left, *b = right;
+    int order = COMPARE(frames[a->frame].location, frames[b->frame].location);
+    order = order ? order : COMPARE(a->kind, b->kind);
+    return order || a->kind != AMEND_RENAME ? order : strcmp(a->name, b->name);
+}
+
+pconv_error *untimed_code_finish(pconv_builder *builder)
+{
+    struct untimed_code *untimed = &builder->untimed;
+    if (untimed->amendments.count)
+        qsort_r(untimed->amendments.items, untimed->amendments.count,
+                sizeof *untimed->amendments.items, compare_amendments, builder->profile);
+    VEC_EACH (amendment, &untimed->amendments)
+        TRY(amend(builder->profile, *amendment));
+    return NULL;
+}

@@ -1,0 +1,26 @@
+/* Choosing among a finished profile's events. */
+#pragma once
+
+#include "base/text.h"
+#include "model/profile.h"
+
+/* An input's default, else the event with most samples, the first of them in a tie; NO_ID if there
+ * are no events. */
+uint32_t profile_main_event(const struct profile *profile);
+
+/* Appends the events as "cycles (12 samples), ...". */
+void profile_describe_events(const struct profile *profile, struct text *text);
+
+/* Whether they measure the same, in two inputs or on the two sides of a comparison. */
+bool events_are_alike(const struct profile *profile, const struct event *a, const struct event *b);
+/* The base's event that goes with this one, or NO_ID. */
+uint32_t profile_base_event(const struct profile *profile, uint32_t event);
+
+/* The name may leave out modifiers and the PMU, or be that of the event's count in a pprof. */
+MUST_CHECK pconv_error *profile_find_event(const struct profile *profile, const char *name,
+                                           uint32_t *event, bool *wants_counts);
+/* Drops the samples of all events that are not like this one. */
+MUST_CHECK pconv_error *profile_keep_event(struct profile *profile, uint32_t event,
+                                           bool weighs_counts);
+/* Makes one of the events that several inputs spell differently, under the first one's name. */
+MUST_CHECK pconv_error *profile_merge_events(struct profile *profile);

@@ -1,0 +1,146 @@
+#include "transform/frame_filter.h"
+
+#include "base/text.h"
+#include "model/rewrite.h"
+
+#include <errno.h>
+
+enum {
+    FOCUS,
+    IGNORE,
+    HIDE,
+    SHOW,
+    FILTERS
+};
+
+pconv_error *pattern_compile(struct pattern *pattern, const char *text)
+{
+    if (!text)
+        return NULL;
+    bool ignores_case = starts_with(text, "(?i)");
+    AUTO_FREE struct text posix = {0};
+    for (const char *at = text + (ignores_case ? 4 : 0); *at;) {
+        size_t length = starts_with(at, "(?:") ? 3 : *at == '\\' && at[1] ? 2 : 1;
+        if (starts_with(at, "\\d"))
+            text_add(&posix, "[0-9]");
+        else
+            text_add_bytes(&posix, at, length == 3 ? 1 : length);
+        at += length;
+    }
+    int fault = regcomp(&pattern->compiled, text_string(&posix),
+                        REG_EXTENDED | REG_NOSUB | (ignores_case ? REG_ICASE : 0));
+    if ((pattern->is_set = !fault))
+        return text_error(&posix);
+    char cause[128];
+    regerror(fault, &pattern->compiled, cause, sizeof cause);
+    return fault == REG_ESPACE
+               ? error_no_memory()
+               : error_new(PCONV_ERROR_USAGE, "'%s' is not a regular expression: %s", text, cause);
+}
+
+bool pattern_matches(struct pattern *pattern, const char *text)
+{
+    errno = 0; /* glibc reports any failure as no match */
+    bool matches = pattern->is_set && *text && regexec(&pattern->compiled, text, 0, NULL, 0) == 0;
+    pattern->lacks_memory |= !matches && errno == ENOMEM;
+    return matches;
+}
+
+void pattern_deinit(struct pattern *pattern)
+{
+    if (pattern->is_set)
+        regfree(&pattern->compiled);
+}
+
+pconv_error *pattern_check(const char *text)
+{
+    SCOPED(pattern_deinit) struct pattern pattern = {0};
+    return pattern_compile(&pattern, text);
+}
+
+/* The arrays hold a bit for each filter that matches. */
+struct filtering {
+    const struct profile *profile;
+    struct pattern *patterns; /* FILTERS of them */
+    uint8_t *of_string, *of_frame;
+    bool *is_hidden;
+};
+
+#define JUDGED (1 << FILTERS)
+
+static void filtering_deinit(struct filtering *filtering)
+{
+    for (size_t i = 0; i < FILTERS; i++)
+        pattern_deinit(&filtering->patterns[i]);
+    free(filtering->of_string);
+    free(filtering->of_frame);
+    free(filtering->is_hidden);
+}
+
+static uint8_t match_string(const struct filtering *filtering, uint32_t string)
+{
+    uint8_t *known = &filtering->of_string[string];
+    for (size_t i = 0; !(*known & JUDGED) && i < FILTERS; i++)
+        *known |= pattern_matches(&filtering->patterns[i], profile_text(filtering->profile, string))
+                  << i;
+    return *known |= JUDGED;
+}
+
+static uint8_t match_line(const struct filtering *filtering, const struct location *location,
+                          const struct line *line)
+{
+    const struct module *module = profile_module_of(filtering->profile, location);
+    const struct function *function =
+        line ? &filtering->profile->functions.items[line->function] : NULL;
+    uint8_t matches = module ? match_string(filtering, module->path) : 0;
+    if (!function)
+        return matches;
+    return matches | match_string(filtering, function->name) |
+           match_string(filtering, function->label) | match_string(filtering, function->file) |
+           match_string(filtering, function->home);
+}
+
+static bool hides(const void *context, const struct location *location, const struct line *line)
+{
+    const struct filtering *filtering = context;
+    uint8_t matches = match_line(filtering, location, line);
+    return (matches & 1 << HIDE) || (filtering->patterns[SHOW].is_set && !(matches & 1 << SHOW));
+}
+
+static void filter_stack(const void *context, struct stack_edit *stack)
+{
+    const struct filtering *filtering = context;
+    uint8_t matches = 0;
+    uint32_t kept = 0;
+    for (uint32_t depth = 0; depth < stack->depth; depth++) {
+        matches |= filtering->of_frame[stack->frames[depth]];
+        if (!filtering->is_hidden[stack->frames[depth]])
+            stack->frames[kept++] = stack->frames[depth];
+    }
+    stack->is_dropped = (matches & 1 << IGNORE) ||
+                        (filtering->patterns[FOCUS].is_set && !(matches & 1 << FOCUS)) ||
+                        (!kept && (stack->depth || filtering->patterns[SHOW].is_set));
+    stack->depth = kept;
+}
+
+pconv_error *profile_filter(struct profile *profile, const pconv_options *options)
+{
+    struct pattern patterns[FILTERS] = {0};
+    SCOPED(filtering_deinit) struct filtering filtering = {profile, patterns};
+    const char *texts[FILTERS] = {options->focus, options->ignore, options->hide, options->show};
+    for (size_t i = 0; i < FILTERS; i++)
+        TRY(pattern_compile(&filtering.patterns[i], texts[i]));
+    TRY_ALLOC(filtering.of_string = calloc(pool_count(&profile->strings), 1));
+    TRY_ALLOC(filtering.of_frame = calloc(profile->frames.count + 1, 1));
+    for (uint32_t frame = 0; frame < profile->frames.count; frame++) {
+        const struct location *location = profile_location_of(profile, frame);
+        const struct line *line = profile_first_line(profile, location);
+        do
+            filtering.of_frame[frame] |= match_line(&filtering, location, line);
+        while (line && (line = profile_next_line(profile, line)));
+    }
+    for (size_t i = 0; i < FILTERS; i++)
+        TRY_ALLOC(!patterns[i].lacks_memory);
+    TRY(profile_hide_lines(profile, hides, &filtering, &filtering.is_hidden));
+    return profile_rewrite(profile, &(struct rewrite){&filtering, filter_stack});
+}

@@ -1,0 +1,263 @@
+/* What each variant says about its function: the name, the defining file and the module. */
+#include "transform/identity/lasting_names.h"
+#include "transform/identity/variants.h"
+#include "model/paths.h"
+
+#define ANONYMOUS_PREFIX "(anonymous "
+
+static const struct function *function_of(const struct variants *variants,
+                                          const struct variant *variant)
+{
+    return &variants->profile->functions.items[variant->function];
+}
+
+static const char *module_file_of(const struct variants *variants, const struct variant *variant)
+{
+    const struct profile *profile = variants->profile;
+    if (variant->module == NO_ID)
+        return "";
+    return file_name_of(profile_text(profile, profile->modules.items[variant->module].path));
+}
+
+/* `perf inject --jit` makes a file of every compiled function. */
+static bool is_injected(const char *module_file)
+{
+    return starts_with(module_file, "jitted-");
+}
+
+static pconv_error *name_module(struct variants *variants, struct variant *variant)
+{
+    const char *name = module_file_of(variants, variant);
+    if (is_injected(name) || (*name && variant->kind == FRAME_JIT))
+        name = "jit";
+    else if (variant->kind == FRAME_KERNEL &&
+             (!*name || starts_with(name, "[kernel") || starts_with(name, "vmlinux")))
+        name = "kernel";
+    return pool_intern(&variants->texts, name, &variant->module_name);
+}
+
+static pconv_error *set_home(struct variants *variants, struct variant *variant, uint32_t home,
+                             uint32_t *plain_paths)
+{
+    if (home && !plain_paths[home]) {
+        AUTO_FREE struct text plain = {0};
+        path_add_plain(&plain, profile_text(variants->profile, home));
+        TRY(text_error(&plain));
+        TRY(pool_intern_bytes(&variants->texts, plain.data, plain.size, &plain_paths[home]));
+    }
+    variant->home = home;
+    variant->path = plain_paths[home];
+    return NULL;
+}
+
+/* "(anonymous a.js:5)" */
+static pconv_error *take_anonymous_label(struct variants *variants, struct variant *variant)
+{
+    struct profile *profile = variants->profile;
+    AUTO_FREE char *place = strdup(profile_text(profile, variant->name) + strlen(ANONYMOUS_PREFIX));
+    TRY_ALLOC(place);
+    char *colon = strrchr(place, ':'), *end;
+    if (!colon)
+        return NULL;
+    *colon = '\0';
+    uint32_t line = (uint32_t)strtoul(colon + 1, &end, 10);
+    if (!same_text(end, ")") || !path_has_ending(pool_text(&variants->texts, variant->path), place))
+        return NULL;
+    variant->start_line = line;
+    return pool_intern(&profile->strings, ANONYMOUS_FUNCTION, &variant->name);
+}
+
+/*
+ * A file that pconv wrote has labels such as "work (a.c)", "work (app)" or "work (a.c, app)" for
+ * names. This takes the name back where the frame bears the rest out, and sets *names_file.
+ */
+static pconv_error *take_label_apart(struct variants *variants, struct variant *variant,
+                                     bool *names_file)
+{
+    struct profile *profile = variants->profile;
+    const char *name = profile_text(profile, variant->name), *bracket = name_find_place(name);
+    if (starts_with(name, ANONYMOUS_PREFIX) && variant->path)
+        return take_anonymous_label(variants, variant);
+    if (!bracket)
+        return NULL;
+    AUTO_FREE char *place = strndup(bracket + 1, strlen(bracket) - 2);
+    TRY_ALLOC(place);
+    const char *module = pool_text(&variants->texts, variant->module_name);
+    size_t before_module = *module && ends_with(place, module) ? strlen(place) - strlen(module) : 1;
+    if (before_module > 2 && starts_with(place + before_module - 2, ", "))
+        place[before_module - 2] = '\0';
+    *names_file = path_has_ending(pool_text(&variants->texts, variant->path), place);
+    if (!*names_file && before_module)
+        return NULL;
+    return pool_intern_bytes(&profile->strings, name, (size_t)(bracket - 1 - name), &variant->name);
+}
+
+/* What the variants of one name in one module show together. */
+struct evidence {
+    uint32_t name, module;
+    uint32_t path; /* 0 for the entry of all files */
+
+    bool has_lines, has_start_line;
+};
+
+typedef TABLE(struct evidence) evidence_table;
+
+static void evidence_deinit(evidence_table *table)
+{
+    table_deinit(table);
+}
+
+static pconv_error *find_evidence(evidence_table *table, const struct variant *variant,
+                                  uint32_t path, struct evidence **found)
+{
+    struct evidence key = {variant->name, variant->module, path};
+    uint32_t at;
+    TRY(table_intern(table, &key, KEY_THROUGH(struct evidence, path), &at));
+    *found = &table->items[at];
+    return NULL;
+}
+
+/*
+ * Where the input states no home, a frame's file is mostly the home. But a line may come from a
+ * macro or from code that a JIT inlined, and then has no start line to go with it. And for code
+ * that belongs to no line, compilers leave any file in the line table.
+ */
+static pconv_error *doubt_homes(struct variants *variants, const bool *is_stated)
+{
+    SCOPED(evidence_deinit) evidence_table table = {0};
+    struct evidence *found;
+    VEC_EACH (variant, &variants->list) {
+        for (int is_of_file = 0; variant->path && is_of_file < 2; is_of_file++) {
+            TRY(find_evidence(&table, variant, is_of_file ? variant->path : 0, &found));
+            found->has_lines |= variant->has_line;
+            found->has_start_line |= variant->start_line != 0;
+        }
+    }
+    VEC_EACH (variant, &variants->list) {
+        if (!variant->path || variant->module == NO_ID || is_stated[variant - variants->list.items])
+            continue;
+        TRY(find_evidence(&table, variant, 0, &found));
+        struct evidence of_name = *found;
+        TRY(find_evidence(&table, variant, variant->path, &found));
+        const char *module = module_file_of(variants, variant);
+        bool is_from_line_table =
+            variant->has_line && (is_injected(module) || ends_with(module, ".dump"));
+        bool lacks_start = !found->has_start_line && (of_name.has_start_line || is_from_line_table);
+        if (lacks_start || (of_name.has_lines && !found->has_lines && !variant->is_inferred))
+            variant->home = variant->path = 0;
+    }
+    return NULL;
+}
+
+/*
+ * A Go program has each name once. Its wrappers lie in "<autogenerated>", and generated code may
+ * have its lines in any number of other files.
+ */
+static pconv_error *doubt_homes_in_go(struct variants *variants)
+{
+    AUTO_FREE bool *is_go = calloc(variants->profile->modules.count + 1, sizeof *is_go);
+    TRY_ALLOC(is_go);
+    VEC_EACH (variant, &variants->list)
+        if (variant->module != NO_ID &&
+            ends_with(pool_text(&variants->texts, variant->path), ".go"))
+            is_go[variant->module] = true;
+    VEC_EACH (variant, &variants->list) {
+        const char *path = pool_text(&variants->texts, variant->path);
+        /* The C functions of a Go program have no dot in their names. */
+        if (variant->module != NO_ID && is_go[variant->module] && !ends_with(path, ".go") &&
+            !ends_with(path, ".s") && strchr(profile_text(variants->profile, variant->name), '.'))
+            variant->home = variant->path = 0;
+    }
+    return NULL;
+}
+
+static pconv_error *find_homes(struct variants *variants)
+{
+    size_t strings = pool_count(&variants->profile->strings);
+    AUTO_FREE uint32_t *plain_paths = calloc(strings, sizeof *plain_paths);
+    /* By label: a variant that it names with its file, plus one. */
+    AUTO_FREE uint32_t *labelled = calloc(strings, sizeof *labelled);
+    AUTO_FREE bool *is_stated = calloc(variants->list.count + 1, sizeof *is_stated);
+    TRY_ALLOC(plain_paths && labelled && is_stated);
+    for (uint32_t id = 0; id < variants->list.count; id++) {
+        struct variant *variant = &variants->list.items[id];
+        const struct function *function = function_of(variants, variant);
+        variant->name = function->name;
+        variant->start_line = function->start_line;
+        TRY(name_module(variants, variant));
+        uint32_t home = function->home && function->home != NO_ID ? function->home : function->file;
+        TRY(set_home(variants, variant, home, plain_paths));
+        bool names_file = false;
+        TRY(take_label_apart(variants, variant, &names_file));
+        if (names_file)
+            labelled[function->name] = id + 1;
+        else if (function->home == NO_ID)
+            variant->home = variant->path = 0;
+        is_stated[id] = function->home || names_file;
+    }
+    /* A label also gives the home of the lines that lie in other files. */
+    for (uint32_t id = 0; id < variants->list.count; id++) {
+        struct variant *variant = &variants->list.items[id];
+        uint32_t label = function_of(variants, variant)->name;
+        if (!labelled[label] || variant->name != label)
+            continue;
+        const struct variant *at_home = &variants->list.items[labelled[label] - 1];
+        variant->name = at_home->name;
+        TRY(set_home(variants, variant, at_home->home, plain_paths));
+        is_stated[id] = true;
+    }
+    TRY(doubt_homes(variants, is_stated));
+    return doubt_homes_in_go(variants);
+}
+
+/* Where the sides of a comparison do not have the same serial numbers, those mean nothing. */
+static pconv_error *drop_shifted_numbers(struct variants *variants)
+{
+    struct string_pool *strings = &variants->profile->strings;
+    AUTO_FREE uint32_t *stems = calloc(variants->list.count + 1, sizeof *stems);
+    TRY_ALLOC(stems);
+    for (size_t id = 0; id < variants->list.count; id++) {
+        stems[id] = variants->list.items[id].name;
+        TRY(name_drop_serial_numbers(strings, &stems[id]));
+    }
+    AUTO_FREE uint8_t *sides = calloc(pool_count(strings), sizeof *sides);
+    AUTO_FREE bool *has_shifted = calloc(pool_count(strings), sizeof *has_shifted);
+    TRY_ALLOC(sides && has_shifted);
+    VEC_EACH (variant, &variants->list)
+        sides[variant->name] |= variant->sides;
+    for (size_t id = 0; id < variants->list.count; id++) {
+        const struct variant *variant = &variants->list.items[id];
+        has_shifted[stems[id]] |= variant->sides && sides[variant->name] != SEEN_ON_BOTH_SIDES;
+    }
+    for (size_t id = 0; id < variants->list.count; id++) {
+        struct variant *variant = &variants->list.items[id];
+        variant->has_numbers_dropped = has_shifted[stems[id]];
+        if (variant->has_numbers_dropped)
+            variant->name = stems[id];
+    }
+    return NULL;
+}
+
+pconv_error *variants_describe(struct variants *variants, bool keeps_names)
+{
+    struct profile *profile = variants->profile;
+    TRY(find_homes(variants));
+    if (!keeps_names) {
+        VEC_EACH (variant, &variants->list)
+            TRY(name_drop_addresses(&profile->strings, &variant->name));
+        if (variants->compares)
+            TRY(drop_shifted_numbers(variants));
+    }
+    VEC_EACH (variant, &variants->list) {
+        bool is_generated = variant->kind == FRAME_JIT || variant->kind == FRAME_INTERPRETER;
+        /* Cython's C functions have their lines in Python files too. */
+        variant->is_python = (is_generated || variant->module == NO_ID) &&
+                             path_is_python(pool_text(&variants->texts, variant->path));
+        variant->is_script = variant->is_python || (is_generated && variant->path);
+        struct family family = {variant->name};
+        if (same_text(profile_text(profile, variant->name), ANONYMOUS_FUNCTION))
+            family.start_line = variant->path ? variant->start_line : NO_ID;
+        TRY(table_intern(&variants->families, &family, sizeof family, &variant->family));
+    }
+    return NULL;
+}

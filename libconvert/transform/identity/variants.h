@@ -1,0 +1,68 @@
+/* What the steps of profile_identify_functions share. */
+#pragma once
+
+#include "model/profile.h"
+
+enum {
+    SEEN_IN_BASE = 1,
+    SEEN_NOW = 2,
+    SEEN_ON_BOTH_SIDES = SEEN_IN_BASE | SEEN_NOW,
+};
+
+/* One entry of the profile's functions, as the frames of one module use it. */
+struct variant {
+    uint32_t function, module; /* the module may be NO_ID */
+    uint16_t kind;             /* enum frame_kind */
+    bool has_line, is_inferred;
+
+    bool is_inlined, is_python, is_script;
+    bool has_numbers_dropped;
+    uint8_t sides; /* 0 if no sample has it */
+    uint32_t name, start_line;
+    uint32_t home;   /* the file that defines it; 0 if that is not known */
+    uint32_t family; /* all variants with this name */
+    /* These two are in `texts`, and 0 where they are not known. */
+    uint32_t path;        /* the home, in its plain spelling */
+    uint32_t module_name; /* the same for all builds of a module, and for all JITs */
+    uint32_t parent;      /* leads to the root, which stands for all variants of one function */
+
+    /* Of a root. */
+    uint32_t leader; /* the variant whose name and file the function is shown with */
+    uint32_t label, unique_name, short_file;
+};
+
+/* A variant that the samples of a run have. */
+struct sighting {
+    uint32_t variant;
+    int32_t run;
+};
+
+struct family {
+    uint32_t name;
+    uint32_t start_line; /* of anonymous functions, and NO_ID for those without a file; else 0 */
+};
+
+struct variants {
+    struct profile *profile;
+    bool compares;
+    TABLE(struct variant) list;
+    TABLE(struct sighting) sightings;
+    TABLE(struct family) families;
+    struct string_pool texts;
+    uint32_t *of_line;
+};
+
+static inline uint32_t variants_find_root(const struct variants *variants, uint32_t id)
+{
+    struct variant *items = variants->list.items;
+    while (items[id].parent != id)
+        id = items[id].parent = items[items[id].parent].parent;
+    return id;
+}
+
+/* describe.c: gives each variant its name, family, home and module name. */
+MUST_CHECK pconv_error *variants_describe(struct variants *variants, bool keeps_names);
+/* match.c: gives the variants of one function one root. */
+MUST_CHECK pconv_error *variants_match(struct variants *variants);
+/* label.c: gives each root its leader and its labels. */
+MUST_CHECK pconv_error *variants_label(struct variants *variants);

@@ -1,0 +1,89 @@
+#include "transform/off_cpu_time.h"
+
+#include "model/rewrite.h"
+#include "model/samples.h"
+
+#include <fnmatch.h>
+
+bool kernel_name_is_tracers(const char *name)
+{
+    /* A program is named by its tag, unlike bpf_prog_load. */
+    bool is_program = starts_with(name, "bpf_prog_") &&
+                      strspn(name + strlen("bpf_prog_"), "0123456789abcdef") >= 8;
+    return is_program || strstr(name, "bpf_trace_") || starts_with(name, "bpf_get_stack") ||
+           starts_with(name, "bpf_trampoline_") || starts_with(name, "perf_trace_") ||
+           starts_with(name, "__traceiter_") || same_text(name, "trace_call_bpf");
+}
+
+static bool is_schedulers(const struct profile *profile, uint32_t frame)
+{
+    static const char *const patterns[] = {
+        "schedule",
+        "__schedule",
+        "schedule_timeout*",
+        "schedule_hrtimeout*",
+        "schedule_preempt_disabled",
+        "schedule_rtlock",
+        "preempt_schedule*",
+        "*_cond_resched",
+        "finish_task_switch*",
+        "context_switch",
+        "__switch_to*",
+        "*perf_event_task_sched_out",
+        /* The interrupt at whose end a thread is preempted. */
+        "irqentry_exit*",
+        "*exit_to_user_mode*",
+        "*sysvec_*",
+        "asm_common_interrupt",
+        "do_notify_resume",
+        "el0_interrupt",
+        "*el0*_irq*",
+    };
+    const struct location *location = profile_location_of(profile, frame);
+    const struct line *line = profile_first_line(profile, location);
+    while (line && line->caller != NO_ID)
+        line = profile_next_line(profile, line);
+    if (!line || location->kind != FRAME_KERNEL)
+        return false;
+    const char *name = profile_text(profile, profile->functions.items[line->function].name);
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    return kernel_name_is_tracers(name);
+}
+
+/* With --wall, time that the scheduler itself ran stays its own. */
+static bool is_wait(const struct profile *profile, const struct sample *sample)
+{
+    const struct label *label =
+        profile_label(profile, profile->threads.items[sample->thread].labels);
+    for (; label; label = profile_label(profile, label->next))
+        if (label->text != NO_ID && same_text(profile_text(profile, label->key), "state") &&
+            same_text(profile_text(profile, label->text), "running"))
+            return false;
+    return profile->events.items[sample->event].is_default;
+}
+
+pconv_error *profile_show_waiting(struct profile *profile, const pconv_options *options)
+{
+    bool is_there = false;
+    VEC_EACH (event, &profile->events)
+        is_there |= event->is_default =
+            same_text(profile_text(profile, event->name), waiting_event_name(options));
+    if (!is_there)
+        return error_new(
+            PCONV_ERROR_INPUT,
+            "--%s needs a perf.data with context switches, or an input that has such an event; for a dump that holds only waits, leave it out and give their --unit",
+            waiting_event_name(options));
+    VEC_EACH (sample, &profile->samples) {
+        struct stack stack = profile->stacks.items[sample->stack];
+        uint32_t trimmed = 0;
+        while (trimmed + 1 < stack.depth && is_wait(profile, sample) &&
+               is_schedulers(profile, stack.frames[trimmed]))
+            trimmed++;
+        if (trimmed)
+            TRY(profile_add_stack(profile, stack.frames + trimmed, stack.depth - trimmed,
+                                  &sample->stack));
+    }
+    return profile_rewrite(profile, &(struct rewrite){0});
+}

@@ -1,0 +1,154 @@
+#include "views/captions.h"
+
+#include "base/text.h"
+
+pconv_error *captions_intern(struct captions *captions, const char *raw, uint32_t *id)
+{
+    AUTO_FREE struct text clean = {0};
+    /* A tab means nothing to collapsed text, and names that come from there stay as they were. */
+    for (const char *tab; captions->style.folded && (tab = strchr(raw, '\t')); raw = tab + 1) {
+        AUTO_FREE char *before = strndup(raw, (size_t)(tab - raw));
+        TRY_ALLOC(before);
+        text_add_printable(&clean, before);
+        text_add_char(&clean, '\t');
+    }
+    text_add_printable(&clean, raw);
+    TRY(text_error(&clean));
+    for (size_t i = 0; captions->style.folded && i < clean.size; i++)
+        if (clean.data[i] == ';')
+            clean.data[i] = ':';
+    return pool_intern_bytes(&captions->texts, clean.data, clean.size, id);
+}
+
+static pconv_error *module_captions(struct captions *captions, const char *path,
+                                    struct caption *unnamed)
+{
+    const char *name = path[0] == '[' ? path : file_name_of(path);
+    AUTO_FREE struct text bracketed = {0};
+    text_format(&bracketed, name[0] == '[' && ends_with(name, "]") ? "%s" : "[%s]", name);
+    TRY(text_error(&bracketed));
+    TRY(captions_intern(captions, *name ? bracketed.data : UNKNOWN_CAPTION, &unnamed->text));
+    return captions_intern(captions, name, &unnamed->module);
+}
+
+static const char *function_caption(const struct captions *captions, const struct profile *profile,
+                                    const struct function *function)
+{
+    const char *name = profile_text(profile, function->name);
+    if (captions->style.has_files && function->short_file && !same_text(name, ANONYMOUS_FUNCTION))
+        return name;
+    return profile_text(profile, function->label);
+}
+
+static pconv_error *add_line_to_caption(struct captions *captions, const struct profile *profile,
+                                        const struct line *line, uint32_t *id)
+{
+    const struct function *function = &profile->functions.items[line->function];
+    bool is_relative = captions->style.relative_lines && function->start_line;
+    bool is_at_home = function->short_file && function->file == function->home;
+    AUTO_FREE struct text placed = {0};
+    text_format(&placed, is_relative ? "%s (%s:%+d)" : "%s (%s:%d)",
+                profile_text(profile, is_at_home ? function->name : function->label),
+                is_at_home ? profile_text(profile, function->short_file)
+                           : file_name_of(profile_text(profile, function->file)),
+                (int32_t)(line->number - (is_relative ? function->start_line : 0)));
+    TRY(text_error(&placed));
+    return captions_intern(captions, placed.data, id);
+}
+
+static pconv_error *add_location(struct captions *captions, const struct profile *profile,
+                                 const struct location *location, struct caption caption,
+                                 uint32_t *function_texts)
+{
+    const struct line *line = profile_first_line(profile, location);
+    bool is_as_written = captions->style.folded && location->written;
+    caption.kind = location->kind;
+    caption.line = location->line;
+    if (is_as_written)
+        TRY(captions_intern(captions, profile_text(profile, location->written), &caption.text));
+    if (!line || is_as_written)
+        return vec_push(&captions->list, caption);
+    for (; line; caption.line = line->caller, line = profile_next_line(profile, line)) {
+        uint32_t *text = &function_texts[line->function];
+        const struct function *function = &profile->functions.items[line->function];
+        if (!*text)
+            TRY(captions_intern(captions, function_caption(captions, profile, function), text));
+        caption.text = *text;
+        caption.is_inlined = line->caller != NO_ID || location->is_inlined;
+        if (captions->style.with_lines && line->number)
+            TRY(add_line_to_caption(captions, profile, line, &caption.text));
+        TRY(vec_push(&captions->list, caption));
+    }
+    return NULL;
+}
+
+/* A process goes by the name of its main thread, or else of the first one that is known. */
+static pconv_error *name_processes(struct captions *captions, const struct profile *profile)
+{
+    VEC_EACH (thread, &profile->threads) {
+        struct process_name process = {thread->pid};
+        uint32_t at;
+        TRY(table_intern(&captions->processes, &process, sizeof process.pid, &at));
+        if (thread->tid == thread->pid || !captions->processes.items[at].comm)
+            captions->processes.items[at].comm = thread->comm;
+    }
+    return NULL;
+}
+
+static uint32_t process_name(const struct captions *captions, const struct thread *thread)
+{
+    return thread->pid == thread->tid
+               ? thread->comm
+               : captions->processes
+                     .items[table_find(&captions->processes, &thread->pid, sizeof thread->pid)]
+                     .comm;
+}
+
+pconv_error *captions_intern_thread(struct captions *captions, const struct profile *profile,
+                                    const struct thread *thread, enum grouping grouping,
+                                    uint32_t *id)
+{
+    AUTO_FREE struct text name = {0};
+    bool is_process = grouping == GROUP_BY_PROCESS && thread->pid != UNKNOWN;
+    TRY(is_process && !captions->processes.count ? name_processes(captions, profile) : NULL);
+    if (grouping != GROUP_BY_NOTHING)
+        text_add(&name,
+                 profile_text(profile, is_process ? process_name(captions, thread) : thread->comm));
+    int32_t number = is_process || thread->tid == UNKNOWN ? thread->pid : thread->tid;
+    if ((grouping == GROUP_BY_PROCESS || grouping == GROUP_BY_THREAD) && number != UNKNOWN)
+        text_format(&name, "%s(%s %d)", name.size ? " " : "",
+                    is_process || thread->tid == UNKNOWN ? "pid" : "tid", number);
+    TRY(text_error(&name));
+    return captions_intern(captions, text_string(&name), id);
+}
+
+pconv_error *captions_init(struct captions *captions, const struct profile *profile,
+                           struct caption_style style)
+{
+    *captions = (struct captions){.style = style};
+    size_t modules = profile->modules.count;
+    AUTO_FREE uint32_t *function_texts = calloc(profile->functions.count + 1, sizeof(uint32_t));
+    AUTO_FREE struct caption *unnamed = calloc(modules + 1, sizeof *unnamed);
+    captions->starts = calloc(profile->locations.count + 1, sizeof *captions->starts);
+    TRY_ALLOC(function_texts && unnamed && captions->starts);
+    for (size_t id = 0; id <= modules; id++) {
+        uint32_t path = id < modules ? profile->modules.items[id].path : 0;
+        TRY(module_captions(captions, profile_text(profile, path), &unnamed[id]));
+    }
+    for (size_t id = 0; id < profile->locations.count; id++) {
+        const struct location *location = &profile->locations.items[id];
+        const struct module *module = profile_module_of(profile, location);
+        size_t module_id = module ? (size_t)(module - profile->modules.items) : modules;
+        TRY(add_location(captions, profile, location, unnamed[module_id], function_texts));
+        captions->starts[id + 1] = (uint32_t)captions->list.count;
+    }
+    return NULL;
+}
+
+void captions_deinit(struct captions *captions)
+{
+    pool_deinit(&captions->texts);
+    free(captions->list.items);
+    free(captions->starts);
+    table_deinit(&captions->processes);
+}

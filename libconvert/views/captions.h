@@ -1,0 +1,54 @@
+/* The names under which frames are shown, for formats that merge frames by name. */
+#pragma once
+
+#include "views/view.h"
+
+struct caption {
+    uint32_t text;   /* in the captions' own pool, printable */
+    uint32_t module; /* the module's file name, in the same pool; 0 if there is none */
+    uint32_t line;   /* NO_ID for a frame without a name */
+    uint16_t kind;   /* enum frame_kind */
+    bool is_inlined;
+};
+
+struct caption_style {
+    bool folded; /* for collapsed text, where ';' separates frames and names stay as they came */
+    bool with_lines;
+    bool relative_lines; /* from the function's start, so that two builds agree */
+    bool has_files;      /* the format tells frames apart by their files, so names need not */
+};
+
+static inline struct caption_style caption_style_of(const pconv_profile *view, bool folded)
+{
+    return (struct caption_style){.folded = folded,
+                                  .with_lines = view->options->lines,
+                                  .relative_lines = view->comparison != NULL};
+}
+
+struct process_name {
+    int32_t pid;
+    uint32_t comm;
+};
+
+struct captions {
+    struct string_pool texts;
+    VEC(struct caption) list;
+    uint32_t *starts; /* location n has list[starts[n]] to list[starts[n + 1]], leaf first */
+    struct caption_style style;
+    TABLE(struct process_name) processes; /* filled on first use */
+};
+
+/* Call captions_deinit whether or not this succeeds. */
+MUST_CHECK pconv_error *captions_init(struct captions *captions, const struct profile *profile,
+                                      struct caption_style style);
+void captions_deinit(struct captions *captions);
+
+/* Cleans any other text as the captions were. */
+MUST_CHECK pconv_error *captions_intern(struct captions *captions, const char *raw, uint32_t *id);
+/* What a thread is called when threads are grouped so; 0 if nothing is known of it. */
+MUST_CHECK pconv_error *captions_intern_thread(struct captions *captions,
+                                               const struct profile *profile,
+                                               const struct thread *thread, enum grouping grouping,
+                                               uint32_t *id);
+
+#define UNKNOWN_CAPTION "[unknown]"

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "views/view.h"
+
+/*
+ * Counts how often the samples use each location, and each module's named and unnamed frames. With
+ * a view, which may be NULL, it also sums the weight that ends in each location.
+ */
+MUST_CHECK pconv_error *profile_tally(struct profile *profile, const pconv_profile *view,
+                                      unsigned threads);
+
+/* False also where the name only says that it is not known, or lists several that are possible. */
+bool location_is_named(const struct profile *profile, const struct location *location);
+
+/* Why frames of the module, which may be NULL, have no name. */
+static inline const char *module_reason(const struct profile *profile, const struct module *module)
+{
+    if (!module)
+        return "outside every known mapping";
+    if (module->reason)
+        return profile_text(profile, module->reason);
+    return module->is_ambiguous
+               ? "several functions had these addresses, and nothing shows which of them ran; "
+                 "a jitdump and perf record -k mono would"
+               : "no symbol covers these addresses";
+}
