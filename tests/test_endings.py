@@ -146,7 +146,7 @@ def test_a_closed_pipe(folder, named_temporaries, threads, handling, status, sai
     assert done.returncode == status and said in done.stderr and bool(done.stderr) == bool(said)
 
 
-@pytest.mark.parametrize("words", [["-o", "old.folded"], ["--pack", "old.folded"],
+@pytest.mark.parametrize("words", [["-o", "old.folded"], ["--pack", "new.tar.zst"],
                                    ["-o", "new.jsonl.gz"]])
 def test_a_limit_on_the_size_of_files(folder, named_temporaries, words):
     done = run(named_temporaries, PCONV, TESTDATA / "demo.data", "--debug-dir", TESTDATA, *words,
@@ -209,12 +209,12 @@ def test_an_input_is_no_output(tmp_path, script):
 
 
 def test_two_outputs_are_not_one_file(folder):
-    done = pconv(TESTDATA / "demo.data", "-o", "old.folded", "--report", "../out/old.folded",
+    done = pconv(TESTDATA / "demo.data", "-o", "new.folded", "--report", "../out/new.folded",
                  cwd=folder, status=2)
     assert "two outputs" in done.stderr
 
 
-@pytest.mark.parametrize("words", ["-t collapsed --report old.folded >>old.folded",
+@pytest.mark.parametrize("words", ["-t collapsed --report ../new.txt >>../new.txt",
                                    "--split-by event -o a.folded --report a.samples.folded"])
 def test_nor_by_other_ways(folder, words):
     done = run("sh", "-c", f"echo 'f 1' | {PCONV} - {words}", cwd=folder, status=2)

@@ -1,8 +1,8 @@
 /* The output of profile, offcputime, offwaketime, wakeuptime and stackcount. */
-#include "io/lines.h"
 #include "base/scan.h"
 #include "formats/bcc/bcc.h"
 #include "formats/bcc/stack.h"
+#include "io/lines.h"
 #include "model/labels.h"
 #include "model/quantity.h"
 
@@ -139,7 +139,7 @@ static void drop_record(struct reading *reading)
 
 static const struct tool *tool_without_greeting(const struct reading *reading)
 {
-    const char *unit = reading->builder->options->unit;
+    const char *unit = builder_options(reading->builder)->unit;
     if (reading->tasks.is_pid)
         return &call_counter;
     if (reading->tasks.waker || bcc_stack_is_of_switch(&reading->stack) ||
@@ -165,14 +165,16 @@ static pconv_error *add_sample(struct reading *reading, struct decimal value)
                                            : (struct task_ids){tasks->id, UNKNOWN};
     uint32_t event, thread, labels = 0;
     if (tasks->waker)
-        TRY(labels_add_text(builder->profile, "waker", tasks->waker, &labels));
+        TRY(builder_add_label(builder, &(struct label_spec){"waker", tasks->waker}, &labels));
     TRY(builder_add_text_event(builder, tool->event, tool->unit, &event));
     TRY(builder_add_thread(builder, ids, tasks->comm, labels, &thread));
     TRY(bcc_stack_make_frames(&reading->stack, builder,
                               (struct bcc_stack_context){ids.pid, reading->sides, tool->is_traced,
                                                          tasks->is_waker_first}));
     end_record(reading);
-    return builder_add_sample(builder, plain_sample(&reading->stack.frames, thread, event, value));
+    uint32_t stack;
+    TRY(builder_add_stack(builder, &reading->stack.frames, &stack));
+    return builder_add_sample(builder, plain_sample(stack, thread, event, value));
 }
 
 static pconv_error *read_value(struct reading *reading, const struct line_span *line,
@@ -276,14 +278,14 @@ pconv_error *bcc_read_counts(pconv_builder *builder, const pconv_input *input)
     struct reading reading = {builder, .tasks.id = UNKNOWN, .is_sorted = true};
     TRY(read_lines(&reading, input, true));
     reading.bad = (struct bad_lines){0};
-    if (!reading.tool && !builder->options->unit)
+    if (!reading.tool && !builder_options(builder)->unit)
         TRY(feedback_warn(
-            builder->feedback,
+            builder_feedback(builder),
             "%s: nothing says what its numbers count, so they are taken for samples; offcputime's need --unit us",
             input->name));
     reading.tool = reading.tool ? reading.tool : &unknown_tool;
     TRY(read_lines(&reading, input, false));
-    return bad_lines_report(&reading.bad, input, builder->feedback,
+    return bad_lines_report(&reading.bad, input, builder_feedback(builder),
                             "part of a stack with its number");
 }
 

@@ -1,12 +1,12 @@
 /* The folded output of bcc's tools with -d, where "-" is no function but the kernel's border. */
-#include "io/lines.h"
 #include "base/scan.h"
 #include "formats/bcc/bcc.h"
 #include "formats/collapsed/collapsed.h"
 #include "formats/common/chunked_text.h"
 #include "formats/common/symbol_text.h"
+#include "io/lines.h"
 
-/* The first character of each frame's text, which the batch passes on to describe_frame. */
+/* The first character of each frame's text, which the chunk passes on to describe_frame. */
 #define IN_KERNEL 'k'
 #define AS_SPELLED 's'
 
@@ -32,11 +32,11 @@ static bool is_name(const char *name, const char *end, const char *wanted)
  * From the leaf, the kernel's frames come before the delimiter. offwaketime has the waker's stack
  * the other way round before "--", and there they come after it.
  */
-static pconv_error *add_stack(struct batch *batch, const struct line_span *line,
+static pconv_error *add_stack(struct chunk *chunk, const struct line_span *line,
                               struct text *marked)
 {
-    static const struct occasion nobody = {0, NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN};
-    TRY(batch_begin_text_stack(batch, &nobody, "", 0));
+    static const struct occasion nobody = {NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN};
+    TRY(chunk_begin_stack(chunk, &nobody));
     const char *start = scan_blanks(line->text), *end = line->text + line->length;
     const char *waker = strstr(start, ";--;"), *delimiter = strstr(start, ";-;");
     bool is_delimited = delimiter && (!waker || delimiter < waker);
@@ -54,13 +54,13 @@ static pconv_error *add_stack(struct batch *batch, const struct line_span *line,
         text_add_char(marked, in_kernel && !is_border ? IN_KERNEL : AS_SPELLED);
         text_add_bytes(marked, name, (size_t)(end - name));
         TRY(text_error(marked));
-        TRY(batch_add_text_frame(batch, marked->data, marked->size));
+        TRY(chunk_add_text_frame(chunk, marked->data, marked->size));
         in_kernel = is_border ? is_delimited : in_kernel;
     }
     return NULL;
 }
 
-static pconv_error *read_chunk(const void *layout, struct text_worker *worker, struct batch *batch)
+static pconv_error *read_chunk(const void *layout, struct text_worker *worker, struct chunk *chunk)
 {
     (void)layout;
     for (struct line_span line;;) {
@@ -75,8 +75,8 @@ static pconv_error *read_chunk(const void *layout, struct text_worker *worker, s
             continue;
         }
         bad_lines_note_if_cut(&worker->bad, &line);
-        TRY(add_stack(batch, &line, &worker->scratch[0]));
-        TRY(batch_add_text_sample(batch, "", 0, weight));
+        TRY(add_stack(chunk, &line, &worker->scratch[0]));
+        TRY(chunk_add_text_sample(chunk, "", 0, weight));
     }
 }
 

@@ -1,8 +1,8 @@
 /* memleak's reports. Each lists all that is allocated at its time, so only the last counts. */
-#include "io/lines.h"
 #include "base/scan.h"
 #include "formats/bcc/bcc.h"
 #include "formats/bcc/stack.h"
+#include "io/lines.h"
 
 #define HEADING_END " stacks with outstanding allocations:"
 
@@ -129,9 +129,11 @@ static pconv_error *end_stack(struct reading *reading)
     bcc_stack_forget_lines(&reading->stack);
     reading->is_in_stack = false;
     reading->stacks++;
-    TRY(builder_add_sample(builder, plain_sample(frames, thread, reading->objects_event,
+    uint32_t stack;
+    TRY(builder_add_stack(builder, frames, &stack));
+    TRY(builder_add_sample(builder, plain_sample(stack, thread, reading->objects_event,
                                                  (struct decimal){reading->objects})));
-    return builder_add_sample(builder, plain_sample(frames, thread, reading->bytes_event,
+    return builder_add_sample(builder, plain_sample(stack, thread, reading->bytes_event,
                                                     (struct decimal){reading->bytes}));
 }
 
@@ -166,7 +168,7 @@ pconv_error *bcc_read_memleak(pconv_builder *builder, const pconv_input *input)
     struct report report = {0};
     struct bad_lines bad = {0};
     TRY(find_report(&reading, input, &report, &bad));
-    TRY(bad_lines_report(&bad, input, builder->feedback, "part of a report of memleak"));
+    TRY(bad_lines_report(&bad, input, builder_feedback(builder), "part of a report of memleak"));
     TRY(builder_add_event(builder,
                           &(struct event_spec){"inuse_objects", "count", .lacks_counts = true},
                           &reading.objects_event));
@@ -178,7 +180,7 @@ pconv_error *bcc_read_memleak(pconv_builder *builder, const pconv_input *input)
     if (!reading.stacks || reading.stacks < (uint64_t)report.most_stacks)
         return NULL;
     return feedback_warn(
-        builder->feedback,
+        builder_feedback(builder),
         "%s: memleak printed only its top %zu stacks, so more may be allocated; its -T prints more",
         input->name, reading.stacks);
 }

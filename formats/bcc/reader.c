@@ -1,6 +1,6 @@
-#include "io/input.h"
 #include "formats/bcc/bcc.h"
 #include "formats/collapsed/collapsed.h"
+#include "io/input.h"
 
 static pconv_error *read_bcc(pconv_builder *builder, const pconv_input *input)
 {

@@ -1,8 +1,7 @@
 #include "formats/bcc/stack.h"
 
 #include "base/scan.h"
-#include "process/file_table.h"
-#include "transform/off_cpu_time.h"
+#include "model/kernel_names.h"
 
 #include <ctype.h>
 

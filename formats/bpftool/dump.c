@@ -1,7 +1,7 @@
 #include "formats/bpftool/dump.h"
 
-#include "io/json_stream.h"
 #include "base/scan.h"
+#include "io/json_stream.h"
 
 #include <ctype.h>
 

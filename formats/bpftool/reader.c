@@ -1,9 +1,9 @@
 /* A map of counts whose keys hold stack ids, joined with the stack-trace map that those lead to. */
 #include "base/cursor.h"
-#include "io/recode.h"
 #include "formats/bpftool/dump.h"
 #include "formats/common/symbol_text.h"
 #include "formats/format.h"
+#include "io/recode.h"
 #include "model/labels.h"
 
 #include <errno.h>
@@ -57,13 +57,14 @@ static pconv_error *store_stack(void *context, struct dump_entry *entry)
     VEC_EACH (field, &entry->fields)
         if (!field->in_value)
             return error_new(PCONV_ERROR_INPUT, "%s: not a stack-trace map: its keys have BTF",
-                             reading->builder->options->bpf_stacks);
+                             builder_options(reading->builder)->bpf_stacks);
     if (!entry->value.size)
         return NULL;
     if (entry->key.size != 4 || entry->value.size % 8)
         return error_new(PCONV_ERROR_INPUT,
                          "%s: not a stack-trace map: its keys have %zu bytes and its values %zu",
-                         reading->builder->options->bpf_stacks, entry->key.size, entry->value.size);
+                         builder_options(reading->builder)->bpf_stacks, entry->key.size,
+                         entry->value.size);
     struct stored_stack stack = {load_u32((const uint8_t *)entry->key.data, HOST_IS_BIG_ENDIAN),
                                  .has_build_ids = has_build_ids(&entry->value)};
     size_t size = entry->value.size, unit = stack.has_build_ids ? BUILD_ID_FRAME_SIZE : 8;
@@ -96,7 +97,7 @@ static pconv_error *add_frames(struct reading *reading, struct cursor bytes, boo
         TRY(vec_push(&reading->frames, frame));
     }
     if (address >> 63)
-        note_kernel_root(reading->builder, address);
+        origin_note_kernel_root(builder_origin(reading->builder), address);
     return NULL;
 }
 
@@ -140,7 +141,7 @@ struct count {
 };
 
 /* To the kernel a pid is a thread, so beside a tgid that is what it means. */
-static pconv_error *read_field(struct profile *profile, const struct dump_field *field,
+static pconv_error *read_field(pconv_builder *builder, const struct dump_field *field,
                                bool has_tgid, struct count *count)
 {
     const char *name = field->name;
@@ -150,7 +151,9 @@ static pconv_error *read_field(struct profile *profile, const struct dump_field 
              (strstr(name, "comm") || same_text(name, "name") || same_text(name, "task")))
         count->comm = field->text;
     else if (field->text)
-        return *field->text ? labels_add_text(profile, name, field->text, &count->labels) : NULL;
+        return *field->text ? builder_add_label(builder, &(struct label_spec){name, field->text},
+                                                &count->labels)
+                            : NULL;
     else if (same_text(name, "tgid") || (same_text(name, "pid") && !has_tgid))
         count->ids.pid = (int32_t)field->number;
     else if (same_text(name, "tid") || same_text(name, "pid"))
@@ -159,13 +162,14 @@ static pconv_error *read_field(struct profile *profile, const struct dump_field 
         count->weight_name = name,
         count->overflows |= __builtin_add_overflow(count->weight, field->number, &count->weight);
     else if (!field->in_value && !strstr(name, "pad") && !ends_with(name, "_ip"))
-        return labels_add_number(profile, name, field->number, &count->labels);
+        return builder_add_label(builder, &(struct label_spec){name, .number = field->number},
+                                 &count->labels);
     return NULL;
 }
 
 static pconv_error *describe_bytes(const struct reading *reading, struct dump_entry *entry)
 {
-    const char *layout = reading->builder->options->bpf_key, *name = reading->input->name;
+    const char *layout = builder_options(reading->builder)->bpf_key, *name = reading->input->name;
     size_t size = entry->value.size / entry->cpus;
     if (!layout && entry->key.size != 4)
         return error_new(
@@ -190,8 +194,10 @@ static pconv_error *add_sample(struct reading *reading, const struct count *coun
     uint32_t thread, event;
     TRY(builder_add_text_event(reading->builder, NULL, "count", &event));
     TRY(builder_add_thread(reading->builder, count->ids, count->comm, count->labels, &thread));
-    return builder_add_sample(reading->builder, plain_sample(&reading->frames, thread, event,
-                                                             (struct decimal){count->weight}));
+    uint32_t stack;
+    TRY(builder_add_stack(reading->builder, &reading->frames, &stack));
+    return builder_add_sample(reading->builder,
+                              plain_sample(stack, thread, event, (struct decimal){count->weight}));
 }
 
 static pconv_error *add_lone_stack(struct reading *reading, const struct dump_entry *entry)
@@ -202,7 +208,7 @@ static pconv_error *add_lone_stack(struct reading *reading, const struct dump_en
             "%s: a map of counts holds only the ids of its stacks; give the dump of its stack-trace map to --bpf-stacks",
             reading->input->name);
     TRY(feedback_warn(
-        reading->builder->feedback,
+        builder_feedback(reading->builder),
         "%s: a stack-trace map has no counts, so each stack counts once; convert the map of counts, with --bpf-stacks for this one",
         reading->input->name));
     TRY(add_frames(reading, little_endian(entry->value.data, entry->value.size),
@@ -213,7 +219,7 @@ static pconv_error *add_lone_stack(struct reading *reading, const struct dump_en
 static pconv_error *add_count(void *context, struct dump_entry *entry)
 {
     struct reading *reading = context;
-    const pconv_options *options = reading->builder->options;
+    const struct reading_options *options = builder_options(reading->builder);
     bool has_names = false, has_tgid = false;
     VEC_EACH (field, &entry->fields) {
         has_names |= !field->in_value;
@@ -230,7 +236,7 @@ static pconv_error *add_count(void *context, struct dump_entry *entry)
     }
     struct count count = {{UNKNOWN, UNKNOWN}};
     VEC_EACH (field, &entry->fields)
-        TRY(read_field(reading->builder->profile, field, has_tgid, &count));
+        TRY(read_field(reading->builder, field, has_tgid, &count));
     if (count.overflows)
         return error_new(PCONV_ERROR_INPUT,
                          "%s: the values of one key add up to more than 63 bits hold",
@@ -252,7 +258,7 @@ static pconv_error *add_count(void *context, struct dump_entry *entry)
 
 static pconv_error *read_stacks(struct reading *reading, const char *path)
 {
-    struct feedback *feedback = reading->builder->feedback;
+    struct feedback *feedback = builder_feedback(reading->builder);
     SCOPED(input_close) pconv_input input = {0};
     AUTO_FREE struct text head = {0};
     TRY(input_open(&input, path, feedback));
@@ -267,9 +273,9 @@ static pconv_error *read_stacks(struct reading *reading, const char *path)
 static pconv_error *read_bpftool(pconv_builder *builder, const pconv_input *input)
 {
     SCOPED(reading_deinit) struct reading reading = {builder, input};
-    if (builder->options->bpf_stacks)
-        TRY(read_stacks(&reading, builder->options->bpf_stacks));
-    return dump_read(input, builder->feedback, add_count, &reading);
+    if (builder_options(builder)->bpf_stacks)
+        TRY(read_stacks(&reading, builder_options(builder)->bpf_stacks));
+    return dump_read(input, builder_feedback(builder), add_count, &reading);
 }
 
 const pconv_format bpftool_format = {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/decimal.h"
-#include "io/input.h"
 #include "base/string_pool.h"
+#include "io/input.h"
 
 struct map_entry {
     uint32_t key; /* in the pool; its parts are joined, and each frame is on a line of its own */

@@ -125,6 +125,6 @@ pconv_error *bpftrace_add_stack(pconv_builder *builder, const struct printed_fra
                                   (struct printed_context){pid, in_kernel, first}, frame));
     }
     if (in_kernel && !printed[count - 1].name)
-        note_kernel_root(builder, printed[count - 1].address);
+        origin_note_kernel_root(builder_origin(builder), printed[count - 1].address);
     return NULL;
 }

@@ -1,6 +1,6 @@
 /* bpftrace -f json, where each print of a map is one document. */
-#include "io/json_stream.h"
 #include "formats/bpftrace/dump.h"
+#include "io/json_stream.h"
 #include "model/profile.h"
 
 static bool take_stats(struct json_stream *json, struct map_entry *entry)

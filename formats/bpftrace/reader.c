@@ -38,7 +38,7 @@ struct owner {
     uint32_t labels;
 };
 
-static pconv_error *read_part(struct profile *profile, const struct column *column, size_t position,
+static pconv_error *read_part(pconv_builder *builder, const struct column *column, size_t position,
                               const struct key_piece *piece, struct owner *owner)
 {
     if (piece->kind == PIECE_EMPTY || column->role == ROLE_STACK || column->role == ROLE_FUNCTION)
@@ -56,9 +56,10 @@ static pconv_error *read_part(struct profile *profile, const struct column *colu
     else if (is_id && column->role == ROLE_CPU)
         owner->cpu = (int32_t)piece->number;
     else if (piece->kind == PIECE_NUMBER)
-        return labels_add_number(profile, name, piece->number, &owner->labels);
+        return builder_add_label(builder, &(struct label_spec){name, .number = piece->number},
+                                 &owner->labels);
     else
-        return labels_add_text(profile, name, piece->start, &owner->labels);
+        return builder_add_label(builder, &(struct label_spec){name, piece->start}, &owner->labels);
     return NULL;
 }
 
@@ -90,7 +91,7 @@ static pconv_error *add_entry(struct reading *reading, const struct columns *col
     size_t count = reading->key.pieces.count;
     struct owner owner = {{UNKNOWN, UNKNOWN}, UNKNOWN};
     for (size_t i = 0; i < count; i++)
-        TRY(read_part(reading->builder->profile, &list[i], i, &pieces[i], &owner));
+        TRY(read_part(reading->builder, &list[i], i, &pieces[i], &owner));
     reading->frames.count = 0;
     for (int in_kernel = 1; in_kernel >= 0; in_kernel--)
         for (size_t i = 0; i < count; i++)
@@ -98,7 +99,9 @@ static pconv_error *add_entry(struct reading *reading, const struct columns *col
                 TRY(add_code(reading, &list[i], &pieces[i], owner.ids.pid));
     uint32_t thread;
     TRY(builder_add_thread(reading->builder, owner.ids, owner.comm, owner.labels, &thread));
-    struct new_sample sample = plain_sample(&reading->frames, thread, event, entry->value);
+    uint32_t stack;
+    TRY(builder_add_stack(reading->builder, &reading->frames, &stack));
+    struct sample_spec sample = plain_sample(stack, thread, event, entry->value);
     sample.cpu = owner.cpu;
     return builder_add_sample(reading->builder, sample);
 }
@@ -107,10 +110,11 @@ static pconv_error *add_entry(struct reading *reading, const struct columns *col
 static pconv_error *suggest_unit(const struct reading *reading, const char *map)
 {
     const char *word = strrchr(map, '_') ? strrchr(map, '_') + 1 : map + 1;
-    if (reading->builder->options->unit || strlen(word) < 2 || !unit_nanoseconds(unit_named(word)))
+    if (builder_options(reading->builder)->unit || strlen(word) < 2 ||
+        !unit_nanoseconds(unit_named(word)))
         return NULL;
     return feedback_warn(
-        reading->builder->feedback,
+        builder_feedback(reading->builder),
         "%s: the numbers of %s are taken for samples; if they are times, give --unit %s",
         reading->dump.name, map, word);
 }
@@ -118,9 +122,9 @@ static pconv_error *suggest_unit(const struct reading *reading, const char *map)
 static pconv_error *choose_prints(const struct reading *reading, size_t map,
                                   const struct prints *prints, bool *takes_last)
 {
-    unsigned asked = reading->builder->options->bpf_prints;
+    unsigned asked = builder_options(reading->builder)->bpf_prints;
     const char *input = reading->dump.name, *name = map_name(reading, map);
-    struct feedback *feedback = reading->builder->feedback;
+    struct feedback *feedback = builder_feedback(reading->builder);
     *takes_last = asked ? asked == BPF_PRINTS_LAST : prints->kind == PRINTS_REPEAT;
     if (asked || prints->kind == PRINTS_ADD_UP)
         return NULL;
@@ -158,7 +162,7 @@ static pconv_error *add_map(struct reading *reading, size_t id)
     TRY(suggest_unit(reading, name));
     if (map->has_averages)
         TRY(feedback_warn(
-            reading->builder->feedback,
+            builder_feedback(reading->builder),
             "%s: %s holds averages, which do not add up along a stack; use sum() or stats() in the script",
             reading->dump.name, name));
     uint32_t event;
@@ -177,7 +181,7 @@ static bool is_profile(const struct columns *columns)
 static pconv_error *find_columns(struct reading *reading)
 {
     /* A list with types is meant for a dump of bpftool among the inputs. */
-    const char *list = reading->builder->options->bpf_key;
+    const char *list = builder_options(reading->builder)->bpf_key;
     list = list && strchr(list, ':') ? NULL : list;
     bool has_entries = false, is_list_used = false;
     VEC_EACH (map, &reading->dump.maps) {
@@ -207,7 +211,7 @@ static pconv_error *settle_likely_functions(struct reading *reading)
             continue;
         if (has_profile && !likely->has_long_texts && likely->for_kernel <= 0) {
             TRY(feedback_warn(
-                reading->builder->feedback,
+                builder_feedback(reading->builder),
                 "%s: %s is passed over; if its keys are functions, name their parts, as in --bpf-key usym",
                 reading->dump.name, map_name(reading, id)));
             continue;
@@ -225,8 +229,9 @@ static pconv_error *read_bpftrace(pconv_builder *builder, const pconv_input *inp
     AUTO_FREE struct text head = {0};
     TRY(input_read_head(input, &head));
     dump->is_json = bpftrace_is_json((const uint8_t *)head.data, head.size);
-    TRY((dump->is_json ? bpftrace_read_json : bpftrace_read_text)(dump, input, builder->feedback));
-    builder->profile->samples_lost = saturating_add(builder->profile->samples_lost, dump->lost);
+    TRY((dump->is_json ? bpftrace_read_json : bpftrace_read_text)(dump, input,
+                                                                  builder_feedback(builder)));
+    builder_count_lost(builder, dump->lost);
     TRY(find_columns(&reading));
     TRY(settle_likely_functions(&reading));
 

@@ -1,7 +1,7 @@
 /* bpftrace's text, which holds its maps among whatever else the script printed. */
-#include "io/lines.h"
 #include "formats/bpftrace/dump.h"
 #include "formats/bpftrace/key.h"
+#include "io/lines.h"
 #include "model/profile.h"
 
 #include <ctype.h>

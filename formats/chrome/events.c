@@ -203,8 +203,7 @@ static pconv_error *take_event(struct reading *reading, const struct trace_event
     struct track *track;
     if (event->phase == 'M' && same_text(name, "thread_name")) {
         TRY(trace_track(reading->trace, event->pid, event->tid, &track));
-        return pool_intern(&reading->builder->profile->strings, text_string(&reading->given_name),
-                           &track->name);
+        return pool_intern(&reading->trace->words, text_string(&reading->given_name), &track->name);
     }
     if (event->phase == 'M')
         return NULL;
@@ -372,7 +371,7 @@ static pconv_error *read_object(struct reading *reading)
 pconv_error *trace_read(struct trace *trace, pconv_builder *builder, const pconv_input *input)
 {
     SCOPED(reading_deinit) struct reading reading = {trace, builder};
-    TRY(json_stream_create(input, builder->feedback, &reading.json));
+    TRY(json_stream_create(input, builder_feedback(builder), &reading.json));
     bool is_bare_array = json_peek(reading.json) == KIND_ARRAY;
     if (is_bare_array)
         TRY(read_events(&reading, take_event));

@@ -12,7 +12,7 @@ static pconv_error *add_thread(const struct trace *trace, pconv_builder *builder
     struct task_ids ids = {
         is_made_up || track->pid < 0 || track->pid > INT32_MAX ? UNKNOWN : (int32_t)track->pid,
         is_made_up || track->tid < 0 || track->tid > INT32_MAX ? UNKNOWN : (int32_t)track->tid};
-    const char *comm = profile_text(builder->profile, track->name);
+    const char *comm = pool_text(&trace->words, track->name);
     return builder_add_thread(
         builder, ids,
         *comm || track->tid >= 0 ? comm : pool_text(&trace->words, (uint32_t)(-1 - track->tid)), 0,
@@ -61,8 +61,8 @@ static pconv_error *add_slices(struct trace *trace, pconv_builder *builder, cons
     };
     for (size_t i = 0; i < COUNT_OF(notes); i++)
         if (notes[i].count)
-            TRY(feedback_warn(builder->feedback, "%s: %s: %" PRIu64, input_name, notes[i].what,
-                              notes[i].count));
+            TRY(feedback_warn(builder_feedback(builder), "%s: %s: %" PRIu64, input_name,
+                              notes[i].what, notes[i].count));
     return NULL;
 }
 
@@ -85,33 +85,33 @@ static pconv_error *add_profiles(struct trace *trace, pconv_builder *builder,
     if (!repeated)
         return NULL;
     return feedback_warn(
-        builder->feedback,
+        builder_feedback(builder),
         "%s: samples that are passed over, because an earlier CPU profile of their thread covers their time: %" PRIu64,
         input_name, repeated);
 }
 
 static pconv_error *add_samples(struct trace *trace, pconv_builder *builder, const char *input_name)
 {
-    AUTO_FREE frame_list frames = {0};
+    SCOPED(v8_stacks_deinit) struct v8_stacks stacks = {0};
     uint64_t broken = 0;
     VEC_EACH (listed, &trace->samples) {
         const char *name = pool_text(&trace->words, listed->name);
         struct event_spec spec = {*name ? name : "samples", "count", .is_default = true,
                                   .may_repeat = true};
         uint32_t event, thread;
-        bool is_whole;
+        struct v8_stack stack = {listed->node};
         TRY(builder_add_event(builder, &spec, &event));
         TRY(add_thread(trace, builder, &trace->tracks.items[listed->track], &thread));
-        TRY(v8_tree_gather_stack(&trace->stack_frames, builder, listed->node, &frames, &is_whole));
-        broken += !is_whole;
-        struct new_sample sample = plain_sample(&frames, thread, event, listed->weight);
+        TRY(v8_stacks_find(&stacks, &trace->stack_frames, builder, &stack));
+        broken += !stack.is_whole;
+        struct sample_spec sample = plain_sample(stack.id, thread, event, listed->weight);
         sample.time = listed->time;
         sample.cpu = listed->cpu;
         TRY(builder_add_sample(builder, sample));
     }
     if (!broken)
         return NULL;
-    return feedback_damage(builder->feedback,
+    return feedback_damage(builder_feedback(builder),
                            "%s: %" PRIu64
                            " samples have no entry in stackFrames that leads to a root",
                            input_name, broken);
@@ -144,7 +144,7 @@ static pconv_error *read_chrome(pconv_builder *builder, const pconv_input *input
     TRY(add_slices(&trace, builder, input->name));
     TRY(add_profiles(&trace, builder, input->name));
     TRY(add_samples(&trace, builder, input->name));
-    return report_passed(&trace, builder->feedback, input->name);
+    return report_passed(&trace, builder_feedback(builder), input->name);
 }
 
 static bool recognize(const uint8_t *head, size_t size)

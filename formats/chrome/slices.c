@@ -34,17 +34,21 @@ static pconv_error *charge_until(struct sweep *sweep, uint64_t time)
     const struct slice_weighing *weighing = sweep->weighing;
     if (time <= sweep->position)
         return NULL;
+    uint64_t lasted = time - sweep->position;
+    sweep->position = time;
+    if (!sweep->open.count)
+        return NULL;
     sweep->frames.count = 0;
     for (size_t i = sweep->open.count; i-- > 0;)
         TRY(vec_push(&sweep->frames, sweep->open.items[i].frame));
-    struct decimal weight = {(int64_t)(time - sweep->position) / weighing->nanoseconds_per_digit,
-                             weighing->scale};
+    struct decimal weight = {(int64_t)lasted / weighing->nanoseconds_per_digit, weighing->scale};
     for (; weight.scale && weight.digits % 10 == 0; weight.scale--)
         weight.digits /= 10;
-    struct new_sample sample = plain_sample(&sweep->frames, sweep->thread, weighing->event, weight);
+    uint32_t stack;
+    TRY(builder_add_stack(sweep->builder, &sweep->frames, &stack));
+    struct sample_spec sample = plain_sample(stack, sweep->thread, weighing->event, weight);
     sample.time = weighing->has_times ? weighing->origin + time : NO_TIME;
-    sweep->position = time;
-    return sweep->open.count ? builder_add_sample(sweep->builder, sample) : NULL;
+    return builder_add_sample(sweep->builder, sample);
 }
 
 /* There must be room for it. */

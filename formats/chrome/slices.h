@@ -2,7 +2,7 @@
  * runs alone. */
 #pragma once
 
-#include "ingest/direct.h"
+#include "ingest/reader.h"
 
 /* The end of a slice that was still running when the trace stopped. */
 #define UNENDED ((uint64_t)INT64_MAX + 1)

@@ -4,8 +4,8 @@
 #include "base/sort.h"
 #include "formats/chrome/chrome.h"
 #include "formats/chrome/times.h"
-#include "views/captions.h"
 #include "model/quantity.h"
+#include "views/captions.h"
 #include "views/timeline.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #include "base/scan.h"
 #include "formats/collapsed/collapsed.h"
 #include "formats/common/labelled_name.h"
-#include "ingest/direct.h"
+#include "ingest/reader.h"
 #include "symbols/names.h"
 
 static void take_suffix(char *name, struct place_spec *place)
@@ -45,7 +45,7 @@ pconv_error *collapsed_describe_frame(void *context, pconv_builder *builder, con
                                    address, !is_leaf, frame);
 
     AUTO_FREE struct text written = {0}, readable = {0};
-    if (builder->options->demangle) {
+    if (builder_options(builder)->demangle) {
         name_add_readable(&readable, name);
         line.function = text_string(&readable);
     }

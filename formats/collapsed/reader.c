@@ -1,23 +1,23 @@
+#include "ingest/reader.h"
 #include "base/scan.h"
 #include "formats/collapsed/collapsed.h"
 #include "formats/collapsed/survey.h"
 #include "formats/common/chunked_text.h"
-#include "ingest/direct.h"
 #include "model/quantity.h"
 
 #define BASE_COLUMN "base"
 
-static pconv_error *add_stack(struct batch *batch, struct line_span line)
+static pconv_error *add_stack(struct chunk *chunk, struct line_span line)
 {
-    static const struct occasion nobody = {0, NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN};
-    TRY(batch_begin_text_stack(batch, &nobody, "", 0));
+    static const struct occasion nobody = {NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN};
+    TRY(chunk_begin_stack(chunk, &nobody));
     const char *start = line.text, *end = start + line.length;
     while (start < end && is_blank(*start))
         start++;
     for (const char *separator = start < end ? end : NULL; separator; end = separator) {
         separator = memrchr(start, ';', (size_t)(end - start));
         const char *name = separator ? separator + 1 : start;
-        TRY(batch_add_text_frame(batch, name, (size_t)(end - name)));
+        TRY(chunk_add_text_frame(chunk, name, (size_t)(end - name)));
     }
     return NULL;
 }
@@ -38,7 +38,7 @@ static bool take_weights(const struct collapsed_survey *layout, struct line_span
            !(layout->has_callers && collapsed_is_message(line));
 }
 
-static pconv_error *read_chunk(const void *context, struct text_worker *worker, struct batch *batch)
+static pconv_error *read_chunk(const void *context, struct text_worker *worker, struct chunk *chunk)
 {
     const struct collapsed_survey *layout = context;
     for (;;) {
@@ -54,10 +54,10 @@ static pconv_error *read_chunk(const void *context, struct text_worker *worker, 
             continue;
         }
         bad_lines_note_if_cut(&worker->bad, &line);
-        TRY(add_stack(batch, line));
-        TRY(batch_add_text_sample(batch, "", 0, weight));
+        TRY(add_stack(chunk, line));
+        TRY(chunk_add_text_sample(chunk, "", 0, weight));
         if (layout->has_two_columns)
-            TRY(batch_add_text_sample(batch, BASE_COLUMN, strlen(BASE_COLUMN), base));
+            TRY(chunk_add_text_sample(chunk, BASE_COLUMN, strlen(BASE_COLUMN), base));
     }
 }
 
@@ -65,7 +65,8 @@ static pconv_error *describe_event(void *context, pconv_builder *builder, const 
                                    uint32_t *event)
 {
     (void)context;
-    const char *unit = unit_named(builder->options->unit ? builder->options->unit : "count");
+    const char *unit =
+        unit_named(builder_options(builder)->unit ? builder_options(builder)->unit : "count");
     struct event_spec spec = {unit_event_name(unit), unit,
                               .lacks_counts = true,  .is_bare_type = true,
                               .is_base = *column,    .may_repeat = true};
@@ -82,10 +83,10 @@ pconv_error *collapsed_read(pconv_builder *builder, const pconv_input *input)
     AUTO_FREE struct text head = {0};
     TRY(input_read_head(input, &head));
     struct collapsed_survey layout = collapsed_survey((const uint8_t *)head.data, head.size);
-    layout.has_two_columns &= !builder->options->one_column;
+    layout.has_two_columns &= !builder_options(builder)->one_column;
     if (layout.has_two_columns)
         TRY(feedback_warn(
-            builder->feedback,
+            builder_feedback(builder),
             "%s: every line ends in two numbers, which are taken for before and after; --one-column takes the first for part of the name",
             input->name));
     struct chunked_text text = {input,

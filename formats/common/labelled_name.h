@@ -1,7 +1,7 @@
 /* Names that say where their code is, as py-spy, Austin and pconv's own labels do. */
 #pragma once
 
-#include "ingest/direct.h"
+#include "ingest/reader.h"
 
 /*
  * Cuts the place off "NAME (FILE)", "NAME (FILE:LINE)" or "NAME (LIBRARY)", and notes it in `place`

@@ -1,9 +1,8 @@
 #include "formats/common/symbol_text.h"
 
 #include "base/scan.h"
+#include "model/kernel_names.h"
 #include "model/paths.h"
-#include "symbols/jit/spelling.h"
-#include "symbols/kernel/kernel.h"
 
 bool printed_take_ending(char *text, const char *ending)
 {
@@ -106,7 +105,7 @@ pconv_error *printed_add_frame(pconv_builder *builder, const struct printed_fram
     bool in_kernel = context.in_kernel || printed_is_in_kernel(holder);
     /* With a module, perf prints an address in one version and an offset in the next. */
     if (!holder->name && holder->address &&
-        (!holder->module || (holder->address >> 63 && builder->options->kallsyms)))
+        (!holder->module || (holder->address >> 63 && builder_has_kallsyms(builder))))
         return builder_add_address(builder, context.pid, in_kernel ? SIDE_KERNEL : SIDE_USER,
                                    holder->address, context.is_return, frame);
 
@@ -117,35 +116,20 @@ pconv_error *printed_add_frame(pconv_builder *builder, const struct printed_fram
                                .is_return = context.is_return,
                                .is_inlined = holder->is_inlined};
     place.kind = in_kernel ? FRAME_KERNEL : is_generated(holder->module) ? FRAME_JIT : FRAME_NATIVE;
-    SCOPED(arena_deinit) struct arena spelled = {0};
     struct line_spec lines[DEEPEST_INLINING + 1]; /* with room for the one that is refused */
     size_t count = 0;
     for (size_t i = depth - MIN(depth, COUNT_OF(lines)); i < depth && holder->name; i++) {
-        struct source_frame named = {chain[i].name, chain[i].file, .line = chain[i].line};
-        if (named.name && place.kind == FRAME_JIT)
-            TRY(jit_describe(&(struct jit_code){.name = named.name}, builder->options->no_demangle,
-                             &spelled, &named));
-        if (!named.name)
-            continue;
-        struct line_spec *line = &lines[count++];
-        *line = (struct line_spec){named.name, .file = named.file, .number = named.line,
-                                   .start_line = named.start_line,
-                                   .is_mangled = place.kind != FRAME_JIT};
-        if (!chain[i].file)
+        const struct printed_frame *printed = &chain[i];
+        if (!printed->name)
             continue;
         /* perf may give the line of inlined code to the function around it. Only a file that is
          * compiled by itself is sure to be the function's own. */
-        if (named.file != chain[i].file && named.file)
-            line->home = named.file;
-        else if (!path_is_c_unit(chain[i].file))
-            line->home = "";
-        line->file = chain[i].file;
-        line->number = chain[i].line;
+        lines[count++] = (struct line_spec){
+            .function = printed->name,
+            .file = printed->file,
+            .number = printed->line,
+            .spelling = place.kind == FRAME_JIT ? SPELLED_BY_JIT : SPELLED_BY_LINKER,
+            .home = printed->file && !path_is_c_unit(printed->file) ? "" : NULL};
     }
     return builder_add_named_frame(builder, &place, lines, count, frame);
-}
-
-void note_kernel_root(pconv_builder *builder, uint64_t address)
-{
-    origin_note_kernel_root(&builder->origin, address);
 }

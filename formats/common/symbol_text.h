@@ -2,7 +2,7 @@
  * module. */
 #pragma once
 
-#include "ingest/direct.h"
+#include "ingest/reader.h"
 
 /* Its strings point into the text that was taken apart. */
 struct printed_frame {
@@ -39,6 +39,3 @@ struct printed_context {
 MUST_CHECK pconv_error *printed_add_frame(pconv_builder *builder, const struct printed_frame *chain,
                                           size_t depth, struct printed_context context,
                                           uint32_t *frame);
-
-/* Says where a stack of bare addresses entered the kernel, which shows what kernel it was. */
-void note_kernel_root(pconv_builder *builder, uint64_t address);

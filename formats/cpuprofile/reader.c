@@ -6,7 +6,7 @@ static pconv_error *read_cpuprofile(pconv_builder *builder, const pconv_input *i
     SCOPED(json_stream_destroy) struct json_stream *json = NULL;
     SCOPED(v8_tree_deinit) struct v8_tree tree = {0};
     struct v8_thread thread = {0};
-    TRY(json_stream_create(input, builder->feedback, &json));
+    TRY(json_stream_create(input, builder_feedback(builder), &json));
     TRY(v8_tree_read(&tree, builder, json));
     TRY(json_stream_finish(json, "JSON", false));
     if (!tree.nodes.count)

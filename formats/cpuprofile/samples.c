@@ -9,28 +9,13 @@ struct adding {
     struct v8_thread *thread;
     uint32_t event;
     bool uses_ticks;
-    frame_list frames;
+    struct v8_stacks stacks;
     uint64_t faults;
 };
 
 static void adding_deinit(struct adding *adding)
 {
-    free(adding->frames.items);
-}
-
-/* Moves a frame from its function's first line to this one. */
-static pconv_error *move_to_line(struct profile *profile, uint32_t number, uint32_t *frame)
-{
-    struct location location = *profile_location_of(profile, *frame);
-    struct line line = *profile_first_line(profile, &location);
-    /* V8 gives a built-in function the line of its caller. */
-    if (!line.number)
-        return NULL;
-    line.number = number;
-    struct frame moved = {0};
-    TRY(profile_add_line(profile, &line, &location.line));
-    TRY(profile_add_location(profile, &location, &moved.location));
-    return profile_add_frame(profile, moved, frame);
+    v8_stacks_deinit(&adding->stacks);
 }
 
 /* Takes the line of up to *count samples of the node, and lowers *count to those that have it. */
@@ -51,13 +36,11 @@ static uint32_t take_ticks(struct adding *adding, int64_t id, int64_t *count)
 static pconv_error *add_sample(struct adding *adding, int64_t node, uint32_t line,
                                struct moment moment)
 {
-    bool is_whole;
-    TRY(v8_tree_gather_stack(adding->tree, adding->builder, node, &adding->frames, &is_whole));
-    adding->faults += is_whole ? 0 : (uint64_t)moment.count;
-    if (line && adding->frames.count)
-        TRY(move_to_line(adding->builder->profile, line, adding->frames.items));
-    struct new_sample sample = plain_sample(&adding->frames, adding->thread->id, adding->event,
-                                            (struct decimal){moment.weight});
+    struct v8_stack stack = {node, line};
+    TRY(v8_stacks_find(&adding->stacks, adding->tree, adding->builder, &stack));
+    adding->faults += stack.is_whole ? 0 : (uint64_t)moment.count;
+    struct sample_spec sample =
+        plain_sample(stack.id, adding->thread->id, adding->event, (struct decimal){moment.weight});
     sample.count = moment.count;
     sample.time = moment.time;
     return builder_add_sample(adding->builder, sample);
@@ -128,11 +111,12 @@ pconv_error *v8_tree_add_samples(struct v8_tree *tree, pconv_builder *builder,
 {
     if (!tree->nodes.count && !tree->samples.count)
         return NULL;
-    bool asks_for_lines = builder->options->lines || builder->options->by == BY_LINE;
+    bool asks_for_lines = builder_options(builder)->wants_lines;
     /* Ticks do not say which sample was on which line, so a timeline has them only on request. */
     SCOPED(adding_deinit)
     struct adding adding = {tree, builder, thread,
-                            .uses_ticks = asks_for_lines || !builder->profile->keeps_timeline};
+                            .uses_ticks =
+                                asks_for_lines || !builder_options(builder)->wants_timeline};
     double length = (double)tree->end - (double)tree->start;
     struct event_spec timed = {"cpu", "nanoseconds", true, .is_default = true, .may_repeat = true},
                       counted = {"samples", "count", .is_bare_type = true, .may_repeat = true};
@@ -140,7 +124,7 @@ pconv_error *v8_tree_add_samples(struct v8_tree *tree, pconv_builder *builder,
                           &adding.event));
     if (asks_for_lines && !tree->ticks.count && !tree->lines.count)
         TRY(feedback_warn(
-            builder->feedback,
+            builder_feedback(builder),
             "%s: the samples of this V8 profile have only their function's first line; for hot lines, record node --perf-prof",
             input_name));
     if (tree->deltas.count && tree->samples.count)
@@ -152,7 +136,7 @@ pconv_error *v8_tree_add_samples(struct v8_tree *tree, pconv_builder *builder,
     if (!adding.faults)
         return NULL;
     return feedback_damage(
-        builder->feedback,
+        builder_feedback(builder),
         "%s: %" PRIu64
         " samples of the CPU profile have no time, or no node that leads to the root",
         input_name, adding.faults);

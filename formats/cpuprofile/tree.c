@@ -54,7 +54,7 @@ pconv_error *v8_tree_append(struct v8_tree *tree, const struct v8_tree *chunk)
     return vec_append(&tree->samples, chunk->samples.items, chunk->samples.count);
 }
 
-pconv_error *v8_tree_gather_stack(const struct v8_tree *tree, pconv_builder *builder, int64_t id,
+static pconv_error *gather_frames(const struct v8_tree *tree, pconv_builder *builder, int64_t id,
                                   frame_list *frames, bool *is_whole)
 {
     frames->count = 0;
@@ -70,5 +70,29 @@ pconv_error *v8_tree_gather_stack(const struct v8_tree *tree, pconv_builder *bui
         *is_whole = id == NO_NODE;
     }
     frames->count = *is_whole ? frames->count : 0;
-    return expansion_limit_count_frames(&builder->expansion, steps - frames->count);
+    return builder_count_steps(builder, steps - frames->count);
+}
+
+void v8_stacks_deinit(struct v8_stacks *stacks)
+{
+    table_deinit(&stacks->known);
+    free(stacks->frames.items);
+}
+
+pconv_error *v8_stacks_find(struct v8_stacks *stacks, const struct v8_tree *tree,
+                            pconv_builder *builder, struct v8_stack *stack)
+{
+    const size_t key_size = KEY_THROUGH(struct v8_stack, line);
+    uint32_t at = table_find(&stacks->known, stack, key_size);
+    if (at != NO_ID) {
+        *stack = stacks->known.items[at];
+        return NULL;
+    }
+    TRY(gather_frames(tree, builder, stack->node, &stacks->frames, &stack->is_whole));
+    /* V8 gives a built-in function the line of its caller, but such a function has no line to move.
+     */
+    if (stack->line && stacks->frames.count)
+        TRY(builder_move_to_line(builder, stack->line, stacks->frames.items));
+    TRY(builder_add_stack(builder, &stacks->frames, &stack->id));
+    return table_intern(&stacks->known, stack, key_size, &at);
 }

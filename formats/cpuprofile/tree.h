@@ -2,8 +2,9 @@
  * chunks. */
 #pragma once
 
+#include "base/table.h"
+#include "ingest/reader.h"
 #include "io/json_stream.h"
-#include "ingest/direct.h"
 
 #define NO_NODE INT64_MIN
 
@@ -44,10 +45,27 @@ MUST_CHECK pconv_error *v8_tree_add_node(struct v8_tree *tree, struct v8_node no
 /* Adds the nodes and the samples of the next chunk. */
 MUST_CHECK pconv_error *v8_tree_append(struct v8_tree *tree, const struct v8_tree *chunk);
 
-/* Leaf first. *is_whole is false, and the stack empty, if the node or a parent is not listed, or if
- * the parents run in a circle. */
-MUST_CHECK pconv_error *v8_tree_gather_stack(const struct v8_tree *tree, pconv_builder *builder,
-                                             int64_t id, frame_list *frames, bool *is_whole);
+/* The stack of a node, with its leaf at one line or else at its function's first. */
+struct v8_stack {
+    int64_t node;
+    uint32_t line;
+
+    uint32_t id;   /* the builder's */
+    bool is_whole; /* if not, it is empty: a node is not listed, or the parents run in a circle */
+};
+
+/* The stacks of one tree that have been added so far. A zeroed one has none. */
+struct v8_stacks {
+    TABLE(struct v8_stack) known;
+    frame_list frames;
+};
+
+void v8_stacks_deinit(struct v8_stacks *stacks);
+
+/* Fills in the rest of a stack that has its node and its line. Only the first time walks the tree.
+ */
+MUST_CHECK pconv_error *v8_stacks_find(struct v8_stacks *stacks, const struct v8_tree *tree,
+                                       pconv_builder *builder, struct v8_stack *stack);
 
 struct v8_thread {
     uint32_t id;       /* in the profile */

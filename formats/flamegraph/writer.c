@@ -170,7 +170,7 @@ static void add_base(const struct writer *writer, struct text *text, const struc
 
 static void add_header(struct writer *writer)
 {
-    const pconv_options *options = writer->view->options;
+    const struct render_options *options = writer->view->options;
     const char *title = options->title             ? options->title
                         : writer->view->comparison ? "Differential Flame Graph"
                         : options->flamechart      ? "Flame Chart"

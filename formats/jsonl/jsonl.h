@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/format.h"
-#include "transform/kernel_addresses.h"
+#include "model/stand_ins.h"
 
 /* Ends the event's name in the samples of a comparison's base. */
 #define BASE_EVENT_SUFFIX " (base)"

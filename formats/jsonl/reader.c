@@ -1,7 +1,7 @@
-#include "io/json_stream.h"
+#include "ingest/reader.h"
 #include "base/scan.h"
 #include "formats/jsonl/jsonl.h"
-#include "ingest/direct.h"
+#include "io/json_stream.h"
 #include "model/labels.h"
 
 struct reading {
@@ -141,13 +141,13 @@ static pconv_error *read_frame(struct reading *reading)
 
 static pconv_error *read_label_value(struct reading *reading, uint32_t *labels)
 {
-    struct profile *profile = reading->builder->profile;
+    pconv_builder *builder = reading->builder;
     bool is_number = json_peek(reading->json) == KIND_NUMBER;
     const char *key = text_string(&reading->key), *text = json_take_text(reading->json);
     int64_t number;
     if (is_number && !strpbrk(text, ".eE") && decimal_parse_fixed(text, strlen(text), 0, &number))
-        return labels_add_number(profile, key, number, labels);
-    return labels_add_text(profile, key, text, labels);
+        return builder_add_label(builder, &(struct label_spec){key, .number = number}, labels);
+    return builder_add_label(builder, &(struct label_spec){key, text}, labels);
 }
 
 static pconv_error *read_labels(struct reading *reading, uint32_t *labels)
@@ -169,7 +169,8 @@ static pconv_error *find_event(struct reading *reading, uint32_t *event)
     struct event_spec spec = {text_string(&reading->event),
                               reading->unit.size ? text_string(&reading->unit) : "count",
                               .may_repeat = true};
-    if ((spec.is_base = ends_with(spec.name, BASE_EVENT_SUFFIX) && !reading->builder->run))
+    if ((spec.is_base =
+             ends_with(spec.name, BASE_EVENT_SUFFIX) && !builder_is_compared(reading->builder)))
         reading->event.data[reading->event.size - strlen(BASE_EVENT_SUFFIX)] = '\0';
     spec.is_cpu_time = event_name_is_cpu_time(spec.name, spec.unit);
     spec.lacks_counts = spec.is_bare_type = same_text(spec.name, "samples");
@@ -222,7 +223,9 @@ static pconv_error *read_sample(struct reading *reading)
     }
     TRY(find_event(reading, &event));
     TRY(builder_add_thread(reading->builder, ids, text_string(&reading->comm), labels, &thread));
-    struct new_sample sample = plain_sample(&reading->frames, thread, event, weight);
+    uint32_t stack;
+    TRY(builder_add_stack(reading->builder, &reading->frames, &stack));
+    struct sample_spec sample = plain_sample(stack, thread, event, weight);
     sample.count = count;
     sample.cpu = cpu;
     sample.time = time < 0 ? NO_TIME : (uint64_t)time;
@@ -232,7 +235,7 @@ static pconv_error *read_sample(struct reading *reading)
 static pconv_error *read_jsonl(pconv_builder *builder, const pconv_input *input)
 {
     SCOPED(reading_deinit) struct reading reading = {builder};
-    TRY(json_stream_create(input, builder->feedback, &reading.json));
+    TRY(json_stream_create(input, builder_feedback(builder), &reading.json));
     while (json_next_document(reading.json)) {
         if (json_peek(reading.json) != KIND_ARRAY)
             TRY(read_sample(&reading));

@@ -1,7 +1,7 @@
-/* The second pass: each chunk's samples go into a batch. */
-#include "io/file.h"
+/* The second pass: each chunk's samples go into a chunk. */
 #include "formats/perf/off_cpu.h"
 #include "formats/perf/stacks.h"
+#include "io/file.h"
 
 struct decoder {
     struct recording *recording;
@@ -25,7 +25,7 @@ static pconv_error *remember_reading(struct decoder *decoder, const struct count
 /* Each event of a group weighs what it has counted since the group was last read. */
 static pconv_error *add_counted(struct decoder *decoder, const struct record *record,
                                 const struct attr *attr, struct perf_sample *sample,
-                                struct batch *batch)
+                                struct chunk *chunk)
 {
     struct counter_reading reading;
     while (perf_sample_next_counter(sample, attr, &reading)) {
@@ -43,24 +43,23 @@ static pconv_error *add_counted(struct decoder *decoder, const struct record *re
         else if (delta > INT64_MAX)
             fault_note(&decoder->malformed, record);
         else if (delta && member->event != NO_ID)
-            TRY(batch_add_sample(batch, member->event, (int64_t)delta));
+            TRY(chunk_add_sample(chunk, member->event, (struct decimal){(int64_t)delta}));
     }
     return NULL;
 }
 
 /* Some versions of perf swap the two ids of the waits that they report as they end. */
-static bool unwrap_wait(const struct history *history, struct perf_sample *sample)
+static bool unwrap_wait(const pconv_builder *builder, struct perf_sample *sample)
 {
     bool is_whole = perf_sample_unwrap_wait(sample);
     int32_t first = sample->pid, second = sample->tid;
-    if (id_timeline_latest(&history->space_of_pid, first) == NO_ID &&
-        id_timeline_latest(&history->space_of_pid, second) != NO_ID)
+    if (!builder_knows_process(builder, first) && builder_knows_process(builder, second))
         sample->pid = second, sample->tid = first;
     return is_whole;
 }
 
 static pconv_error *decode_sample(struct decoder *decoder, const struct record *record,
-                                  struct batch *batch)
+                                  struct chunk *chunk)
 {
     const struct attr *attr = attrs_of_sample(&decoder->recording->attrs, record->body);
     struct perf_sample sample;
@@ -68,55 +67,57 @@ static pconv_error *decode_sample(struct decoder *decoder, const struct record *
         fault_note(&decoder->orphaned, record);
         return NULL;
     }
-    if (UNLIKELY(
-            !perf_sample_parse(&sample, attr, record->body) ||
-            (attr->wraps_waits && !unwrap_wait(&decoder->recording->builder->history, &sample)) ||
-            (sample.period | sample.latency) > INT64_MAX)) {
+    if (UNLIKELY(!perf_sample_parse(&sample, attr, record->body) ||
+                 (attr->wraps_waits && !unwrap_wait(decoder->recording->builder, &sample)) ||
+                 (sample.period | sample.latency) > INT64_MAX)) {
         fault_note(&decoder->malformed, record);
         return NULL;
     }
-    struct occasion occasion = {recording_when(decoder->recording, record, sample.time),
-                                sample.time < OFF_CPU_TIME ? sample.time : NO_TIME, sample.pid,
-                                sample.tid, sample.cpu};
-    TRY(batch_begin_stack(batch, &occasion));
+    struct occasion occasion = {.time = sample.time < OFF_CPU_TIME ? sample.time : NO_TIME,
+                                .pid = sample.pid,
+                                .tid = sample.tid,
+                                .cpu = sample.cpu,
+                                .when = recording_when(decoder->recording, record, sample.time)};
+    TRY(chunk_begin_stack(chunk, &occasion));
     TRY(stack_read(&decoder->stacks, attr, attr->wraps_waits ? PERF_RECORD_MISC_USER : record->misc,
-                   &sample, batch));
+                   &sample, chunk));
     if (UNLIKELY(attr->tracepoint)) {
         decoder->labels.size = 0;
         tracepoint_add_labels(attr->tracepoint, sample.raw, &decoder->labels);
-        TRY(batch_set_labels(batch, &decoder->labels));
+        TRY(chunk_set_labels(chunk, &decoder->labels));
     }
     if (sample.counters.left && (attr->read_format & PERF_FORMAT_ID))
-        TRY(add_counted(decoder, record, attr, &sample, batch));
+        TRY(add_counted(decoder, record, attr, &sample, chunk));
     else
-        TRY(batch_add_sample(batch, attr->event, (int64_t)sample.period));
+        TRY(chunk_add_sample(chunk, attr->event, (struct decimal){(int64_t)sample.period}));
     if (UNLIKELY(sample.latency) && attr->has_latencies)
-        TRY(batch_add_sample(batch, attr->latency_event, (int64_t)sample.latency));
+        TRY(chunk_add_sample(chunk, attr->latency_event,
+                             (struct decimal){(int64_t)sample.latency}));
     return UNLIKELY(off_cpu_is_asked_for(decoder->recording))
-               ? off_cpu_add_sample(decoder->recording, attr, &sample, &decoder->labels, batch)
+               ? off_cpu_add_sample(decoder->recording, attr, &sample, &decoder->labels, chunk)
                : NULL;
 }
 
-static pconv_error *decode_chunk(void *context, unsigned lane, size_t number, struct batch *batch)
+static pconv_error *decode_chunk(void *context, unsigned lane, size_t number, struct chunk *chunk)
 {
     struct decoder *decoder = (struct decoder *)context + lane;
     const struct recording *recording = decoder->recording;
     if (number == recording->chunks.count)
-        return off_cpu_add_unsampled(recording, &decoder->labels, batch);
-    const struct chunk *chunk = &recording->chunks.items[number];
-    const struct stream *stream = &recording->streams.items[chunk->stream];
+        return off_cpu_add_unsampled(recording, &decoder->labels, chunk);
+    const struct sample_run *run = &recording->chunks.items[number];
+    const struct stream *stream = &recording->streams.items[run->stream];
     table_clear(&decoder->readings);
-    for (size_t i = 0; i < chunk->readings; i++) {
+    for (size_t i = 0; i < run->readings; i++) {
         uint64_t previous;
-        TRY(remember_reading(decoder, &recording->earlier_readings.items[chunk->first_reading + i],
+        TRY(remember_reading(decoder, &recording->earlier_readings.items[run->first_reading + i],
                              &previous));
     }
-    size_t size = chunk->end - chunk->start;
+    size_t size = run->end - run->start;
     TRY_ALLOC(text_room(&decoder->buffer, size));
-    TRY(file_read_at(stream->fd, stream->name, chunk->start, decoder->buffer.data, size));
+    TRY(file_read_at(stream->fd, stream->name, run->start, decoder->buffer.data, size));
     for (struct cursor rest = cursor_over(decoder->buffer.data, size, recording->swap);
          rest.left;) {
-        struct record record = {.stream = chunk->stream, .offset = chunk->end - rest.left};
+        struct record record = {.stream = run->stream, .offset = run->end - rest.left};
         record.type = cursor_u32(&rest);
         record.misc = cursor_u16(&rest);
         record.body = cursor_split(&rest, (uint64_t)cursor_u16(&rest) - RECORD_HEADER_SIZE);
@@ -124,7 +125,7 @@ static pconv_error *decode_chunk(void *context, unsigned lane, size_t number, st
             return error_new(PCONV_ERROR_INPUT, "%s: the file changed while it was read",
                              stream->name);
         if (record.type == PERF_RECORD_SAMPLE)
-            TRY(decode_sample(decoder, &record, batch));
+            TRY(decode_sample(decoder, &record, chunk));
     }
     return NULL;
 }
@@ -149,15 +150,18 @@ static pconv_error *collect_faults(void *context, unsigned lane, size_t chunk)
 
 pconv_error *decode_samples(struct recording *recording)
 {
-    unsigned lanes = parallel_lanes(settings_threads(recording->builder->options));
+    unsigned lanes = builder_lanes(recording->builder);
     AUTO_FREE struct decoder *decoders =
         aligned_alloc(_Alignof(struct decoder), lanes * sizeof *decoders);
     TRY_ALLOC(decoders);
     for (unsigned i = 0; i < lanes; i++)
         decoders[i] = (struct decoder){.recording = recording, .stacks.recording = recording};
-    struct decoding decoding = {recording->chunks.count + (recording->waits.unsampled.count > 0),
-                                decoders, decode_chunk, collect_faults};
-    pconv_error *error = builder_decode(recording->builder, &decoding);
+    struct chunk_reader reader = {.count = recording->chunks.count +
+                                           (recording->waits.unsampled.count > 0),
+                                  .context = decoders,
+                                  .read = decode_chunk,
+                                  .after = collect_faults};
+    pconv_error *error = builder_read_chunks(recording->builder, &reader);
     for (unsigned i = 0; i < lanes; i++) {
         free(decoders[i].buffer.data);
         free(decoders[i].labels.data);

@@ -32,7 +32,7 @@ pconv_error *read_build_id(struct recording *recording, uint16_t misc, struct cu
     struct build_id id = build_id_from(bytes, size);
     if (!id.size)
         return NULL;
-    return file_table_list_build_id(&recording->builder->history.files, path,
+    return file_table_list_build_id(&builder_history(recording->builder)->files, path,
                                     mode == PERF_RECORD_MISC_KERNEL, &id);
 }
 
@@ -115,7 +115,7 @@ bool feature_is_used(uint64_t feature)
 pconv_error *read_feature(struct recording *recording, uint64_t feature, struct cursor content,
                           uint64_t offset)
 {
-    struct origin *origin = &recording->builder->origin;
+    struct origin *origin = builder_origin(recording->builder);
     if (feature == FEATURE_BUILD_ID)
         TRY(read_build_ids(recording, &content));
     else if (feature == FEATURE_TRACING_DATA)
@@ -136,7 +136,7 @@ pconv_error *read_feature(struct recording *recording, uint64_t feature, struct 
         read_clock(origin, &content);
     if (!content.overrun)
         return NULL;
-    return feedback_damage(recording->builder->feedback,
+    return feedback_damage(builder_feedback(recording->builder),
                            "%s: feature section %" PRIu64 " at byte %" PRIu64
                            " is damaged: a length in it overruns the section",
                            recording->input->name, feature, offset);

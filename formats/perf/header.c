@@ -1,8 +1,8 @@
 /* What surrounds the records: the header, the attrs, the feature table and a directory's files. */
 #include "formats/perf/recording.h"
 
-#include "io/size_limits.h"
 #include "io/file.h"
+#include "io/size_limits.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -106,7 +106,7 @@ static pconv_error *read_features(struct recording *recording, const struct feat
         struct section section = take_section(&cursor);
         if (cursor.overrun || !is_inside(input, section)) {
             if (!reported)
-                TRY(feedback_damage(recording->builder->feedback,
+                TRY(feedback_damage(builder_feedback(recording->builder),
                                     "%s: the section listed at byte %" PRIu64
                                     " lies outside the file, which may be cut short; build ids or "
                                     "event names may be missing",
@@ -147,7 +147,7 @@ static pconv_error *add_directory_streams(struct recording *recording)
             break;
         TRY(recording_add_stream(recording, path.data, "", fd, 0, (uint64_t)status.st_size));
     }
-    return feedback_damage(recording->builder->feedback,
+    return feedback_damage(builder_feedback(recording->builder),
                            "%s: it was recorded with --threads, and its samples are in the files "
                            "data.0, data.1, ... of its directory; give that directory",
                            input->name);
@@ -162,7 +162,7 @@ static pconv_error *read_unfinished(struct recording *recording, struct section 
     TRY(add_own_stream(recording, data.offset,
                        is_inside(input, data) ? data.offset + data.size : input->size));
     TRY(read_features(recording, &features, EARLY_TABLE_OFFSET));
-    return feedback_damage(recording->builder->feedback,
+    return feedback_damage(builder_feedback(recording->builder),
                            "%s: prec has not finished this file (was it killed, was there no room, "
                            "or is it still running?); the samples so far are kept",
                            input->name);
@@ -171,7 +171,7 @@ static pconv_error *read_unfinished(struct recording *recording, struct section 
 static pconv_error *read_file_layout(struct recording *recording, struct cursor *header)
 {
     const pconv_input *input = recording->input;
-    struct feedback *feedback = recording->builder->feedback;
+    struct feedback *feedback = builder_feedback(recording->builder);
     uint64_t attr_size = cursor_u64(header);
     struct section attrs = take_section(header), data = take_section(header);
     take_section(header); /* event types, which no perf has written since 2013 */

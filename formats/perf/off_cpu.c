@@ -1,7 +1,7 @@
 #include "formats/perf/off_cpu.h"
 
 #include "model/quantity.h"
-#include "transform/off_cpu_time.h"
+#include "model/waiting_event.h"
 
 #include <inttypes.h>
 
@@ -85,10 +85,7 @@ static double name_wakers(const struct recording *recording, struct wait *waits,
     const pconv_builder *builder = recording->builder;
     double total = 0;
     for (struct wait *wait = waits; wait && wait < waits + count; wait++) {
-        struct validity ignored = ALWAYS;
-        uint32_t comm =
-            id_timeline_find(&builder->history.comm_of_tid, wait->waker, wait->end, &ignored);
-        wait->waker_name = profile_text(builder->profile, comm == NO_ID ? 0 : comm);
+        wait->waker_name = builder_comm_at(builder, wait->waker, wait->end);
         total += (double)(wait->end - wait->start);
     }
     return total;
@@ -98,7 +95,7 @@ static pconv_error *report_gaps(struct recording *recording)
 {
     const double notable_percent = 1;
     struct waits *waits = &recording->waits;
-    struct feedback *feedback = recording->builder->feedback;
+    struct feedback *feedback = builder_feedback(recording->builder);
     double unsampled = name_wakers(recording, waits->unsampled.items, waits->unsampled.count);
     double share = percent_of(
         unsampled, unsampled + name_wakers(recording, waits->sampled.items, waits->sampled.count));
@@ -128,72 +125,73 @@ pconv_error *off_cpu_prepare(struct recording *recording)
     }
     if (has_totals)
         waits->marks.count = 0;
-    TRY(waits_pair(waits, builder->origin.last_time));
+    TRY(waits_pair(waits, builder_origin(builder)->last_time));
     if (!has_totals && !waits->has_switch_records && !waits->sampled.count)
         return error_new(
             PCONV_ERROR_INPUT,
             "%s: it does not show when threads were switched out and in; record with " RECORDING_COMMAND,
             recording->input->name);
-    if (builder->options->wall && !recording->running)
+    if (builder_options(builder)->wall && !recording->running)
         TRY(feedback_warn(
-            builder->feedback,
+            builder_feedback(builder),
             "%s: it has no samples of cpu-clock or task-clock, so --wall holds only the waits; record with " RECORDING_COMMAND,
             recording->input->name));
     TRY(builder_add_marker(builder, "[off-cpu, stack unknown]", &recording->unknown_wait));
-    TRY(builder_add_event(builder,
-                          &(struct event_spec){waiting_event_name(builder->options), "nanoseconds"},
-                          &recording->waiting_event));
+    TRY(builder_add_event(
+        builder,
+        &(struct event_spec){waiting_event_name(builder_options(builder)->wall), "nanoseconds"},
+        &recording->waiting_event));
     return report_gaps(recording);
 }
 
 static pconv_error *add_with_state(const struct recording *recording, const char *state,
-                                   int64_t weight, struct text *labels, struct batch *batch)
+                                   int64_t weight, struct text *labels, struct chunk *chunk)
 {
     if (*state)
         packed_labels_add_text(labels, "state", state, strlen(state));
-    TRY(batch_set_labels(batch, labels));
-    return batch_add_sample(batch, recording->waiting_event, weight);
+    TRY(chunk_set_labels(chunk, labels));
+    return chunk_add_sample(chunk, recording->waiting_event, (struct decimal){weight});
 }
 
 /* Like a CPU sample, it stands for the time before it. */
 static pconv_error *add_wait(const struct recording *recording, const struct wait *wait,
-                             struct text *labels, struct batch *batch)
+                             struct text *labels, struct chunk *chunk)
 {
     labels->size = 0;
     if (wait->waker >= 0)
         packed_labels_add_number(labels, "waker_tid", wait->waker, false);
     if (*wait->waker_name)
         packed_labels_add_text(labels, "waker", wait->waker_name, strlen(wait->waker_name));
-    batch_set_time(batch, wait->end);
+    chunk_set_time(chunk, wait->end);
     return add_with_state(recording, wait->was_preempted ? "preempted" : "blocked",
-                          (int64_t)MIN(wait->end - wait->start, INT64_MAX), labels, batch);
+                          (int64_t)MIN(wait->end - wait->start, INT64_MAX), labels, chunk);
 }
 
 pconv_error *off_cpu_add_sample(const struct recording *recording, const struct attr *attr,
                                 const struct perf_sample *sample, struct text *labels,
-                                struct batch *batch)
+                                struct chunk *chunk)
 {
     labels->size = 0;
     if (is_perfs_own(attr))
-        return add_with_state(recording, "", (int64_t)sample->period, labels, batch);
-    if (attr == recording->running && recording->builder->options->wall)
-        return add_with_state(recording, "running", (int64_t)sample->period, labels, batch);
+        return add_with_state(recording, "", (int64_t)sample->period, labels, chunk);
+    if (attr == recording->running && builder_options(recording->builder)->wall)
+        return add_with_state(recording, "running", (int64_t)sample->period, labels, chunk);
     const struct wait *wait =
         samples_switches(attr)
             ? waits_find(&recording->waits, (struct task_ids){sample->pid, sample->tid},
                          sample->time)
             : NULL;
-    return wait ? add_wait(recording, wait, labels, batch) : NULL;
+    return wait ? add_wait(recording, wait, labels, chunk) : NULL;
 }
 
 pconv_error *off_cpu_add_unsampled(const struct recording *recording, struct text *labels,
-                                   struct batch *batch)
+                                   struct chunk *chunk)
 {
     VEC_EACH (wait, &recording->waits.unsampled) {
-        TRY(batch_begin_stack(batch, &(struct occasion){wait->start, wait->end, wait->task.pid,
-                                                        wait->task.tid, wait->cpu}));
-        TRY(batch_add_frame(batch, recording->unknown_wait));
-        TRY(add_wait(recording, wait, labels, batch));
+        TRY(chunk_begin_stack(chunk, &(struct occasion){wait->end, wait->task.pid, wait->task.tid,
+                                                        wait->cpu, .when = wait->start}));
+        TRY(chunk_add_frame(chunk, recording->unknown_wait));
+        TRY(add_wait(recording, wait, labels, chunk));
     }
     return NULL;
 }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "formats/perf/recording.h"
-#include "ingest/chunk.h"
+#include "ingest/reader.h"
 
 static inline bool off_cpu_is_asked_for(const struct recording *recording)
 {
-    return recording->builder->options->off_cpu || recording->builder->options->wall;
+    return builder_options(recording->builder)->off_cpu ||
+           builder_options(recording->builder)->wall;
 }
 
 /* In the first pass. */
@@ -22,6 +23,6 @@ MUST_CHECK pconv_error *off_cpu_prepare(struct recording *recording);
 MUST_CHECK pconv_error *off_cpu_add_sample(const struct recording *recording,
                                            const struct attr *attr,
                                            const struct perf_sample *sample, struct text *labels,
-                                           struct batch *batch);
+                                           struct chunk *chunk);
 MUST_CHECK pconv_error *off_cpu_add_unsampled(const struct recording *recording,
-                                              struct text *labels, struct batch *batch);
+                                              struct text *labels, struct chunk *chunk);

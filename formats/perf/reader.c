@@ -46,14 +46,13 @@ static pconv_error *share_event(const struct recording *recording, const struct 
 {
     const pconv_builder *builder = recording->builder;
     const struct attr *first;
-    if (hybrid_names_one_kind(builder->options->event))
+    if (hybrid_names_one_kind(builder_options(builder)->event))
         return NULL;
     TRY(hybrid_find_first_like(&recording->attrs, attr, &first));
     if (first == attr && hybrid_add_shared_name(spec->name, name)) {
         spec->name = text_string(name);
     } else if (first && first != attr) {
-        const struct profile *profile = builder->profile;
-        text_add(name, profile_text(profile, profile->events.items[first->event].name));
+        text_add(name, builder_event_name(builder, first->event));
         spec->name = text_string(name);
         spec->may_repeat = true;
     }
@@ -88,12 +87,13 @@ static pconv_error *add_event(struct recording *recording, struct attr *attr)
 static pconv_error *add_latency_event(struct recording *recording)
 {
     pconv_builder *builder = recording->builder;
-    bool is_asked_for = builder->options->event && same_text(builder->options->event, "latency");
+    bool is_asked_for =
+        builder_options(builder)->event && same_text(builder_options(builder)->event, "latency");
     uint32_t event = NO_ID;
     VEC_EACH (attr, &recording->attrs.list) {
-        if (attr->has_latencies && !builder->options->event)
+        if (attr->has_latencies && !builder_options(builder)->event)
             TRY(feedback_warn(
-                builder->feedback,
+                builder_feedback(builder),
                 "%s: the samples have latencies, which --event latency weighs them by",
                 recording->input->name));
         attr->has_latencies &= is_asked_for;
@@ -111,7 +111,7 @@ static pconv_error *add_events(struct recording *recording)
         return error_new(PCONV_ERROR_INPUT, "%s: the recording describes no events",
                          recording->input->name);
     if (attrs->list.count > 1 && attrs->sample_id_at < 0)
-        TRY(feedback_damage(recording->builder->feedback,
+        TRY(feedback_damage(builder_feedback(recording->builder),
                             "%s: the samples do not say which event they belong to, so all count "
                             "for the first",
                             recording->input->name));
@@ -126,7 +126,7 @@ static pconv_error *report_fault(struct recording *recording, const struct fault
     if (!fault->count)
         return NULL;
     return (is_damage ? feedback_damage : feedback_warn)(
-        recording->builder->feedback,
+        builder_feedback(recording->builder),
         "%s: skipped %" PRIu64 " record%s %s; the first is of type %" PRIu32 ", at byte %" PRIu64,
         recording->streams.items[fault->stream].name, fault->count, fault->count == 1 ? "" : "s",
         what, fault->type, fault->offset);
@@ -135,33 +135,15 @@ static pconv_error *report_fault(struct recording *recording, const struct fault
 /* LOST counts records of all kinds. Where LOST_SAMPLES is there too, it describes the same loss. */
 static pconv_error *report_losses(struct recording *recording)
 {
-    struct profile *profile = recording->builder->profile;
     uint64_t lost = recording->lost_samples ? recording->lost_samples : recording->lost_records;
-    profile->samples_lost = saturating_add(profile->samples_lost, lost);
+    builder_count_lost(recording->builder, lost);
     if (!lost)
         return NULL;
-    return feedback_warn(recording->builder->feedback,
+    return feedback_warn(builder_feedback(recording->builder),
                          "%s: the kernel lost %" PRIu64
                          " samples while recording; a larger buffer (perf record -m) or a lower "
                          "rate (-F) helps",
                          recording->input->name, lost);
-}
-
-static pconv_error *prepare_unwinding(struct recording *recording)
-{
-    pconv_builder *builder = recording->builder;
-    VEC_EACH (attr, &recording->attrs.list) {
-        if (!attr->user_regs || !attr->has_samples)
-            continue;
-        bool has_copy = attr->sample_type & PERF_SAMPLE_STACK_USER;
-        if (has_copy)
-            builder->origin.stack_copy_size = attr->stack_copy_size;
-        const struct architecture *architecture =
-            architecture_find(builder->origin.machine, attr->user_regs);
-        if (architecture && (has_copy || architecture->has_link_register))
-            return builder_start_unwinding(builder, architecture);
-    }
-    return NULL;
 }
 
 static bool follows_frame_pointers(const struct attr *attr)
@@ -171,20 +153,15 @@ static bool follows_frame_pointers(const struct attr *attr)
            !(attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK);
 }
 
-static pconv_error *describe_chains(struct recording *recording)
+static pconv_error *describe_stacks(struct recording *recording)
 {
-    struct chains *chains = &recording->builder->chains;
     VEC_EACH (attr, &recording->attrs.list) {
-        if (!attr->has_samples)
-            continue;
-        if (follows_frame_pointers(attr)) {
-            chains->are_recorded = true;
-            chains->have_link_register |= attr->user_regs && recording->builder->unwinder;
-        } else {
-            TRY(vec_push(&chains->other_events, attr->event));
-            if (attr->has_latencies)
-                TRY(vec_push(&chains->other_events, attr->latency_event));
-        }
+        struct stack_method method = {.follows_frame_pointers = follows_frame_pointers(attr),
+                                      .register_mask = attr->user_regs,
+                                      .has_copy = attr->sample_type & PERF_SAMPLE_STACK_USER,
+                                      .copy_size = attr->stack_copy_size};
+        if (attr->has_samples)
+            TRY(builder_expect_stacks(recording->builder, attr->event, method));
     }
     return NULL;
 }
@@ -195,15 +172,14 @@ static pconv_error *read_perf(pconv_builder *builder, const pconv_input *input)
     TRY(read_header(&recording));
     TRY(scan_streams(&recording));
     TRY(add_events(&recording));
-    builder->origin.lacks_kernel_map = false;
-    builder->origin.has_times = recording.attrs.all_timed;
+    builder_origin(builder)->lacks_kernel_map = false;
+    builder_origin(builder)->has_times = recording.attrs.all_timed;
     const struct attr *first = recording.attrs.list.items;
-    builder->origin.clock = !first->has_clock                 ? CLOCK_OF_PERF
-                            : first->clock == CLOCK_MONOTONIC ? CLOCK_OF_JITS
-                                                              : CLOCK_OTHER;
-    TRY(builder_seal(builder));
-    TRY(prepare_unwinding(&recording));
-    TRY(describe_chains(&recording));
+    builder_origin(builder)->clock = !first->has_clock                 ? CLOCK_OF_PERF
+                                     : first->clock == CLOCK_MONOTONIC ? CLOCK_OF_JITS
+                                                                       : CLOCK_OTHER;
+    TRY(describe_stacks(&recording));
+    TRY(builder_end_history(builder));
     if (off_cpu_is_asked_for(&recording))
         TRY(off_cpu_prepare(&recording));
     TRY(decode_samples(&recording));

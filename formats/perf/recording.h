@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "io/input.h"
 #include "formats/perf/backward.h"
 #include "formats/perf/tracepoints.h"
 #include "formats/perf/waits.h"
-#include "ingest/builder.h"
+#include "ingest/reader.h"
+#include "io/input.h"
 
 /* A run of records: the data section, a file of a directory, or what was compressed in either. */
 struct stream {
@@ -27,7 +27,7 @@ struct record {
 };
 
 /* Records that follow each other with nothing between, the first and the last being samples. */
-struct chunk {
+struct sample_run {
     uint32_t stream;
     uint64_t start, end;
     size_t first_reading, readings; /* what its counters stood at before it */
@@ -61,8 +61,9 @@ struct recording {
     struct attrs attrs;
     VEC(struct stream) streams;
 
-    VEC(struct chunk) chunks;
+    VEC(struct sample_run) chunks;
     bool chunk_is_open;
+    bool has_kernel_samples;
     TABLE(struct latest_reading) latest_readings;
     VEC(struct counter_reading) earlier_readings;
     backward_readings backward;

@@ -1,9 +1,9 @@
 /* The first pass: finds the records, unpacks compressed ones, and cuts the samples into chunks. */
 #include "formats/perf/off_cpu.h"
 
-#include "io/size_limits.h"
 #include "io/compression.h"
 #include "io/file.h"
+#include "io/size_limits.h"
 
 #include <inttypes.h>
 
@@ -38,7 +38,7 @@ static void scanner_deinit(struct scanner *scanner)
 static pconv_error *stop(struct scanner *scanner, uint64_t offset, const char *fault)
 {
     scanner->stopped = true;
-    return feedback_damage(scanner->recording->builder->feedback,
+    return feedback_damage(builder_feedback(scanner->recording->builder),
                            "%s: the record at byte %" PRIu64 " %s; the samples before it are kept",
                            scanner->stream.name, offset, fault);
 }
@@ -54,7 +54,7 @@ static pconv_error *slide_window(struct scanner *scanner, uint64_t offset)
     scanner->window_start = offset;
     scanner->window_end = offset + size;
     TRY(file_read_at(stream->fd, stream->name, offset + kept, scanner->window + kept, size - kept));
-    return feedback_progress(scanner->recording->builder->feedback, "scanning", offset,
+    return feedback_progress(builder_feedback(scanner->recording->builder), "scanning", offset,
                              stream->end);
 }
 
@@ -63,7 +63,7 @@ static pconv_error *spool_unpacked(void *context, const uint8_t *bytes, size_t s
     struct scanner *scanner = context;
     scanner->unpacked_size += size;
     TRY(check_expansion_limit(scanner->stream.name, scanner->window_end, scanner->unpacked_size,
-                             MOST_EXPANSION, "record without -z"));
+                              MOST_EXPANSION, "record without -z"));
     return file_write(scanner->unpacked, SPOOL_NAME, bytes, size);
 }
 
@@ -112,14 +112,16 @@ static pconv_error *note_readings(struct recording *recording, const struct attr
 
 static pconv_error *note_sample(struct recording *recording, const struct record *record)
 {
-    struct ahead *ahead = &recording->builder->ahead;
-    if (UNLIKELY(!ahead->has_tried_kallsyms) &&
-        (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
-        ahead_expect_kernel(ahead, &recording->builder->locator);
+    if (UNLIKELY(!recording->has_kernel_samples) &&
+        (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL) {
+        recording->has_kernel_samples = true;
+        builder_expect_kernel(recording->builder);
+    }
     uint64_t end = record->offset + RECORD_HEADER_SIZE + record->body.left;
     if (!recording->chunk_is_open || end - vec_last(&recording->chunks)->start > CHUNK_SIZE)
-        TRY(vec_push(&recording->chunks, (struct chunk){record->stream, record->offset, end,
-                                                        recording->earlier_readings.count, 0}));
+        TRY(vec_push(&recording->chunks,
+                     (struct sample_run){record->stream, record->offset, end,
+                                         recording->earlier_readings.count, 0}));
     recording->chunk_is_open = true;
     vec_last(&recording->chunks)->end = end;
     struct attr *attr = attrs_of_sample(&recording->attrs, record->body);
@@ -133,7 +135,7 @@ static pconv_error *note_sample(struct recording *recording, const struct record
     if (attr->time_at >= 0 && record->body.left >= (size_t)attr->time_at + 8) {
         uint64_t time = load_u64(record->body.at + attr->time_at, record->body.swap);
         if (time < OFF_CPU_TIME)
-            origin_note_time(&recording->builder->origin, time);
+            origin_note_time(builder_origin(recording->builder), time);
     }
     if (UNLIKELY(off_cpu_is_asked_for(recording)))
         TRY(off_cpu_note_sample(recording, attr, record));

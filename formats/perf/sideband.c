@@ -42,7 +42,7 @@ static pconv_error *read_mmap(struct recording *recording, struct record *record
     if (body->overrun || (record->misc & PERF_RECORD_MISC_MMAP_DATA) ||
         mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
         return NULL;
-    return history_map(&recording->builder->history, &map);
+    return history_map(builder_history(recording->builder), &map);
 }
 
 static pconv_error *read_comm(struct recording *recording, struct record *record, uint64_t when)
@@ -64,7 +64,7 @@ static pconv_error *read_fork(struct recording *recording, struct record *record
     /* Before Linux 4.20 only the missing time marks the forks that perf makes up. */
     bool synthesized = (record->misc & PERF_RECORD_MISC_FORK_EXEC) || (!time && !when);
     struct task_ids child = {pids.pid, tids.pid}, parent = {pids.tid, tids.tid};
-    return history_fork(&recording->builder->history, when, child, parent, synthesized);
+    return history_fork(builder_history(recording->builder), when, child, parent, synthesized);
 }
 
 static pconv_error *read_ksymbol(struct recording *recording, struct cursor *body, uint64_t when)
@@ -75,7 +75,7 @@ static pconv_error *read_ksymbol(struct recording *recording, struct cursor *bod
     map.path = cursor_u16(body) == PERF_RECORD_KSYMBOL_TYPE_BPF ? "[bpf]" : "[kernel.generated]";
     uint16_t flags = cursor_u16(body);
     map.symbol = cursor_string(body);
-    struct history *history = &recording->builder->history;
+    struct history *history = builder_history(recording->builder);
     if (body->overrun)
         return NULL;
     if (flags & KSYMBOL_UNREGISTER)
@@ -189,7 +189,7 @@ static pconv_error *read_tool_record(struct recording *recording, struct record 
         fault_note(&recording->traced, record);
         return NULL;
     case RECORD_TIME_CONV:
-        read_time_conversion(&recording->builder->origin.tsc, body);
+        read_time_conversion(&builder_origin(recording->builder)->tsc, body);
         return NULL;
     case RECORD_BUILD_ID:
         return read_build_id(recording, record->misc, body);

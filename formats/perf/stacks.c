@@ -78,16 +78,16 @@ static void split_callchain(const struct recording *recording, const struct perf
 }
 
 /* The first address is the one that was interrupted, and the others are return addresses. */
-static pconv_error *add_part(struct stack_reader *reader, struct batch *batch, enum side side,
+static pconv_error *add_part(struct stack_reader *reader, struct chunk *chunk, enum side side,
                              const struct cursor *part)
 {
     size_t count = part->left / 8;
     if (LIKELY(!part->swap))
-        return count ? batch_add_addresses(batch, side, part->at, count, 1) : NULL;
+        return count ? chunk_add_addresses(chunk, side, part->at, count, 1) : NULL;
     reader->scratch.count = 0;
     for (size_t i = 0; i < count; i++)
         TRY(vec_push(&reader->scratch, load_u64(part->at + 8 * i, true)));
-    return batch_add_addresses(batch, side, reader->scratch.items, count, 1);
+    return chunk_add_addresses(chunk, side, reader->scratch.items, count, 1);
 }
 
 /*
@@ -111,7 +111,7 @@ static pconv_error *correct_skid(struct stack_reader *reader, struct parts *part
 }
 
 /* Each branch is a call that has not returned, and its source is the call instruction itself. */
-static pconv_error *add_recorded_calls(struct stack_reader *reader, struct batch *batch,
+static pconv_error *add_recorded_calls(struct stack_reader *reader, struct chunk *chunk,
                                        struct cursor user, struct cursor branches)
 {
     reader->scratch.count = 0;
@@ -122,44 +122,38 @@ static pconv_error *add_recorded_calls(struct stack_reader *reader, struct batch
         cursor_take(&branches, BRANCH_SIZE - 8);
     }
     size_t count = reader->scratch.count;
-    return batch_add_addresses(batch, SIDE_USER, reader->scratch.items, count, count);
+    return chunk_add_addresses(chunk, SIDE_USER, reader->scratch.items, count, count);
+}
+
+static struct user_state user_state_of(const struct attr *attr, const struct perf_sample *sample)
+{
+    return (struct user_state){sample->regs_abi == PERF_SAMPLE_REGS_ABI_64 ? attr->user_regs : 0,
+                               sample->regs, sample->stack};
 }
 
 /* Takes the place of the user's part of the callchain, which the kernel then leaves out. */
-static pconv_error *add_unwound(struct stack_reader *reader, const struct attr *attr,
-                                const struct perf_sample *sample, struct batch *batch,
-                                struct cursor leaf)
+static pconv_error *add_unwound(const struct attr *attr, const struct perf_sample *sample,
+                                struct chunk *chunk, struct cursor user)
 {
-    const struct unwinder *unwinder = reader->recording->builder->unwinder;
-    struct machine_state state = {.stack = sample->stack};
-    if (unwinder && sample->regs_abi == PERF_SAMPLE_REGS_ABI_64 &&
-        machine_state_from_perf(&state, unwinder_architecture(unwinder), attr->user_regs,
-                                sample->regs))
-        return batch_unwind(batch, &state, leaf.left ? cursor_u64(&leaf) : state.address);
-    TRY(add_part(reader, batch, SIDE_USER, &leaf));
-    return batch_end_stack(batch, ENDS_UNSUPPORTED);
+    struct user_state state = user_state_of(attr, sample);
+    bool has_leaf = user.left;
+    uint64_t leaf = cursor_u64(&user);
+    return chunk_add_unwound(chunk, &state, has_leaf ? &leaf : NULL);
 }
 
-/* A function that keeps its return address in a register has no frame, so the kernel's walk skips
- * its caller. */
-static pconv_error *add_with_link_register(struct stack_reader *reader, const struct attr *attr,
-                                           const struct perf_sample *sample, struct batch *batch,
-                                           struct cursor user)
+static pconv_error *add_with_registers(struct stack_reader *reader, const struct attr *attr,
+                                       const struct perf_sample *sample, struct chunk *chunk,
+                                       struct cursor user)
 {
-    const struct unwinder *unwinder = reader->recording->builder->unwinder;
-    if (!unwinder || !user.left || sample->regs_abi != PERF_SAMPLE_REGS_ABI_64)
-        return add_part(reader, batch, SIDE_USER, &user);
-    struct machine_state state = {0};
-    machine_state_from_perf(&state, unwinder_architecture(unwinder), attr->user_regs, sample->regs);
-    state.address = cursor_u64(&user);
+    struct user_state state = user_state_of(attr, sample);
     reader->scratch.count = 0;
     while (user.left)
         TRY(vec_push(&reader->scratch, cursor_u64(&user)));
-    return batch_add_linked(batch, &state, reader->scratch.items, reader->scratch.count);
+    return chunk_add_linked(chunk, &state, reader->scratch.items, reader->scratch.count);
 }
 
 pconv_error *stack_read(struct stack_reader *reader, const struct attr *attr, uint16_t misc,
-                        const struct perf_sample *sample, struct batch *batch)
+                        const struct perf_sample *sample, struct chunk *chunk)
 {
     enum side side = side_of_sample(misc, sample->ip);
     struct parts parts = {0};
@@ -171,15 +165,14 @@ pconv_error *stack_read(struct stack_reader *reader, const struct attr *attr, ui
         *part_on(&parts, side) = cursor_over(&sample->ip, sizeof sample->ip, false);
     if (UNLIKELY(attr->kind.precise_ip) && (attr->sample_type & PERF_SAMPLE_IP))
         TRY(correct_skid(reader, &parts, side, sample->ip));
-    TRY(add_part(reader, batch, SIDE_FOREIGN, &parts.foreign));
-    TRY(add_part(reader, batch, SIDE_KERNEL, &parts.kernel));
+    TRY(add_part(reader, chunk, SIDE_FOREIGN, &parts.foreign));
+    TRY(add_part(reader, chunk, SIDE_KERNEL, &parts.kernel));
     if (sample->branches.left && (attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK) &&
         (parts.user.left || !sample->callchain.left))
-        return add_recorded_calls(reader, batch, parts.user, sample->branches);
+        return add_recorded_calls(reader, chunk, parts.user, sample->branches);
     if (has_copy)
-        return add_unwound(reader, attr, sample, batch, parts.user);
-    TRY(UNLIKELY(sample->regs.left)
-            ? add_with_link_register(reader, attr, sample, batch, parts.user)
-            : add_part(reader, batch, SIDE_USER, &parts.user));
-    return UNLIKELY(is_full) ? batch_end_stack(batch, ENDS_AT_DEPTH_LIMIT) : NULL;
+        return add_unwound(attr, sample, chunk, parts.user);
+    TRY(UNLIKELY(sample->regs.left) ? add_with_registers(reader, attr, sample, chunk, parts.user)
+                                    : add_part(reader, chunk, SIDE_USER, &parts.user));
+    return UNLIKELY(is_full) ? chunk_truncate_stack(chunk, ENDS_AT_DEPTH_LIMIT) : NULL;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/perf/recording.h"
-#include "ingest/chunk.h"
+#include "ingest/reader.h"
 
 /* One for each thread. A zeroed one with its recording set is ready. */
 struct stack_reader {
@@ -10,7 +10,7 @@ struct stack_reader {
     VEC(uint64_t) scratch, corrected;
 };
 
-/* Adds the frames to the stack that the batch has begun. */
+/* Adds the frames to the stack that the chunk has begun. */
 MUST_CHECK pconv_error *stack_read(struct stack_reader *reader, const struct attr *attr,
                                    uint16_t misc, const struct perf_sample *sample,
-                                   struct batch *batch);
+                                   struct chunk *chunk);

@@ -1,8 +1,8 @@
 #include "formats/perf/tracepoints.h"
 
 #include "events/abi.h"
-#include "transform/kernel_addresses.h"
 #include "model/labels.h"
+#include "model/stand_ins.h"
 
 #include <pthread.h>
 #include <traceevent/event-parse.h>

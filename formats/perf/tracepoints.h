@@ -36,6 +36,6 @@ const struct tracepoint *tracepoints_find(const struct tracepoints *tracepoints,
 /* False if the sample's data has no such number. */
 bool tracepoint_number(const struct tracepoint *tracepoint, const char *name, struct cursor raw,
                        int64_t *number);
-/* Appends the numbers and the strings, as batch_set_labels takes them. */
+/* Appends the numbers and the strings, as chunk_set_labels takes them. */
 void tracepoint_add_labels(const struct tracepoint *tracepoint, struct cursor raw,
                            struct text *labels);

@@ -222,7 +222,7 @@ static bool is_address(const struct word *word, bool is_first, const char *end)
 
 bool heading_parse(const struct line_span *line, struct heading *heading)
 {
-    *heading = (struct heading){{0, NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN}, .period = -1};
+    *heading = (struct heading){{NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN}, .period = -1};
     const char *at = line->text, *end = at + line->length;
     struct word words[MOST_WORDS];
     size_t count = 0, anchor = SIZE_MAX; /* the first word that is an event or an address */

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "ingest/reader.h"
 #include "io/lines.h"
-#include "ingest/chunk.h"
 
 #define LONGEST_COMM 15
 

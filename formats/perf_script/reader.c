@@ -93,7 +93,7 @@ static enum line_kind classify(const struct layout *layout, const struct line_sp
 }
 
 struct sample_text {
-    struct batch *batch;
+    struct chunk *chunk;
     struct text *frame, *event; /* keys that are not whole yet */
     int64_t period;
     bool is_open, has_frames, frame_is_inlined;
@@ -105,7 +105,7 @@ static pconv_error *flush_frame(struct sample_text *sample)
     size_t size = sample->frame->size;
     sample->frame->size = 0;
     TRY(text_error(sample->frame));
-    return size ? batch_add_text_frame(sample->batch, sample->frame->data, size) : NULL;
+    return size ? chunk_add_text_frame(sample->chunk, sample->frame->data, size) : NULL;
 }
 
 static pconv_error *close_sample(struct sample_text *sample)
@@ -115,7 +115,7 @@ static pconv_error *close_sample(struct sample_text *sample)
     sample->is_open = false;
     TRY(flush_frame(sample));
     TRY(text_error(sample->event));
-    return batch_add_text_sample(sample->batch, sample->event->data, sample->event->size,
+    return chunk_add_text_sample(sample->chunk, sample->event->data, sample->event->size,
                                  (struct decimal){sample->period < 0 ? 1 : sample->period});
 }
 
@@ -128,8 +128,10 @@ static pconv_error *open_sample(struct sample_text *sample, const struct heading
     text_add_char(sample->event, heading->period < 0 ? '-' : WITH_PERIOD);
     text_add_bytes(sample->event, heading->event.text, heading->event.length);
     text_add_bytes(sample->frame, heading->frame.text, heading->frame.length);
-    return batch_begin_text_stack(sample->batch, &heading->occasion, heading->comm.text,
-                                  heading->comm.length);
+    struct occasion occasion = heading->occasion;
+    occasion.comm = heading->comm.text;
+    occasion.comm_length = heading->comm.length;
+    return chunk_begin_stack(sample->chunk, &occasion);
 }
 
 static bool says_inlined(const struct line_span *line)
@@ -183,11 +185,11 @@ static enum line_kind judge_last_line(const struct layout *layout, const struct 
                                                                                    : kind;
 }
 
-static pconv_error *read_chunk(const void *context, struct text_worker *worker, struct batch *batch)
+static pconv_error *read_chunk(const void *context, struct text_worker *worker, struct chunk *chunk)
 {
-    static const struct heading nobody = {{0, NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN}, .period = -1};
+    static const struct heading nobody = {{NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN}, .period = -1};
     const struct layout *layout = &((const struct script *)context)->layout;
-    struct sample_text sample = {batch, &worker->scratch[0], &worker->scratch[1]};
+    struct sample_text sample = {chunk, &worker->scratch[0], &worker->scratch[1]};
     /* What comes before the chunk's first sample is the end of the chunk before. */
     bool has_begun = !worker->lines.buffer_start && !worker->lines.next;
     for (;;) {
@@ -257,7 +259,7 @@ static pconv_error *describe_event(void *context, pconv_builder *builder, const 
     const struct script *script = ((const struct chunked_text *)context)->layout;
     const char *name = text[1] ? text + 1 : *text == WITH_PERIOD ? "period" : "samples";
     /* Text does not list its events, so one kind of core cannot wait to see if another follows. */
-    if (!hybrid_names_one_kind(builder->options->event))
+    if (!hybrid_names_one_kind(builder_options(builder)->event))
         TRY(hybrid_events_share(script->events, &name));
     bool is_cpu_time =
         *text == WITH_PERIOD && (starts_with(name, "cpu-clock") || starts_with(name, "task-clock"));

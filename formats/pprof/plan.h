@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "formats/pprof/units.h"
-#include "transform/event_choice.h"
+#include "model/like_events.h"
 #include "views/view.h"
 
 /* The numbers of Profile's repeated fields. */

@@ -1,8 +1,7 @@
 #include "formats/pprof/pprof.h"
 #include "formats/pprof/samples.h"
 #include "formats/pprof/tables.h"
-#include "ingest/direct.h"
-#include "model/labels.h"
+#include "symbols/names.h"
 
 #include <inttypes.h>
 
@@ -47,14 +46,12 @@ static pconv_error *read_comments(struct reading *reading)
 {
     VEC_EACH (index, &reading->tables.comments) {
         const char *comment = text_of(reading, (int64_t)*index);
-        uint32_t kept, at;
         if (starts_with(comment, UNIT_COMMENT) || starts_with(comment, SCALE_COMMENT)) {
             TRY(unit_notes_add(&reading->units, comment));
         } else if (same_text(comment, HOMELESS_COMMENT)) {
             reading->has_homeless_functions = true;
         } else {
-            TRY(builder_intern_name(reading->builder, comment, &kept));
-            TRY(table_intern(&reading->builder->profile->comments, &kept, sizeof kept, &at));
+            TRY(builder_add_note(reading->builder, COMMENT_NOTE, comment));
         }
     }
     return NULL;
@@ -85,14 +82,7 @@ static pconv_error *plan_events(struct reading *reading)
         default_at = same_text(text_of(reading, tables->types.items[at]->type_text), default_type)
                          ? at
                          : default_at;
-    struct pprof_period period = {0};
-    if (tables->period_type) {
-        TRY(builder_intern_name(reading->builder, text_of(reading, tables->period_type->type_text),
-                                &period.type));
-        TRY(builder_intern_name(reading->builder, text_of(reading, tables->period_type->unit_text),
-                                &period.unit));
-        period.value = (int64_t)tables->scalars[SCALAR_PERIOD];
-    }
+    const Pprof__ValueType *period_type = tables->period_type;
     for (size_t at = 0; at < tables->types.count; at++) {
         struct typed_event event = {.ids = {NO_ID, NO_ID},
                                     .count_at =
@@ -108,16 +98,19 @@ static pconv_error *plan_events(struct reading *reading)
         int64_t own_period = has_period ? (int64_t)tables->scalars[SCALAR_PERIOD] : 0;
         if (unit != written_unit)
             own_period /= power_of_ten(event.scale);
-        bool is_cpu_time = event_name_is_cpu_time(name, unit);
-        event.spec = (struct event_spec){name,
-                                         unit,
-                                         is_cpu_time,
-                                         own_period,
-                                         at == default_at,
-                                         is_bare,
-                                         is_bare,
-                                         .is_from_pprof = true,
-                                         .pprof_period = period};
+        event.spec = (struct event_spec){.name = name,
+                                         .unit = unit,
+                                         .is_cpu_time = event_name_is_cpu_time(name, unit),
+                                         .period = own_period,
+                                         .is_default = at == default_at,
+                                         .lacks_counts = is_bare,
+                                         .is_bare_type = is_bare,
+                                         .is_as_stated = true};
+        if (period_type) {
+            event.spec.stated_period_type = text_of(reading, period_type->type_text);
+            event.spec.stated_period_unit = text_of(reading, period_type->unit_text);
+            event.spec.stated_period = (int64_t)tables->scalars[SCALAR_PERIOD];
+        }
         event.weight_at = at;
         TRY(builder_add_event(reading->builder, &event.spec, &event.ids[0]));
         TRY(vec_push(&reading->events, event));
@@ -129,21 +122,17 @@ static pconv_error *start_pruning(const struct reading *reading)
 {
     const struct tables *tables = &reading->tables;
     pconv_builder *builder = reading->builder;
-    struct profile *profile = builder->profile;
     const char *drop = text_of(reading, (int64_t)tables->scalars[SCALAR_DROP_FRAMES]),
                *keep = text_of(reading, (int64_t)tables->scalars[SCALAR_KEEP_FRAMES]);
-    if (!profile->inputs_pruned_alike) {
-        TRY(builder_intern_name(builder, drop, &profile->drop_frames));
-        TRY(builder_intern_name(builder, keep, &profile->keep_frames));
-    }
-    profile->inputs_pruned_alike += same_text(drop, profile_text(profile, profile->drop_frames)) &&
-                                    same_text(keep, profile_text(profile, profile->keep_frames));
+    if (*keep)
+        TRY(builder_add_note(builder, KEEP_NOTE, keep));
     if (!*drop)
         return NULL;
-    pconv_error *error = pruning_start(&builder->pruning, profile, drop, keep);
+    TRY(builder_add_note(builder, DROP_NOTE, drop));
+    pconv_error *error = builder_prune_stacks(builder, drop, keep);
     if (!error || pconv_error_get_code(error) != PCONV_ERROR_USAGE)
         return error;
-    pconv_error *damage = feedback_damage(builder->feedback,
+    pconv_error *damage = feedback_damage(builder_feedback(builder),
                                           "%s: its drop_frames and keep_frames are not applied: %s",
                                           tables->input->name, pconv_error_get_message(error));
     pconv_error_free(error);
@@ -153,14 +142,10 @@ static pconv_error *start_pruning(const struct reading *reading)
 static pconv_error *keep_summary(const struct reading *reading)
 {
     const struct tables *tables = &reading->tables;
-    struct profile *profile = reading->builder->profile;
-    if (!profile->doc_url)
-        TRY(builder_intern_name(reading->builder,
-                                text_of(reading, (int64_t)tables->scalars[SCALAR_DOC_URL]),
-                                &profile->doc_url));
-    profile_add_time_span(profile, (int64_t)tables->scalars[SCALAR_TIME], NO_TIME,
+    builder_set_time_span(reading->builder, (int64_t)tables->scalars[SCALAR_TIME],
                           tables->scalars[SCALAR_DURATION]);
-    return NULL;
+    const char *doc_url = text_of(reading, (int64_t)tables->scalars[SCALAR_DOC_URL]);
+    return *doc_url ? builder_add_note(reading->builder, DOC_URL_NOTE, doc_url) : NULL;
 }
 
 static enum frame_kind kind_of(const char *path, uint64_t address)
@@ -189,8 +174,8 @@ static pconv_error *gather_lines(struct reading *reading, const Pprof__Location 
             (uint32_t)function->start_line,        .column = (uint32_t)location->lines[i]->column};
         line.function = *line.function ? line.function : line.system_name;
         line.home = reading->has_homeless_functions && !line.start_line ? "" : NULL;
-        line.is_mangled =
-            same_text(line.function, line.system_name) && name_looks_mangled(line.function);
+        if (same_text(line.function, line.system_name) && name_looks_mangled(line.function))
+            line.spelling = SPELLED_BY_LINKER;
         TRY(*line.function ? vec_push(&reading->lines, line) : NULL);
     }
     return NULL;
@@ -268,16 +253,12 @@ static pconv_error *read_label(struct reading *reading, struct cursor bytes, str
         *(*key == 'p' ? &owner->ids.pid : &owner->ids.tid) = (int32_t)fields[NUMBER];
     } else if (*text && same_text(key, "comm")) {
         owner->comm = text;
-    } else if (same_text(key, BASE_LABEL) && !reading->builder->run) {
+    } else if (same_text(key, BASE_LABEL) && !builder_is_compared(reading->builder)) {
         owner->is_base = true;
     } else {
-        pconv_builder *builder = reading->builder;
-        struct label label = {fields[NUMBER], .text = NO_ID};
-        TRY(builder_intern_name(builder, key, &label.key));
-        TRY(*text ? builder_intern_name(builder, text, &label.text)
-                  : builder_intern_name(
-                        builder, fields[NUMBER] || !same_text(unit, key) ? unit : "", &label.unit));
-        return labels_add(builder->profile, label, &owner->labels);
+        struct label_spec label = {key, *text ? text : NULL, fields[NUMBER],
+                                   fields[NUMBER] || !same_text(unit, key) ? unit : ""};
+        return builder_add_label(reading->builder, &label, &owner->labels);
     }
     return NULL;
 }
@@ -294,7 +275,8 @@ static inline pconv_error *add_frame(struct reading *reading, uint64_t id, bool 
 
 static pconv_error *add_values(struct reading *reading, const struct owner *owner)
 {
-    uint32_t thread;
+    uint32_t stack, thread;
+    TRY(builder_add_stack(reading->builder, &reading->frames, &stack));
     TRY(builder_add_thread(reading->builder, owner->ids, owner->comm, owner->labels, &thread));
     uint64_t sign = owner->is_base ? UINT64_MAX : 1;
     bool is_added = false;
@@ -309,9 +291,8 @@ static pconv_error *add_values(struct reading *reading, const struct owner *owne
             event->spec.is_base = event->spec.may_repeat = true;
             TRY(builder_add_event(reading->builder, &event->spec, &event->ids[1]));
         }
-        struct new_sample sample =
-            plain_sample(&reading->frames, thread, event->ids[owner->is_base],
-                         (struct decimal){weight, event->scale});
+        struct sample_spec sample = plain_sample(stack, thread, event->ids[owner->is_base],
+                                                 (struct decimal){weight, event->scale});
         sample.count = event->count_at == SIZE_MAX ? 1 : count;
         TRY(builder_add_sample(reading->builder, sample));
         is_added = true;
@@ -336,8 +317,6 @@ static pconv_error *read_sample(struct reading *reading, struct cursor message)
                                               : add_frame(reading, number, &is_whole));
         }
     }
-    if (pruning_is_on(&reading->builder->pruning))
-        TRY(vec_push(&reading->frames, reading->builder->pruning.mark));
     if (is_whole && !message.overrun && reading->values.count == reading->tables.types.count)
         return add_values(reading, &owner);
     reading->broken_samples++;
@@ -360,7 +339,7 @@ static pconv_error *read_pprof(pconv_builder *builder, const pconv_input *input)
     if (!reading.broken_samples)
         return NULL;
     return feedback_damage(
-        builder->feedback,
+        builder_feedback(builder),
         "%s: skipped %" PRIu64
         " samples that refer to a location which the file lacks, or do not have a value of each type",
         input->name, reading.broken_samples);

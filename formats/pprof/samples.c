@@ -1,7 +1,7 @@
 #include "formats/pprof/samples.h"
 
-#include "io/protobuf.h"
 #include "formats/pprof/pprof.h"
+#include "io/protobuf.h"
 
 #include <profile.pb-c.h>
 

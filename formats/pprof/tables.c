@@ -1,8 +1,8 @@
 #include "formats/pprof/tables.h"
 
-#include "io/size_limits.h"
-#include "io/file.h"
 #include "formats/pprof/plan.h"
+#include "io/file.h"
+#include "io/size_limits.h"
 
 #include <inttypes.h>
 
@@ -182,7 +182,7 @@ pconv_error *tables_load(struct tables *tables, const pconv_input *input)
         /* An empty message takes two bytes in the file, and forty times that here. */
         if (tables->arena.size > checked + checked / 8)
             TRY(check_memory_limit(input->name, "the pprof",
-                                  input->size + (checked = tables->arena.size)));
+                                   input->size + (checked = tables->arena.size)));
     }
     if (message.overrun)
         return malformed(tables, start);

@@ -3,8 +3,8 @@
 
 #include "base/arena.h"
 #include "base/cursor.h"
-#include "io/input.h"
 #include "base/table.h"
+#include "io/input.h"
 
 #include <profile.pb-c.h>
 

@@ -60,7 +60,7 @@ static pconv_error *name_types(struct summary *summary, uint32_t id, bool is_mai
                *unit = profile_text(profile, event->unit);
     AUTO_FREE struct text type = {0}, finer = {0}, comment = {0};
     text_add(&type,
-             is_main && event->is_cpu_time && !event->is_from_pprof && !events_named(plan, "cpu")
+             is_main && event->is_cpu_time && !event->is_as_stated && !events_named(plan, "cpu")
                  ? "cpu"
                  : name);
     if (events_named(plan, name) > 1)
@@ -115,9 +115,32 @@ static pconv_error *describe_types(struct summary *summary, uint32_t main_event)
     for (uint32_t id = 0; id < plan->profile->events.count; id++)
         if (!plan->columns[id].is_negated)
             TRY(name_types(summary, id, id == main_event));
-    VEC_EACH (comment, &plan->profile->comments)
-        TRY(add_comment(summary, profile_text(plan->profile, *comment)));
+    VEC_EACH (note, &plan->profile->notes)
+        if (same_text(profile_text(plan->profile, note->key), COMMENT_NOTE))
+            TRY(add_comment(summary, profile_text(plan->profile, note->text)));
     return has_homeless_function(plan) ? add_comment(summary, HOMELESS_COMMENT) : NULL;
+}
+
+static pconv_error *add_notes(struct plan *plan, Pprof__Profile *message)
+{
+    const struct profile *profile = plan->profile;
+    uint32_t drop = 0, keep = 0, doc_url = 0;
+    bool is_pruned_alike = true;
+    VEC_EACH (note, &profile->notes) {
+        const char *key = profile_text(profile, note->key);
+        if (same_text(key, DOC_URL_NOTE) && !doc_url) {
+            doc_url = note->text;
+        } else if (same_text(key, DROP_NOTE) || same_text(key, KEEP_NOTE)) {
+            *(same_text(key, DROP_NOTE) ? &drop : &keep) = note->text;
+            is_pruned_alike &= note->inputs == profile->inputs;
+        }
+    }
+    /* pprof would apply one input's patterns to the samples of the others too. */
+    if (is_pruned_alike) {
+        TRY(plan_use_string(plan, drop, &message->drop_frames_text));
+        TRY(plan_use_string(plan, keep, &message->keep_frames_text));
+    }
+    return plan_use_string(plan, doc_url, &message->doc_url_text);
 }
 
 static pconv_error *add_summary(struct plan *plan, uint32_t main_event, struct text *text)
@@ -138,19 +161,14 @@ static pconv_error *add_summary(struct plan *plan, uint32_t main_event, struct t
         message.period = period_in_unit(plan, main_event);
         message.default_sample_type_text = message.period_type->type_text;
     }
-    /* pprof would apply one input's patterns to the samples of the others too. */
-    if (profile->inputs_pruned_alike == profile->inputs) {
-        TRY(plan_use_string(plan, profile->drop_frames, &message.drop_frames_text));
-        TRY(plan_use_string(plan, profile->keep_frames, &message.keep_frames_text));
-    }
-    TRY(plan_use_string(plan, profile->doc_url, &message.doc_url_text));
+    TRY(add_notes(plan, &message));
     /* pprof merges only profiles whose period types agree, empty ones too. */
     const struct event *event = main_event == NO_ID ? NULL : &profile->events.items[main_event];
-    if (event && (event->is_from_pprof || (event->pprof_period.type && event->is_bare_type))) {
-        TRY(plan_use_string(plan, event->pprof_period.type, &period_type.type_text));
-        TRY(plan_use_string(plan, event->pprof_period.unit, &period_type.unit_text));
+    if (event && (event->is_as_stated || (event->stated_period.type && event->is_bare_type))) {
+        TRY(plan_use_string(plan, event->stated_period.type, &period_type.type_text));
+        TRY(plan_use_string(plan, event->stated_period.unit, &period_type.unit_text));
         message.period_type = &period_type;
-        message.period = event->pprof_period.value;
+        message.period = event->stated_period.value;
     }
     text_add_packed(text, &message.base);
     return text_error(text);

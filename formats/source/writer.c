@@ -1,8 +1,8 @@
 /* The source of the hottest functions, with each line's weight in the margin. */
+#include "formats/top/top.h"
 #include "io/file.h"
 #include "io/lines.h"
 #include "io/recode.h"
-#include "formats/top/top.h"
 #include "model/paths.h"
 #include "model/quantity.h"
 
@@ -46,7 +46,7 @@ static pconv_error *try_source(const char *folder, const char *rest, struct text
 
 /* FROM=DIR replaces the start of the path. Under a plain DIR, ever shorter ends of the path are
  * tried. */
-static pconv_error *load_source(const pconv_options *options, const char *file,
+static pconv_error *load_source(const struct render_options *options, const char *file,
                                 struct text *content)
 {
     if (strlen(file) >= PATH_MAX)

@@ -1,7 +1,7 @@
-#include "io/json_stream.h"
+#include "ingest/reader.h"
 #include "formats/common/symbol_text.h"
 #include "formats/speedscope/speedscope.h"
-#include "ingest/direct.h"
+#include "io/json_stream.h"
 #include "model/labels.h"
 #include "model/quantity.h"
 
@@ -96,12 +96,10 @@ static void close_frame(struct reading *reading, int64_t index)
 
 static pconv_error *intern_open_frames(struct reading *reading, uint32_t *stack)
 {
-    TRY(expansion_limit_count_frames(&reading->builder->expansion, reading->open.count));
     reading->stack.count = 0;
     TRY(vec_append(&reading->stack, reading->open.items, reading->open.count));
     frames_reverse(reading->stack.items, reading->stack.count);
-    return profile_add_stack(reading->builder->profile, reading->stack.items,
-                             (uint32_t)reading->stack.count, stack);
+    return builder_add_stack(reading->builder, &reading->stack, stack);
 }
 
 static pconv_error *stretch_at(struct reading *reading, size_t index, struct stretch **stretch)
@@ -184,7 +182,8 @@ static pconv_error *add_stretches(struct reading *reading, struct task_ids ids)
     uint32_t event, thread, labels = 0;
     /* Another tool's name for a profile may be a thread's, a file's or a sentence. */
     if (!*name && reading->name.size)
-        TRY(labels_add_text(builder->profile, "profile", text_string(&reading->name), &labels));
+        TRY(builder_add_label(builder, &(struct label_spec){"profile", text_string(&reading->name)},
+                              &labels));
     TRY(builder_add_text_event(
         builder, *name && !same_text(name, unit_event_name(unit_named(unit))) ? name : NULL, unit,
         &event));
@@ -194,9 +193,7 @@ static pconv_error *add_stretches(struct reading *reading, struct task_ids ids)
         reading->faults += stretch->stack == NO_ID || i >= reading->weights;
         if (stretch->stack == NO_ID || i >= reading->weights)
             continue;
-        struct stack stack = builder->profile->stacks.items[stretch->stack];
-        struct new_sample sample = plain_sample(
-            &(frame_list){(uint32_t *)stack.frames, stack.depth}, thread, event, stretch->weight);
+        struct sample_spec sample = plain_sample(stretch->stack, thread, event, stretch->weight);
         double end = (decimal_value(stretch->start) + decimal_value(stretch->weight)) *
                      unit_nanoseconds(unit);
         if (stretch->start.digits >= 0 && end > 0 && end < 0x1p63)
@@ -248,7 +245,7 @@ static pconv_error *read_document(struct reading *reading, const pconv_input *in
                                   bool is_last_pass, bool *is_done)
 {
     json_stream_destroy(&reading->json);
-    TRY(json_stream_create(input, reading->builder->feedback, &reading->json));
+    TRY(json_stream_create(input, builder_feedback(reading->builder), &reading->json));
     JSON_EACH_KEY (key, reading->json) {
         if (same_text(key, "shared") && !is_last_pass) {
             TRY(read_shared(reading));
@@ -277,7 +274,7 @@ static pconv_error *read_speedscope(pconv_builder *builder, const pconv_input *i
     if (!reading.faults)
         return NULL;
     return feedback_damage(
-        builder->feedback,
+        builder_feedback(builder),
         "%s: in %" PRIu64
         " places a frame is not listed, a weight or a sample is missing, or events are out of order or unpaired",
         input->name, reading.faults);

@@ -51,7 +51,7 @@ static void add_weight(struct text *text, const pconv_profile *view, const char 
 
 static pconv_error *write_top_json(const pconv_profile *view, pconv_sink *sink)
 {
-    const pconv_options *options = view->options;
+    const struct render_options *options = view->options;
     SCOPED(ranking_deinit) struct ranking ranking = {0};
     TRY(ranking_init(&ranking, view, top_row_key(options), options->sort));
     AUTO_FREE struct text text = {0};

@@ -3,7 +3,7 @@
 #include "formats/format.h"
 #include "views/ranking.h"
 
-static inline enum row_key top_row_key(const pconv_options *options)
+static inline enum row_key top_row_key(const struct render_options *options)
 {
     return options->lines && options->by == BY_FUNCTION ? BY_LINE : options->by;
 }

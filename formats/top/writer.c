@@ -102,7 +102,7 @@ static void add_name(struct text *table, const pconv_profile *view, const struct
 
 static pconv_error *write_top(const pconv_profile *view, pconv_sink *sink)
 {
-    const pconv_options *options = view->options;
+    const struct render_options *options = view->options;
     if (view->main_event == NO_ID)
         return NULL;
     SCOPED(ranking_deinit) struct ranking ranking = {0};

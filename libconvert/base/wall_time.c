@@ -1,7 +1,6 @@
 #include "base/wall_time.h"
 
 #include "base/decimal.h"
-#include "io/file.h"
 
 #include <time.h>
 

@@ -1,7 +1,7 @@
 #include "batch/attempt.h"
 
-#include "io/file.h"
 #include "batch/job_files.h"
+#include "io/file.h"
 #include "symbols/cache.h"
 
 #include <errno.h>
@@ -91,7 +91,8 @@ static bool watch(void *context, const char *phase, uint64_t done, uint64_t tota
     return true;
 }
 
-pconv_error *attempt_start(struct attempt *attempt, struct batch_context *batch_context, const pconv_options *options)
+pconv_error *attempt_start(struct attempt *attempt, struct batch_context *batch_context,
+                           const pconv_options *options)
 {
     attempt->batch_context = batch_context;
     TRY(pconv_job_new(options, &attempt->job));

@@ -2,16 +2,17 @@
 
 #include "convert/conversion.h"
 
-pconv_error *batch_context_init(struct batch_context *batch_context, const pconv_options *options, pconv_cache *cache,
-                       pconv_outcome_fn *callback, void *context)
+pconv_error *batch_context_init(struct batch_context *batch_context, const pconv_options *options,
+                                pconv_cache *cache, pconv_outcome_fn *callback, void *context)
 {
-    options = settings_or_defaults(options);
-    *batch_context = (struct batch_context){options, cache, NULL, callback, context, PTHREAD_MUTEX_INITIALIZER};
-    batch_context->turns = turns_of(settings_threads(options));
+    options = options_or_defaults(options);
+    *batch_context =
+        (struct batch_context){options, cache, NULL, callback, context, PTHREAD_MUTEX_INITIALIZER};
+    batch_context->turns = turns_of(options_threads(options));
     errands_init(&batch_context->errands, batch_context->turns.total);
     if (!callback)
         return error_new(PCONV_ERROR_USAGE, "a batch needs a callback");
-    if (options->report || options->pack)
+    if (options->report || options->symbols.pack)
         return error_new(
             PCONV_ERROR_USAGE,
             "--%s names one file, which every job would replace; give it to each job of --batch",

@@ -23,9 +23,11 @@ struct batch_context {
 };
 
 /* Call batch_context_deinit whether or not this succeeds. */
-MUST_CHECK pconv_error *batch_context_init(struct batch_context *batch_context, const pconv_options *options,
-                                  pconv_cache *cache, pconv_outcome_fn *callback, void *context);
+MUST_CHECK pconv_error *batch_context_init(struct batch_context *batch_context,
+                                           const pconv_options *options, pconv_cache *cache,
+                                           pconv_outcome_fn *callback, void *context);
 void batch_context_deinit(struct batch_context *batch_context);
 
 /* Fills in the counts. */
-MUST_CHECK pconv_error *batch_context_tell(struct batch_context *batch_context, pconv_outcome outcome);
+MUST_CHECK pconv_error *batch_context_tell(struct batch_context *batch_context,
+                                           pconv_outcome outcome);

@@ -1,7 +1,7 @@
 #include "batch/claims.h"
 
-#include "io/output.h"
 #include "batch/job_files.h"
+#include "io/output.h"
 
 #include <inttypes.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 #include "batch/errands.h"
 
-#include "io/memory_limits.h"
 #include "base/parallel.h"
+#include "io/memory_limits.h"
 
 #include <signal.h>
 #include <unistd.h>

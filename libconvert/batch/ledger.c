@@ -1,7 +1,7 @@
 #include "batch/ledger.h"
 
-#include "io/file.h"
 #include "base/hash_index.h"
+#include "io/file.h"
 #include "io/json.h"
 #include "io/output.h"
 

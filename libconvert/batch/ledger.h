@@ -5,10 +5,10 @@
  */
 #pragma once
 
-#include "io/json.h"
 #include "base/string_list.h"
 #include "base/text.h"
 #include "batch/search.h"
+#include "io/json.h"
 
 /* A zeroed struct is closed. */
 struct ledger_entry {

@@ -1,11 +1,11 @@
 /* --out-dir: an output for each input, unless it is there already. */
-#include "io/file.h"
 #include "base/parallel.h"
-#include "convert/bases.h"
 #include "batch/attempt.h"
 #include "batch/job_files.h"
 #include "batch/ledger.h"
+#include "convert/bases.h"
 #include "convert/detect.h"
+#include "io/file.h"
 #include "process/maps.h"
 
 #include <errno.h>
@@ -131,7 +131,8 @@ struct stream_errand {
 static pconv_error *convert_stream(struct errand *errand)
 {
     AUTO_FREE struct stream_errand *own = (struct stream_errand *)errand;
-    return own->converter->batch_context.is_dismissed ? NULL : convert_found(own->converter, own->input);
+    return own->converter->batch_context.is_dismissed ? NULL
+                                                      : convert_found(own->converter, own->input);
 }
 
 static pconv_error *convert_one(void *context, unsigned worker, size_t task)
@@ -187,7 +188,7 @@ pconv_error *pconv_batch_convert(const pconv_options *options, pconv_cache *cach
     TRY(search_inputs(inputs, count, inside.data, converter.ending, &converter.inputs,
                       &converter.met));
 
-    unsigned threads = settings_threads(converter.options);
+    unsigned threads = options_threads(converter.options);
     converter.batch_context.total = converter.inputs.count;
     converter.options->jobs = (unsigned)MAX(threads / MAX(converter.inputs.count, 1), 1);
     pconv_error *error = parallel_run(

@@ -82,8 +82,8 @@ static pconv_error *add_output(pconv_job *job, const json_t *output, const char 
     return pconv_job_add_output(job, path, format);
 }
 
-pconv_error *request_read(const json_t *request, struct batch_context *batch_context, const char *format,
-                          pconv_options **options, struct attempt *attempt)
+pconv_error *request_read(const json_t *request, struct batch_context *batch_context,
+                          const char *format, pconv_options **options, struct attempt *attempt)
 {
     if (!json_is_object(request))
         return error_new(PCONV_ERROR_USAGE,

@@ -1,9 +1,9 @@
 /* --batch: lines in, answers out. */
-#include "io/file.h"
 #include "base/parallel.h"
 #include "batch/claims.h"
 #include "batch/job_lines.h"
 #include "batch/request.h"
+#include "io/file.h"
 #include "symbols/cache.h"
 
 #include <math.h>
@@ -94,9 +94,10 @@ static pconv_error *answer(struct order *order)
     claimant_leave(&order->claimant, !attempt->error, job_lines_sent(&server->lines));
     if (error || server->batch_context.is_dismissed)
         return error;
-    return batch_context_tell(&server->batch_context,
-                     (pconv_outcome){attempt->error ? PCONV_RESULT_FAILED : PCONV_RESULT_CONVERTED,
-                                     NULL, text_string(&text), attempt->report, attempt->error});
+    return batch_context_tell(
+        &server->batch_context,
+        (pconv_outcome){attempt->error ? PCONV_RESULT_FAILED : PCONV_RESULT_CONVERTED, NULL,
+                        text_string(&text), attempt->report, attempt->error});
 }
 
 static pconv_error *carry_out(struct errand *errand)
@@ -134,7 +135,8 @@ static pconv_error *read_order(struct order *order, struct job_line line)
         return error_new(PCONV_ERROR_USAGE, "line %llu is not a job in JSON: %s, at column %d",
                          (unsigned long long)line.number, fault.text, fault.column);
     order->id = json_incref(json_object_get(request, "id"));
-    TRY(request_read(request, &server->batch_context, server->format, &order->options, &order->attempt));
+    TRY(request_read(request, &server->batch_context, server->format, &order->options,
+                     &order->attempt));
     order->attempt.job->listed_in = &server->lines.status;
     order->claimant.uses_stream = attempt_uses_stream(&order->attempt);
     return claimant_enter(&order->claimant, order->attempt.job);
@@ -168,7 +170,8 @@ static pconv_error *serve_lines(struct server *server)
         if (error || !order)
             return error;
         if (order->claimant.uses_stream || !is_ready(&order->errand)) {
-            errands_add(&server->batch_context.errands, &order->errand, order->claimant.uses_stream);
+            errands_add(&server->batch_context.errands, &order->errand,
+                        order->claimant.uses_stream);
             continue;
         }
         TRY(carry_out(&order->errand));
@@ -194,7 +197,7 @@ pconv_error *pconv_batch_serve(const pconv_options *options, pconv_cache *cache,
     claims_init(&server.claims);
     TRY(batch_context_init(&server.batch_context, options, cache, callback, context));
     TRY(job_lines_open(&server.lines, fd, &server.batch_context.total));
-    unsigned threads = settings_threads(server.batch_context.options);
+    unsigned threads = options_threads(server.batch_context.options);
     pconv_error *error =
         parallel_run(&(struct parallel_job){threads, threads, &server, serve, NULL});
     return errands_finish(&server.batch_context.errands, error);

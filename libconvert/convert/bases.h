@@ -1,7 +1,7 @@
 /* The runs that the values of --diff stand for. Each value is a file, a folder or a pattern. */
 #pragma once
 
-#include "formats/format.h"
+#include "convert/format_list.h"
 
 /* Appends their paths, and warns of what it passes over. */
 MUST_CHECK pconv_error *bases_find(const pconv_options *options, struct feedback *feedback,

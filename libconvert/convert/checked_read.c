@@ -14,7 +14,7 @@ static pconv_error *warn_of_bad_bytes(const pconv_builder *builder, const pconv_
         size_t length = strlen(name);
         if (utf8_length(name) + (length == CUT_THREAD_NAME ? LONGEST_CUT_CHARACTER : 0) < length)
             return feedback_warn(
-                builder->feedback,
+                builder_feedback(builder),
                 "%s: bytes that are not UTF-8 are replaced, first in \"%.80s\"; convert the file, as with `iconv -f WINDOWS-1252 -t UTF-8`",
                 input->name, name);
     }
@@ -24,7 +24,7 @@ static pconv_error *warn_of_bad_bytes(const pconv_builder *builder, const pconv_
 pconv_error *read_checked(const pconv_format *format, pconv_builder *builder,
                           const pconv_input *input)
 {
-    struct feedback *feedback = builder->feedback;
+    struct feedback *feedback = builder_feedback(builder);
     uint32_t first_string = (uint32_t)pool_count(&builder->profile->strings);
     feedback->last_damage = 0;
     pconv_error *error = format->read(builder, input);

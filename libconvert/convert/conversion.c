@@ -6,7 +6,7 @@
 static pconv_error *check_labels(const string_list *pairs, size_t inputs)
 {
     VEC_EACH (pair, pairs) {
-        size_t values = settings_count_key(pairs, pairs->count, *pair);
+        size_t values = count_labels_with_key(pairs, pairs->count, *pair);
         if (values != 1 && values != inputs)
             return error_new(
                 PCONV_ERROR_USAGE,
@@ -27,9 +27,13 @@ pconv_error *conversion_create(const pconv_options *options, pconv_cache *cache,
     if (options->from && (!reader || !reader->read))
         return error_new(PCONV_ERROR_USAGE,
                          "'%s' is no format that can be read; see --list-formats", options->from);
-    TRY(check_labels(&options->labels, inputs));
-    TRY(sample_filter_init(&conversion->sample_filter, options));
-    return symbol_store_open(&conversion->store, options, cache);
+    TRY(check_labels(&options->reading.labels, inputs));
+    TRY(sample_filter_init(&conversion->sample_filter, &options->samples));
+    conversion->symbolizer = (struct symbolizer){.profile = &conversion->profile,
+                                                 .options = &options->symbols,
+                                                 .feedback = &conversion->feedback,
+                                                 .threads = options_threads(options)};
+    return symbolizer_open(&conversion->symbolizer, cache);
 }
 
 void conversion_destroy(struct conversion **destroyed)
@@ -39,24 +43,26 @@ void conversion_destroy(struct conversion **destroyed)
         return;
     pconv_report_free(conversion->report);
     comparison_deinit(&conversion->comparison);
+    prunings_deinit(&conversion->prunings);
     profile_deinit(&conversion->profile);
     sample_filter_deinit(&conversion->sample_filter);
-    symbol_store_close(&conversion->store);
+    symbolizer_close(&conversion->symbolizer);
     feedback_deinit(&conversion->feedback);
     free(conversion);
     *destroyed = NULL;
 }
 
-void conversion_start_builder(struct conversion *conversion, pconv_builder *builder,
-                              const pconv_input *input, int32_t run)
+pconv_error *conversion_start_builder(struct conversion *conversion, pconv_builder *builder,
+                                      const pconv_input *input, int32_t run)
 {
-    builder_init(builder, &conversion->profile, conversion->options, &conversion->feedback,
-                 &conversion->store, input);
-    builder->sample_filter =
-        sample_filter_is_asked_for(conversion->options) ? &conversion->sample_filter : NULL;
-    builder->run = run;
-    conversion->store.recallable = conversion->store.found_paths.count;
-    builder->input_number = conversion->profile.inputs++;
+    const pconv_options *options = conversion->options;
+    struct builder_setup setup = {&conversion->symbolizer, options->reading,
+                                  .prunings = &conversion->prunings, .run = run};
+    setup.options.wants_timeline = conversion->profile.keeps_timeline;
+    setup.options.wants_lines = options->render.lines || options->render.by == BY_LINE;
+    if (sample_filter_is_asked_for(&options->samples))
+        setup.filter = &conversion->sample_filter;
+    return builder_init(builder, &setup, input);
 }
 
 /* A builder that a program made is the first member of one of these. */
@@ -68,8 +74,8 @@ struct own_builder {
 pconv_error *pconv_builder_new(const pconv_options *options, pconv_cache *cache,
                                pconv_builder **builder)
 {
-    options = settings_or_defaults(options);
-    if (options->bases.count || options->split_by || options->report || options->pack)
+    options = options_or_defaults(options);
+    if (options->bases.count || options->split_by || options->report || options->symbols.pack)
         return error_new(PCONV_ERROR_USAGE,
                          "--diff, --split-by, --report and --pack are for a job, not a builder");
     SCOPED(conversion_destroy) struct conversion *conversion = NULL;
@@ -77,10 +83,15 @@ pconv_error *pconv_builder_new(const pconv_options *options, pconv_cache *cache,
     struct own_builder *own = malloc(sizeof *own);
     TRY_ALLOC(own);
     conversion->profile.keeps_timeline = true;
-    conversion_start_builder(conversion, &own->builder, &(pconv_input){.fd = -1}, 0);
-    host_describe_live(&own->builder.origin);
+    pconv_error *error =
+        conversion_start_builder(conversion, &own->builder, &(pconv_input){.fd = -1}, 0);
     own->conversion = conversion;
     conversion = NULL;
+    if (error) {
+        pconv_builder_free(&own->builder);
+        return error;
+    }
+    host_describe_live(builder_origin(&own->builder));
     *builder = &own->builder;
     return NULL;
 }
@@ -99,6 +110,8 @@ pconv_error *pconv_builder_finish(pconv_builder *builder, pconv_profile **profil
     struct own_builder *own = (struct own_builder *)builder;
     pconv_error *error = builder_finish(builder);
     if (!error)
+        error = symbolizer_run(&own->conversion->symbolizer);
+    if (!error)
         error = conversion_refine(own->conversion, 0);
     if (!error) {
         *profile = &own->conversion->view;
@@ -110,20 +123,21 @@ pconv_error *pconv_builder_finish(pconv_builder *builder, pconv_profile **profil
 
 void pconv_profile_free(pconv_profile *profile)
 {
-    struct conversion *conversion = profile ? profile->owner : NULL;
+    struct conversion *conversion = (struct conversion *)profile;
     conversion_destroy(&conversion);
 }
 
 const pconv_report *pconv_profile_report(const pconv_profile *profile)
 {
-    return profile->owner->report;
+    return ((const struct conversion *)profile)->report;
 }
 
 static pconv_error *write_one(const pconv_profile *profile, struct destination destination,
                               const char *format)
 {
     SCOPED(feedback_deinit) struct feedback unheard = {0};
-    TRY(destination_choose_format(&destination, profile->options, destination.path, format));
+    TRY(destination_choose_format(&destination, ((const struct conversion *)profile)->options,
+                                  destination.path, format));
     SCOPED(outputs_close) struct outputs outputs = {0};
     TRY(outputs_add(&outputs, &destination, NULL));
     TRY(outputs_write(&outputs, profile, &unheard));

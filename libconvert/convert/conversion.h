@@ -2,16 +2,18 @@
 #pragma once
 
 #include "convert/job.h"
+#include "ingest/builder.h"
 #include "transform/comparison.h"
 
 struct conversion {
+    pconv_profile view; /* once it is refined; it comes first, so that it leads back to the rest */
     const pconv_options *options;
     struct feedback feedback;
-    struct symbol_store store;
+    struct symbolizer symbolizer;
     struct sample_filter sample_filter;
+    pruning_list prunings;
     struct profile profile;
     struct comparison comparison;
-    pconv_profile view; /* once it is refined */
     pconv_report *report;
 };
 
@@ -21,9 +23,10 @@ MUST_CHECK pconv_error *conversion_create(const pconv_options *options, pconv_ca
 /* Sets it to NULL, which it also accepts. */
 void conversion_destroy(struct conversion **conversion);
 
-/* `run` is as in struct event. Call builder_deinit afterwards. */
-void conversion_start_builder(struct conversion *conversion, pconv_builder *builder,
-                              const pconv_input *input, int32_t run);
+/* `run` is as in struct event. Call builder_deinit whether or not this succeeds. */
+MUST_CHECK pconv_error *conversion_start_builder(struct conversion *conversion,
+                                                 pconv_builder *builder, const pconv_input *input,
+                                                 int32_t run);
 
 /* refine.c: from what was read to what is shown. `traits` are those of all the outputs' formats. */
 MUST_CHECK pconv_error *conversion_refine(struct conversion *conversion, unsigned traits);

@@ -18,8 +18,9 @@ static pconv_error *open_outputs(const pconv_job *job, struct outputs *outputs,
     const pconv_options *options = job->options;
     VEC_EACH (destination, &job->destinations)
         TRY(options->split_by ? split_check(destination) : outputs_add(outputs, destination, job));
-    if (options->pack) {
-        TRY(outputs_add(outputs, &(struct destination){BY_PATH, options->pack, .role = ROLE_BUNDLE},
+    if (options->symbols.pack) {
+        TRY(outputs_add(outputs,
+                        &(struct destination){BY_PATH, options->symbols.pack, .role = ROLE_BUNDLE},
                         job));
         side->bundle = outputs_last(outputs);
     }
@@ -57,7 +58,7 @@ static pconv_error *read_input(struct conversion *conversion, const pconv_job *j
     input.format_context = format->context;
 
     SCOPED(builder_deinit) pconv_builder builder;
-    conversion_start_builder(conversion, &builder, &input, run);
+    TRY(conversion_start_builder(conversion, &builder, &input, run));
     TRY(name_input(read_checked(format, &builder, &input), input.name));
     return builder_finish(&builder);
 }
@@ -96,13 +97,15 @@ static pconv_error *convert(pconv_job *job, unsigned traits, struct conversion *
     VEC_EACH (destination, &job->destinations)
         traits |= destination->format->traits;
     conversion->profile.keeps_timeline =
-        (traits & PCONV_FORMAT_TIMELINE) || job->options->flamechart;
+        (traits & PCONV_FORMAT_TIMELINE) || job->options->render.flamechart;
 
     SCOPED(outputs_close) struct outputs outputs = {0};
     struct side_outputs side = {0};
     TRY(find_bases(job, &conversion->feedback));
     TRY(open_outputs(job, &outputs, &side));
     TRY(read_inputs(conversion, job));
+    TRY(symbolizer_run(&conversion->symbolizer));
+    TRY(prunings_apply(&conversion->prunings, &conversion->profile));
     TRY(name_input(profile_check_stacks(&conversion->profile), conversion->profile.inputs == 1
                                                                    ? job->inputs.items->name
                                                                    : "one of the inputs"));
@@ -111,7 +114,7 @@ static pconv_error *convert(pconv_job *job, unsigned traits, struct conversion *
                                : outputs_write(&outputs, &conversion->view, &conversion->feedback));
     TRY(job->options->split_by ? outputs_check_distinct(&outputs) : NULL);
     const char *report = pconv_report_json(conversion->report);
-    TRY(side.bundle ? bundle_write(conversion->store.pack, side.bundle) : NULL);
+    TRY(side.bundle ? bundle_write(conversion->symbolizer.store.pack, side.bundle) : NULL);
     TRY(side.report ? output_write(side.report, report, strlen(report)) : NULL);
     TRY(job->written ? outputs_list_paths(&outputs, job->written) : NULL);
     return outputs_publish(&outputs);

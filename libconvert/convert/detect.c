@@ -1,8 +1,8 @@
 #include "convert/detect.h"
 
+#include "convert/foreign_formats.h"
 #include "io/json_head.h"
 #include "io/recode.h"
-#include "convert/foreign_formats.h"
 
 #define SHOWN_BYTES 40
 

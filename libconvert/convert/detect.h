@@ -1,7 +1,7 @@
 /* Telling formats: an input's by its content, and an output's by its name. */
 #pragma once
 
-#include "formats/format.h"
+#include "convert/format_list.h"
 
 struct detection {
     const pconv_format *format;

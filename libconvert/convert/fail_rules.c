@@ -1,7 +1,7 @@
 #include "convert/fail_rules.h"
 
 #include "base/decimal.h"
-#include "transform/frame_filter.h"
+#include "base/pattern.h"
 #include "model/quantity.h"
 #include "views/ranking.h"
 #include "views/tally.h"
@@ -191,9 +191,10 @@ static double unnamed_percent(const struct profile *profile)
     return percent_of(unnamed, all);
 }
 
-pconv_error *fail_rules_judge(const pconv_profile *view, struct string_pool *failures)
+pconv_error *fail_rules_judge(const pconv_profile *view, const string_list *rules,
+                              struct string_pool *failures)
 {
-    VEC_EACH (text, &view->options->rules) {
+    VEC_EACH (text, rules) {
         SCOPED(rule_deinit) struct rule rule = {0};
         AUTO_FREE struct text detail = {0};
         TRY(rule_parse(&rule, *text));

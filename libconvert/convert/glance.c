@@ -1,8 +1,8 @@
 #include "convert/glance.h"
 
+#include "convert/detect.h"
 #include "io/compression.h"
 #include "io/file.h"
-#include "convert/detect.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -44,7 +44,7 @@ static pconv_error *unpack_head(int fd, const char *path, enum compression compr
 static pconv_error *ask_readers(int fd, const char *path, const pconv_options *options,
                                 struct glance *glance)
 {
-    pconv_options unprompted = *settings_or_defaults(options);
+    pconv_options unprompted = *options_or_defaults(options);
     unprompted.from = NULL;
     SCOPED(feedback_deinit) struct feedback unheard = {0};
     SCOPED(input_close) pconv_input input = {0};

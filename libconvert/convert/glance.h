@@ -1,7 +1,7 @@
 /* What a file holds, as far as its start tells. A compressed file is not unpacked any further. */
 #pragma once
 
-#include "formats/format.h"
+#include "convert/format_list.h"
 
 struct glance {
     struct text head;           /* unpacked */

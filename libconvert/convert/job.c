@@ -15,7 +15,7 @@ const char *pconv_version(void)
 pconv_error *pconv_job_new(const pconv_options *options, pconv_job **job)
 {
     TRY_ALLOC(*job = calloc(1, sizeof **job));
-    (*job)->options = settings_or_defaults(options);
+    (*job)->options = options_or_defaults(options);
     return NULL;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/format.h"
+#include "convert/format_list.h"
 #include "convert/replacing.h"
 
 #include <libconvert/job.h>

@@ -1,8 +1,8 @@
 /* What batches do with options. */
 #pragma once
 
-#include "base/settings.h"
 #include "base/text.h"
+#include "convert/settings.h"
 
 /* Free *copy whether or not this succeeds. */
 MUST_CHECK pconv_error *options_copy(const pconv_options *options, pconv_options **copy);

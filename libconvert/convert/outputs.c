@@ -89,8 +89,8 @@ pconv_error *outputs_write(struct outputs *outputs, const pconv_profile *view,
         if (!format || open->is_written)
             continue;
         pconv_sink *sink;
-        TRY(sink_create(&open->output, open->destination.compression,
-                        settings_threads(view->options), feedback, format->context, &sink));
+        TRY(sink_create(&open->output, open->destination.compression, view->threads, feedback,
+                        format->context, &sink));
         pconv_error *error = format->write(view, sink);
         if (!error)
             error = sink_finish(sink);

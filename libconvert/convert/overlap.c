@@ -44,10 +44,11 @@ static bool is_at(const struct stat *output, const char *path)
 
 static bool is_named_by(const struct stat *output, const pconv_options *options)
 {
-    bool is_named = is_at(output, options->bpf_stacks) || is_at(output, options->kallsyms) ||
-                    is_at(output, options->vmlinux) || is_at(output, options->vdso);
-    const string_list *lists[] = {&options->symbols, &options->maps, &options->perf_maps,
-                                  &options->jitdumps};
+    bool is_named = is_at(output, options->reading.bpf_stacks) ||
+                    is_at(output, options->symbols.kallsyms) ||
+                    is_at(output, options->symbols.vmlinux) || is_at(output, options->symbols.vdso);
+    const string_list *lists[] = {&options->symbols.bundles, &options->symbols.maps,
+                                  &options->symbols.perf_maps, &options->symbols.jitdumps};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         VEC_EACH (value, lists[i])
             is_named |= is_at(output, file_of_pid_parse(*value).path);

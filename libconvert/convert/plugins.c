@@ -1,9 +1,9 @@
 /* Formats from outside: adding them, and what they may call. */
 #include "convert/plugins.h"
 
-#include "io/file.h"
 #include "base/sized_struct.h"
-#include "formats/format.h"
+#include "convert/format_list.h"
+#include "io/file.h"
 
 #include <dlfcn.h>
 

@@ -1,5 +1,5 @@
 #pragma once
 
-#include "base/settings.h"
+#include "convert/settings.h"
 
 MUST_CHECK pconv_error *plugin_load(pconv_options *options, const char *path);

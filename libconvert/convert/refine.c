@@ -3,15 +3,15 @@
 #include "base/wall_time.h"
 #include "convert/conversion.h"
 #include "convert/report.h"
-#include "transform/frame_filter.h"
-#include "transform/runtime_folding.h"
-#include "transform/identity/identify.h"
-#include "transform/kernel_addresses.h"
-#include "views/ranking.h"
 #include "model/rewrite.h"
 #include "transform/event_choice.h"
-#include "views/tally.h"
+#include "transform/frame_filter.h"
+#include "transform/identity/identify.h"
+#include "transform/kernel_addresses.h"
 #include "transform/off_cpu_time.h"
+#include "transform/runtime_folding.h"
+#include "views/ranking.h"
+#include "views/tally.h"
 
 static pconv_error *explain_empty_selection(struct conversion *conversion)
 {
@@ -24,10 +24,11 @@ static pconv_error *filter(struct conversion *conversion)
 {
     const size_t most_shown = 5;
     struct profile *profile = &conversion->profile;
-    pconv_profile before = {profile, conversion->options, profile_main_event(profile), NO_ID};
+    pconv_profile before = {profile, &conversion->options->render, profile_main_event(profile),
+                            NO_ID};
     SCOPED(ranking_deinit) struct ranking ranking = {0};
     TRY(ranking_init(&ranking, &before, BY_FUNCTION, SORT_BY_SELF));
-    TRY(profile_filter(profile, conversion->options));
+    TRY(profile_filter(profile, &conversion->options->filters));
     if (profile->samples.count || !ranking.rows.count)
         return NULL;
     AUTO_FREE struct text busiest = {0};
@@ -47,8 +48,8 @@ static pconv_error *choose_event(struct conversion *conversion, unsigned traits)
     struct profile *profile = &conversion->profile;
     uint32_t event = profile_main_event(profile);
     bool wants_counts;
-    if (conversion->options->event) {
-        TRY(profile_find_event(profile, conversion->options->event, &event, &wants_counts));
+    if (conversion->options->reading.event) {
+        TRY(profile_find_event(profile, conversion->options->reading.event, &event, &wants_counts));
         return profile_keep_event(profile, event, wants_counts);
     }
     size_t others = 0;
@@ -71,8 +72,8 @@ static pconv_error *check_rates(struct conversion *conversion, const struct even
 {
     const double tolerance = 1.1;
     const struct profile *profile = &conversion->profile;
-    if (conversion->options->weight != WEIGH_SAMPLES || conversion->options->normalize ||
-        !event->is_cpu_time || !event->count)
+    if (conversion->options->render.weight != WEIGH_SAMPLES ||
+        conversion->options->render.normalize || !event->is_cpu_time || !event->count)
         return NULL;
     VEC_EACH (other, &profile->events) {
         double ratio = (double)other->weight * (double)event->count /
@@ -93,8 +94,12 @@ static pconv_error *compare(struct conversion *conversion)
     bool has_later_side = event != NO_ID && profile->events.items[event].run >= 0;
     if (has_later_side && profile_base_event(profile, event) != NO_ID) {
         TRY(check_rates(conversion, &profile->events.items[event]));
+        const struct render_options *render = &conversion->options->render;
         conversion->view.comparison = &conversion->comparison;
-        return comparison_init(&conversion->comparison, profile, event, conversion->options);
+        return comparison_init(
+            &conversion->comparison, profile, event,
+            (struct comparison_method){.counts_samples = render->weight == WEIGH_SAMPLES,
+                                       .normalizes = render->normalize});
     }
     if (!conversion->options->bases.count)
         return NULL;
@@ -112,31 +117,34 @@ pconv_error *conversion_refine(struct conversion *conversion, unsigned traits)
     const pconv_options *options = conversion->options;
     struct profile *profile = &conversion->profile;
     pconv_profile *view = &conversion->view;
-    *view = (pconv_profile){profile, options, .owner = conversion};
-    if (sample_filter_is_asked_for(options) && profile->samples_read && !profile->samples.count)
+    *view = (pconv_profile){profile, &options->render, .threads = options_threads(options)};
+    if (sample_filter_is_asked_for(&options->samples) && profile->samples_read &&
+        !profile->samples.count)
         TRY(explain_empty_selection(conversion));
     if (options->start_time && !profile->start_time)
         wall_time_parse(options->start_time, &profile->start_time);
     if (profile->inputs > 1)
         TRY(profile_merge_events(profile));
-    if (options->off_cpu || options->wall)
-        TRY(profile_show_waiting(profile, options));
-    TRY(choose_event(conversion, options->off_cpu || options->wall ? 0 : traits));
-    bool has_dropped_samples =
-        sample_filter_is_asked_for(options) || options->event || options->off_cpu || options->wall;
-    TRY(profile_identify_functions(profile, options, has_dropped_samples));
-    if (options->fold_runtime)
+    if (options->reading.off_cpu || options->reading.wall)
+        TRY(profile_show_waiting(profile, options->reading.wall));
+    TRY(choose_event(conversion, options->reading.off_cpu || options->reading.wall ? 0 : traits));
+    bool has_dropped_samples = sample_filter_is_asked_for(&options->samples) ||
+                               options->reading.event || options->reading.off_cpu ||
+                               options->reading.wall;
+    TRY(profile_identify_functions(profile, options->symbols.no_demangle, has_dropped_samples));
+    if (options->filters.fold_runtime)
         TRY(profile_fold_runtime(profile));
-    if (filters_are_asked_for(options))
+    if (filters_are_asked_for(&options->filters))
         TRY(filter(conversion));
-    if ((profile->inputs > 1 || options->hide || options->show) && !profile->keeps_timeline)
+    if ((profile->inputs > 1 || options->filters.hide || options->filters.show) &&
+        !profile->keeps_timeline)
         TRY(profile_merge_frames(profile));
-    if (!options->keep_kernel_addresses)
+    if (!options->filters.keep_kernel_addresses)
         TRY(profile_hide_kernel_addresses(profile));
     TRY(compare(conversion));
     TRY(sort_runs_by_key(profile->timeline.items, profile->timeline.count, sizeof(struct moment)));
     view->main_event = profile_main_event(profile);
     view->base_event = view->comparison ? profile_base_event(profile, view->main_event) : NO_ID;
-    TRY(profile_tally(profile, view, settings_threads(options)));
-    return report_create(view, &conversion->feedback, &conversion->report);
+    TRY(profile_tally(profile, view, view->threads));
+    return report_create(view, &options->rules, &conversion->feedback, &conversion->report);
 }

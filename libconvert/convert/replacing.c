@@ -1,10 +1,10 @@
 #include "convert/replacing.h"
 
-#include "io/file.h"
-#include "io/output.h"
-#include "events/abi.h"
 #include "convert/foreign_formats.h"
 #include "convert/glance.h"
+#include "events/abi.h"
+#include "io/file.h"
+#include "io/output.h"
 
 #include <elf.h>
 #include <fnmatch.h>

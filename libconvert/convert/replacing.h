@@ -1,7 +1,7 @@
 /* An output that would replace a file which pconv cannot have written, and cannot make again. */
 #pragma once
 
-#include "formats/format.h"
+#include "convert/format_list.h"
 
 enum output_role {
     ROLE_PROFILE, /* in any format that pconv writes */

@@ -1,10 +1,10 @@
 #include "convert/report.h"
 
-#include "io/json.h"
 #include "base/sort.h"
 #include "convert/fail_rules.h"
-#include "views/coverage.h"
+#include "io/json.h"
 #include "model/quantity.h"
+#include "views/coverage.h"
 #include "views/tally.h"
 
 #define BRIEF_WARNINGS 10
@@ -310,14 +310,14 @@ static void add_module_in_full(const struct facts *facts, const struct ranked_mo
     text->failed |= line.failed;
 }
 
-pconv_error *report_create(const pconv_profile *view, const struct feedback *feedback,
-                           pconv_report **report)
+pconv_error *report_create(const pconv_profile *view, const string_list *rules,
+                           const struct feedback *feedback, pconv_report **report)
 {
     pconv_report *made = *report = calloc(1, sizeof **report);
     TRY_ALLOC(made);
     SCOPED(facts_deinit)
     struct facts facts = {view->profile, view, &feedback->warnings, &made->failures};
-    TRY(fail_rules_judge(view, &made->failures));
+    TRY(fail_rules_judge(view, rules, &made->failures));
     TRY(gather(&facts));
     TRY(write_json(&facts, &made->json));
 

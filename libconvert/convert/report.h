@@ -6,5 +6,5 @@
 #include <libconvert/report.h>
 
 /* The profile must have been tallied. Free *report whether or not this succeeds. */
-MUST_CHECK pconv_error *report_create(const pconv_profile *view, const struct feedback *feedback,
-                                      pconv_report **report);
+MUST_CHECK pconv_error *report_create(const pconv_profile *view, const string_list *rules,
+                                      const struct feedback *feedback, pconv_report **report);

@@ -1,7 +1,7 @@
 #include "convert/split.h"
 
 #include "base/sort.h"
-#include "transform/excerpt.h"
+#include "views/excerpt.h"
 
 #include <ctype.h>
 #include <sys/stat.h>

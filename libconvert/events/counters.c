@@ -1,6 +1,6 @@
-#include "io/file.h"
 #include "events/attach.h"
 #include "events/scale.h"
+#include "io/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -28,43 +28,14 @@ static pconv_error *make_room(struct address_cache *cache)
     return NULL;
 }
 
-/* Generated code comes first: V8 lists code that lies inside its own executable. */
-static void find_code(const pconv_builder *builder, const struct sighting *sighting,
-                      struct raw_frame *raw, struct validity *validity)
-{
-    uint64_t target = raw_frame_target(raw);
-    struct jit_hit hit =
-        jit_index_find(&builder->jit, sighting->space, target, sighting->when, validity);
-    raw->jit = hit.source;
-    raw->region = hit.code;
-    if (raw->jit != NO_ID) {
-        untimed_code_date(builder, hit, sighting->when, raw, validity);
-        return;
-    }
-    raw->region =
-        history_find_region(&builder->history, sighting->space, target, sighting->when, validity);
-    if (raw->region == NO_ID && !builder->origin.has_times)
-        raw->region = history_find_later_region(&builder->history, sighting->space, target);
-}
-
-struct raw_frame address_cache_describe(const pconv_builder *builder, const struct sighting *sighting,
-                                   uint64_t address, bool exact, struct validity *validity)
-{
-    struct raw_frame raw = {address, NO_ID, NO_ID, sighting->side, !exact && address};
-    if (sighting->side != SIDE_FOREIGN)
-        find_code(builder, sighting, &raw, validity);
-    return raw;
-}
-
 __attribute__((noinline)) static pconv_error *resolve(struct address_cache *cache,
                                                       const struct sighting *sighting,
                                                       uint64_t address, bool exact,
                                                       const struct resolved **resolved)
 {
     struct resolved found = {address, scope_of(sighting, exact), .validity = ALWAYS};
-    struct raw_frame raw =
-        address_cache_describe(cache->builder, sighting, address, exact, &found.validity);
-    TRY(builder_intern_frame(cache->builder, raw, &found.frame));
+    struct raw_frame raw = sighting_place(cache, sighting, address, exact, &found.validity);
+    TRY(builder_intern_raw_frame(cache->builder, raw, &found.frame));
     if (cache->count * 2 >= cache->capacity)
         TRY(make_room(cache));
     struct resolved *slot = slot_for(cache, address, found.scope);
@@ -82,9 +53,8 @@ static inline pconv_error *find_each(struct address_cache *cache, const struct s
     struct validity validity = *of_all;
     /* The table is larger than the processor's caches, and these loads can all wait at once. */
     for (size_t i = 1; i < count; i++)
-        __builtin_prefetch(
-            &cache->slots[first_position(load_u64(addresses + 8 * i, false), scope) &
-                             (cache->capacity - 1)]);
+        __builtin_prefetch(&cache->slots[first_position(load_u64(addresses + 8 * i, false), scope) &
+                                         (cache->capacity - 1)]);
     for (size_t i = 0; i < count; i++) {
         uint64_t address = load_u64(addresses + 8 * i, false);
         const struct resolved *slot = slot_for(cache, address, scope);
@@ -121,7 +91,7 @@ static pconv_error *find_callers(struct address_cache *cache, const struct sight
 }
 
 pconv_error *address_cache_find(struct address_cache *cache, const struct sighting *sighting,
-                           const void *addresses, size_t count, bool exact, uint32_t *frames)
+                                const void *addresses, size_t count, bool exact, uint32_t *frames)
 {
     if (UNLIKELY(!cache->slots))
         TRY(make_room(cache));

@@ -41,9 +41,9 @@ struct sighting {
 };
 
 /* Writes a frame for each address. All are return addresses, unless `exact` says that none is. */
-MUST_CHECK pconv_error *address_cache_find(struct address_cache *cache, const struct sighting *sighting,
-                                      const void *addresses, size_t count, bool exact,
-                                      uint32_t *frames);
+MUST_CHECK pconv_error *address_cache_find(struct address_cache *cache,
+                                           const struct sighting *sighting, const void *addresses,
+                                           size_t count, bool exact, uint32_t *frames);
 
 static inline uint32_t scope_of(const struct sighting *sighting, bool exact)
 {
@@ -74,9 +74,9 @@ static inline struct resolved *slot_for(const struct address_cache *cache, uint6
 
 /* The same for one address, without a call where it is known. */
 MUST_CHECK static inline pconv_error *address_cache_find_one(struct address_cache *cache,
-                                                        const struct sighting *sighting,
-                                                        uint64_t address, bool exact,
-                                                        uint32_t *frame)
+                                                             const struct sighting *sighting,
+                                                             uint64_t address, bool exact,
+                                                             uint32_t *frame)
 {
     const struct resolved *slot =
         cache->slots ? slot_for(cache, address, scope_of(sighting, exact)) : NULL;
@@ -87,7 +87,12 @@ MUST_CHECK static inline pconv_error *address_cache_find_one(struct address_cach
 }
 
 /* What lies at the address, without remembering it. Narrows the validity. */
-struct raw_frame address_cache_describe(const pconv_builder *builder, const struct sighting *sighting,
-                                   uint64_t address, bool exact, struct validity *validity);
+static inline struct raw_frame sighting_place(const struct address_cache *cache,
+                                              const struct sighting *sighting, uint64_t address,
+                                              bool exact, struct validity *validity)
+{
+    struct raw_frame raw = {address, .side = sighting->side, .is_return = !exact && address};
+    return capture_place(cache->builder->capture, sighting->space, sighting->when, raw, validity);
+}
 
 void address_cache_deinit(struct address_cache *cache);

@@ -1,74 +1,95 @@
+/* A builder's life, and its events and threads. */
 #include "ingest/builder.h"
 
 #include "io/size_limits.h"
-#include "base/text.h"
-#include "ingest/direct.h"
-#include "ingest/public_builder.h"
-#include "symbolize/return_sites.h"
-#include "process/maps.h"
-#include "model/labels.h"
+#include "model/quantity.h"
 
-#define RAW_FRAME_KEY KEY_THROUGH(struct raw_frame, period)
-
-/* These locks are held for less time than it takes a thread to go to sleep, so waiters spin first.
- */
-#ifdef PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
-#define BRIEF_LOCK PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
-#else
-#define BRIEF_LOCK PTHREAD_MUTEX_INITIALIZER
-#endif
-
-void builder_init(pconv_builder *builder, struct profile *profile, const pconv_options *options,
-                  struct feedback *feedback, struct symbol_store *store, const pconv_input *input)
+pconv_error *builder_init(pconv_builder *builder, const struct builder_setup *setup,
+                          const pconv_input *input)
 {
-    *builder = (pconv_builder){
-        .profile = profile,
-        .options = options,
-        .feedback = feedback,
-        .origin = {.owner = input->owner,
-                   .written = input->modified,
-                   .clock = CLOCK_OF_EACH_JIT,
-                   .lacks_kernel_map = true},
-        .locator = {options, store, &builder->origin, .input_folder = input->folder,
-                       .input_path = input->path, .files = &builder->history.files},
-        .read_before = profile->samples_read,
-        .first_sample = profile->samples.count,
-        .first_stack = profile->stacks.count,
-        .expansion = expansion_limit_for(profile, input),
-        .frames_lock = BRIEF_LOCK,
-        .ahead.lock = PTHREAD_MUTEX_INITIALIZER,
-    };
-    for (size_t i = 0; i < FRAME_SHARDS; i++)
-        builder->shards[i].lock = (pthread_mutex_t)BRIEF_LOCK;
-}
-
-void builder_drop_frame_index(pconv_builder *builder)
-{
-    for (size_t i = 0; i < FRAME_SHARDS; i++) {
-        table_deinit(&builder->shards[i].frames);
-        builder->shards[i].frames.items = NULL;
-    }
+    struct profile *profile = setup->symbolizer->profile;
+    *builder = (pconv_builder){.setup = *setup,
+                               .profile = profile,
+                               .input_number = profile->inputs++,
+                               .pruning_mark = NO_ID,
+                               .expansion = expansion_limit_for(profile, input)};
+    frame_numbers_init(&builder->frames, profile);
+    TRY(symbolizer_add_capture(setup->symbolizer, input->path, input->folder, &builder->capture));
+    builder_origin(builder)->owner = input->owner;
+    builder_origin(builder)->written = input->modified;
+    return NULL;
 }
 
 void builder_deinit(pconv_builder *builder)
 {
-    pruning_deinit(&builder->pruning);
-    ahead_deinit(&builder->ahead);
-    unwinder_destroy(builder->unwinder);
-    jit_index_deinit(&builder->jit);
-    history_deinit(&builder->history);
-    builder_drop_frame_index(builder);
-    free(builder->raw_frames.items);
-    free(builder->raw_of_frame.items);
-    free(builder->return_sites);
-    chains_deinit(&builder->chains);
-    untimed_code_deinit(&builder->untimed);
-    free(builder->first_region);
-    free(builder->events.items);
-    feed_destroy(builder);
-    table_deinit(&builder->waiting);
+    symbol_preload_deinit(&builder->preload);
+    frame_numbers_deinit(&builder->frames);
     table_deinit(&builder->loose_regions);
-    pthread_mutex_destroy(&builder->frames_lock);
+    free(builder->events.items);
+    free(builder->marked_stack.items);
+    public_state_destroy(builder->public_state);
+}
+
+static void add_time_span(pconv_builder *builder)
+{
+    const struct origin *origin = builder_origin(builder);
+    int64_t start = 0;
+    if (origin->has_wall_clock &&
+        __builtin_add_overflow(origin->first_time, origin->wall_minus_clock, &start))
+        start = 0;
+    if (origin->capture_start || origin->capture_duration)
+        profile_add_time_span(builder->profile, origin->capture_start, NO_TIME,
+                              (uint64_t)origin->capture_duration);
+    else if (origin->last_time)
+        profile_add_time_span(builder->profile, start, origin->first_time,
+                              origin->last_time - origin->first_time);
+}
+
+pconv_error *builder_finish(pconv_builder *builder)
+{
+    TRY(public_state_finish(builder));
+    TRY(builder_hand_over_frames(builder));
+    add_time_span(builder);
+    return builder->has_ended_history ? capture_end(builder->capture) : NULL;
+}
+
+const struct reading_options *builder_options(const pconv_builder *builder)
+{
+    return &builder->setup.options;
+}
+
+struct feedback *builder_feedback(const pconv_builder *builder)
+{
+    return builder->setup.symbolizer->feedback;
+}
+
+bool builder_is_compared(const pconv_builder *builder)
+{
+    return builder->setup.run != 0;
+}
+
+void builder_set_time_span(pconv_builder *builder, int64_t start, uint64_t duration)
+{
+    profile_add_time_span(builder->profile, start, NO_TIME, duration);
+}
+
+void builder_count_lost(pconv_builder *builder, uint64_t samples)
+{
+    builder->profile->samples_lost = saturating_add(builder->profile->samples_lost, samples);
+}
+
+pconv_error *builder_add_note(pconv_builder *builder, const char *key, const char *text)
+{
+    struct profile *profile = builder->profile;
+    struct note added = {0};
+    uint32_t at;
+    TRY(pool_intern(&profile->strings, key, &added.key));
+    TRY(builder_intern_name(builder, text, &added.text));
+    TRY(table_intern(&profile->notes, &added, KEY_THROUGH(struct note, text), &at));
+    struct note *note = &profile->notes.items[at];
+    note->inputs += note->last_input != profile->inputs;
+    note->last_input = profile->inputs;
+    return NULL;
 }
 
 pconv_error *builder_intern_name(pconv_builder *builder, const char *name, uint32_t *id)
@@ -92,14 +113,16 @@ static bool has_event_named(const pconv_builder *builder, uint32_t name)
 pconv_error *builder_add_event(pconv_builder *builder, const struct event_spec *spec,
                                uint32_t *event)
 {
-    struct event added = {.run = spec->is_base ? -1 : builder->run,
-                          spec->is_cpu_time,
-                          spec->is_default,
-                          spec->lacks_counts,
-                          spec->is_bare_type,
-                          spec->is_from_pprof,
+    struct event added = {.run = spec->is_base ? -1 : builder->setup.run,
+                          .is_cpu_time = spec->is_cpu_time,
+                          .is_default = spec->is_default,
+                          .lacks_counts = spec->lacks_counts,
+                          .is_bare_type = spec->is_bare_type,
+                          .is_as_stated = spec->is_as_stated,
                           .period = spec->period,
-                          spec->pprof_period};
+                          .stated_period.value = spec->stated_period};
+    TRY(builder_intern_name(builder, spec->stated_period_type, &added.stated_period.type));
+    TRY(builder_intern_name(builder, spec->stated_period_unit, &added.stated_period.unit));
     TRY(builder_intern_name(builder, spec->unit, &added.unit));
     TRY(builder_intern_name(builder, spec->name, &added.name));
     for (size_t number = builder->events.count + 1;
@@ -113,129 +136,56 @@ pconv_error *builder_add_event(pconv_builder *builder, const struct event_spec *
     return spec->may_repeat ? NULL : vec_push(&builder->events, *event);
 }
 
-pconv_error *builder_rename(pconv_builder *builder, uint64_t time, struct task_ids task,
-                            const char *comm, bool by_exec)
+pconv_error *builder_add_text_event(pconv_builder *builder, const char *name, const char *unit,
+                                    uint32_t *event)
 {
-    uint32_t name;
-    TRY(pool_intern(&builder->profile->strings, comm, &name));
-    return history_rename(&builder->history, time, task, name, by_exec);
+    const char *given = builder_options(builder)->unit;
+    unit = unit_named(given ? given : unit);
+    struct event_spec spec = {name ? name : unit_event_name(unit), unit, .lacks_counts = true,
+                              .is_bare_type = !name, .may_repeat = true};
+    return builder_add_event(builder, &spec, event);
+}
+
+const char *builder_event_name(const pconv_builder *builder, uint32_t event)
+{
+    return profile_text(builder->profile, builder->profile->events.items[event].name);
+}
+
+pconv_error *builder_add_label(pconv_builder *builder, const struct label_spec *spec,
+                               uint32_t *labels)
+{
+    struct label label = {.number = spec->text ? 0 : spec->number, .text = NO_ID};
+    TRY(builder_intern_name(builder, spec->key, &label.key));
+    if (spec->text)
+        TRY(builder_intern_name(builder, spec->text, &label.text));
+    else
+        TRY(builder_intern_name(builder, spec->unit, &label.unit));
+    return labels_add(builder->profile, label, labels);
 }
 
 pconv_error *builder_intern_thread(pconv_builder *builder, struct thread thread, uint32_t *id)
 {
     struct profile *profile = builder->profile;
-    const string_list *pairs = &builder->options->labels;
+    const string_list *pairs = &builder_options(builder)->labels;
     for (size_t i = 0; i < pairs->count; i++) {
         const char *pair = pairs->items[i];
-        bool is_shared = settings_count_key(pairs, pairs->count, pair) == 1;
-        if (!is_shared && settings_count_key(pairs, i, pair) != builder->input_number)
+        bool is_shared = count_labels_with_key(pairs, pairs->count, pair) == 1;
+        if (!is_shared && count_labels_with_key(pairs, i, pair) != builder->input_number)
             continue;
         struct label label = {0};
         TRY(pool_intern_bytes(&profile->strings, pair, strcspn(pair, "="), &label.key));
         TRY(pool_intern(&profile->strings, strchr(pair, '=') + 1, &label.text));
         TRY(labels_replace(profile, label, &thread.labels));
     }
-    TRY(thread.labels ? labels_settle(profile, &thread.labels) : NULL);
+    if (thread.labels)
+        TRY(labels_settle(profile, &thread.labels));
     return profile_add_thread(profile, &thread, id);
 }
 
-pconv_error *builder_add_marker(pconv_builder *builder, const char *name, uint32_t *frame)
+pconv_error *builder_add_thread(pconv_builder *builder, struct task_ids ids, const char *comm,
+                                uint32_t labels, uint32_t *id)
 {
-    return builder_add_named_frame(builder, &(struct place_spec){.kind = FRAME_MARKER},
-                                   &(struct line_spec){name}, 1, frame);
-}
-
-pconv_error *builder_start_unwinding(pconv_builder *builder,
-                                     const struct architecture *architecture)
-{
-    return unwinder_create(architecture, &builder->history, &builder->jit, &builder->locator,
-                           &builder->unwinder);
-}
-
-pconv_error *builder_seal(pconv_builder *builder)
-{
-    builder->is_sealed = true;
-    TRY(builder_add_marker(builder, TRUNCATION_MARK, &builder->truncation_mark));
-    TRY(pool_intern(&builder->profile->strings, "swapper", &builder->idle_comm));
-    VEC_EACH (value, &builder->options->maps)
-        TRY(maps_load(&builder->history, file_of_pid_parse(*value), builder->feedback));
-    TRY(builder_announce_processes(builder));
-    TRY(history_seal(&builder->history));
-    builder->locator.kernel = file_table_kernel(&builder->history.files);
-    host_init(&builder->locator.host);
-    TRY(builder_relate_regions(builder));
-    return_sites_await(builder);
-    TRY(ahead_prepare(&builder->ahead, &builder->locator));
-    TRY(jit_index_open(&builder->jit, &builder->history, &builder->locator, builder->feedback));
-    untimed_code_prepare(builder);
-    return NULL;
-}
-
-pconv_error *builder_add_raw_frame(pconv_builder *builder, struct raw_frame *raw)
-{
-    raw->frame = (uint32_t)builder->profile->frames.count;
-    TRY(vec_push(&builder->raw_frames, *raw));
-    return vec_push(&builder->profile->frames, (struct frame){raw->address, NO_ID, raw->is_return});
-}
-
-static pconv_error *intern_frame(pconv_builder *builder, struct frame_shard *shard,
-                                 struct raw_frame *raw, uint32_t hash)
-{
-    uint32_t id = table_find_hashed(&shard->frames, raw, RAW_FRAME_KEY, hash);
-    if (id != NO_ID) {
-        raw->frame = shard->frames.items[id].frame;
-        return NULL;
-    }
-    pthread_mutex_lock(&builder->frames_lock);
-    pconv_error *error = builder_add_raw_frame(builder, raw);
-    pthread_mutex_unlock(&builder->frames_lock);
-    if (!error && raw->jit == NO_ID && raw->region != NO_ID)
-        ahead_want(&builder->ahead, builder->history.regions.items[raw->region].file);
-    return error ? error : table_intern_hashed(&shard->frames, raw, RAW_FRAME_KEY, hash, &id);
-}
-
-pconv_error *builder_intern_frame(pconv_builder *builder, struct raw_frame raw, uint32_t *frame)
-{
-    /* Only a timeline shows addresses. Without one, all processes that run a file share its frames.
-     */
-    if (builder->is_sealed && !builder->profile->keeps_timeline && raw.jit == NO_ID &&
-        raw.region != NO_ID) {
-        const struct region *regions = builder->history.regions.items;
-        uint32_t first = builder->first_region[raw.region];
-        raw.address += regions[first].start - regions[raw.region].start;
-        raw.region = first;
-    }
-    uint32_t hash = hash_bytes(&raw, RAW_FRAME_KEY);
-    struct frame_shard *shard = &builder->shards[hash / (UINT32_MAX / FRAME_SHARDS + 1)];
-    pthread_mutex_lock(&shard->lock);
-    pconv_error *error = intern_frame(builder, shard, &raw, hash);
-    pthread_mutex_unlock(&shard->lock);
-    *frame = raw.frame;
-    return error;
-}
-
-pconv_error *builder_commit(pconv_builder *builder, struct new_sample *samples, size_t count)
-{
-    struct profile *profile = builder->profile;
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct new_sample *sample = &samples[i];
-        if (UNLIKELY(sample->depth > DEEPEST_STACK))
-            return stack_check_depth(sample->depth);
-        /* Other threads may be reading the origin of an input that is sealed, whose times are
-         * known. */
-        if (!builder->is_sealed && sample->time != NO_TIME)
-            origin_note_time(&builder->origin, sample->time);
-        profile->samples_read =
-            saturating_add(profile->samples_read, (uint64_t)MAX(sample->count, 0));
-        builder->has_samples = true;
-        bool is_kept = true;
-        if (UNLIKELY(builder->sample_filter))
-            TRY(sample_filter_judge(builder->sample_filter, profile, sample, builder->origin.first_time,
-                                &is_kept));
-        if (is_kept && kept++ != i)
-            samples[kept - 1] = *sample;
-    }
-    TRY(profile_add_samples(profile, samples, kept));
-    return builder->untimed.needs_times ? untimed_code_note(builder, samples, kept) : NULL;
+    struct thread thread = {ids.pid, ids.tid, .labels = labels};
+    TRY(builder_intern_name(builder, comm, &thread.comm));
+    return builder_intern_thread(builder, thread, id);
 }

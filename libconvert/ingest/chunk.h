@@ -1,77 +1,67 @@
 /*
- * Samples on their way into a builder. A reader cuts its input into chunks, and decodes each into
- * a batch, on many threads at once. Batches join the profile in the order of their chunks.
+ * The inside of a chunk: the samples that one thread has read, waiting for their turn to join the
+ * profile. A chunk belongs to a lane, and is filled again for each piece of the input.
  *
- * For each stack: batch_begin_stack, then its frames leaf first, then batch_add_sample once for
- * each event that it counts for.
+ * The reading thread may not touch the profile. So the chunk has its own numbers for threads and
+ * for texts, and remembers what each of them turned out to be in the profile.
  */
 #pragma once
 
-#include "base/decimal.h"
-#include "base/parallel.h"
-#include "ingest/builder.h"
-#include "model/labels.h"
+#include "ingest/address_cache.h"
+#include "ingest/stack_walker.h"
 
-struct batch;
+/* Is added to the chunk's number of a text, where that stands in for one of the profile's. */
+#define UNDESCRIBED (UINT32_C(1) << 31)
 
-struct decoding {
-    size_t chunks;
-    void *context;
-    pconv_error *(*decode)(void *context, unsigned lane, size_t chunk, struct batch *batch);
-    task_fn *after; /* may be NULL; runs for one chunk at a time, in order, on the same lane */
+#define RECENT_TASKS 256
 
-    /* For text. These run as `after` does, once for each distinct text that a lane meets. */
-    pconv_error *(*describe_frame)(void *context, pconv_builder *builder, const char *text,
-                                   bool is_leaf, uint32_t *frame);
-    pconv_error *(*describe_event)(void *context, pconv_builder *builder, const char *text,
-                                   uint32_t *event);
+/* What the history says of a thread, for some span of time. */
+struct recent_task {
+    struct task_ids ids;
+    uint32_t space;
+    uint32_t thread; /* in the chunk's threads */
+    struct validity validity;
+    bool is_known;
 };
 
-/* Workers are numbered below settings_threads(builder->options). */
-MUST_CHECK pconv_error *builder_decode(pconv_builder *builder, const struct decoding *decoding);
+struct local_thread {
+    struct thread thread; /* whose labels are a number in the chunk's packed labels */
 
-struct occasion {
-    uint64_t when; /* on the history's scale */
-    uint64_t time; /* or NO_TIME */
-    int32_t pid, tid, cpu;
+    uint32_t in_profile; /* NO_ID until a sample of it has joined the profile */
 };
 
-MUST_CHECK pconv_error *batch_begin_stack(struct batch *batch, const struct occasion *occasion);
+struct dictionary {
+    struct string_pool texts;
+    VEC(uint32_t) meanings; /* by text; NO_ID until it has been described */
+};
 
-/*
- * Adds 64-bit addresses in the host's byte order, aligned or not. The first `exact` of them are
- * instructions that were running; the rest are return addresses.
- */
-MUST_CHECK pconv_error *batch_add_addresses(struct batch *batch, enum side side,
-                                            const void *addresses, size_t count, size_t exact);
+/* What the two chunks of one thread share. Joining the profile does not touch it. */
+struct thread_memory {
+    struct address_cache addresses;
+    struct stack_walker walker;
+} __attribute__((aligned(64)));
 
-/*
- * Adds the user frames that the registers and the stack lead to. The state is used up. A precise
- * event's leaf lies a little before the state's address.
- */
-MUST_CHECK pconv_error *batch_unwind(struct batch *batch, struct machine_state *state,
-                                     uint64_t leaf);
-/* Adds the state's address and these return addresses, and between them the link register's, if the
- * code there has not saved that. */
-MUST_CHECK pconv_error *batch_add_linked(struct batch *batch, struct machine_state *state,
-                                         const uint64_t *callers, size_t count);
+struct chunk {
+    pconv_builder *builder;
+    struct thread_memory *memory;
 
-/* Says that the stack is not whole, and why. */
-MUST_CHECK pconv_error *batch_end_stack(struct batch *batch, enum stack_ending ending);
+    TABLE(struct local_thread) threads;
+    struct recent_task recent[RECENT_TASKS];
+    struct string_pool comms, packed_labels;
+    struct dictionary leaves, callers, events;
 
-MUST_CHECK pconv_error *batch_add_sample(struct batch *batch, uint32_t event, int64_t weight);
+    /* Of the piece that is being read. */
+    frame_list frames;
+    VEC(struct new_sample) samples; /* whose frames are not set yet */
+    VEC(size_t) stack_starts;       /* where each sample's frames start */
+    uint64_t endings[STACK_ENDINGS];
+    bool has_undescribed_frames;
 
-/* Replaces the labels of the samples that follow for this stack. They are packed as in
- * model/labels.h. */
-MUST_CHECK pconv_error *batch_set_labels(struct batch *batch, const struct text *packed);
-/* A frame that the builder has already, such as a marker. */
-MUST_CHECK pconv_error *batch_add_frame(struct batch *batch, uint32_t frame);
-/* Moves the samples that follow for this stack to another time. */
-void batch_set_time(struct batch *batch, uint64_t time);
-
-/* The same steps for text, which needs no sealed builder. The comm may be empty. */
-MUST_CHECK pconv_error *batch_begin_text_stack(struct batch *batch, const struct occasion *occasion,
-                                               const char *comm, size_t length);
-MUST_CHECK pconv_error *batch_add_text_frame(struct batch *batch, const char *text, size_t length);
-MUST_CHECK pconv_error *batch_add_text_sample(struct batch *batch, const char *event, size_t length,
-                                              struct decimal weight);
+    /* Of the stack that is being read. */
+    uint64_t time, when;
+    int32_t cpu;
+    uint32_t thread, space;
+    size_t stack_start;
+    enum stack_ending ending;
+    bool is_below_kernel;
+} __attribute__((aligned(64)));

@@ -15,12 +15,13 @@
 struct expansion_limit expansion_limit_for(const struct profile *profile, const pconv_input *input)
 {
     uint64_t packed = input->packed_size;
-    return (struct expansion_limit){profile,
-                              packed ? MIN(input->size, CREDITED_EXPANSION * packed) : input->size,
-                              profile->stack_frames.size, profile->strings.arena.size};
+    return (struct expansion_limit){
+        profile, packed ? MIN(input->size, CREDITED_EXPANSION * packed) : input->size,
+        profile->stack_frames.size, profile->strings.arena.size};
 }
 
-static pconv_error *check_stored(const struct expansion_limit *expansion, const char *what, size_t bytes)
+static pconv_error *check_stored(const struct expansion_limit *expansion, const char *what,
+                                 size_t bytes)
 {
     if (bytes <= FREE_STORED_BYTES + STORED_PER_BYTE * expansion->size)
         return NULL;

@@ -16,5 +16,7 @@ struct expansion_limit {
 
 struct expansion_limit expansion_limit_for(const struct profile *profile, const pconv_input *input);
 
-MUST_CHECK pconv_error *expansion_limit_count_frames(struct expansion_limit *expansion, size_t depth);
-MUST_CHECK pconv_error *expansion_limit_count_name(struct expansion_limit *expansion, size_t length);
+MUST_CHECK pconv_error *expansion_limit_count_frames(struct expansion_limit *expansion,
+                                                     size_t depth);
+MUST_CHECK pconv_error *expansion_limit_count_name(struct expansion_limit *expansion,
+                                                   size_t length);

@@ -1,7 +1,8 @@
 #include "ingest/pruning.h"
 
+#include "base/go_pattern.h"
 #include "base/text.h"
-#include "ingest/go_pattern.h"
+#include "ingest/builder.h"
 #include "model/rewrite.h"
 
 enum verdict {
@@ -27,22 +28,39 @@ static void judging_deinit(struct judging *judging)
     free(judging->name.data);
 }
 
-pconv_error *pruning_start(struct pruning *pruning, struct profile *profile, const char *drop,
-                           const char *keep)
-{
-    if (*keep)
-        TRY(go_pattern_compile(&pruning->keep, keep));
-    TRY(go_pattern_compile(&pruning->drop, drop));
-    struct location nowhere = {UINT64_MAX, .line = NO_ID, .kind = FRAME_MARKER, .mapping = NO_ID};
-    struct frame mark = {0};
-    TRY(profile_add_location(profile, &nowhere, &mark.location));
-    return profile_add_frame(profile, mark, &pruning->mark);
-}
-
-void pruning_deinit(struct pruning *pruning)
+static void pruning_deinit(struct pruning *pruning)
 {
     pattern_deinit(&pruning->drop);
     pattern_deinit(&pruning->keep);
+}
+
+void prunings_deinit(pruning_list *prunings)
+{
+    VEC_EACH (pruning, prunings)
+        pruning_deinit(pruning);
+    free(prunings->items);
+}
+
+pconv_error *builder_prune_stacks(pconv_builder *builder, const char *drop, const char *keep)
+{
+    pruning_list *prunings = builder->setup.prunings;
+    SCOPED(pruning_deinit) struct pruning added = {0};
+    TRY(builder_intern_name(builder, drop, &added.drop_text));
+    TRY(builder_intern_name(builder, keep, &added.keep_text));
+    VEC_EACH (known, prunings)
+        if (known->drop_text == added.drop_text && known->keep_text == added.keep_text) {
+            builder->pruning_mark = known->mark;
+            return NULL;
+        }
+    if (*keep)
+        TRY(go_pattern_compile(&added.keep, keep));
+    TRY(go_pattern_compile(&added.drop, drop));
+    struct place_spec nowhere = {.address = ~(uint64_t)prunings->count, .kind = FRAME_MARKER};
+    TRY(builder_add_named_frame(builder, &nowhere, NULL, 0, &added.mark));
+    TRY(vec_push(prunings, added));
+    builder->pruning_mark = added.mark;
+    added = (struct pruning){0};
+    return NULL;
 }
 
 /* pprof matches a name without its parameters, and without the dot that PowerPC puts before it. */
@@ -108,10 +126,8 @@ static void prune_stack(const void *context, struct stack_edit *stack)
         stack->frames[i] = judging->replacements[stack->frames[leaf + i]];
 }
 
-pconv_error *pruning_finish(struct pruning *pruning, struct profile *profile)
+static pconv_error *apply(struct pruning *pruning, struct profile *profile)
 {
-    if (!pruning_is_on(pruning))
-        return NULL;
     SCOPED(judging_deinit) struct judging judging = {pruning, profile};
     TRY_ALLOC(judging.of_name = calloc(pool_count(&profile->strings), 1));
     TRY_ALLOC(judging.of_frame = calloc(profile->frames.count, 1));
@@ -126,4 +142,11 @@ pconv_error *pruning_finish(struct pruning *pruning, struct profile *profile)
     TRY(text_error(&judging.name));
     TRY_ALLOC(!pruning->drop.lacks_memory && !pruning->keep.lacks_memory);
     return profile_rewrite(profile, &(struct rewrite){&judging, prune_stack});
+}
+
+pconv_error *prunings_apply(pruning_list *prunings, struct profile *profile)
+{
+    VEC_EACH (pruning, prunings)
+        TRY(apply(pruning, profile));
+    return NULL;
 }

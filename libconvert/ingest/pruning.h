@@ -1,25 +1,24 @@
 /*
- * A pprof's drop_frames and keep_frames. pprof applies them once addresses have their names, and
- * by then the stacks of all inputs lie in one table. So the reader ends each stack with a mark,
- * which pruning takes off again.
+ * An input's own rule for cutting its stacks short, as pprof's drop_frames and keep_frames are.
+ *
+ * The rule goes by names, so it has to wait for the symbolizer, and by then the stacks of all
+ * inputs lie in one table. So the builder ends each stack with a frame that marks its rule, and
+ * pruning takes that off again.
  */
 #pragma once
 
-#include "transform/frame_filter.h"
+#include "base/pattern.h"
+#include "model/profile.h"
 
-/* A zeroed one prunes nothing. */
 struct pruning {
+    uint32_t drop_text, keep_text;
+
     struct pattern drop, keep;
     uint32_t mark; /* a frame */
 };
 
-/* `keep` may be empty. A pattern that cannot be used is a PCONV_ERROR_USAGE, and prunes nothing. */
-MUST_CHECK pconv_error *pruning_start(struct pruning *pruning, struct profile *profile,
-                                      const char *drop, const char *keep);
-MUST_CHECK pconv_error *pruning_finish(struct pruning *pruning, struct profile *profile);
-void pruning_deinit(struct pruning *pruning);
+/* Inputs that have the same rule share it. A zeroed list prunes nothing. */
+typedef VEC(struct pruning) pruning_list;
 
-static inline bool pruning_is_on(const struct pruning *pruning)
-{
-    return pruning->drop.is_set;
-}
+MUST_CHECK pconv_error *prunings_apply(pruning_list *prunings, struct profile *profile);
+void prunings_deinit(pruning_list *prunings);

@@ -1,8 +1,7 @@
-#include "ingest/public_builder.h"
-
+/* The public functions of a builder, for programs and plug-ins. They check, and then pass on. */
 #include "base/sized_struct.h"
+#include "ingest/builder.h"
 #include "process/maps.h"
-#include "model/labels.h"
 
 #include <libconvert/builder.h>
 #include <stdio.h>
@@ -10,26 +9,49 @@
 
 #define SAMPLES_PER_PROGRESS 4096
 
-static pconv_error *start_feeding(pconv_builder *builder)
+struct interpreter_symbol {
+    uint32_t id;
+    uint32_t name, file, start_line; /* in the state's strings */
+    enum frame_kind kind;
+};
+
+/* A frame that waits for its symbol, which may come after it. */
+struct interpreter_frame {
+    uint64_t packed;
+    uint32_t frame;
+};
+
+/* What the public functions keep between calls. */
+struct public_state {
+    uint32_t event; /* NO_ID until there is one */
+    int64_t period;
+    uint64_t samples;
+    bool has_owner; /* the origin's owner is that of a process */
+    struct string_pool strings;
+    TABLE(struct interpreter_symbol) symbols;
+    TABLE(struct interpreter_frame) interpreter_frames;
+    frame_list frames;
+};
+
+static pconv_error *need_state(pconv_builder *builder)
 {
-    if (!builder->feed) {
-        TRY_ALLOC(builder->feed = calloc(1, sizeof *builder->feed));
-        builder->feed->event = NO_ID;
-        builder->feed->period = 1;
+    if (!builder->public_state) {
+        TRY_ALLOC(builder->public_state = calloc(1, sizeof *builder->public_state));
+        builder->public_state->event = NO_ID;
+        builder->public_state->period = 1;
     }
     return NULL;
 }
 
-void feed_destroy(pconv_builder *builder)
+void public_state_destroy(struct public_state *state)
 {
-    struct feed *feed = builder->feed;
-    if (!feed)
+    if (!state)
         return;
-    pool_deinit(&feed->strings);
-    table_deinit(&feed->symbols);
-    table_deinit(&feed->interpreter_frames);
-    free(feed->frames.items);
-    free(feed);
+    pool_deinit(&state->strings);
+    table_deinit(&state->symbols);
+    table_deinit(&state->interpreter_frames);
+    free(state->frames.items);
+    free(state);
 }
 
 pconv_error *pconv_builder_set_event(pconv_builder *builder, const char *name, const char *unit,
@@ -37,25 +59,26 @@ pconv_error *pconv_builder_set_event(pconv_builder *builder, const char *name, c
 {
     if (!name || !*name || !unit || period < 1)
         return error_new(PCONV_ERROR_USAGE, "an event needs a name, a unit and a period from 1 up");
-    TRY(start_feeding(builder));
+    TRY(need_state(builder));
     struct event_spec spec = {name, unit, same_text(name, "cpu") && same_text(unit, "nanoseconds"),
                               period, .may_repeat = true};
     uint32_t event;
     TRY(builder_add_event(builder, &spec, &event));
-    builder->feed->event = event;
-    builder->feed->period = period;
+    builder->public_state->event = event;
+    builder->public_state->period = period;
     return NULL;
 }
 
 void pconv_builder_set_capture(pconv_builder *builder, int64_t start, int64_t duration)
 {
-    builder->origin.capture_start = start;
-    builder->origin.capture_duration = MAX(duration, 0);
+    builder_origin(builder)->capture_start = start;
+    builder_origin(builder)->capture_duration = MAX(duration, 0);
 }
 
 pconv_error *pconv_builder_note_damage(pconv_builder *builder, const char *message)
 {
-    return feedback_damage(builder->feedback, "%s", message ? message : "some samples are lost");
+    return feedback_damage(builder_feedback(builder), "%s",
+                           message ? message : "some samples are lost");
 }
 
 /* An agent runs as root, and has to trust the perf map that a process's own user wrote. Among
@@ -65,12 +88,13 @@ static pconv_error *note_owner(pconv_builder *builder, int pid)
     char path[64];
     struct stat status;
     snprintf(path, sizeof path, "/proc/%d", pid);
-    if (!builder->origin.is_live || stat(path, &status) != 0)
+    if (!builder_origin(builder)->is_live || stat(path, &status) != 0)
         return NULL;
-    TRY(start_feeding(builder));
-    bool differs = builder->feed->has_owner && builder->origin.owner != status.st_uid;
-    builder->origin.owner = differs ? 0 : status.st_uid;
-    builder->feed->has_owner = true;
+    TRY(need_state(builder));
+    bool differs =
+        builder->public_state->has_owner && builder_origin(builder)->owner != status.st_uid;
+    builder_origin(builder)->owner = differs ? 0 : status.st_uid;
+    builder->public_state->has_owner = true;
     return NULL;
 }
 
@@ -78,7 +102,8 @@ pconv_error *pconv_builder_read_process(pconv_builder *builder, int pid)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/maps", pid);
-    TRY(maps_load(&builder->history, (struct file_of_pid){pid, path}, builder->feedback));
+    TRY(maps_load(builder_history(builder), (struct file_of_pid){pid, path},
+                  builder_feedback(builder)));
     return note_owner(builder, pid);
 }
 
@@ -97,7 +122,7 @@ pconv_error *pconv_builder_add_mapping(pconv_builder *builder, int pid, uint64_t
         return error_new(PCONV_ERROR_USAGE, "the mapping of %s %s", record.path,
                          limit <= start ? "ends before it starts"
                                         : "has a build id that is not in hex");
-    TRY(history_map(&builder->history, &record));
+    TRY(history_map(builder_history(builder), &record));
     return note_owner(builder, pid);
 }
 
@@ -110,19 +135,19 @@ pconv_error *pconv_builder_add_interpreter_symbol(pconv_builder *builder,
     enum frame_kind kind = symbol.kind ? frame_kind_named(symbol.kind) : FRAME_INTERPRETER;
     if (symbol.kind && !same_text(symbol.kind, frame_kind_name(kind)))
         return error_new(PCONV_ERROR_USAGE, "'%s' is no kind of frame", symbol.kind);
-    TRY(start_feeding(builder));
-    struct feed *feed = builder->feed;
+    TRY(need_state(builder));
+    struct public_state *state = builder->public_state;
     AUTO_FREE struct text name = {0};
     bool has_module = symbol.module && *symbol.module;
     text_format(&name, "%s%s%s", has_module ? symbol.module : "", has_module ? "::" : "",
                 symbol.name && *symbol.name ? symbol.name : ANONYMOUS_FUNCTION);
     TRY(text_error(&name));
     struct interpreter_symbol added = {symbol.id, .start_line = symbol.start_line, .kind = kind};
-    TRY(pool_intern(&feed->strings, name.data, &added.name));
-    TRY(pool_intern(&feed->strings, symbol.file, &added.file));
+    TRY(pool_intern(&state->strings, name.data, &added.name));
+    TRY(pool_intern(&state->strings, symbol.file, &added.file));
     uint32_t at;
-    TRY(table_intern(&feed->symbols, &added, sizeof added.id, &at));
-    feed->symbols.items[at] = added;
+    TRY(table_intern(&state->symbols, &added, sizeof added.id, &at));
+    state->symbols.items[at] = added;
     return NULL;
 }
 
@@ -133,7 +158,7 @@ static pconv_error *add_addresses(pconv_builder *builder, const pconv_raw_sample
     for (; at < depth && addresses[at]; at++) {
         uint32_t frame;
         TRY(builder_add_address(builder, sample->pid, side, addresses[at], at, &frame));
-        TRY(vec_push(&builder->feed->frames, frame));
+        TRY(vec_push(&builder->public_state->frames, frame));
     }
     for (; at < depth; at++)
         if (addresses[at])
@@ -144,14 +169,25 @@ static pconv_error *add_addresses(pconv_builder *builder, const pconv_raw_sample
 
 static pconv_error *add_interpreter_frame(pconv_builder *builder, uint64_t packed)
 {
-    struct feed *feed = builder->feed;
-    struct interpreter_frame waiting = {packed, (uint32_t)builder->profile->frames.count};
+    struct public_state *state = builder->public_state;
     uint32_t at;
-    TRY(vec_reserve(&builder->profile->frames, 1));
-    TRY(table_intern(&feed->interpreter_frames, &waiting, sizeof packed, &at));
-    if (feed->interpreter_frames.items[at].frame == waiting.frame)
-        TRY(vec_push(&builder->profile->frames, (struct frame){.location = NO_ID}));
-    return vec_push(&feed->frames, feed->interpreter_frames.items[at].frame);
+    TRY(table_intern(&state->interpreter_frames, (&(struct interpreter_frame){packed, NO_ID}),
+                     sizeof packed, &at));
+    uint32_t *frame = &state->interpreter_frames.items[at].frame;
+    if (*frame == NO_ID)
+        *frame = frame_numbers_reserve(&builder->frames);
+    return vec_push(&state->frames, *frame);
+}
+
+static pconv_error *add_stack_of_addresses(pconv_builder *builder, const pconv_raw_sample *raw,
+                                           uint32_t *stack)
+{
+    builder->public_state->frames.count = 0;
+    TRY(add_addresses(builder, raw, SIDE_KERNEL, raw->kernel, raw->kernel_depth));
+    for (size_t i = 0; i < raw->interpreter_depth; i++)
+        TRY(add_interpreter_frame(builder, raw->interpreter[i]));
+    TRY(add_addresses(builder, raw, SIDE_USER, raw->user, raw->user_depth));
+    return builder_add_stack(builder, &builder->public_state->frames, stack);
 }
 
 /* Before anything is added, so that a program can pass over a bad sample and go on. */
@@ -176,74 +212,65 @@ static const char *find_fault(const pconv_raw_sample *raw, int64_t period)
     return NULL;
 }
 
-static pconv_error *add_label(struct profile *profile, const pconv_label *given, uint32_t *labels)
-{
-    if (given->text)
-        return labels_add_text(profile, given->key, given->text, labels);
-    struct label label = {given->number, .text = NO_ID};
-    TRY(pool_intern(&profile->strings, given->key, &label.key));
-    TRY(pool_intern(&profile->strings, given->unit, &label.unit));
-    return labels_add(profile, label, labels);
-}
-
 pconv_error *pconv_builder_add_sample(pconv_builder *builder, const pconv_raw_sample *given)
 {
     pconv_raw_sample raw;
     TRY(sized_copy(&raw, sizeof raw, given, KEY_THROUGH(pconv_raw_sample, label_count),
                    "pconv_raw_sample"));
-    TRY(start_feeding(builder));
-    struct feed *feed = builder->feed;
-    const char *fault = find_fault(&raw, feed->period);
+    TRY(need_state(builder));
+    struct public_state *state = builder->public_state;
+    const char *fault = find_fault(&raw, state->period);
     if (fault)
         return error_new(PCONV_ERROR_USAGE, "a sample has %s", fault);
     /* A reader from outside has no other way to let its job be cancelled. */
-    if (feed->samples++ % SAMPLES_PER_PROGRESS == 0)
-        TRY(feedback_progress(builder->feedback, "reading", feed->samples - 1, 0));
+    if (state->samples++ % SAMPLES_PER_PROGRESS == 0)
+        TRY(feedback_progress(builder_feedback(builder), "reading", state->samples - 1, 0));
     if (!raw.value)
         return NULL;
-    if (feed->event == NO_ID)
+    if (state->event == NO_ID)
         TRY(pconv_builder_set_event(builder, "samples", "count", 1));
-    feed->frames.count = 0;
-    TRY(add_addresses(builder, &raw, SIDE_KERNEL, raw.kernel, raw.kernel_depth));
-    for (size_t i = 0; i < raw.interpreter_depth; i++)
-        TRY(add_interpreter_frame(builder, raw.interpreter[i]));
-    TRY(add_addresses(builder, &raw, SIDE_USER, raw.user, raw.user_depth));
-
-    uint32_t labels = 0, thread;
-    for (size_t i = 0; i < raw.label_count; i++)
-        TRY(add_label(builder->profile, &raw.labels[i], &labels));
+    uint32_t labels = 0, stack, thread;
+    TRY(add_stack_of_addresses(builder, &raw, &stack));
+    for (const pconv_label *label = raw.labels; label && label < raw.labels + raw.label_count;
+         label++)
+        TRY(builder_add_label(
+            builder, &(struct label_spec){label->key, label->text, label->number, label->unit},
+            &labels));
     TRY(builder_add_thread(builder, (struct task_ids){MAX(raw.pid, UNKNOWN), MAX(raw.tid, UNKNOWN)},
                            raw.comm, labels, &thread));
-    struct new_sample sample =
-        plain_sample(&feed->frames, thread, feed->event, (struct decimal){0});
-    sample.count = raw.value;
-    sample.weight = raw.weight ? raw.weight : raw.value * feed->period;
-    sample.time = raw.time ? raw.time : NO_TIME;
-    sample.cpu = raw.has_cpu ? MAX(raw.cpu, UNKNOWN) : UNKNOWN;
-    return builder_add_sample(builder, sample);
+    int64_t weight = raw.weight ? raw.weight : raw.value * state->period;
+    return builder_add_sample(
+        builder, (struct sample_spec){.stack = stack,
+                                      .thread = thread,
+                                      .event = state->event,
+                                      .weight = {weight},
+                                      .count = raw.value,
+                                      .time = raw.time ? raw.time : NO_TIME,
+                                      .cpu = raw.has_cpu ? MAX(raw.cpu, UNKNOWN) : UNKNOWN});
 }
 
-pconv_error *feed_finish(pconv_builder *builder)
+pconv_error *public_state_finish(pconv_builder *builder)
 {
-    const struct feed *feed = builder->feed;
-    if (!feed)
+    const struct public_state *state = builder->public_state;
+    if (!state)
         return NULL;
-    VEC_EACH (waiting, &feed->interpreter_frames) {
-        uint32_t id = (uint32_t)waiting->packed, at = table_find(&feed->symbols, &id, sizeof id),
+    VEC_EACH (waiting, &state->interpreter_frames) {
+        uint32_t id = (uint32_t)waiting->packed, at = table_find(&state->symbols, &id, sizeof id),
                  named;
         struct place_spec place = {"[interpreter]", .address = id, .offset = id,
                                    .kind = FRAME_INTERPRETER,
                                    .reason = "the interpreter's table has no symbol with this id"};
         struct line_spec line = {0};
         if (at != NO_ID) {
-            const struct interpreter_symbol *symbol = &feed->symbols.items[at];
+            const struct interpreter_symbol *symbol = &state->symbols.items[at];
             place = (struct place_spec){.kind = symbol->kind};
-            line = (struct line_spec){pool_text(&feed->strings, symbol->name), NULL,
-                                      pool_text(&feed->strings, symbol->file),
+            line = (struct line_spec){pool_text(&state->strings, symbol->name), NULL,
+                                      pool_text(&state->strings, symbol->file),
                                       (uint32_t)(waiting->packed >> 32), symbol->start_line};
         }
         TRY(builder_add_named_frame(builder, &place, &line, at != NO_ID, &named));
-        builder->profile->frames.items[waiting->frame] = builder->profile->frames.items[named];
+        TRY(profile_set_frame(builder->profile, waiting->frame,
+                              builder->profile->frames.items[named]));
     }
     return NULL;
 }

@@ -2,12 +2,12 @@
 
 #include "base/decimal.h"
 #include "model/labels.h"
-#include "transform/off_cpu_time.h"
+#include "model/waiting_event.h"
 
 #define MOST_SHOWN 12
 #define NANOSECOND_DECIMALS 9
 
-bool sample_filter_is_asked_for(const pconv_options *options)
+bool sample_filter_is_asked_for(const struct sample_filter_options *options)
 {
     return options->pids.count || options->tids.count || options->comms.count ||
            options->cpus.count || options->conditions.count || options->time;
@@ -37,7 +37,8 @@ static bool parse_seconds(const char *text, size_t length, int64_t *nanoseconds)
                        *nanoseconds >= 0);
 }
 
-pconv_error *sample_filter_init(struct sample_filter *sample_filter, const pconv_options *options)
+pconv_error *sample_filter_init(struct sample_filter *sample_filter,
+                                const struct sample_filter_options *options)
 {
     *sample_filter = (struct sample_filter){options, .to = INT64_MAX, .highest_cpu = UNKNOWN};
     TRY(parse_ids("pid", &options->pids, &sample_filter->pids));
@@ -97,10 +98,11 @@ static bool meets(const struct profile *profile, const struct thread *thread, co
 }
 
 /* Every key must match, with any of the values that are given for it. */
-static pconv_error *judge_thread(const struct sample_filter *sample_filter, const struct profile *profile,
-                                 const struct thread *thread, bool *is_kept)
+static pconv_error *judge_thread(const struct sample_filter *sample_filter,
+                                 const struct profile *profile, const struct thread *thread,
+                                 bool *is_kept)
 {
-    const pconv_options *options = sample_filter->options;
+    const struct sample_filter_options *options = sample_filter->options;
     bool has_name = !options->comms.count;
     VEC_EACH (comm, &options->comms)
         has_name |= same_text(*comm, profile_text(profile, thread->comm));
@@ -136,11 +138,11 @@ static bool clip_to_window(const struct sample_filter *sample_filter, const stru
 }
 
 pconv_error *sample_filter_judge(struct sample_filter *sample_filter, const struct profile *profile,
-                             struct new_sample *sample, uint64_t first_time, bool *is_kept)
+                                 struct new_sample *sample, uint64_t first_time, bool *is_kept)
 {
     while (sample_filter->keeps_thread.count <= sample->thread) {
-        TRY(judge_thread(sample_filter, profile, &profile->threads.items[sample_filter->keeps_thread.count],
-                         is_kept));
+        TRY(judge_thread(sample_filter, profile,
+                         &profile->threads.items[sample_filter->keeps_thread.count], is_kept));
         TRY(vec_push(&sample_filter->keeps_thread, *is_kept));
     }
     bool is_timed = sample->time != NO_TIME;
@@ -204,10 +206,10 @@ static void list_trait(const struct profile *profile, enum trait trait, const ch
     free(listing.item.data);
 }
 
-void sample_filter_describe_choices(const struct sample_filter *sample_filter, const struct profile *profile,
-                                struct text *text)
+void sample_filter_describe_choices(const struct sample_filter *sample_filter,
+                                    const struct profile *profile, struct text *text)
 {
-    const pconv_options *options = sample_filter->options;
+    const struct sample_filter_options *options = sample_filter->options;
     if (options->pids.count)
         list_trait(profile, TRAIT_PID, "pids", text);
     if (options->tids.count)

@@ -1,8 +1,8 @@
 /* Which samples are kept as they arrive: by process, thread, CPU, label and time. */
 #pragma once
 
-#include "base/settings.h"
 #include "base/text.h"
+#include "ingest/options.h"
 #include "model/samples.h"
 
 struct id_range {
@@ -12,7 +12,7 @@ struct id_range {
 typedef VEC(struct id_range) id_ranges;
 
 struct sample_filter {
-    const pconv_options *options;
+    const struct sample_filter_options *options;
     id_ranges pids, tids, cpus;
     int64_t from, to;       /* nanoseconds from the input's first sample */
     VEC(bool) keeps_thread; /* for those of the profile's that are judged */
@@ -23,17 +23,19 @@ struct sample_filter {
     bool has_times;
 };
 
-bool sample_filter_is_asked_for(const pconv_options *options);
+bool sample_filter_is_asked_for(const struct sample_filter_options *options);
 
 /* Call sample_filter_deinit whether or not this succeeds. */
-MUST_CHECK pconv_error *sample_filter_init(struct sample_filter *sample_filter, const pconv_options *options);
+MUST_CHECK pconv_error *sample_filter_init(struct sample_filter *sample_filter,
+                                           const struct sample_filter_options *options);
 /* Accepts a zeroed one. */
 void sample_filter_deinit(struct sample_filter *sample_filter);
 
-MUST_CHECK pconv_error *sample_filter_judge(struct sample_filter *sample_filter, const struct profile *profile,
-                                        struct new_sample *sample, uint64_t first_time,
-                                        bool *is_kept);
+MUST_CHECK pconv_error *sample_filter_judge(struct sample_filter *sample_filter,
+                                            const struct profile *profile,
+                                            struct new_sample *sample, uint64_t first_time,
+                                            bool *is_kept);
 
 /* Appends what the samples had of each thing that was selected by. */
-void sample_filter_describe_choices(const struct sample_filter *sample_filter, const struct profile *profile,
-                                struct text *text);
+void sample_filter_describe_choices(const struct sample_filter *sample_filter,
+                                    const struct profile *profile, struct text *text);

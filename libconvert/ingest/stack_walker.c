@@ -4,7 +4,7 @@
 #define MOST_FRAMES 8192
 
 struct walk {
-    struct walker *walker;
+    struct stack_walker *walker;
     struct address_cache *cache;
     const struct sighting *sighting;
 };
@@ -15,18 +15,18 @@ static const struct rule no_code;
 static pconv_error *learn_rule(const struct walk *walk, uint64_t address, bool exact,
                                uint32_t frame)
 {
-    const pconv_builder *builder = walk->cache->builder;
-    struct walker *walker = walk->walker;
+    struct unwinder *unwinder = walk->cache->builder->capture->unwinder;
+    struct stack_walker *walker = walk->walker;
     while (walker->rules.count <= frame)
         TRY(vec_push(&walker->rules, NULL));
     struct validity ignored = ALWAYS;
-    struct raw_frame raw = address_cache_describe(builder, walk->sighting, address, exact, &ignored);
+    struct raw_frame raw = sighting_place(walk->cache, walk->sighting, address, exact, &ignored);
     const struct rule **rule = &walker->rules.items[frame];
     if (raw.jit != NO_ID)
-        return unwinder_rule_in_jit(builder->unwinder, (struct jit_hit){raw.jit, raw.region},
+        return unwinder_rule_in_jit(unwinder, (struct jit_hit){raw.jit, raw.region},
                                     raw_frame_target(&raw), rule);
     if (raw.region != NO_ID)
-        return unwinder_rule_in_region(builder->unwinder, raw.region, raw_frame_target(&raw), rule);
+        return unwinder_rule_in_region(unwinder, raw.region, raw_frame_target(&raw), rule);
     *rule = &no_code;
     return NULL;
 }
@@ -34,7 +34,7 @@ static pconv_error *learn_rule(const struct walk *walk, uint64_t address, bool e
 static inline pconv_error *find_frame(const struct walk *walk, uint64_t address, bool exact,
                                       uint32_t *frame, const struct rule **rule)
 {
-    const struct walker *walker = walk->walker;
+    const struct stack_walker *walker = walk->walker;
     TRY(address_cache_find_one(walk->cache, walk->sighting, address, exact, frame));
     if (UNLIKELY(*frame >= walker->rules.count || !walker->rules.items[*frame]))
         TRY(learn_rule(walk, address, exact, *frame));
@@ -57,11 +57,11 @@ static pconv_error *find_signed_caller(const struct walk *walk, struct machine_s
     return NULL;
 }
 
-pconv_error *walker_walk(struct walker *walker, struct address_cache *cache,
-                         const struct sighting *sighting, struct machine_state *state,
-                         frame_list *frames, enum stack_ending *ending)
+pconv_error *stack_walker_unwind(struct stack_walker *walker, struct address_cache *cache,
+                                 const struct sighting *sighting, struct machine_state *state,
+                                 frame_list *frames, enum stack_ending *ending)
 {
-    const struct architecture *architecture = unwinder_architecture(cache->builder->unwinder);
+    const struct architecture *architecture = cache->builder->architecture;
     struct walk walk = {walker, cache, sighting};
     const struct rule *rule;
     uint32_t frame;
@@ -87,17 +87,17 @@ pconv_error *walker_walk(struct walker *walker, struct address_cache *cache,
     return NULL;
 }
 
-pconv_error *walker_follow_link(struct walker *walker, struct address_cache *cache,
-                                const struct sighting *sighting, struct machine_state *state,
-                                uint64_t known_caller, frame_list *frames)
+pconv_error *stack_walker_follow_link(struct stack_walker *walker, struct address_cache *cache,
+                                      const struct sighting *sighting, struct machine_state *state,
+                                      uint64_t known_caller, frame_list *frames)
 {
     struct walk walk = {walker, cache, sighting};
     const struct rule *rule;
     uint32_t frame;
     TRY(find_frame(&walk, state->address, true, &frame, &rule));
     TRY(vec_push(frames, frame));
-    bool is_in_register = unwinder_architecture(cache->builder->unwinder)->has_link_register &&
-                          rule != &no_code && rule->kind == RULE_KNOWN;
+    bool is_in_register = cache->builder->architecture->has_link_register && rule != &no_code &&
+                          rule->kind == RULE_KNOWN;
     for (size_t i = 0; i < rule->recovery_count; i++)
         is_in_register &= rule->recoveries[i].target != rule->return_register;
     if (!is_in_register || !machine_get(state, rule->return_register, &state->address))

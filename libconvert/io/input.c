@@ -1,8 +1,8 @@
 #include "io/input.h"
 
-#include "io/size_limits.h"
 #include "io/compression.h"
 #include "io/file.h"
+#include "io/size_limits.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -47,7 +47,7 @@ static pconv_error *append_unpacked(void *context, const uint8_t *bytes, size_t 
     pconv_input *input = spooling->input;
     input->packed_size = spooling->consumed;
     TRY(check_expansion_limit(input->name, spooling->consumed, input->size + size, MOST_EXPANSION,
-                             "if you trust it, decompress it first"));
+                              "if you trust it, decompress it first"));
     return append_to_spool(input, bytes, size);
 }
 

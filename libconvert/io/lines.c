@@ -1,8 +1,8 @@
 #include "io/lines.h"
 
+#include "base/scan.h"
 #include "io/file.h"
 #include "io/recode.h"
-#include "base/scan.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* Reading text by lines: an input from any offset, a stream, or a file that was read whole. */
 #pragma once
 
-#include "io/input.h"
 #include "base/text.h"
+#include "io/input.h"
 
 #define LONGEST_LINE ((size_t)64 << 20)
 

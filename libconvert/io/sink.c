@@ -1,7 +1,7 @@
 #include "io/sink.h"
 
-#include "io/file.h"
 #include "base/parallel.h"
+#include "io/file.h"
 
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "io/compression.h"
 #include "base/feedback.h"
-#include "io/output.h"
 #include "base/text.h"
+#include "io/compression.h"
+#include "io/output.h"
 
 #include <libconvert/plugin.h>
 

@@ -19,7 +19,7 @@ pconv_error *check_memory_limit(const char *file, const char *what, uint64_t siz
 }
 
 pconv_error *check_expansion_limit(const char *file, uint64_t packed, uint64_t unpacked,
-                                  unsigned ratio, const char *advice)
+                                   unsigned ratio, const char *advice)
 {
     if (unpacked <= FREE_EXPANSION || (unpacked - FREE_EXPANSION) / ratio <= packed)
         return NULL;

@@ -11,4 +11,4 @@ MUST_CHECK pconv_error *check_memory_limit(const char *file, const char *what, u
 
 /* Refuses compressed data once it has grown past a fixed allowance and `ratio` times its size. */
 MUST_CHECK pconv_error *check_expansion_limit(const char *file, uint64_t packed, uint64_t unpacked,
-                                             unsigned ratio, const char *advice);
+                                              unsigned ratio, const char *advice);

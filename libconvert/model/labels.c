@@ -65,14 +65,6 @@ pconv_error *labels_add_text(struct profile *profile, const char *key, const cha
     return labels_add(profile, label, labels);
 }
 
-pconv_error *labels_add_number(struct profile *profile, const char *key, int64_t number,
-                               uint32_t *labels)
-{
-    struct label label = {number, .text = NO_ID};
-    TRY(pool_intern(&profile->strings, key, &label.key));
-    return labels_add(profile, label, labels);
-}
-
 void label_add_value(const struct profile *profile, const struct label *label, struct text *text)
 {
     if (label->text == NO_ID)

@@ -13,8 +13,6 @@ MUST_CHECK pconv_error *labels_replace(struct profile *profile, struct label lab
                                        uint32_t *labels);
 MUST_CHECK pconv_error *labels_add_text(struct profile *profile, const char *key, const char *text,
                                         uint32_t *labels);
-MUST_CHECK pconv_error *labels_add_number(struct profile *profile, const char *key, int64_t number,
-                                          uint32_t *labels);
 
 /* Orders a set by key, as a thread has it. Call it once. */
 MUST_CHECK pconv_error *labels_settle(struct profile *profile, uint32_t *labels);

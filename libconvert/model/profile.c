@@ -15,15 +15,14 @@ void profile_deinit(struct profile *profile)
     table_deinit(&profile->stacks);
     arena_deinit(&profile->stack_frames);
     table_deinit(&profile->labels);
-    table_deinit(&profile->comments);
+    table_deinit(&profile->notes);
     table_deinit(&profile->threads);
     table_deinit(&profile->events);
     table_deinit(&profile->samples);
     free(profile->timeline.items);
 }
 
-pconv_error *profile_add_module(struct profile *profile, const struct module *module, uint32_t *id,
-                                bool *had_no_symbols)
+pconv_error *profile_add_module(struct profile *profile, const struct module *module, uint32_t *id)
 {
     struct module keyed = *module;
     keyed.identity = module->path;
@@ -32,8 +31,6 @@ pconv_error *profile_add_module(struct profile *profile, const struct module *mo
                         &keyed.identity));
     TRY(table_intern(&profile->modules, &keyed, KEY_THROUGH(struct module, kind), id));
     struct module *known = &profile->modules.items[*id];
-    if (had_no_symbols)
-        *had_no_symbols = !known->source;
     known->anchor = known->anchor ? known->anchor : module->anchor;
     known->reason = known->reason ? known->reason : module->reason;
     if (!known->source) {
@@ -95,18 +92,60 @@ pconv_error *profile_add_locations(struct profile *profile, struct location *loc
     return NULL;
 }
 
-pconv_error *profile_add_frame(struct profile *profile, struct frame frame, uint32_t *id)
+#define KNOWN_FRAME_KEY KEY_THROUGH(struct known_frame, is_return)
+
+static struct known_frame key_of_frame(const struct profile *profile, struct frame frame)
 {
     if (!profile->keeps_timeline)
-        frame = (struct frame){.location = frame.location};
-    struct known_frame known = {frame.address, frame.location, frame.is_return,
-                                (uint32_t)profile->frames.count};
+        return (struct known_frame){.location = frame.location};
+    return (struct known_frame){frame.address, frame.location, frame.is_return};
+}
+
+uint32_t profile_find_frame(const struct profile *profile, struct frame frame)
+{
+    struct known_frame key = key_of_frame(profile, frame);
+    uint32_t at = table_find(&profile->known_frames, &key, KNOWN_FRAME_KEY);
+    return at == NO_ID ? NO_ID : profile->known_frames.items[at].frame;
+}
+
+pconv_error *profile_set_frame(struct profile *profile, uint32_t id, struct frame frame)
+{
+    if (id >= profile->frames.count) {
+        TRY(vec_reserve(&profile->frames, id + 1 - profile->frames.count));
+        profile->frames.count = id + 1;
+    }
+    profile->frames.items[id] = frame;
+    return NULL;
+}
+
+pconv_error *profile_add_frame_as(struct profile *profile, struct frame frame, uint32_t id)
+{
+    struct known_frame known = key_of_frame(profile, frame);
     uint32_t at;
-    TRY(vec_reserve(&profile->frames, 1));
-    TRY(table_intern(&profile->known_frames, &known, KEY_THROUGH(struct known_frame, is_return),
-                     &at));
-    *id = profile->known_frames.items[at].frame;
-    return *id == known.frame ? vec_push(&profile->frames, frame) : NULL;
+    known.frame = id;
+    TRY(profile_set_frame(profile, id,
+                          (struct frame){known.address, known.location, known.is_return}));
+    return table_intern(&profile->known_frames, &known, KNOWN_FRAME_KEY, &at);
+}
+
+pconv_error *profile_add_frame(struct profile *profile, struct frame frame, uint32_t *id)
+{
+    if ((*id = profile_find_frame(profile, frame)) != NO_ID)
+        return NULL;
+    return profile_add_frame_as(profile, frame, *id = (uint32_t)profile->frames.count);
+}
+
+pconv_error *profile_add_marker(struct profile *profile, const char *name, uint32_t *id)
+{
+    struct function function = {0};
+    struct line line = {.caller = NO_ID};
+    struct location location = {.kind = FRAME_MARKER, .mapping = NO_ID};
+    struct frame frame = {0};
+    TRY(pool_intern(&profile->strings, name, &function.name));
+    TRY(profile_add_function(profile, &function, &line.function));
+    TRY(profile_add_line(profile, &line, &location.line));
+    TRY(profile_add_location(profile, &location, &frame.location));
+    return profile_add_frame(profile, frame, id);
 }
 
 pconv_error *profile_add_thread(struct profile *profile, const struct thread *thread, uint32_t *id)
@@ -169,11 +208,11 @@ void event_merge_traits(struct event *merged, const struct event *event)
     merged->is_default |= event->is_default;
     merged->lacks_counts |= event->lacks_counts;
     merged->is_bare_type |= event->is_bare_type;
-    merged->is_from_pprof &= event->is_from_pprof;
+    merged->is_as_stated &= event->is_as_stated;
     if (merged->period != event->period)
         merged->period = 0;
     /* pprof keeps the largest too. */
-    struct pprof_period *kept = &merged->pprof_period, given = event->pprof_period;
+    struct stated_period *kept = &merged->stated_period, given = event->stated_period;
     if (!kept->type ||
         (kept->type == given.type && kept->unit == given.unit && kept->value < given.value))
         *kept = given;

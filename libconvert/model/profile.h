@@ -108,6 +108,8 @@ struct known_frame {
     uint32_t frame;
 };
 
+typedef VEC(uint32_t) frame_list;
+
 struct stack {
     const uint32_t *frames; /* leaf first */
     uint32_t depth;
@@ -135,8 +137,8 @@ struct thread {
 #define LARGEST_SCALE 9
 #define MOST_EVENTS 4096
 
-/* As a pprof gave it, which may be of another type than any of its samples. */
-struct pprof_period {
+/* As an input gave it, which may be of another type than any of its samples. */
+struct stated_period {
     uint32_t type, unit;
     int64_t value;
 };
@@ -147,13 +149,13 @@ struct event {
     int32_t run;   /* in a comparison, negative for the base; else 0 */
 
     bool is_cpu_time;
-    bool is_default;    /* its input says so */
-    bool lacks_counts;  /* its input has one number for a stack, so `count` is of entries */
-    bool is_bare_type;  /* a pprof has it as one sample type */
-    bool is_from_pprof; /* from nothing else, so a pprof is written with its name and period */
-    unsigned scale;     /* its weights are multiplied by ten to this power */
-    int64_t period;     /* between samples, where that is fixed; else 0 */
-    struct pprof_period pprof_period;
+    bool is_default;   /* its input says so */
+    bool lacks_counts; /* its input has one number for a stack, so `count` is of entries */
+    bool is_bare_type; /* a pprof has it as one sample type */
+    bool is_as_stated; /* all of its inputs state their period, so that and its name are kept */
+    unsigned scale;    /* its weights are multiplied by ten to this power */
+    int64_t period;    /* between samples, where that is fixed; else 0 */
+    struct stated_period stated_period;
     int64_t count, weight;                /* of its samples */
     uint64_t count_extent, weight_extent; /* bound the size of any sum of those */
 
@@ -176,6 +178,13 @@ struct moment {
     int64_t count, weight;
     uint32_t sample;
     int32_t cpu;
+};
+
+/* Something that an input says about itself, which only the emitter of its format understands. */
+struct note {
+    uint32_t key, text;
+
+    size_t inputs, last_input; /* how many have it, and the last of those */
 };
 
 struct profile {
@@ -202,10 +211,7 @@ struct profile {
     int64_t duration;     /* nanoseconds */
     uint64_t start_clock; /* the start on the samples' clock, or NO_TIME; of the last input */
     size_t time_spans;    /* how many inputs gave theirs */
-    /* What only a pprof says, for the pprof that is written. */
-    uint32_t drop_frames, keep_frames, doc_url;
-    size_t inputs_pruned_alike; /* that have those two patterns */
-    TABLE(uint32_t) comments;
+    TABLE(struct note) notes;
 
     uint64_t frames_dropped; /* for following the zero that ends a stack */
     uint64_t samples_read, samples_lost, samples_truncated;
@@ -214,10 +220,7 @@ struct profile {
 /* A zeroed profile is empty. */
 void profile_deinit(struct profile *profile);
 
-/* *had_no_symbols, which may be NULL, says whether the profile had the module, and no source for
- * it. */
-MUST_CHECK pconv_error *profile_add_module(struct profile *, const struct module *, uint32_t *id,
-                                           bool *had_no_symbols);
+MUST_CHECK pconv_error *profile_add_module(struct profile *, const struct module *, uint32_t *id);
 MUST_CHECK pconv_error *profile_add_mapping(struct profile *, const struct mapping *, uint32_t *id);
 MUST_CHECK pconv_error *profile_add_function(struct profile *, const struct function *,
                                              uint32_t *id);
@@ -230,6 +233,13 @@ MUST_CHECK pconv_error *profile_add_locations(struct profile *, struct location 
 /* Equal frames get one number. Addresses are kept only with a timeline, since no other output shows
  * them. */
 MUST_CHECK pconv_error *profile_add_frame(struct profile *, struct frame, uint32_t *id);
+/* The same in two steps, for a caller that chooses the number. The first may give NO_ID. */
+uint32_t profile_find_frame(const struct profile *, struct frame);
+MUST_CHECK pconv_error *profile_add_frame_as(struct profile *, struct frame, uint32_t id);
+/* A frame that is equal to no other. Any gap before its number has to be filled in the same way. */
+MUST_CHECK pconv_error *profile_set_frame(struct profile *, uint32_t id, struct frame);
+/* A frame that stands for no code. */
+MUST_CHECK pconv_error *profile_add_marker(struct profile *, const char *name, uint32_t *id);
 MUST_CHECK pconv_error *profile_add_thread(struct profile *, const struct thread *, uint32_t *id);
 MUST_CHECK pconv_error *profile_check_event_count(size_t count);
 MUST_CHECK pconv_error *profile_add_event(struct profile *, const struct event *, uint32_t *id);

@@ -131,6 +131,11 @@ static void replace_frames(const void *replacement, struct stack_edit *stack)
         stack->frames[depth] = ((const uint32_t *)replacement)[stack->frames[depth]];
 }
 
+pconv_error *profile_replace_frames(struct profile *profile, const uint32_t *replacements)
+{
+    return profile_rewrite(profile, &(struct rewrite){replacements, replace_frames});
+}
+
 pconv_error *profile_merge_frames(struct profile *profile)
 {
     size_t frames = profile->frames.count, merged = 0;
@@ -144,5 +149,5 @@ pconv_error *profile_merge_frames(struct profile *profile)
         *first = *first ? *first : id + 1;
         replacement[id] = *first - 1;
     }
-    return merged ? profile_rewrite(profile, &(struct rewrite){replacement, replace_frames}) : NULL;
+    return merged ? profile_replace_frames(profile, replacement) : NULL;
 }

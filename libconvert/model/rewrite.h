@@ -34,3 +34,8 @@ MUST_CHECK pconv_error *profile_hide_lines(struct profile *profile, hides_fn *hi
 
 /* Makes one of the frames that share a location, so that the stacks of several inputs merge. */
 MUST_CHECK pconv_error *profile_merge_frames(struct profile *profile);
+
+/* Puts `replacements[frame]` in the place of each frame, and merges the stacks that become equal.
+ */
+MUST_CHECK pconv_error *profile_replace_frames(struct profile *profile,
+                                               const uint32_t *replacements);

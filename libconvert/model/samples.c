@@ -143,11 +143,12 @@ static pconv_error *add_group(struct profile *profile, struct new_sample *sample
 {
     struct sample keys[GROUP];
     size_t known_stacks = profile->stacks.count;
-    prefetch_stacks(profile, samples, count);
+    if (samples->frames)
+        prefetch_stacks(profile, samples, count);
     for (size_t i = 0; i < count; i++) {
-        keys[i] = (struct sample){.thread = samples[i].thread, .event = samples[i].event};
-        TRY(intern_stack(profile, &samples[i], &keys[i].stack));
-        samples[i].stack = keys[i].stack;
+        if (samples[i].frames)
+            TRY(intern_stack(profile, &samples[i], &samples[i].stack));
+        keys[i] = (struct sample){samples[i].stack, samples[i].thread, samples[i].event};
     }
     for (size_t i = 0; i < count; i++) {
         uint32_t first = profile->stacks.items[keys[i].stack].first_sample;

@@ -7,7 +7,7 @@
 #define STACK_HEADROOM 1
 
 struct new_sample {
-    const uint32_t *frames; /* leaf first */
+    const uint32_t *frames; /* leaf first; NULL if `stack` is known already */
     uint32_t depth;
     uint32_t stack_hash; /* from hash_stack, which callers can compute in parallel */
     uint32_t thread, event;
@@ -16,7 +16,7 @@ struct new_sample {
     int64_t count, weight;
     unsigned scale; /* the weight is multiplied by ten to this power */
 
-    uint32_t stack; /* set when it is added */
+    uint32_t stack; /* is set when it is added */
 };
 
 static inline uint32_t hash_stack(const uint32_t *frames, size_t depth)
@@ -24,6 +24,7 @@ static inline uint32_t hash_stack(const uint32_t *frames, size_t depth)
     return hash_bytes(frames, depth * sizeof *frames);
 }
 
+/* Either all of them have their frames, or none has. */
 MUST_CHECK pconv_error *profile_add_samples(struct profile *profile, struct new_sample *samples,
                                             size_t count);
 

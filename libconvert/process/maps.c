@@ -1,10 +1,10 @@
 #include "process/maps.h"
 
+#include "base/scan.h"
+#include "base/wall_time.h"
 #include "io/file.h"
 #include "io/lines.h"
 #include "io/recode.h"
-#include "base/scan.h"
-#include "base/wall_time.h"
 
 #include <inttypes.h>
 

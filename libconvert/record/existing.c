@@ -2,8 +2,8 @@
 
 #include "base/scan.h"
 #include "base/sort.h"
-#include "record/bytes.h"
 #include "process/maps.h"
+#include "record/bytes.h"
 #include "symbols/elf/file.h"
 #include "symbols/host.h"
 #include "symbols/kernel/kallsyms.h"

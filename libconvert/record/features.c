@@ -1,7 +1,7 @@
 /* The sections at the end of a perf.data that describe the machine and the events. */
 #include "base/cursor.h"
-#include "io/file.h"
 #include "events/abi.h"
+#include "io/file.h"
 #include "record/bytes.h"
 #include "record/perf_file.h"
 

@@ -1,9 +1,9 @@
+/* Turns the engine's answers about raw frames into the profile's locations. */
 #pragma once
 
-#include "ingest/builder.h"
+#include "base/parallel.h"
+#include "symbolize/capture.h"
 
-/*
- * Gives the raw frames from `first` on their locations in the profile. Each distinct place is
- * looked up once. `beside` is other work that counts as one of the threads, or NULL.
- */
-MUST_CHECK pconv_error *name_frames(pconv_builder *builder, size_t first, struct sideline *beside);
+/* `beside` is other work that counts as one of the threads, or NULL. */
+MUST_CHECK pconv_error *name_frames(struct capture *capture, const struct raw_frame *raw_frames,
+                                    size_t count, struct sideline *beside);

@@ -1,6 +1,7 @@
 #include "symbolize/recording_advice.h"
 
 #include "model/quantity.h"
+#include "symbolize/symbolizer.h"
 #include "symbols/jit/spelling.h"
 
 #include <inttypes.h>
@@ -8,13 +9,13 @@
 /* A Python that only started up has few frames of its own, whatever its flags. */
 #define FEWEST_PYTHON_SAMPLES 100
 
-static pconv_error *hint_at_flags(pconv_builder *builder)
+static pconv_error *hint_at_flags(struct capture *capture)
 {
-    const struct history *history = &builder->history;
+    const struct history *history = &capture->code.history;
     AUTO_FREE bool *is_unnamed = calloc(history->spaces.count, sizeof *is_unnamed);
     AUTO_FREE VEC(const struct runtime *) told = {0};
     TRY_ALLOC(is_unnamed);
-    VEC_EACH (raw, &builder->raw_frames) {
+    VEC_EACH (raw, &capture->raw_frames) {
         if (raw->jit != NO_ID || raw->region == NO_ID)
             continue;
         const struct region *region = &history->regions.items[raw->region];
@@ -22,14 +23,14 @@ static pconv_error *hint_at_flags(pconv_builder *builder)
             history->files.files.items[region->file].kind == CODE_ANONYMOUS;
     }
     for (uint32_t space = 0; space < history->spaces.count; space++) {
-        const struct runtime *runtime = builder->jit.traits[space].runtime;
-        bool is_news = is_unnamed[space] && jit_index_owner(&builder->jit, space) == NO_ID;
+        const struct runtime *runtime = capture->code.jit.traits[space].runtime;
+        bool is_news = is_unnamed[space] && jit_index_owner(&capture->code.jit, space) == NO_ID;
         VEC_EACH (earlier, &told)
             is_news &= *earlier != runtime;
         if (!is_news || !runtime)
             continue;
         TRY(vec_push(&told, runtime));
-        TRY(feedback_warn(builder->feedback,
+        TRY(feedback_warn(capture->symbolizer->feedback,
                           "process %d runs %s, and has JIT frames without names; %s",
                           history->spaces.items[space].pid, runtime->name, runtime->advice));
     }
@@ -51,19 +52,19 @@ static bool names_python(const struct jit_index *jit, uint32_t space)
     return table->codes.count && jit_is_python(table->codes.items);
 }
 
-static pconv_error *hint_at_frame_pointers(pconv_builder *builder)
+static pconv_error *hint_at_frame_pointers(struct capture *capture)
 {
-    const struct profile *profile = builder->profile;
+    const struct profile *profile = capture->profile;
     struct python_tally tally = {0};
     AUTO_FREE bool *is_python = calloc(profile->threads.count + 1, sizeof *is_python);
     TRY_ALLOC(is_python);
     bool has_any = false;
     for (size_t id = 0; id < profile->threads.count; id++) {
         uint32_t space =
-            id_timeline_latest(&builder->history.space_of_pid, profile->threads.items[id].pid);
-        has_any |= is_python[id] = names_python(&builder->jit, space);
+            id_timeline_latest(&capture->code.history.space_of_pid, profile->threads.items[id].pid);
+        has_any |= is_python[id] = names_python(&capture->code.jit, space);
     }
-    for (size_t id = builder->first_sample; has_any && id < profile->samples.count; id++) {
+    for (size_t id = capture->samples.first; has_any && id < capture->samples.end; id++) {
         const struct sample *sample = &profile->samples.items[id];
         const struct stack *stack = &profile->stacks.items[sample->stack];
         if (!is_python[sample->thread])
@@ -78,34 +79,35 @@ static pconv_error *hint_at_frame_pointers(pconv_builder *builder)
     if (tally.samples < FEWEST_PYTHON_SAMPLES || tally.in_python > tally.samples / 2)
         return NULL;
     return feedback_warn(
-        builder->feedback,
+        capture->symbolizer->feedback,
         "%.0f%% of Python's samples have no Python frame, as happens when it is built without frame pointers; record python -X perf_jit (3.13 or later) with perf record -k mono --call-graph dwarf",
         percent_of((double)(tally.samples - tally.in_python), (double)tally.samples));
 }
 
 /* Without its flag Python generates no code at all, so nothing is unnamed. */
-static pconv_error *hint_at_trampolines(pconv_builder *builder)
+static pconv_error *hint_at_trampolines(struct capture *capture)
 {
-    const struct profile *profile = builder->profile;
+    const struct profile *profile = capture->profile;
     if (pool_find(&profile->strings, "_PyEval_EvalFrameDefault") == NO_ID)
         return NULL;
     const struct runtime *python = NULL;
     double samples = 0, in_python = 0;
-    for (size_t id = builder->first_sample; id < profile->samples.count; id++) {
+    for (size_t id = capture->samples.first; id < capture->samples.end; id++) {
         const struct sample *sample = &profile->samples.items[id];
-        uint32_t space = id_timeline_latest(&builder->history.space_of_pid,
+        uint32_t space = id_timeline_latest(&capture->code.history.space_of_pid,
                                             profile->threads.items[sample->thread].pid);
-        const struct runtime *runtime = space == NO_ID ? NULL : builder->jit.traits[space].runtime;
+        const struct runtime *runtime =
+            space == NO_ID ? NULL : capture->code.jit.traits[space].runtime;
         samples += (double)sample->count;
         if (runtime && same_text(runtime->name, "Python") &&
-            !builder->jit.traits[space].has_anonymous_code) {
+            !capture->code.jit.traits[space].has_anonymous_code) {
             in_python += (double)sample->count;
             python = runtime;
         }
     }
     if (!python || in_python < FEWEST_PYTHON_SAMPLES || in_python < samples / 2)
         return NULL;
-    return feedback_warn(builder->feedback,
+    return feedback_warn(capture->symbolizer->feedback,
                          "the stacks show Python's interpreter and not the script's functions; %s",
                          python->advice);
 }
@@ -144,31 +146,32 @@ static void add_advice(const struct origin *origin, enum stack_ending ending, st
             "they reach code without call-frame information or frame pointers; supply missing binaries with --debug-dir or --symfs");
 }
 
-static pconv_error *explain_truncation(pconv_builder *builder)
+static pconv_error *explain_truncation(struct capture *capture)
 {
     const double notable_percent = 0.1;
-    double samples = (double)(builder->profile->samples_read - builder->read_before);
+    double samples = (double)capture->sample_count;
     for (enum stack_ending ending = ENDS_WHOLE + 1; ending < STACK_ENDINGS; ending++) {
-        double share = percent_of((double)builder->endings[ending], samples);
+        double share = percent_of((double)capture->endings[ending], samples);
         if (share < notable_percent)
             continue;
         AUTO_FREE struct text advice = {0};
-        add_advice(&builder->origin, ending, &advice);
+        add_advice(&capture->code.origin, ending, &advice);
         TRY(text_error(&advice));
-        TRY(feedback_warn(builder->feedback, "%.1f%% of the stacks end in [truncated]: %s", share,
+        TRY(feedback_warn(capture->symbolizer->feedback,
+                          "%.1f%% of the stacks end in [truncated]: %s", share,
                           text_string(&advice)));
     }
     return NULL;
 }
 
-pconv_error *give_recording_advice(pconv_builder *builder)
+pconv_error *give_recording_advice(struct capture *capture)
 {
-    TRY(explain_truncation(builder));
-    if (builder->options->no_jit || builder->options->no_symbolize)
+    TRY(explain_truncation(capture));
+    if (capture->symbolizer->options->no_jit || capture->symbolizer->options->no_symbolize)
         return NULL;
-    TRY(hint_at_flags(builder));
-    TRY(builder->jit.sources.count ? NULL : hint_at_trampolines(builder));
-    return builder->origin.stack_copy_size || !builder->jit.sources.count
+    TRY(hint_at_flags(capture));
+    TRY(capture->code.jit.sources.count ? NULL : hint_at_trampolines(capture));
+    return capture->code.origin.stack_copy_size || !capture->code.jit.sources.count
                ? NULL
-               : hint_at_frame_pointers(builder);
+               : hint_at_frame_pointers(capture);
 }

@@ -1,10 +1,10 @@
 /* The return addresses that a recording has in each file, which can show a file to be another. */
 #pragma once
 
-#include "ingest/builder.h"
+#include "symbolize/capture.h"
 
 /* Marks the files whose identity is in doubt. Call it before any of them is looked for. */
-void return_sites_await(pconv_builder *builder);
+void return_sites_await(struct capture *capture);
 
 /* Gives those files their return addresses. Call it after the last sample. */
-MUST_CHECK pconv_error *return_sites_gather(pconv_builder *builder);
+MUST_CHECK pconv_error *return_sites_gather(struct capture *capture);

@@ -1,117 +1,76 @@
 #include "symbolize/sites.h"
 
-#include "base/sort.h"
-
 #define SIDES 3
 
-struct stretch {
-    uint64_t offset, size;
-    uint32_t file;
-
-    uint32_t first_region;
+struct site {
+    uint64_t offset;
+    uint32_t region; /* the first that maps the same stretch of the file; or NO_ID */
+    uint32_t inquiry;
 };
 
-typedef TABLE(struct stretch) stretch_table;
+typedef TABLE(struct site) site_table;
 
-static void stretch_table_deinit(stretch_table *table)
+static void site_table_deinit(site_table *table)
 {
     table_deinit(table);
 }
 
-pconv_error *builder_relate_regions(pconv_builder *builder)
+/* The inquiries are about the files, then each side's unmapped addresses, then the JIT files. */
+static struct site site_of(const struct capture *capture, const struct raw_frame *raw)
 {
-    const struct history *history = &builder->history;
-    uint32_t *first_region = builder->first_region =
-        calloc(history->regions.count + 1, sizeof *first_region);
-    TRY_ALLOC(first_region);
-    SCOPED(stretch_table_deinit) stretch_table stretches = {0};
-    for (uint32_t id = 0; id < history->regions.count; id++) {
-        const struct region *region = &history->regions.items[id];
-        struct stretch stretch = {region->offset, region->end - region->start, region->file, id};
-        uint32_t at;
-        TRY(table_intern(&stretches, &stretch, KEY_THROUGH(struct stretch, file), &at));
-        first_region[id] = stretches.items[at].first_region;
-    }
-    return NULL;
+    bool is_generated = raw->jit != NO_ID;
+    struct found_code code = {{raw->jit, raw->region}, is_generated ? NO_ID : raw->region};
+    struct position position = code_map_position(&capture->code, code, raw_frame_target(raw));
+    if (is_generated)
+        return (struct site){position.offset, NO_ID, position.part + SIDES};
+    if (raw->region == NO_ID)
+        return (struct site){position.offset, NO_ID,
+                             code_map_file_count(&capture->code) + raw->side};
+    return (struct site){position.offset, capture->first_region[raw->region], position.part};
 }
 
-static pconv_error *gather(struct sites *sites, const pconv_builder *builder, size_t first)
+static void drop_empty_inquiries(struct sites *sites)
 {
-    const struct history *history = &builder->history;
-    for (size_t i = first; i < builder->raw_frames.count; i++) {
-        const struct raw_frame *raw = &builder->raw_frames.items[i];
-        size_t files = history->files.files.count, group = files + raw->side;
-        struct site site = {raw_frame_target(raw), NO_ID, .location = NO_ID};
-        if (raw->jit != NO_ID) {
-            site.offset =
-                jit_offset(builder->jit.sources.items[raw->jit].table, raw->region, site.offset);
-            group = files + SIDES + raw->jit;
-        } else if (raw->region != NO_ID) {
-            const struct region *region = &history->regions.items[raw->region];
-            site.offset += region->offset - region->start;
-            site.region = builder->first_region[raw->region];
-            group = region->file;
-        }
-        site.group = (uint32_t)group;
-        size_t known = sites->all.count;
-        uint32_t *id = &sites->of_raw_frame[i - first];
-        TRY(table_intern(&sites->all, &site, KEY_THROUGH(struct site, group), id));
-        if (*id != known)
+    size_t kept = 0;
+    for (size_t i = 0; i < sites->inquiries.count; i++) {
+        if (!sites->inquiries.items[i].questions.count)
             continue;
-        sites->groups.items[group].side = MAX(sites->groups.items[group].side, raw->side);
-        TRY(vec_push(&sites->groups.items[group].members,
-                     (struct site_order){site.offset, site.region, *id}));
+        sites->is_in_kernel[kept] = sites->is_in_kernel[i];
+        sites->inquiries.items[kept++] = sites->inquiries.items[i];
     }
-    return NULL;
+    sites->inquiries.count = kept;
 }
 
-pconv_error *sites_init(struct sites *sites, const pconv_builder *builder, size_t first)
+pconv_error *sites_init(struct sites *sites, const struct capture *capture,
+                        const struct raw_frame *raw_frames, size_t count)
 {
-    *sites = (struct sites){0};
-    TRY_ALLOC(sites->of_raw_frame =
-                  calloc(builder->raw_frames.count - first + 1, sizeof(uint32_t)));
-    VEC_EACH (file, &builder->history.files.files)
-        TRY(vec_push(&sites->groups, (struct site_group){.file = file}));
-    for (int side = 0; side < SIDES; side++)
-        TRY(vec_push(&sites->groups, (struct site_group){0}));
-    VEC_EACH (source, &builder->jit.sources)
-        TRY(vec_push(&sites->groups, (struct site_group){.jit = source}));
-    TRY(table_reserve(&sites->all, builder->raw_frames.count - first));
-    TRY(gather(sites, builder, first));
-    index_deinit(&sites->all.index);
-
-    size_t used = 0;
-    VEC_EACH (group, &sites->groups)
-        if (group->members.count)
-            sites->groups.items[used++] = *group;
-    sites->groups.count = used;
+    uint32_t files = code_map_file_count(&capture->code);
+    for (uint32_t i = 0; i < code_map_part_count(&capture->code) + SIDES; i++) {
+        uint32_t part = i < files ? i : i < files + SIDES ? NO_ID : i - SIDES;
+        TRY(vec_push(&sites->inquiries, (struct inquiry){part}));
+    }
+    TRY_ALLOC(sites->is_in_kernel = calloc(sites->inquiries.count, sizeof *sites->is_in_kernel));
+    TRY_ALLOC(sites->of_raw_frame = calloc(count + 1, sizeof *sites->of_raw_frame));
+    SCOPED(site_table_deinit) site_table distinct = {0};
+    TRY(table_reserve(&distinct, count));
+    for (size_t i = 0; i < count; i++) {
+        struct site site = site_of(capture, &raw_frames[i]);
+        TRY(table_intern(&distinct, &site, sizeof site, &sites->of_raw_frame[i]));
+        if (distinct.count == sites->count)
+            continue;
+        sites->is_in_kernel[site.inquiry] |= raw_frames[i].side == SIDE_KERNEL;
+        TRY(vec_push(&sites->inquiries.items[site.inquiry].questions,
+                     (struct question){site.offset, site.region, (uint32_t)sites->count++}));
+    }
+    drop_empty_inquiries(sites);
     return NULL;
 }
 
 void sites_deinit(struct sites *sites)
 {
-    table_deinit(&sites->all);
+    VEC_EACH (inquiry, &sites->inquiries)
+        free(inquiry->questions.items);
+    free(sites->inquiries.items);
+    free(sites->is_in_kernel);
     free(sites->of_raw_frame);
-    VEC_EACH (group, &sites->groups)
-        free(group->members.items);
-    free(sites->groups.items);
-}
-
-static int compare_regions(const void *a, const void *b)
-{
-    const struct site_order *left = a, *right = b;
-    return COMPARE(left->region, right->region);
-}
-
-pconv_error *site_group_sort(struct site_group *group)
-{
-    TRY(vec_sort_by_key(&group->members));
-    struct site_order *members = group->members.items;
-    for (size_t first = 0, end = 0; first < group->members.count; first = end) {
-        while (end < group->members.count && members[end].offset == members[first].offset)
-            end++;
-        if (end - first > 1)
-            qsort(members + first, end - first, sizeof *members, compare_regions);
-    }
-    return NULL;
 }

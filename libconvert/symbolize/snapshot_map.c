@@ -12,19 +12,20 @@ struct contradiction {
 
 typedef VEC(struct contradiction) contradiction_list;
 
-static uint32_t space_of(const pconv_builder *builder, const struct jit_source *source)
+static uint32_t space_of(const struct capture *capture, const struct jit_source *source)
 {
-    uint32_t id = (uint32_t)(source - builder->jit.sources.items);
-    for (uint32_t space = 0; space < builder->history.spaces.count; space++)
-        if (builder->jit.processes[space].map == id && builder->jit.processes[space].dump == NO_ID)
+    uint32_t id = (uint32_t)(source - capture->code.jit.sources.items);
+    for (uint32_t space = 0; space < capture->code.history.spaces.count; space++)
+        if (capture->code.jit.processes[space].map == id &&
+            capture->code.jit.processes[space].dump == NO_ID)
             return space;
     return NO_ID;
 }
 
-bool snapshot_map_is(const pconv_builder *builder, const struct jit_source *source)
+bool snapshot_map_is(const struct capture *capture, const struct jit_source *source)
 {
-    uint32_t space = space_of(builder, source);
-    const struct runtime *runtime = space == NO_ID ? NULL : builder->jit.traits[space].runtime;
+    uint32_t space = space_of(capture, source);
+    const struct runtime *runtime = space == NO_ID ? NULL : capture->code.jit.traits[space].runtime;
     return runtime && runtime->writes_snapshots;
 }
 
@@ -45,46 +46,46 @@ static uint32_t time_of(uint64_t sighting)
     return (uint32_t)(sighting >> 32);
 }
 
-static void find_last_sightings(const pconv_builder *builder, uint64_t *of_frame)
+static void find_last_sightings(const struct capture *capture, uint64_t *of_frame)
 {
-    const struct origin *origin = &builder->origin;
+    const struct origin *origin = &capture->code.origin;
     uint64_t step = (origin->last_time - origin->first_time) / INT32_MAX + 1;
-    for (uint32_t i = 0; i < builder->untimed.stack_times.count; i++) {
-        uint64_t time = builder->untimed.stack_times.items[i].last;
+    for (uint32_t i = 0; i < capture->untimed.stack_times.count; i++) {
+        uint64_t time = capture->untimed.stack_times.items[i].last;
         uint64_t coarse = MIN((time - MIN(time, origin->first_time)) / step, UNDATED - 1) + 1;
-        uint64_t sighting = coarse << 32 | (builder->first_stack + i);
-        struct stack stack = builder->profile->stacks.items[builder->first_stack + i];
+        uint64_t sighting = coarse << 32 | (capture->stacks.first + i);
+        struct stack stack = capture->profile->stacks.items[capture->stacks.first + i];
         for (uint32_t depth = 0; depth < stack.depth; depth++)
             of_frame[stack.frames[depth]] = MAX(of_frame[stack.frames[depth]], sighting);
     }
 }
 
 /* A return address that no other follows may be any word that was on the stack. */
-static bool is_believable(const pconv_builder *builder, const struct raw_frame *raw, uint32_t id)
+static bool is_believable(const struct capture *capture, const struct raw_frame *raw, uint32_t id)
 {
-    struct stack stack = builder->profile->stacks.items[id];
+    struct stack stack = capture->profile->stacks.items[id];
     for (uint32_t depth = 0; raw->is_return && depth + 1 < stack.depth; depth++) {
         if (stack.frames[depth] != raw->frame)
             continue;
-        const struct raw_frame *next = builder_raw_frame(builder, stack.frames[depth + 1]);
+        const struct raw_frame *next = capture_raw_frame(capture, stack.frames[depth + 1]);
         if (next && next->region != NO_ID)
             return true;
     }
     return !raw->is_return;
 }
 
-static pconv_error *list_unlisted(const pconv_builder *builder, uint32_t space,
+static pconv_error *list_unlisted(const struct capture *capture, uint32_t space,
                                   const uint64_t *sightings, contradiction_list *unlisted)
 {
-    const struct history *history = &builder->history;
-    VEC_EACH (raw, &builder->raw_frames) {
+    const struct history *history = &capture->code.history;
+    VEC_EACH (raw, &capture->raw_frames) {
         if (raw->jit != NO_ID || raw->region == NO_ID)
             continue;
         const struct region *region = &history->regions.items[raw->region];
         uint64_t last = sightings[raw->frame];
         if (region->space == space && last && time_of(last) != UNDATED &&
             history->files.files.items[region->file].kind == CODE_ANONYMOUS &&
-            is_believable(builder, raw, (uint32_t)last))
+            is_believable(capture, raw, (uint32_t)last))
             TRY(vec_push(unlisted, (struct contradiction){raw_frame_target(raw), time_of(last)}));
     }
     return vec_sort_by_key(unlisted);
@@ -121,49 +122,48 @@ static bool is_contradicted(const contradiction_list *unlisted, uint64_t address
     return false;
 }
 
-static pconv_error *withhold_from(pconv_builder *builder, uint32_t source,
+static pconv_error *withhold_from(struct capture *capture, uint32_t source,
                                   const uint64_t *sightings)
 {
-    const struct jit_source *map = &builder->jit.sources.items[source];
+    const struct jit_source *map = &capture->code.jit.sources.items[source];
     AUTO_FREE contradiction_list unlisted = {0};
-    TRY(list_unlisted(builder, space_of(builder, map), sightings, &unlisted));
+    TRY(list_unlisted(capture, space_of(capture, map), sightings, &unlisted));
     if (unlisted.count)
         TRY(keep_those_between_methods(map->table, &unlisted));
     if (!unlisted.count)
         return NULL;
-    VEC_EACH (raw, &builder->raw_frames)
+    VEC_EACH (raw, &capture->raw_frames)
         if (raw->jit == source &&
             is_contradicted(&unlisted, raw_frame_target(raw), time_of(sightings[raw->frame])) &&
             is_method(&map->table->codes.items[raw->region]))
-            TRY(vec_push(&builder->untimed.amendments,
+            TRY(vec_push(&capture->untimed.amendments,
                          (struct amendment){raw->frame, AMEND_WITHHOLD}));
     return NULL;
 }
 
-static bool has_unlisted_code(const pconv_builder *builder)
+static bool has_unlisted_code(const struct capture *capture)
 {
-    const struct history *history = &builder->history;
-    VEC_EACH (raw, &builder->raw_frames)
-        if (raw->jit == NO_ID && raw->region != NO_ID &&
-            history->files.files.items[history->regions.items[raw->region].file].kind ==
-                CODE_ANONYMOUS)
+    VEC_EACH (raw, &capture->raw_frames) {
+        const struct mapped_file *file = capture_file_of(capture, raw);
+        if (file && file->kind == CODE_ANONYMOUS)
             return true;
+    }
     return false;
 }
 
-pconv_error *snapshot_map_withhold(pconv_builder *builder)
+pconv_error *snapshot_map_withhold(struct capture *capture)
 {
-    if (!builder->untimed.needs_times || !has_unlisted_code(builder))
+    if (!capture->untimed.needs_times || !has_unlisted_code(capture))
         return NULL;
     AUTO_FREE uint64_t *sightings = NULL;
-    for (uint32_t source = 0; source < builder->jit.sources.count; source++) {
-        if (!snapshot_map_is(builder, &builder->jit.sources.items[source]))
+    for (uint32_t source = 0; source < capture->code.jit.sources.count; source++) {
+        if (!snapshot_map_is(capture, &capture->code.jit.sources.items[source]))
             continue;
         if (!sightings) {
-            TRY_ALLOC(sightings = calloc(builder->profile->frames.count, sizeof *sightings));
-            find_last_sightings(builder, sightings);
+            TRY_ALLOC(sightings = calloc(capture->profile->frames.count, sizeof *sightings));
+            find_last_sightings(capture, sightings);
         }
-        TRY(withhold_from(builder, source, sightings));
+        TRY(withhold_from(capture, source, sightings));
     }
     return NULL;
 }

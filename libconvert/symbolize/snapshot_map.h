@@ -6,9 +6,9 @@
  */
 #pragma once
 
-#include "ingest/builder.h"
+#include "symbolize/capture.h"
 
-bool snapshot_map_is(const pconv_builder *builder, const struct jit_source *source);
+bool snapshot_map_is(const struct capture *capture, const struct jit_source *source);
 
 /* Adds an amendment for each frame that loses its name. It needs the stacks as recorded. */
-MUST_CHECK pconv_error *snapshot_map_withhold(pconv_builder *builder);
+MUST_CHECK pconv_error *snapshot_map_withhold(struct capture *capture);

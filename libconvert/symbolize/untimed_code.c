@@ -1,7 +1,7 @@
 #include "symbolize/untimed_code.h"
 
-#include "ingest/builder.h"
 #include "symbolize/snapshot_map.h"
+#include "symbolize/symbolizer.h"
 #include "symbols/jit/ambiguity.h"
 
 #define MOST_PERIODS 1024
@@ -12,23 +12,23 @@
 
 #define NEVER ((struct validity){UINT64_MAX, 0})
 
-void untimed_code_prepare(pconv_builder *builder)
+void untimed_code_prepare(struct capture *capture)
 {
-    const struct origin *origin = &builder->origin;
-    struct untimed_code *untimed = &builder->untimed;
+    const struct origin *origin = &capture->code.origin;
+    struct untimed_code *untimed = &capture->untimed;
     untimed->period_length =
         MAX((origin->last_time - origin->first_time) / MOST_PERIODS + 1, SHORTEST_PERIOD);
-    VEC_EACH (source, &builder->jit.sources)
+    VEC_EACH (source, &capture->code.jit.sources)
         untimed->needs_times |=
             origin->has_times && !source->is_timed &&
-            (source->table->ranges.has_overlaps || snapshot_map_is(builder, source));
+            (source->table->ranges.has_overlaps || snapshot_map_is(capture, source));
 }
 
-void untimed_code_date(const pconv_builder *builder, struct jit_hit hit, uint64_t when,
+void untimed_code_date(const struct capture *capture, struct jit_hit hit, uint64_t when,
                        struct raw_frame *raw, struct validity *validity)
 {
-    const struct jit_source *source = &builder->jit.sources.items[hit.source];
-    const struct origin *origin = &builder->origin;
+    const struct jit_source *source = &capture->code.jit.sources.items[hit.source];
+    const struct origin *origin = &capture->code.origin;
     /* A jitdump's times are of no use to an input that has none, such as a BPF tool's counts. */
     if ((source->is_timed && origin->has_times) || !source->table->ranges.has_overlaps)
         return;
@@ -40,13 +40,13 @@ void untimed_code_date(const pconv_builder *builder, struct jit_hit hit, uint64_
     if (!jit_address_is_reused(source->table, raw_frame_target(raw)))
         return;
     raw->period = UNDATED;
-    if (!builder->untimed.needs_times)
+    if (!capture->untimed.needs_times)
         return;
     validity_narrow(validity, when, origin->first_time);
     validity_narrow(validity, when, saturating_add(origin->last_time, 1));
     if (when < origin->first_time || when > origin->last_time)
         return;
-    uint64_t length = builder->untimed.period_length, period = (when - origin->first_time) / length;
+    uint64_t length = capture->untimed.period_length, period = (when - origin->first_time) / length;
     raw->period = (uint16_t)(period + 1);
     validity_narrow(validity, when, origin->first_time + period * length);
     validity_narrow(validity, when, saturating_add(origin->first_time + period * length, length));
@@ -57,37 +57,37 @@ static void widen(struct validity *times, struct validity by)
     *times = (struct validity){MIN(times->first, by.first), MAX(times->last, by.last)};
 }
 
-pconv_error *untimed_code_note(pconv_builder *builder, const struct new_sample *samples,
+pconv_error *untimed_code_note(struct capture *capture, const struct new_sample *samples,
                                size_t count)
 {
-    struct untimed_code *untimed = &builder->untimed;
+    struct untimed_code *untimed = &capture->untimed;
     for (const struct new_sample *sample = samples; sample < samples + count; sample++) {
         uint32_t stack = sample->stack;
-        if (stack < builder->first_stack)
+        if (stack < capture->stacks.first)
             continue;
-        while (untimed->stack_times.count <= stack - builder->first_stack)
+        while (untimed->stack_times.count <= stack - capture->stacks.first)
             TRY(vec_push(&untimed->stack_times, NEVER));
-        widen(&untimed->stack_times.items[stack - builder->first_stack],
+        widen(&untimed->stack_times.items[stack - capture->stacks.first],
               sample->time == NO_TIME ? ALWAYS : (struct validity){sample->time, sample->time});
     }
     return NULL;
 }
 
-static pconv_error *find_frame_times(const pconv_builder *builder, struct validity **times)
+static pconv_error *find_frame_times(const struct capture *capture, struct validity **times)
 {
-    const struct profile *profile = builder->profile;
+    const struct profile *profile = capture->profile;
     TRY_ALLOC(*times = calloc(profile->frames.count + 1, sizeof **times));
-    for (size_t frame = 0; frame < profile->frames.count; frame++)
-        (*times)[frame] = builder->untimed.needs_times ? NEVER : ALWAYS;
-    for (size_t id = 0; id < builder->untimed.stack_times.count; id++) {
-        struct stack stack = profile->stacks.items[builder->first_stack + id];
+    for (size_t frame = capture->frames.first; frame < capture->frames.end; frame++)
+        (*times)[frame] = capture->untimed.needs_times ? NEVER : ALWAYS;
+    for (size_t id = 0; id < capture->untimed.stack_times.count; id++) {
+        struct stack stack = profile->stacks.items[capture->stacks.first + id];
         for (uint32_t depth = 0; depth < stack.depth; depth++)
-            widen(&(*times)[stack.frames[depth]], builder->untimed.stack_times.items[id]);
+            widen(&(*times)[stack.frames[depth]], capture->untimed.stack_times.items[id]);
     }
     return NULL;
 }
 
-static pconv_error *decide_frame(pconv_builder *builder, struct ambiguity *ambiguity,
+static pconv_error *decide_frame(struct capture *capture, struct ambiguity *ambiguity,
                                  const struct code_sighting *sighting, struct raw_frame *raw)
 {
     struct possible_codes possible;
@@ -103,7 +103,7 @@ static pconv_error *decide_frame(pconv_builder *builder, struct ambiguity *ambig
     TRY(ambiguity_doubts_line(ambiguity, &possible, &doubts_line));
     if (!name && !doubts_line)
         return NULL;
-    struct untimed_code *untimed = &builder->untimed;
+    struct untimed_code *untimed = &capture->untimed;
     uint32_t pooled;
     TRY(pool_intern(&untimed->names, name, &pooled));
     return vec_push(&untimed->amendments,
@@ -111,12 +111,12 @@ static pconv_error *decide_frame(pconv_builder *builder, struct ambiguity *ambig
                                        pool_text(&untimed->names, pooled)});
 }
 
-static pconv_error *decide_reused(pconv_builder *builder, uint32_t source,
+static pconv_error *decide_reused(struct capture *capture, uint32_t source,
                                   const struct validity *times)
 {
     AUTO_FREE VEC(struct code_sighting) sightings = {0};
     AUTO_FREE VEC(struct raw_frame *) frames = {0};
-    VEC_EACH (raw, &builder->raw_frames) {
+    VEC_EACH (raw, &capture->raw_frames) {
         if (raw->jit != source || times[raw->frame].first > times[raw->frame].last)
             continue;
         TRY(vec_push(&frames, raw));
@@ -125,30 +125,30 @@ static pconv_error *decide_reused(pconv_builder *builder, uint32_t source,
                                             raw->period == UNDATED ? ALWAYS : times[raw->frame]}));
     }
     SCOPED(ambiguity_deinit)
-    struct ambiguity ambiguity = {.table = builder->jit.sources.items[source].table,
-                                  .as_written = builder->options->no_demangle};
+    struct ambiguity ambiguity = {.table = capture->code.jit.sources.items[source].table,
+                                  .as_written = capture->symbolizer->options->no_demangle};
     TRY(jit_reuse_narrow(ambiguity.table, sightings.items, sightings.count));
     for (size_t i = 0; i < frames.count; i++)
         if (frames.items[i]->period)
-            TRY(decide_frame(builder, &ambiguity, &sightings.items[i], frames.items[i]));
-    builder->has_equal_frames = true;
+            TRY(decide_frame(capture, &ambiguity, &sightings.items[i], frames.items[i]));
+    capture->symbolizer->has_equal_frames = true;
     return NULL;
 }
 
-pconv_error *untimed_code_decide(pconv_builder *builder)
+pconv_error *untimed_code_decide(struct capture *capture)
 {
-    AUTO_FREE bool *is_reused = calloc(builder->jit.sources.count + 1, sizeof *is_reused);
+    AUTO_FREE bool *is_reused = calloc(capture->code.jit.sources.count + 1, sizeof *is_reused);
     TRY_ALLOC(is_reused);
-    VEC_EACH (raw, &builder->raw_frames)
+    VEC_EACH (raw, &capture->raw_frames)
         if (raw->period)
             is_reused[raw->jit] = true;
     AUTO_FREE struct validity *times = NULL;
-    for (uint32_t source = 0; source < builder->jit.sources.count; source++) {
+    for (uint32_t source = 0; source < capture->code.jit.sources.count; source++) {
         if (!is_reused[source])
             continue;
         if (!times)
-            TRY(find_frame_times(builder, &times));
-        TRY(decide_reused(builder, source, times));
+            TRY(find_frame_times(capture, &times));
+        TRY(decide_reused(capture, source, times));
     }
     return NULL;
 }
@@ -188,13 +188,13 @@ static int compare_amendments(const void *left, const void *right, void *context
     return order || a->kind != AMEND_RENAME ? order : strcmp(a->name, b->name);
 }
 
-pconv_error *untimed_code_finish(pconv_builder *builder)
+pconv_error *untimed_code_finish(struct capture *capture)
 {
-    struct untimed_code *untimed = &builder->untimed;
+    struct untimed_code *untimed = &capture->untimed;
     if (untimed->amendments.count)
         qsort_r(untimed->amendments.items, untimed->amendments.count,
-                sizeof *untimed->amendments.items, compare_amendments, builder->profile);
+                sizeof *untimed->amendments.items, compare_amendments, capture->profile);
     VEC_EACH (amendment, &untimed->amendments)
-        TRY(amend(builder->profile, *amendment));
+        TRY(amend(capture->profile, *amendment));
     return NULL;
 }

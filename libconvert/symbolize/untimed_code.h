@@ -9,8 +9,7 @@
 #include "model/samples.h"
 #include "symbols/jit/index.h"
 
-#include <libconvert/builder.h>
-
+struct capture;
 struct raw_frame;
 
 enum amendment_kind {
@@ -36,21 +35,21 @@ struct untimed_code {
 };
 
 /* Once the JIT files are open. */
-void untimed_code_prepare(pconv_builder *builder);
+void untimed_code_prepare(struct capture *capture);
 
 /* Sets the period of a frame that was found in generated code. Any thread may call it. */
-void untimed_code_date(const pconv_builder *builder, struct jit_hit hit, uint64_t when,
+void untimed_code_date(const struct capture *capture, struct jit_hit hit, uint64_t when,
                        struct raw_frame *raw, struct validity *validity);
 
 /* For samples that have just joined the profile. */
-MUST_CHECK pconv_error *untimed_code_note(pconv_builder *builder, const struct new_sample *samples,
+MUST_CHECK pconv_error *untimed_code_note(struct capture *capture, const struct new_sample *samples,
                                           size_t count);
 
 /* After the last sample, and before the frames are named. */
-MUST_CHECK pconv_error *untimed_code_decide(pconv_builder *builder);
+MUST_CHECK pconv_error *untimed_code_decide(struct capture *capture);
 
 /* Once they have their names. */
-MUST_CHECK pconv_error *untimed_code_finish(pconv_builder *builder);
+MUST_CHECK pconv_error *untimed_code_finish(struct capture *capture);
 
 static inline void untimed_code_deinit(struct untimed_code *untimed)
 {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/settings.h"
 #include "base/table.h"
 #include "symbols/names.h"
+#include "symbols/options.h"
 
 /* One step of a chain, in the source's own words. Its strings must outlive the answers. */
 struct source_frame {
@@ -34,7 +34,7 @@ struct answer_line {
 
 /* A zeroed struct with its options set is empty. */
 struct answers {
-    const pconv_options *options;
+    const struct symbol_options *options;
     bool keeps_nameless;           /* a line that lies in no function is an answer too */
     VEC(struct answer_line) lines; /* of each address in turn, innermost first */
     VEC(size_t) ends;              /* of each address's lines; it has none if it is unnamed */

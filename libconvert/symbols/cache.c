@@ -1,7 +1,7 @@
 #include "symbols/cache.h"
 
-#include "io/file.h"
 #include "base/hash_index.h"
+#include "io/file.h"
 #include "io/memory_limits.h"
 #include "symbols/elf/library.h"
 

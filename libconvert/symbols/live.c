@@ -5,8 +5,7 @@
 
 #include <stdio.h>
 
-bool live_is_running(const struct locator *locator, const struct history *history,
-                     uint32_t space)
+bool live_is_running(const struct locator *locator, const struct history *history, uint32_t space)
 {
     char path[64];
     struct stat program;

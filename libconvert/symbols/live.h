@@ -6,8 +6,7 @@
 
 /* Whether the space's pid is a process of this machine that runs the program which the space
  * mapped. */
-bool live_is_running(const struct locator *locator, const struct history *history,
-                     uint32_t space);
+bool live_is_running(const struct locator *locator, const struct history *history, uint32_t space);
 
 /* The pid that a process has in its own pid namespace. */
 int32_t live_inner_pid(int32_t pid);

@@ -1,14 +1,14 @@
 /* Everything that finding symbols for one input depends on. Read-only, so threads share it. */
 #pragma once
 
-#include "base/settings.h"
 #include "process/file_table.h"
 #include "process/origin.h"
 #include "symbols/host.h"
+#include "symbols/options.h"
 #include "symbols/symbol_store.h"
 
 struct locator {
-    const pconv_options *options;
+    const struct symbol_options *options;
     struct symbol_store *store;
     const struct origin *origin;
     const struct mapped_file *kernel; /* as recorded; may be NULL */

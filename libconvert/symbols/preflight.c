@@ -17,7 +17,7 @@ static pconv_error *require(const char *option, const char *path, mode_t type)
     return NULL;
 }
 
-pconv_error *preflight_symbol_options(const pconv_options *options)
+pconv_error *preflight_symbol_options(const struct symbol_options *options)
 {
     const char *servers = getenv("DEBUGINFOD_URLS");
     if (options->debuginfod && (!servers || !*servers))

@@ -76,7 +76,7 @@ static pconv_error *open_by_kind(struct symbol_source *source, const struct loca
     case CODE_ANONYMOUS:
         source_explain(source, "generated code that %s",
                        locator->options->no_jit ? "--no-jit leaves unnamed"
-                                                   : "no perf map or jitdump lists");
+                                                : "no perf map or jitdump lists");
         break;
     case CODE_OPAQUE:
         source_explain(source, "there are no symbols for this kind of code");
@@ -162,6 +162,13 @@ static pconv_error *look_up_addresses(struct look_up *look_up, const uint64_t *a
                   : answer(look_up, addresses[i], &(struct source_frame){0}, 1));
     }
     return NULL;
+}
+
+pconv_error *source_report_refusal(const struct symbol_source *source, struct feedback *feedback)
+{
+    if (!source->warning.size)
+        return NULL;
+    return feedback_warn(feedback, "%.*s", (int)source->warning.size, source->warning.data);
 }
 
 pconv_error *source_report_gaps(const struct symbol_source *source, const struct answers *answers,

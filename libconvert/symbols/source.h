@@ -5,8 +5,8 @@
 #include "symbols/dwarf/units.h"
 #include "symbols/go/table.h"
 #include "symbols/jit/index.h"
-#include "symbols/symbol_table.h"
 #include "symbols/locator.h"
+#include "symbols/symbol_table.h"
 
 /* Offsets from `offset` up to `end` stand for the addresses from `address` on. */
 struct placement {
@@ -43,8 +43,7 @@ struct symbol_source {
  * Missing, stale or damaged symbols are no error: the source then names nothing, and has a
  * reason. Call source_close whether or not this succeeds. Any thread may open a source.
  */
-MUST_CHECK pconv_error *source_open(struct symbol_source *source,
-                                    const struct locator *locator,
+MUST_CHECK pconv_error *source_open(struct symbol_source *source, const struct locator *locator,
                                     const struct mapped_file *file);
 MUST_CHECK pconv_error *source_open_jit(struct symbol_source *source, const struct jit_source *jit);
 void source_close(struct symbol_source *source);
@@ -52,6 +51,10 @@ void source_close(struct symbol_source *source);
 /* Answers ascending offsets, from any number of threads. The answers borrow from the source. */
 MUST_CHECK pconv_error *source_look_up(const struct symbol_source *source, const uint64_t *offsets,
                                        size_t count, struct answers *answers);
+
+/* Warns of symbols that were there but could not be used. */
+MUST_CHECK pconv_error *source_report_refusal(const struct symbol_source *source,
+                                              struct feedback *feedback);
 
 /* Passes on what the look-ups found to be missing. */
 MUST_CHECK pconv_error *source_report_gaps(const struct symbol_source *source,

@@ -2,6 +2,7 @@
 
 #include "base/decimal.h"
 #include "io/file.h"
+#include "symbols/locator.h"
 #include "symbols/preflight.h"
 
 #include <inttypes.h>
@@ -50,10 +51,9 @@ static pconv_error *hold_bundle(struct symbol_store *store, const char *path)
     return vec_push(&store->bundles, (struct held_bundle){path, bundle, entry});
 }
 
-pconv_error *symbol_store_open(struct symbol_store *store, const pconv_options *options,
-                           pconv_cache *cache)
+pconv_error *symbol_store_open(struct symbol_store *store, const struct symbol_options *options,
+                               pconv_cache *cache)
 {
-    store->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     TRY(preflight_symbol_options(options));
     /* Files are packed as they are opened, and a shared cache would spare opening some. */
     if (!cache || options->pack)
@@ -62,7 +62,7 @@ pconv_error *symbol_store_open(struct symbol_store *store, const pconv_options *
     uint64_t limit;
     if (options->memory_limit && decimal_parse_size(options->memory_limit, &limit))
         cache_suggest_limit(store->cache, limit);
-    VEC_EACH (path, &options->symbols)
+    VEC_EACH (path, &options->bundles)
         TRY(hold_bundle(store, *path));
     return options->pack ? bundle_create(&store->pack) : NULL;
 }
@@ -73,8 +73,8 @@ void symbol_store_close(struct symbol_store *store)
         cache_release(held->entry);
     free(store->bundles.items);
     bundle_destroy(store->pack);
-    pool_deinit(&store->found_ids);
-    string_list_deinit(&store->found_paths);
+    free(store->binaries.items);
+    pool_deinit(&store->listed);
     pconv_cache_free(store->own_cache);
 }
 
@@ -97,7 +97,7 @@ struct want want_for(const char *role, const char *format, ...)
 }
 
 pconv_error *symbol_store_get(const struct symbol_store *store, const struct want *want, int *fd,
-                          struct text *name)
+                              struct text *name)
 {
     VEC_EACH (held, &store->bundles) {
         const struct bundle_member *member =
@@ -112,7 +112,7 @@ pconv_error *symbol_store_get(const struct symbol_store *store, const struct wan
 }
 
 pconv_error *symbol_store_get_elf(const struct symbol_store *store, const struct want *want,
-                              struct elf_file **file)
+                                  struct elf_file **file)
 {
     AUTO_CLOSE int fd = -1;
     AUTO_FREE struct text name = {0};
@@ -120,31 +120,27 @@ pconv_error *symbol_store_get_elf(const struct symbol_store *store, const struct
     return elf_file_adopt(name.data, &fd, file);
 }
 
-pconv_error *symbol_store_remember(struct symbol_store *store, const struct elf_file *binary)
+pconv_error *symbol_store_list_binaries(struct symbol_store *store, const struct locator *locator)
 {
-    uint32_t id;
-    pthread_mutex_lock(&store->lock);
-    pconv_error *error =
-        pool_intern(&store->found_ids, build_id_text(&binary->build_id).hex, &id);
-    if (!error && id > store->found_paths.count)
-        error = string_list_add(&store->found_paths, binary->path);
-    pthread_mutex_unlock(&store->lock);
-    return error;
-}
-
-void symbol_store_recall(struct symbol_store *store, const struct build_id *id, struct text *path)
-{
-    pthread_mutex_lock(&store->lock);
-    uint32_t found = pool_find(&store->found_ids, build_id_text(id).hex);
-    if (found && found <= store->recallable)
-        text_add(path, store->found_paths.items[found - 1]);
-    pthread_mutex_unlock(&store->lock);
+    AUTO_FREE struct text key = {0};
+    VEC_EACH (file, &locator->files->files) {
+        if (file->kind != CODE_ELF || !file->build_id.size)
+            continue;
+        key.size = 0;
+        text_format(&key, "%s\n%s\n%s", build_id_text(&file->build_id).hex, file->path,
+                    locator->input_folder ? locator->input_folder : "");
+        TRY(text_error(&key));
+        uint32_t id;
+        TRY(pool_intern_bytes(&store->listed, key.data, key.size, &id));
+        if (id > store->binaries.count)
+            TRY(vec_push(&store->binaries, (struct listed_binary){locator, file}));
+    }
+    return NULL;
 }
 
 pconv_error *symbol_store_note(const struct symbol_store *store, const struct want *want,
-                           const char *origin, int fd)
+                               const char *origin, int fd)
 {
-    return store->pack && *want->key
-               ? bundle_add(store->pack, want->role, want->key, origin, fd)
-               : NULL;
+    return store->pack && *want->key ? bundle_add(store->pack, want->role, want->key, origin, fd)
+                                     : NULL;
 }

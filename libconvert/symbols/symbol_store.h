@@ -1,13 +1,12 @@
 /* Where one job's symbols come from besides this machine's folders, and where they are packed. */
 #pragma once
 
-#include "base/settings.h"
 #include "base/text.h"
 #include "symbols/bundle/bundle.h"
 #include "symbols/cache.h"
 #include "symbols/elf/file.h"
+#include "symbols/options.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 struct held_bundle {
@@ -16,22 +15,31 @@ struct held_bundle {
     struct cache_entry *entry;
 };
 
+struct locator;
+struct mapped_file;
+
+struct listed_binary {
+    const struct locator *locator;
+    const struct mapped_file *file;
+};
+
 /* Once open, any thread may use it. */
 struct symbol_store {
     pconv_cache *cache, *own_cache;
     VEC(struct held_bundle) bundles;
     struct bundle *pack;          /* NULL unless a bundle is to be written */
     atomic_bool server_is_silent; /* so debuginfod is not waited for again */
-    pthread_mutex_t lock;         /* guards the next two */
-    struct string_pool found_ids; /* build ids of the binaries that earlier inputs led to */
-    string_list found_paths;      /* by that string, less one */
-    size_t recallable; /* those of finished inputs; the rest depend on the threads' timing */
+
+    /* Where the inputs so far had binaries with build ids. This changes only between threads' work.
+     */
+    VEC(struct listed_binary) binaries;
+    struct string_pool listed; /* so that each id, path and folder is there once */
 };
 
 /* Checks the options' files too. The cache may be NULL. Call symbol_store_close whether or not this
  * succeeds. */
-MUST_CHECK pconv_error *symbol_store_open(struct symbol_store *store, const pconv_options *options,
-                                      pconv_cache *cache);
+MUST_CHECK pconv_error *symbol_store_open(struct symbol_store *store,
+                                          const struct symbol_options *options, pconv_cache *cache);
 /* Accepts zeroed supplies. */
 void symbol_store_close(struct symbol_store *store);
 
@@ -46,23 +54,22 @@ PRINTF_LIKE(2, 3) struct want want_for(const char *role, const char *format, ...
 
 /* Sets *fd to the file from a bundle, or leaves it -1. `name` gets what to call it. */
 MUST_CHECK pconv_error *symbol_store_get(const struct symbol_store *store, const struct want *want,
-                                     int *fd, struct text *name);
-MUST_CHECK pconv_error *symbol_store_get_elf(const struct symbol_store *store, const struct want *want,
-                                         struct elf_file **file);
+                                         int *fd, struct text *name);
+MUST_CHECK pconv_error *symbol_store_get_elf(const struct symbol_store *store,
+                                             const struct want *want, struct elf_file **file);
 
-/* One input's path may lead to a binary that another's does not. Appends nothing for an unknown id.
- */
-MUST_CHECK pconv_error *symbol_store_remember(struct symbol_store *store, const struct elf_file *binary);
-void symbol_store_recall(struct symbol_store *store, const struct build_id *id, struct text *path);
+/* One input's path may lead to a binary that another's does not. The locator is borrowed. */
+MUST_CHECK pconv_error *symbol_store_list_binaries(struct symbol_store *store,
+                                                   const struct locator *locator);
 
 /* Says that a file was used, so that it is packed. */
 MUST_CHECK pconv_error *symbol_store_note(const struct symbol_store *store, const struct want *want,
-                                      const char *origin, int fd);
+                                          const char *origin, int fd);
 
 /* Accepts a NULL file. */
 MUST_CHECK static inline pconv_error *symbol_store_note_elf(const struct symbol_store *store,
-                                                        const struct want *want,
-                                                        const struct elf_file *file)
+                                                            const struct want *want,
+                                                            const struct elf_file *file)
 {
     return file ? symbol_store_note(store, want, file->path, file->fd) : NULL;
 }

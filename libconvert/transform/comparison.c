@@ -66,12 +66,11 @@ static pconv_error *list_runs(struct comparison *comparison, struct profile *pro
 }
 
 pconv_error *comparison_init(struct comparison *comparison, struct profile *profile,
-                             uint32_t compared, const pconv_options *options)
+                             uint32_t compared, struct comparison_method method)
 {
-    bool weighs_counts =
-        options->weight == WEIGH_SAMPLES && !profile->events.items[compared].lacks_counts;
+    bool weighs_counts = method.counts_samples && !profile->events.items[compared].lacks_counts;
     TRY(profile_keep_event(profile, compared, weighs_counts));
-    TRY(list_runs(comparison, profile, options->normalize));
+    TRY(list_runs(comparison, profile, method.normalizes));
     VEC_EACH (sample, &profile->samples) {
         int64_t samples = event_samples(profile, &profile->events.items[sample->event],
                                         sample->count, sample->weight);

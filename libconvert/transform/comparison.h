@@ -1,8 +1,12 @@
 /* Two sides, each of one or more runs. The profile keeps their means, and this keeps the runs. */
 #pragma once
 
-#include "base/settings.h"
 #include "model/profile.h"
+
+struct comparison_method {
+    bool counts_samples; /* instead of their weights */
+    bool normalizes;     /* scales the base to the total of the other side */
+};
 
 struct run {
     bool is_base;
@@ -23,7 +27,7 @@ struct comparison {
 
 /* Leaves the profile with two events: 0 is the mean of the runs like `event`, and 1 the base's. */
 MUST_CHECK pconv_error *comparison_init(struct comparison *comparison, struct profile *profile,
-                                        uint32_t event, const pconv_options *options);
+                                        uint32_t event, struct comparison_method method);
 void comparison_deinit(struct comparison *comparison);
 
 /* What one run has of something. */

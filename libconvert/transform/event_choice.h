@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "model/profile.h"
+#include "model/like_events.h"
 
 /* An input's default, else the event with most samples, the first of them in a tie; NO_ID if there
  * are no events. */
@@ -10,11 +10,6 @@ uint32_t profile_main_event(const struct profile *profile);
 
 /* Appends the events as "cycles (12 samples), ...". */
 void profile_describe_events(const struct profile *profile, struct text *text);
-
-/* Whether they measure the same, in two inputs or on the two sides of a comparison. */
-bool events_are_alike(const struct profile *profile, const struct event *a, const struct event *b);
-/* The base's event that goes with this one, or NO_ID. */
-uint32_t profile_base_event(const struct profile *profile, uint32_t event);
 
 /* The name may leave out modifiers and the PMU, or be that of the event's count in a pprof. */
 MUST_CHECK pconv_error *profile_find_event(const struct profile *profile, const char *name,

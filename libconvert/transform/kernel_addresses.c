@@ -2,6 +2,7 @@
 
 #include "base/scan.h"
 #include "base/sort.h"
+#include "model/stand_ins.h"
 
 #include <inttypes.h>
 #include <stdio.h>

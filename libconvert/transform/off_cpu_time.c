@@ -1,19 +1,10 @@
 #include "transform/off_cpu_time.h"
 
+#include "model/kernel_names.h"
 #include "model/rewrite.h"
 #include "model/samples.h"
 
 #include <fnmatch.h>
-
-bool kernel_name_is_tracers(const char *name)
-{
-    /* A program is named by its tag, unlike bpf_prog_load. */
-    bool is_program = starts_with(name, "bpf_prog_") &&
-                      strspn(name + strlen("bpf_prog_"), "0123456789abcdef") >= 8;
-    return is_program || strstr(name, "bpf_trace_") || starts_with(name, "bpf_get_stack") ||
-           starts_with(name, "bpf_trampoline_") || starts_with(name, "perf_trace_") ||
-           starts_with(name, "__traceiter_") || same_text(name, "trace_call_bpf");
-}
 
 static bool is_schedulers(const struct profile *profile, uint32_t frame)
 {
@@ -64,17 +55,17 @@ static bool is_wait(const struct profile *profile, const struct sample *sample)
     return profile->events.items[sample->event].is_default;
 }
 
-pconv_error *profile_show_waiting(struct profile *profile, const pconv_options *options)
+pconv_error *profile_show_waiting(struct profile *profile, bool wall)
 {
     bool is_there = false;
     VEC_EACH (event, &profile->events)
         is_there |= event->is_default =
-            same_text(profile_text(profile, event->name), waiting_event_name(options));
+            same_text(profile_text(profile, event->name), waiting_event_name(wall));
     if (!is_there)
         return error_new(
             PCONV_ERROR_INPUT,
             "--%s needs a perf.data with context switches, or an input that has such an event; for a dump that holds only waits, leave it out and give their --unit",
-            waiting_event_name(options));
+            waiting_event_name(wall));
     VEC_EACH (sample, &profile->samples) {
         struct stack stack = profile->stacks.items[sample->stack];
         uint32_t trimmed = 0;

@@ -2,21 +2,11 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "process/stack_walk.h"
 
 #include <elfutils/libdw.h>
 
 #define MOST_REGISTERS 33
-
-enum stack_ending {
-    ENDS_WHOLE,
-    ENDS_WITH_COPY,      /* the rest was not copied */
-    ENDS_WITHOUT_RULE,   /* nothing says where the caller is */
-    ENDS_AT_DEPTH_LIMIT, /* of the kernel's own walk */
-    ENDS_UNSUPPORTED,
-    ENDS_WITHOUT_FRAME_POINTER, /* the kernel's walk stopped or went astray in compiled code */
-    ENDS_IN_GENERATED_CODE,     /* the same in a JIT's code */
-    STACK_ENDINGS,
-};
 
 struct machine_state {
     uint64_t address;

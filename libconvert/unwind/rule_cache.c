@@ -212,8 +212,7 @@ static pconv_error *find_or_compile(struct rule_cache *table, uint64_t address,
     return table_intern(&table->compiled, &compiled, sizeof address, &at);
 }
 
-pconv_error *rule_cache_find(struct rule_cache *table, uint64_t address,
-                               const struct rule **rule)
+pconv_error *rule_cache_find(struct rule_cache *table, uint64_t address, const struct rule **rule)
 {
     pthread_mutex_lock(&table->lock);
     pconv_error *error = find_or_compile(table, address, rule);

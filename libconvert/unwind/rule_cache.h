@@ -18,7 +18,7 @@ extern const struct cache_kind rule_cache_kind;
 
 /* Sets *rule to NULL where the file says nothing. The rule lives as long as the table. */
 MUST_CHECK pconv_error *rule_cache_find(struct rule_cache *table, uint64_t address,
-                                          const struct rule **rule);
+                                        const struct rule **rule);
 
 /* Asks the same sources, and keeps nothing. */
 struct frame_use rule_cache_describe(const struct rule_cache *table, uint64_t address);

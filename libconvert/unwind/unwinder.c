@@ -53,11 +53,6 @@ void unwinder_destroy(struct unwinder *unwinder)
     free(unwinder);
 }
 
-const struct architecture *unwinder_architecture(const struct unwinder *unwinder)
-{
-    return unwinder->architecture;
-}
-
 static pconv_error *open_table(const struct unwinder *unwinder, const struct mapped_file *mapped,
                                struct unwound_file *unwound, int which)
 {
@@ -117,8 +112,7 @@ static pconv_error *find_in_file(struct unwinder *unwinder, const struct region 
             break;
         VEC_EACH (placement, &unwinder->files[region->file].source.placements)
             if (offset >= placement->offset && offset < placement->end)
-                TRY(rule_cache_find(table, offset - placement->offset + placement->address,
-                                      rule));
+                TRY(rule_cache_find(table, offset - placement->offset + placement->address, rule));
     }
     return NULL;
 }

@@ -10,12 +10,9 @@ struct unwinder;
 /* Everything is borrowed. Destroy *unwinder whether or not this succeeds. */
 MUST_CHECK pconv_error *unwinder_create(const struct architecture *architecture,
                                         const struct history *history, const struct jit_index *jit,
-                                        const struct locator *locator,
-                                        struct unwinder **unwinder);
+                                        const struct locator *locator, struct unwinder **unwinder);
 /* Accepts NULL. */
 void unwinder_destroy(struct unwinder *unwinder);
-
-const struct architecture *unwinder_architecture(const struct unwinder *unwinder);
 
 /* Both fall back on the frame pointer, so there always is a rule. It lives as long as the unwinder.
  */

@@ -1,7 +1,7 @@
 #include "views/ranking.h"
 
-#include "views/captions.h"
 #include "model/paths.h"
+#include "views/captions.h"
 
 #include <math.h>
 

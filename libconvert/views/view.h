@@ -1,18 +1,18 @@
 /* What one output shows of a profile. */
 #pragma once
 
-#include "base/settings.h"
 #include "model/profile.h"
+#include "views/options.h"
 
 #include <libconvert/profile.h>
 
 struct pconv_profile {
     const struct profile *profile;
-    const pconv_options *options;
+    const struct render_options *options;
     uint32_t main_event; /* the only one, for formats that show one; NO_ID if there is none */
     uint32_t base_event; /* what that is compared with, at the same scale; or NO_ID */
-    struct conversion *owner;
     const struct comparison *comparison; /* NULL unless there is a base */
+    unsigned threads;                    /* that an emitter may use */
 };
 
 static inline const struct event *view_event(const pconv_profile *view)

@@ -1,8 +1,8 @@
 /* Whole conversions, so that the emitters meet whatever a reader lets through. */
 #include "targets.h"
 
+#include "convert/format_list.h"
 #include "io/input.h"
-#include "formats/format.h"
 
 /* The size picks one, so that a specimen stays a plain file of its format. */
 static const struct variant {

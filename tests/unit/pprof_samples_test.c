@@ -1,8 +1,8 @@
 /* The samples that are put together by hand, against protobuf-c's own encoding of them. */
 #include "formats/pprof/samples.h"
 #include "model/samples.h"
-#include "views/tally.h"
 #include "tests/unit/support.h"
+#include "views/tally.h"
 
 #include <profile.pb-c.h>
 

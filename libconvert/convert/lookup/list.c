@@ -1,8 +1,8 @@
 /* Listing the symbols, and writing them or their code to a file. */
+#include "convert/lookup/space.h"
+#include "convert/overlap.h"
 #include "io/file.h"
 #include "io/output.h"
-#include "convert/overlap.h"
-#include "convert/lookup/space.h"
 #include "symbols/jit/spelling.h"
 
 #include <inttypes.h>
@@ -42,8 +42,8 @@ static pconv_error *deliver(struct listing *listing, pconv_symbol symbol,
 static pconv_error *list_generated(struct listing *listing, uint32_t source)
 {
     const pconv_symbols *symbols = listing->symbols;
-    const struct jit_table *table = symbols->jit.sources.items[source].table;
-    bool as_written = listing->jit_as_written || symbols->locator.options->no_demangle;
+    const struct jit_table *table = symbols->code.jit.sources.items[source].table;
+    bool as_written = listing->jit_as_written || symbols->options->symbols.no_demangle;
     for (uint32_t id = 0; id < table->codes.count && !listing->is_over; id++) {
         const struct jit_code *code = &table->codes.items[id];
         struct validity ignored = ALWAYS;
@@ -61,9 +61,9 @@ static pconv_error *list_generated(struct listing *listing, uint32_t source)
 
 static pconv_error *list_region(struct listing *listing, const struct region *region)
 {
-    struct part *part = &listing->symbols->parts.items[region->file];
-    TRY(part_open(listing->symbols, part));
-    const struct symbol_source *source = &part->source;
+    const struct symbol_source *source;
+    TRY(code_map_source(&listing->symbols->code, region->file, &source));
+    TRY(source_report_refusal(source, &listing->symbols->feedback));
     if (!source->symbols)
         return NULL;
     VEC_EACH (placement, &source->placements)
@@ -84,11 +84,11 @@ static pconv_error *list(pconv_symbols *symbols, pconv_symbol_fn *callback, void
 {
     SCOPED(listing_deinit)
     struct listing listing = {symbols, callback, context, jit_as_written,
-                              .spelled.options = symbols->locator.options};
-    VEC_EACH (region, &symbols->history.regions)
-        if (region->space != KERNEL_SPACE || symbols->locator.options->kallsyms)
+                              .spelled.options = &symbols->options->symbols};
+    VEC_EACH (region, &symbols->code.history.regions)
+        if (region->space != KERNEL_SPACE || symbols->options->symbols.kallsyms)
             TRY(list_region(&listing, region));
-    for (uint32_t source = 0; source < symbols->jit.sources.count; source++)
+    for (uint32_t source = 0; source < symbols->code.jit.sources.count; source++)
         TRY(list_generated(&listing, source));
     return NULL;
 }
@@ -103,9 +103,9 @@ static pconv_error *write_whole(const pconv_symbols *symbols, const char *path,
 {
     SCOPED(output_close) struct output output = {0};
     TRY(text_error(content));
-    TRY(refuse_overlap(path, symbols->locator.options, NULL,
-                       symbols->elf ? symbols->elf->path : NULL));
-    TRY(refuse_replacing(path, ROLE_SYMBOLS, symbols->locator.options));
+    TRY(refuse_overlap(path, symbols->options, NULL,
+                       symbols->code.given_file ? symbols->code.given_file->path : NULL));
+    TRY(refuse_replacing(path, ROLE_SYMBOLS, symbols->options));
     TRY(output_open(&output, path));
     if (is_binary && isatty(output.fd))
         return error_new(PCONV_ERROR_USAGE,
@@ -135,12 +135,13 @@ pconv_error *pconv_symbols_write_code(pconv_symbols *symbols, uint64_t address, 
 {
     struct validity ignored = ALWAYS;
     struct jit_hit hit =
-        jit_index_find(&symbols->jit, symbols->space, address, symbols->time, &ignored);
-    const struct jit_code *code = hit.source == NO_ID ? NULL : jit_index_code(&symbols->jit, hit);
+        jit_index_find(&symbols->code.jit, symbols->space, address, symbols->time, &ignored);
+    const struct jit_code *code =
+        hit.source == NO_ID ? NULL : jit_index_code(&symbols->code.jit, hit);
     if (!code || !code->bytes_at)
         return error_new(PCONV_ERROR_INPUT,
                          "no jitdump holds machine code for the address %#" PRIx64, address);
-    const char *dump = symbols->jit.sources.items[hit.source].found_at;
+    const char *dump = symbols->code.jit.sources.items[hit.source].found_at;
     struct stat status;
     AUTO_CLOSE int fd = file_open_regular(dump, &status);
     if (fd < 0)

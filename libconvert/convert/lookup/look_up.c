@@ -1,31 +1,16 @@
-#include "base/parallel.h"
+/* Puts addresses to the engine, and turns its answers into the public ones. */
 #include "convert/lookup/space.h"
+#include "model/profile.h"
+#include "symbolize/engine.h"
 #include "symbols/jit/ambiguity.h"
-
-#define SLICE 4096
-
-struct question {
-    uint64_t offset;
-    uint32_t part;
-    uint32_t answer;
-};
-
-/* Questions about one part, which one thread answers. */
-struct slice {
-    const struct question *questions;
-    size_t count;
-    struct answers answers;
-    pconv_frame *frames;
-};
 
 void forget_answers(pconv_symbols *symbols)
 {
-    VEC_EACH (slice, &symbols->slices) {
-        answers_deinit(&(*slice)->answers);
-        free((*slice)->frames);
-        free(*slice);
+    VEC_EACH (kept, &symbols->kept) {
+        answers_deinit(&kept->answers);
+        free(kept->frames);
     }
-    symbols->slices.count = symbols->answers.count = 0;
+    symbols->kept.count = symbols->answers.count = 0;
 }
 
 static uint64_t file_offset_of(const struct elf_file *elf, uint64_t address)
@@ -36,33 +21,25 @@ static uint64_t file_offset_of(const struct elf_file *elf, uint64_t address)
     return address;
 }
 
-/* Leaves question->part NO_ID for an address that lies in none. */
-static void place(const pconv_symbols *symbols, pconv_answer *answer, struct question *question)
+/* Fills in the answer's module and offset, if the address lies in any code. */
+static struct position place(const pconv_symbols *symbols, pconv_answer *answer)
 {
-    const struct history *history = &symbols->history;
-    uint64_t address = answer->offset = question->offset = answer->address;
-    struct validity ignored = ALWAYS;
-    struct jit_hit hit =
-        jit_index_find(&symbols->jit, symbols->space, address, symbols->time, &ignored);
-    if (hit.source != NO_ID) {
-        question->part = (uint32_t)history->files.files.count + hit.source;
-        question->offset =
-            jit_offset(symbols->jit.sources.items[hit.source].table, hit.code, address);
-        answer->module = symbols->jit.sources.items[hit.source].found_at;
-        return;
+    const struct code_map *map = &symbols->code;
+    uint64_t address = answer->offset = answer->address;
+    struct found_code code = code_map_find(map, symbols->space, address, symbols->time, &ALWAYS);
+    bool has_kernel = symbols->options->symbols.kallsyms || (map->origin.is_live && address >> 63);
+    if (code.generated.source == NO_ID && code.region == NO_ID && has_kernel)
+        code = code_map_find(map, KERNEL_SPACE, address, symbols->time, &ALWAYS);
+    struct position position = code_map_position(map, code, address);
+    const struct mapped_file *file = code_map_file(map, position.part);
+    if (file) {
+        const struct elf_file *given = map->given_file;
+        answer->offset = given ? file_offset_of(given, address) : position.offset;
+        answer->module = given ? given->path : file->path;
+    } else if (position.part != NO_ID) {
+        answer->module = code_map_jit(map, position.part)->found_at;
     }
-    uint32_t id = history_find_region(history, symbols->space, address, UINT64_MAX, &ignored);
-    if (id == NO_ID &&
-        (symbols->locator.options->kallsyms || (symbols->origin.is_live && address >> 63)))
-        id = history_find_region(history, KERNEL_SPACE, address, UINT64_MAX, &ignored);
-    if (id == NO_ID)
-        return;
-    const struct region *region = &history->regions.items[id];
-    question->part = region->file;
-    question->offset = address - region->start + region->offset;
-    answer->offset = symbols->elf ? file_offset_of(symbols->elf, address) : question->offset;
-    answer->module =
-        symbols->elf ? symbols->elf->path : history->files.files.items[region->file].path;
+    return position;
 }
 
 /* Takes from the latest code's frame what does not hold for earlier code at its address. */
@@ -87,97 +64,84 @@ static pconv_error *allow_for_reuse(struct ambiguity *ambiguity, uint64_t addres
     return NULL;
 }
 
-static pconv_error *mark_reused(const pconv_symbols *symbols, const struct jit_table *table,
-                                struct slice *slice)
+static pconv_error *mark_reused(const pconv_symbols *symbols, const struct slice *slice,
+                                struct kept_answers *kept)
 {
-    if (!symbols->marks_ambiguous || !table->ranges.has_overlaps ||
-        (table->is_dump && symbols->has_time))
+    const struct jit_source *jit = code_map_jit(&symbols->code, slice->inquiry->part);
+    if (!jit || !symbols->marks_ambiguous || !jit->table->ranges.has_overlaps ||
+        (jit->table->is_dump && symbols->has_time))
         return NULL;
     SCOPED(ambiguity_deinit)
-    struct ambiguity ambiguity = {.table = table,
-                                  .as_written = symbols->locator.options->no_demangle};
+    struct ambiguity ambiguity = {.table = jit->table,
+                                  .as_written = symbols->options->symbols.no_demangle};
     for (size_t i = 0; i < slice->count; i++) {
-        const pconv_answer *answer = &symbols->answers.items[slice->questions[i].answer];
+        const pconv_answer *answer = &symbols->answers.items[slice->questions[i].asker];
         if (answer->frame)
-            TRY(allow_for_reuse(&ambiguity, answer->address, &slice->answers.arena,
-                                &slice->frames[answer->frame - slice->frames]));
+            TRY(allow_for_reuse(&ambiguity, answer->address, &kept->answers.arena,
+                                &kept->frames[answer->frame - kept->frames]));
     }
     return NULL;
 }
 
-static pconv_error *answer_slice(void *context, unsigned worker, size_t number)
+static enum frame_kind kind_of(const struct mapped_file *file)
 {
-    (void)worker;
-    pconv_symbols *symbols = context;
-    struct slice *slice = symbols->slices.items[number];
-    const struct part *part = &symbols->parts.items[slice->questions->part];
-    struct answers *found = &slice->answers;
-    uint64_t offsets[SLICE];
-    for (size_t i = 0; i < slice->count; i++)
-        offsets[i] = slice->questions[i].offset;
-    TRY(source_look_up(&part->source, offsets, slice->count, found));
-    TRY_ALLOC(slice->frames = calloc(found->lines.count + 1, sizeof *slice->frames));
+    if (!file || file->kind == CODE_ANONYMOUS)
+        return FRAME_JIT;
+    return file->kind == CODE_KERNEL ? FRAME_KERNEL : FRAME_NATIVE;
+}
 
+static pconv_frame public_frame(const struct answers *found, size_t number)
+{
+    const struct answer_line *line = &found->lines.items[number];
+    const struct answer_function *function = &found->functions.items[line->function];
+    return (pconv_frame){.function = function->name,
+                         .system_name = function->system_name,
+                         .file = function->origin.file,
+                         .line = line->number,
+                         .start_line = function->origin.start_line,
+                         .discriminator = line->discriminator};
+}
+
+static pconv_error *keep_answers(void *context, const struct slice *slice, struct answers *given)
+{
+    pconv_symbols *symbols = context;
+    TRY(vec_push(&symbols->kept, (struct kept_answers){*given}));
+    *given = (struct answers){0};
+    struct kept_answers *kept = vec_last(&symbols->kept);
+    struct answers *found = &kept->answers;
+    TRY_ALLOC(kept->frames = calloc(found->lines.count + 1, sizeof *kept->frames));
+
+    const struct symbol_source *source = slice->source;
+    struct build_id_text id = build_id_text(&source->build_id);
+    const char *build_id = NULL;
+    if (*id.hex)
+        TRY_ALLOC(build_id = arena_copy(&found->arena, id.hex, strlen(id.hex)));
+    const char *kind =
+        frame_kind_name(kind_of(code_map_file(&symbols->code, slice->inquiry->part)));
     for (size_t i = 0, next = 0; i < slice->count; i++) {
-        pconv_answer *answer = &symbols->answers.items[slice->questions[i].answer];
-        answer->kind = part->kind;
-        answer->build_id = *part->build_id.hex ? part->build_id.hex : NULL;
+        pconv_answer *answer = &symbols->answers.items[slice->questions[i].asker];
+        answer->kind = kind;
+        answer->build_id = build_id;
         answer->reason =
-            part->source.reason.size ? part->source.reason.data : "no symbol covers this address";
-        const pconv_frame **link = &answer->frame;
-        for (; next < found->ends.items[i]; next++) {
-            const struct answer_line *line = &found->lines.items[next];
-            const struct answer_function *function = &found->functions.items[line->function];
-            slice->frames[next] = (pconv_frame){NULL,
-                                                function->name,
-                                                function->system_name,
-                                                function->origin.file,
-                                                line->number,
-                                                function->origin.start_line,
-                                                line->discriminator};
-            *link = &slice->frames[next];
-            link = &slice->frames[next].caller;
+            source->reason.size ? source->reason.data : "no symbol covers this address";
+        for (const pconv_frame **link = &answer->frame; next < found->ends.items[i]; next++) {
+            kept->frames[next] = public_frame(found, next);
+            *link = &kept->frames[next];
+            link = &kept->frames[next].caller;
             answer->reason = NULL;
         }
     }
-    return part->jit ? mark_reused(symbols, part->jit->table, slice) : NULL;
+    return mark_reused(symbols, slice, kept);
 }
 
-static pconv_error *add_slice(pconv_symbols *symbols, const struct question *questions,
-                              size_t count)
-{
-    struct part *part = &symbols->parts.items[questions->part];
-    TRY(part_open(symbols, part));
-    text_string(&part->source.reason);
-    TRY(vec_reserve(&symbols->slices, 1));
-    struct slice *slice = malloc(sizeof *slice);
-    TRY_ALLOC(slice);
-    *slice = (struct slice){questions, count, {symbols->locator.options, true}};
-    return vec_push(&symbols->slices, slice);
-}
+/* There is one for each part of the code map. */
+typedef VEC(struct inquiry) inquiry_list;
 
-/* By part, and within each by offset. */
-static pconv_error *sort_questions(struct question *questions, size_t count)
+static void inquiries_deinit(inquiry_list *inquiries)
 {
-    TRY(sort_by_key(questions, count, sizeof *questions));
-    size_t same = 1;
-    while (same < count && questions[same].part == questions->part)
-        same++;
-    if (same >= count)
-        return NULL;
-    AUTO_FREE struct {
-        uint64_t part;
-        struct question question;
-    } *keyed = calloc(count, sizeof *keyed);
-    TRY_ALLOC(keyed);
-    for (size_t i = 0; i < count; i++) {
-        keyed[i].part = questions[i].part;
-        keyed[i].question = questions[i];
-    }
-    TRY(sort_by_key(keyed, count, sizeof *keyed));
-    for (size_t i = 0; i < count; i++)
-        questions[i] = keyed[i].question;
-    return NULL;
+    VEC_EACH (inquiry, inquiries)
+        free(inquiry->questions.items);
+    free(inquiries->items);
 }
 
 static pconv_error *look_up(pconv_symbols *symbols, const uint64_t *addresses, size_t count)
@@ -185,34 +149,29 @@ static pconv_error *look_up(pconv_symbols *symbols, const uint64_t *addresses, s
     if (count > INT32_MAX)
         return error_new(PCONV_ERROR_USAGE, "at most %d addresses can be looked up at once",
                          INT32_MAX);
-    AUTO_FREE VEC(struct question) questions = {0};
-    TRY(vec_reserve(&symbols->answers, count));
-    TRY(vec_reserve(&questions, count));
-    const char *unplaced = symbols->history.spaces.items[symbols->space].regions.ranges.count
+    SCOPED(inquiries_deinit) inquiry_list inquiries = {0};
+    for (uint32_t part = 0; part < code_map_part_count(&symbols->code); part++)
+        TRY(vec_push(&inquiries, (struct inquiry){part}));
+    const char *unplaced = symbols->code.history.spaces.items[symbols->space].regions.ranges.count
                                ? "no executable mapping holds this address"
                                : "no code is listed at this address";
+    TRY(vec_reserve(&symbols->answers, count));
     for (uint32_t i = 0; i < count; i++) {
-        struct question question = {.part = NO_ID, .answer = i};
-        symbols->answers.items[symbols->answers.count++] =
-            (pconv_answer){addresses[i], .reason = unplaced};
-        place(symbols, vec_last(&symbols->answers), &question);
-        if (question.part != NO_ID)
-            questions.items[questions.count++] = question;
+        TRY(vec_push(&symbols->answers, (pconv_answer){addresses[i], .reason = unplaced}));
+        struct position position = place(symbols, vec_last(&symbols->answers));
+        if (position.part < inquiries.count)
+            TRY(vec_push(&inquiries.items[position.part].questions,
+                         (struct question){position.offset, .asker = i}));
     }
-    TRY(sort_questions(questions.items, questions.count));
-    for (size_t first = 0, end = 0; first < questions.count; first = end) {
-        while (end < MIN(questions.count, first + SLICE) &&
-               questions.items[end].part == questions.items[first].part)
-            end++;
-        TRY(add_slice(symbols, &questions.items[first], end - first));
-    }
-    unsigned threads = count < SLICE ? 1 : settings_threads(symbols->locator.options);
-    TRY(parallel_run(
-        &(struct parallel_job){symbols->slices.count, threads, symbols, answer_slice, NULL}));
-    VEC_EACH (slice, &symbols->slices)
-        TRY(source_report_gaps(&symbols->parts.items[(*slice)->questions->part].source,
-                               &(*slice)->answers, &symbols->feedback));
-    return NULL;
+    unsigned threads = count < QUESTIONS_PER_SLICE ? 1 : options_threads(symbols->options);
+    return engine_run(&(struct engine_job){.map = &symbols->code,
+                                           .inquiries = inquiries.items,
+                                           .inquiry_count = inquiries.count,
+                                           .threads = threads,
+                                           .keeps_nameless = true,
+                                           .feedback = &symbols->feedback,
+                                           .receive = keep_answers,
+                                           .context = symbols});
 }
 
 pconv_error *pconv_symbols_look_up(pconv_symbols *symbols, const uint64_t *addresses, size_t count)

@@ -10,9 +10,9 @@
 
 #include "base/vec.h"
 
-#include <libconvert/builder.h>
 #include <pthread.h>
 
+struct capture;
 struct raw_frame;
 struct chain_outcome;
 
@@ -31,13 +31,16 @@ struct chains {
 };
 
 /* Also cuts the stacks that were unwound with the rules of a file that has since been refused. */
-MUST_CHECK pconv_error *chains_prepare(pconv_builder *builder);
+MUST_CHECK pconv_error *chains_prepare(struct capture *capture);
+
+/* Naming and repairing share the sources, so those are opened before either begins. */
+MUST_CHECK pconv_error *chains_open_sources(struct capture *capture);
 
 /* May run while the frames are named. No frame may be added to the profile until chains_finish. */
-MUST_CHECK pconv_error *chains_repair(pconv_builder *builder, pthread_mutex_t *stacks_lock);
+MUST_CHECK pconv_error *chains_repair(struct capture *capture, pthread_mutex_t *stacks_lock);
 
 /* Names the callers that were put back, and counts the stacks that are not whole. */
-MUST_CHECK pconv_error *chains_finish(pconv_builder *builder);
+MUST_CHECK pconv_error *chains_finish(struct capture *capture);
 
 static inline void chains_deinit(struct chains *chains)
 {

@@ -24,7 +24,7 @@ static size_t hash_prefix(const char *name)
 static pconv_error *fill(struct exports *exports)
 {
     const struct recorded_code *code = exports->code;
-    size_t files = code->builder->history.files.files.count;
+    size_t files = code->capture->code.history.files.files.count;
     AUTO_FREE bool *is_wanted = calloc((size_t)1 << PREFIX_BITS, sizeof *is_wanted);
     TRY_ALLOC(is_wanted);
     for (size_t file = 0; file < files; file++)

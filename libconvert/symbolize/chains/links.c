@@ -107,7 +107,7 @@ static pconv_error *describe_file(const struct describing *describing, uint32_t 
     struct frame_use use = {0};
     uint64_t asked = 0;
     VEC_EACH (member, members) {
-        const struct raw_frame *raw = &code->builder->raw_frames.items[member->raw];
+        const struct raw_frame *raw = &code->capture->raw_frames.items[member->raw];
         struct code_place place;
         if (!recorded_code_place(code, raw, &place))
             continue;
@@ -121,8 +121,8 @@ static pconv_error *describe_file(const struct describing *describing, uint32_t 
 
 static pconv_error *sort_out_frame(struct describing *describing, uint32_t id)
 {
-    const pconv_builder *builder = describing->code->builder;
-    const struct raw_frame *raw = &builder->raw_frames.items[id];
+    const struct capture *capture = describing->code->capture;
+    const struct raw_frame *raw = &capture->raw_frames.items[id];
     uint8_t *kind = &describing->links[raw->frame].kind;
     if (raw->side != SIDE_USER)
         return NULL;
@@ -130,8 +130,8 @@ static pconv_error *sort_out_frame(struct describing *describing, uint32_t id)
         *kind = raw->jit != NO_ID ? LINK_GENERATED : LINK_UNMAPPED;
         return NULL;
     }
-    const struct region *region = &builder->history.regions.items[raw->region];
-    enum code_kind of_file = builder->history.files.files.items[region->file].kind;
+    const struct region *region = &capture->code.history.regions.items[raw->region];
+    enum code_kind of_file = capture->code.history.files.files.items[region->file].kind;
     *kind = of_file == CODE_ANONYMOUS ? LINK_GENERATED : LINK_UNSEEN;
     if (of_file != CODE_ELF && of_file != CODE_VDSO)
         return NULL;
@@ -144,11 +144,11 @@ static pconv_error *sort_out_frame(struct describing *describing, uint32_t id)
 
 pconv_error *chain_links_describe(struct recorded_code *code, struct chain_link *links)
 {
-    pconv_builder *builder = code->builder;
+    struct capture *capture = code->capture;
     SCOPED(describing_deinit) struct describing describing = {.code = code, .links = links};
     TRY_ALLOC(describing.members =
-                  calloc(builder->history.files.files.count + 1, sizeof *describing.members));
-    for (uint32_t id = 0; id < builder->raw_frames.count; id++)
+                  calloc(capture->code.history.files.files.count + 1, sizeof *describing.members));
+    for (uint32_t id = 0; id < capture->raw_frames.count; id++)
         TRY(sort_out_frame(&describing, id));
     VEC_EACH (file, &describing.files)
         TRY(describe_file(&describing, *file));

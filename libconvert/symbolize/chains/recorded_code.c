@@ -6,16 +6,17 @@
 #define MOST_OPEN_FILES 32
 #define WINDOW_SIZE ((size_t)2 << 10)
 
-pconv_error *recorded_code_init(struct recorded_code *code, pconv_builder *builder)
+pconv_error *recorded_code_init(struct recorded_code *code, struct capture *capture)
 {
-    code->builder = builder;
-    TRY_ALLOC(code->files = calloc(builder->history.files.files.count + 1, sizeof *code->files));
+    code->capture = capture;
+    TRY_ALLOC(code->files =
+                  calloc(capture->code.history.files.files.count + 1, sizeof *code->files));
     return NULL;
 }
 
 void recorded_code_deinit(struct recorded_code *code)
 {
-    for (size_t i = 0; code->files && i < code->builder->history.files.files.count; i++) {
+    for (size_t i = 0; code->files && i < code->capture->code.history.files.files.count; i++) {
         source_close(&code->files[i].holder);
         elf_file_close(&code->files[i].elf);
         free(code->files[i].window);
@@ -26,18 +27,18 @@ void recorded_code_deinit(struct recorded_code *code)
 /* Naming reports what goes wrong with a file, so here that only leaves it closed. */
 static pconv_error *open_file(struct recorded_code *code, uint32_t id)
 {
-    const struct mapped_file *mapped = &code->builder->history.files.files.items[id];
+    const struct mapped_file *mapped = &code->capture->code.history.files.files.items[id];
     struct code_file *file = &code->files[id];
     file->holder.build_id = mapped->build_id;
     return source_absorb(&file->holder,
                          (mapped->kind == CODE_VDSO ? vdso_locate : binary_locate)(
-                             &file->holder, &code->builder->locator, mapped, &file->elf));
+                             &file->holder, &code->capture->code.locator, mapped, &file->elf));
 }
 
 pconv_error *recorded_code_load(struct recorded_code *code, uint32_t id)
 {
     struct code_file *file = &code->files[id];
-    file->source = &code->builder->ahead.files[id].source;
+    file->source = &code->capture->code.sources[id].source;
     if (!file->source->placements.count)
         return NULL;
     TRY(open_file(code, id));
@@ -50,7 +51,7 @@ pconv_error *recorded_code_load(struct recorded_code *code, uint32_t id)
     struct cache_key key = cache_key_of_file(&rule_cache_kind, &elf->status, &elf->build_id);
     void *rules = NULL;
     TRY(source_absorb(&file->holder,
-                      source_hold(&file->holder, code->builder->locator.store->cache, &key,
+                      source_hold(&file->holder, code->capture->code.locator.store->cache, &key,
                                   &(struct unwind_file){elf, architecture}, &rules)));
     file->rules = rules;
     return NULL;
@@ -68,7 +69,7 @@ bool recorded_code_place(const struct recorded_code *code, const struct raw_fram
 {
     if (!raw || raw->jit != NO_ID || raw->region == NO_ID)
         return false;
-    const struct region *region = &code->builder->history.regions.items[raw->region];
+    const struct region *region = &code->capture->code.history.regions.items[raw->region];
     const struct code_file *file = &code->files[region->file];
     uint64_t offset = raw_frame_target(raw) - region->start + region->offset;
     if (!file->rules)
@@ -94,7 +95,7 @@ static bool frame_in_region(const struct history *history, uint32_t id, uint64_t
 bool recorded_code_frame_at(const struct recorded_code *code, struct code_place place,
                             const struct raw_frame *neighbour, struct raw_frame *raw)
 {
-    const struct history *history = &code->builder->history;
+    const struct history *history = &code->capture->code.history;
     uint64_t offset = UINT64_MAX;
     VEC_EACH (placement, &code->files[place.file].source->placements)
         if (place.address - placement->address < placement->end - placement->offset)

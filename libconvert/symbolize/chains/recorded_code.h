@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "ingest/builder.h"
+#include "symbolize/capture.h"
 #include "symbols/instructions.h"
 #include "unwind/rule_cache.h"
 
@@ -19,9 +19,9 @@ struct code_file {
     bool is_put_aside; /* so reads no longer come in the order of addresses */
 };
 
-/* Zeroed, with its builder set, it is empty. */
+/* Zeroed, with its capture set, it is empty. */
 struct recorded_code {
-    pconv_builder *builder;
+    struct capture *capture;
     struct code_file *files; /* as the history numbers them */
     unsigned kept_open;
     struct code_file *reopened; /* the one file beyond those that is open, or NULL */
@@ -33,7 +33,7 @@ struct code_place {
     uint64_t file;
 };
 
-MUST_CHECK pconv_error *recorded_code_init(struct recorded_code *code, pconv_builder *builder);
+MUST_CHECK pconv_error *recorded_code_init(struct recorded_code *code, struct capture *capture);
 void recorded_code_deinit(struct recorded_code *code);
 
 /* Its source must be open. Put it aside once it has been read in order, to spare descriptors. */

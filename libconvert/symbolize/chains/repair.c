@@ -44,7 +44,7 @@ enum step_doubt {
 };
 
 struct repair {
-    pconv_builder *builder;
+    struct capture *capture;
     struct recorded_code code;
     struct caller_search search;
     struct chain_link *links;  /* by frame */
@@ -77,7 +77,7 @@ static pconv_error *may_be_return_address(struct repair *repair, uint32_t frame,
         bool cannot_tell = link.kind == LINK_GENERATED || link.kind == LINK_UNSEEN ||
                            link.kind == LINK_SIGNAL_RETURN || link.kind == LINK_NONE || link.is_go;
         if (!cannot_tell)
-            TRY(recorded_code_call_before(&repair->code, builder_raw_frame(repair->builder, frame),
+            TRY(recorded_code_call_before(&repair->code, capture_raw_frame(repair->capture, frame),
                                           &call));
         *verdict = cannot_tell || call.may_be_direct || call.may_be_indirect ? IS_SO : IS_NOT_SO;
     }
@@ -125,8 +125,8 @@ static pconv_error *add_inferred(struct repair *repair, struct raw_frame raw, ui
     TRY(table_intern(&repair->inferred, &inferred, KEY_THROUGH(struct inferred_frame, region),
                      &at));
     if (repair->inferred.items[at].frame == NO_ID) {
-        struct chains *chains = &repair->builder->chains;
-        raw.frame = (uint32_t)(repair->builder->profile->frames.count + chains->inferred.count);
+        struct chains *chains = &repair->capture->chains;
+        raw.frame = (uint32_t)(repair->capture->profile->frames.count + chains->inferred.count);
         TRY(vec_push(&chains->inferred, raw));
         repair->inferred.items[at].frame = raw.frame;
     }
@@ -136,10 +136,10 @@ static pconv_error *add_inferred(struct repair *repair, struct raw_frame raw, ui
 
 static pconv_error *work_out_insertion(struct repair *repair, struct insertion *insertion)
 {
-    pconv_builder *builder = repair->builder;
-    struct raw_frame frameless = *builder_raw_frame(builder, insertion->frameless), caller;
-    struct raw_frame returned_to = *builder_raw_frame(builder, insertion->returned_to);
-    if (builder->chains.have_link_register && !frameless.is_return &&
+    struct capture *capture = repair->capture;
+    struct raw_frame frameless = *capture_raw_frame(capture, insertion->frameless), caller;
+    struct raw_frame returned_to = *capture_raw_frame(capture, insertion->returned_to);
+    if (capture->chains.have_link_register && !frameless.is_return &&
         !repair->links[insertion->frameless].saves_return_address)
         return NULL;
     struct skipped_caller skipped;
@@ -147,7 +147,7 @@ static pconv_error *work_out_insertion(struct repair *repair, struct insertion *
     bool is_placed = skipped.is_known &&
                      recorded_code_frame_at(&repair->code, skipped.start, &returned_to, &caller);
     if (skipped.leaves_gap || is_placed != skipped.is_known)
-        insertion->frames[insertion->count++] = builder->chains.gap_mark;
+        insertion->frames[insertion->count++] = capture->chains.gap_mark;
     if (is_placed)
         TRY(add_inferred(repair, caller, &insertion->frames[insertion->count++]));
     return NULL;
@@ -189,11 +189,11 @@ static pconv_error *may_start_thread(struct repair *repair, uint32_t frame, bool
     uint8_t *verdict = &repair->verdicts[frame].may_start_thread;
     struct code_place place;
     if (*verdict == NOT_ASKED &&
-        recorded_code_place(&repair->code, builder_raw_frame(repair->builder, frame), &place)) {
+        recorded_code_place(&repair->code, capture_raw_frame(repair->capture, frame), &place)) {
         const struct symbol *symbol = recorded_code_symbol(&repair->code, place);
         struct call call = {0};
         if (!symbol)
-            TRY(recorded_code_call_before(&repair->code, builder_raw_frame(repair->builder, frame),
+            TRY(recorded_code_call_before(&repair->code, capture_raw_frame(repair->capture, frame),
                                           &call));
         *verdict =
             (symbol ? is_start_up_name(symbol->name) : call.may_be_indirect) ? IS_SO : IS_NOT_SO;
@@ -202,14 +202,14 @@ static pconv_error *may_start_thread(struct repair *repair, uint32_t frame, bool
     return NULL;
 }
 
-static bool runs_known_jit(const pconv_builder *builder, const struct raw_frame *raw)
+static bool runs_known_jit(const struct capture *capture, const struct raw_frame *raw)
 {
-    const struct history *history = &builder->history;
-    uint32_t space =
-        raw->jit == NO_ID
-            ? history->regions.items[raw->region].space
-            : id_timeline_latest(&history->space_of_pid, builder->jit.sources.items[raw->jit].pid);
-    return space != NO_ID && builder->jit.traits[space].runtime;
+    const struct history *history = &capture->code.history;
+    uint32_t space = raw->jit == NO_ID
+                         ? history->regions.items[raw->region].space
+                         : id_timeline_latest(&history->space_of_pid,
+                                              capture->code.jit.sources.items[raw->jit].pid);
+    return space != NO_ID && capture->code.jit.traits[space].runtime;
 }
 
 /* A chain is whole unless the code at its end is known to have a caller. */
@@ -217,9 +217,9 @@ static pconv_error *judge_ending(struct repair *repair, uint32_t last,
                                  struct chain_outcome *outcome)
 {
     struct chain_link link = repair->links[last];
-    const struct raw_frame *raw = builder_raw_frame(repair->builder, last);
+    const struct raw_frame *raw = capture_raw_frame(repair->capture, last);
     if (link.kind == LINK_GENERATED) {
-        if (outcome->was_cut || (!raw->is_return && runs_known_jit(repair->builder, raw)))
+        if (outcome->was_cut || (!raw->is_return && runs_known_jit(repair->capture, raw)))
             outcome->ending = ENDS_IN_GENERATED_CODE;
         return NULL;
     }
@@ -269,7 +269,7 @@ static pconv_error *repair_stack(struct repair *repair, struct stack *stack,
 {
     const struct chain_link *links = repair->links;
     struct stack chain = *stack;
-    uint32_t mark = repair->builder->truncation_mark, copied = 0;
+    uint32_t mark = repair->capture->truncation_mark, copied = 0;
     outcome->was_marked = chain.frames[chain.depth - 1] == mark;
     chain.depth -= outcome->was_marked;
     repair->mended.count = 0;
@@ -303,7 +303,7 @@ static pconv_error *repair_stack(struct repair *repair, struct stack *stack,
     TRY(vec_append(&repair->mended, chain.frames + copied, chain.depth - copied));
     if (keeps_mark || outcome->ending != ENDS_WHOLE)
         TRY(vec_push(&repair->mended, mark));
-    return stack_replace_frames(repair->builder->profile, stack, &repair->mended);
+    return stack_replace_frames(repair->capture->profile, stack, &repair->mended);
 }
 
 /*
@@ -313,14 +313,14 @@ static pconv_error *repair_stack(struct repair *repair, struct stack *stack,
 static pconv_error *were_unwound(struct repair *repair, bool *were)
 {
     const size_t most_stacks = 256, fewest_proofs = 8;
-    const pconv_builder *builder = repair->builder;
-    size_t stacks = builder->profile->stacks.count, steps = 0, whole = 0;
-    for (size_t id = builder->first_stack; id < stacks;
-         id += 1 + (stacks - builder->first_stack) / most_stacks) {
-        struct stack stack = builder->profile->stacks.items[id];
+    const struct capture *capture = repair->capture;
+    size_t stacks = capture->stacks.end, steps = 0, whole = 0;
+    for (size_t id = capture->stacks.first; id < stacks;
+         id += 1 + (stacks - capture->stacks.first) / most_stacks) {
+        struct stack stack = capture->profile->stacks.items[id];
         for (uint32_t depth = 1; depth < stack.depth; depth++) {
-            const struct raw_frame *callee = builder_raw_frame(builder, stack.frames[depth - 1]),
-                                   *caller = builder_raw_frame(builder, stack.frames[depth]);
+            const struct raw_frame *callee = capture_raw_frame(capture, stack.frames[depth - 1]),
+                                   *caller = capture_raw_frame(capture, stack.frames[depth]);
             if (!callee || !caller || !callee->is_return ||
                 repair->links[callee->frame].kind != LINK_FRAMELESS)
                 continue;
@@ -336,27 +336,27 @@ static pconv_error *were_unwound(struct repair *repair, bool *were)
 
 static pconv_error *repair_stacks(struct repair *repair)
 {
-    const pconv_builder *builder = repair->builder;
-    struct profile *profile = builder->profile;
-    for (size_t id = builder->first_stack; id < profile->stacks.count; id++) {
-        struct chain_outcome *outcome = &builder->chains.outcomes[id - builder->first_stack];
+    const struct capture *capture = repair->capture;
+    struct profile *profile = capture->profile;
+    for (size_t id = capture->stacks.first; id < capture->stacks.end; id++) {
+        struct chain_outcome *outcome = &capture->chains.outcomes[id - capture->stacks.first];
         if (!outcome->is_of_other_event && profile->stacks.items[id].depth)
             TRY(repair_stack(repair, &profile->stacks.items[id], outcome));
     }
     return NULL;
 }
 
-pconv_error *chain_repair_all(pconv_builder *builder, pthread_mutex_t *stacks_lock)
+pconv_error *chain_repair_all(struct capture *capture, pthread_mutex_t *stacks_lock)
 {
-    SCOPED(repair_deinit) struct repair repair = {.builder = builder};
-    struct profile *profile = builder->profile;
-    TRY(recorded_code_init(&repair.code, builder));
+    SCOPED(repair_deinit) struct repair repair = {.capture = capture};
+    struct profile *profile = capture->profile;
+    TRY(recorded_code_init(&repair.code, capture));
     repair.search.exports.code = repair.search.code = &repair.code;
     TRY_ALLOC(repair.links = calloc(profile->frames.count + 1, sizeof *repair.links));
     TRY_ALLOC(repair.verdicts = calloc(profile->frames.count + 1, sizeof *repair.verdicts));
     TRY(chain_links_describe(&repair.code, repair.links));
     TRY_ALLOC(repair.steps = calloc(profile->frames.count + 1, sizeof *repair.steps));
-    for (size_t frame = 0; frame < profile->frames.count; frame++)
+    for (size_t frame = capture->frames.first; frame < capture->frames.end; frame++)
         repair.steps[frame] = step_traits_of(repair.links[frame].kind);
     bool are_whole;
     TRY(were_unwound(&repair, &are_whole));

@@ -1,7 +1,7 @@
 /* Going through the chains of frame pointers, one stack at a time. chains.h says what for. */
 #pragma once
 
-#include "ingest/builder.h"
+#include "symbolize/capture.h"
 
 /* What happened to a stack, besides frames that were put back. */
 struct chain_outcome {
@@ -11,7 +11,7 @@ struct chain_outcome {
     uint8_t ending;      /* enum stack_ending */
 };
 
-MUST_CHECK pconv_error *chain_repair_all(pconv_builder *builder, pthread_mutex_t *stacks_lock);
+MUST_CHECK pconv_error *chain_repair_all(struct capture *capture, pthread_mutex_t *stacks_lock);
 
 /* Stacks are known by their numbers from here on, so one can be given other frames in its place. */
 MUST_CHECK static inline pconv_error *

@@ -1,7 +1,7 @@
-#include "io/size_limits.h"
 #include "base/dynamic_library.h"
 #include "io/file.h"
 #include "io/json.h"
+#include "io/size_limits.h"
 #include "symbols/bundle/bundle.h"
 
 #include <archive.h>
@@ -184,7 +184,7 @@ static pconv_error *store_member(struct tar *tar, struct bundle *bundle, const c
         TRY(check(tar, got > 0, "read"));
         bundle->size += (uint64_t)got;
         TRY(check_expansion_limit(tar->path, packed_size, bundle->size, MOST_EXPANSION,
-                                 "if you trust it, decompress it to a .tar first"));
+                                  "if you trust it, decompress it to a .tar first"));
         TRY(file_write(bundle->spool, SPOOL_NAME, tar->buffer, (size_t)got));
     }
     stored.size = bundle->size - stored.offset;

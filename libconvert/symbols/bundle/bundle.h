@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "io/output.h"
 #include "base/string_pool.h"
 #include "base/table.h"
+#include "io/output.h"
 
 #include <pthread.h>
 

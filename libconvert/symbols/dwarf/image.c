@@ -1,7 +1,7 @@
 #include "symbols/dwarf/image.h"
 
-#include "io/size_limits.h"
 #include "base/pages.h"
+#include "io/size_limits.h"
 
 #include <stdio.h>
 

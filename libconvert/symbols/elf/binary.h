@@ -4,13 +4,11 @@
 #include "symbols/source.h"
 
 /* The file that ran, or NULL with the reason given to the source. */
-MUST_CHECK pconv_error *binary_locate(struct symbol_source *source,
-                                      const struct locator *locator,
+MUST_CHECK pconv_error *binary_locate(struct symbol_source *source, const struct locator *locator,
                                       const struct mapped_file *recorded, struct elf_file **binary);
 
 /* Finds the file that was mapped, and opens the source on it. */
-MUST_CHECK pconv_error *binary_open(struct symbol_source *source,
-                                    const struct locator *locator,
+MUST_CHECK pconv_error *binary_open(struct symbol_source *source, const struct locator *locator,
                                     const struct mapped_file *recorded);
 
 /* Makes the source's offsets those of the binary's file. */

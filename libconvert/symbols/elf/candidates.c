@@ -44,7 +44,7 @@ void propose_perf_cache(struct candidates *candidates, const struct build_id *id
     propose_text(candidates, PLACE_GUESSED, path);
 }
 
-void propose_by_build_id(struct candidates *candidates, const pconv_options *options,
+void propose_by_build_id(struct candidates *candidates, const struct symbol_options *options,
                          const struct build_id *id, const char *suffix)
 {
     if (!id->size)
@@ -61,7 +61,7 @@ void propose_by_build_id(struct candidates *candidates, const pconv_options *opt
             suffix);
 }
 
-void propose_in_debug_dirs(struct candidates *candidates, const pconv_options *options,
+void propose_in_debug_dirs(struct candidates *candidates, const struct symbol_options *options,
                            enum place place, const char *path, const char *suffix)
 {
     VEC_EACH (folder, &options->debug_dirs) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/build_id.h"
-#include "base/settings.h"
 #include "base/text.h"
+#include "symbols/options.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
@@ -33,10 +33,10 @@ void candidates_deinit(struct candidates *candidates);
 PRINTF_LIKE(3, 4)
 void propose(struct candidates *candidates, enum place place, const char *format, ...);
 void propose_perf_cache(struct candidates *candidates, const struct build_id *id, const char *item);
-void propose_by_build_id(struct candidates *candidates, const pconv_options *options,
+void propose_by_build_id(struct candidates *candidates, const struct symbol_options *options,
                          const struct build_id *id, const char *suffix);
 /* Under each --debug-dir, the whole path and the file's name alone. */
-void propose_in_debug_dirs(struct candidates *candidates, const pconv_options *options,
+void propose_in_debug_dirs(struct candidates *candidates, const struct symbol_options *options,
                            enum place place, const char *path, const char *suffix);
 
 /* Appends the path of an item ("elf", "kallsyms", ...) in perf's build-id cache. */

@@ -81,7 +81,7 @@ pconv_error *debuginfod_get(const struct locator *locator, enum served what,
                             const struct build_id *id, struct symbol_source *source,
                             struct elf_file **file)
 {
-    const pconv_options *options = locator->options;
+    const struct symbol_options *options = locator->options;
     if (!options->debuginfod || !id->size || locator->store->server_is_silent)
         return NULL;
     static const char *const names[] = {FUNCTIONS(DYNAMIC_NAME)};

@@ -1,10 +1,10 @@
 #include "symbols/elf/file.h"
 
-#include "io/size_limits.h"
 #include "base/cursor.h"
+#include "base/pages.h"
 #include "io/compression.h"
 #include "io/file.h"
-#include "base/pages.h"
+#include "io/size_limits.h"
 #include "symbols/elf/implied.h"
 
 #include <elfutils/libdwelf.h>

@@ -77,8 +77,8 @@ static bool was_written_since(const struct locator *locator, const struct mapped
 }
 
 /* What speaks against a file that would have to be the very one that was mapped, or NULL. */
-static const char *find_change(const struct locator *locator,
-                               const struct mapped_file *mapped, const struct elf_file *file)
+static const char *find_change(const struct locator *locator, const struct mapped_file *mapped,
+                               const struct elf_file *file)
 {
     if (!mapped->inode && !host_is_origin(&locator->host, locator->origin))
         return "nothing shows that it was made on this machine";
@@ -110,8 +110,8 @@ static pconv_error *have_same_content(const struct elf_file *a, const struct elf
 }
 
 /* The file that is now at the recorded path, if that path is one of this machine's. */
-static pconv_error *open_successor(const struct locator *locator,
-                                   const struct mapped_file *mapped, struct elf_file **successor)
+static pconv_error *open_successor(const struct locator *locator, const struct mapped_file *mapped,
+                                   struct elf_file **successor)
 {
     if (!host_may_be_origin(&locator->host, locator->origin))
         return NULL;
@@ -238,9 +238,8 @@ pconv_error *identity_check_listed_code(const struct locator *locator,
 }
 
 /* Whether the listed id is that of the file at `path`, and that file is not the one that ran. */
-static pconv_error *check_id_at(const struct locator *locator,
-                                const struct mapped_file *mapped, const char *path,
-                                bool *is_of_another)
+static pconv_error *check_id_at(const struct locator *locator, const struct mapped_file *mapped,
+                                const char *path, bool *is_of_another)
 {
     const struct origin *origin = locator->origin;
     struct stat status;

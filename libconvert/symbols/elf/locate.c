@@ -38,7 +38,7 @@ static void propose_everything(struct candidates *candidates, const struct locat
 static void propose_binaries(struct candidates *candidates, const struct locator *locator,
                              const struct mapped_file *mapped)
 {
-    const pconv_options *options = locator->options;
+    const struct symbol_options *options = locator->options;
     const char *path = mapped->path;
     if (options->symfs)
         propose(candidates, PLACE_GIVEN, "%s%s", options->symfs, path);
@@ -59,10 +59,6 @@ static void propose_binaries(struct candidates *candidates, const struct locator
     }
     if (!mapped->build_id.size)
         return;
-    AUTO_FREE struct text known = {0};
-    symbol_store_recall(locator->store, &mapped->build_id, &known);
-    if (known.size)
-        propose(candidates, PLACE_GUESSED, "%s", text_string(&known));
     propose_by_build_id(candidates, options, &mapped->build_id, "");
     propose_perf_cache(candidates, &mapped->build_id, "elf");
     propose_perf_cache(candidates, &mapped->build_id, ""); /* as perf kept it before 4.8 */
@@ -74,9 +70,9 @@ static void propose_binaries(struct candidates *candidates, const struct locator
         propose_everything(candidates, locator);
 }
 
-static pconv_error *accept_binary(const struct locator *locator,
-                                  const struct mapped_file *mapped, enum place place,
-                                  struct symbol_source *source, struct elf_file **file)
+static pconv_error *accept_binary(const struct locator *locator, const struct mapped_file *mapped,
+                                  enum place place, struct symbol_source *source,
+                                  struct elf_file **file)
 {
     bool is_accepted = false;
     if (!*file || !elf_file_has_code(*file)) {
@@ -94,14 +90,17 @@ static pconv_error *accept_binary(const struct locator *locator,
     return NULL;
 }
 
-static pconv_error *search_for_binary(const struct locator *locator,
-                                      const struct mapped_file *mapped,
-                                      struct symbol_source *source, struct elf_file **binary)
+/* Tries the places that `guide` leads to. It is a mapping of the same build, or `mapped` itself. */
+static pconv_error *search_by(const struct locator *locator, const struct mapped_file *mapped,
+                              struct listed_binary guide, struct symbol_source *source,
+                              struct elf_file **binary)
 {
     SCOPED(candidates_deinit) struct candidates candidates = {0};
-    propose_binaries(&candidates, locator, mapped);
+    propose_binaries(&candidates, guide.locator, guide.file);
     TRY_ALLOC(!candidates.failed);
     VEC_EACH (candidate, &candidates.list) {
+        if (guide.file != mapped)
+            candidate->place = PLACE_GUESSED;
         TRY((mapped->kind == CODE_KERNEL_MODULE ? elf_file_open_packed
                                                 : elf_file_open)(candidate->path, binary));
         char cause[128];
@@ -111,12 +110,23 @@ static pconv_error *search_for_binary(const struct locator *locator,
                 errno == ENOEXEC || errno == EINVAL ? "not an ELF file"
                                                     : strerror_r(errno, cause, sizeof cause));
         TRY(accept_binary(locator, mapped, candidate->place, source, binary));
-        if (*binary) {
-            source_forgive(source);
-            return NULL;
-        }
+        if (*binary)
+            break;
     }
-    TRY(debuginfod_get(locator, SERVED_BINARY, &mapped->build_id, source, binary));
+    return NULL;
+}
+
+static pconv_error *search_for_binary(const struct locator *locator,
+                                      const struct mapped_file *mapped,
+                                      struct symbol_source *source, struct elf_file **binary)
+{
+    TRY(search_by(locator, mapped, (struct listed_binary){locator, mapped}, source, binary));
+    VEC_EACH (other, &locator->store->binaries)
+        if (!*binary && other->file->path != mapped->path &&
+            build_id_equal(&other->file->build_id, &mapped->build_id))
+            TRY(search_by(locator, mapped, *other, source, binary));
+    if (!*binary)
+        TRY(debuginfod_get(locator, SERVED_BINARY, &mapped->build_id, source, binary));
     if (*binary && !elf_file_has_code(*binary))
         elf_file_close(binary);
     if (*binary)
@@ -128,15 +138,13 @@ static pconv_error *search_for_binary(const struct locator *locator,
     return NULL;
 }
 
-struct want locate_want_binary(const struct locator *locator,
-                               const struct mapped_file *mapped)
+struct want locate_want_binary(const struct locator *locator, const struct mapped_file *mapped)
 {
     if (mapped->build_id.size)
         return want_for("binary", "%s", build_id_text(&mapped->build_id).hex);
     /* Only the recording that it was packed for can be shown to have run this file. */
-    return want_for("binary", "%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%s",
-                    locator->origin->first_time, mapped->inode,
-                    mapped->generation + mapped->low_address_space, mapped->path);
+    return want_for("binary", "%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%s", locator->origin->first_time,
+                    mapped->inode, mapped->generation + mapped->low_address_space, mapped->path);
 }
 
 pconv_error *locate_binary(const struct locator *locator, const struct mapped_file *mapped,
@@ -154,11 +162,10 @@ pconv_error *locate_binary(const struct locator *locator, const struct mapped_fi
     }
     if (!*binary || mapped->awaits_returns)
         return NULL;
-    TRY(symbol_store_remember(locator->store, *binary));
     return symbol_store_note_elf(locator->store, &want, *binary);
 }
 
-static void propose_linked(struct candidates *candidates, const pconv_options *options,
+static void propose_linked(struct candidates *candidates, const struct symbol_options *options,
                            const char *path, const struct elf_file *binary, const char *link)
 {
     int beside = folder_length(binary->path), recorded = folder_length(path);
@@ -217,7 +224,7 @@ static pconv_error *search_for_debug_file(const struct locator *locator, const c
                                           const struct elf_file *binary,
                                           struct symbol_source *source, struct elf_file **debug)
 {
-    const pconv_options *options = locator->options;
+    const struct symbol_options *options = locator->options;
     SCOPED(candidates_deinit) struct candidates candidates = {0};
     propose_by_build_id(&candidates, options, &source->build_id, ".debug");
     GElf_Word checksum = 0;
@@ -281,7 +288,7 @@ pconv_error *locate_debug_file(const struct locator *locator, const char *path,
 pconv_error *locate_shared_dwarf(const struct locator *locator, const struct elf_file *debug,
                                  struct symbol_source *source, struct elf_file **shared)
 {
-    const pconv_options *options = locator->options;
+    const struct symbol_options *options = locator->options;
     const struct elf_section *section = elf_file_section(debug, ".gnu_debugaltlink");
     if (!section)
         return NULL;

@@ -11,8 +11,7 @@ MUST_CHECK pconv_error *locate_binary(const struct locator *locator,
                                       struct symbol_source *source, struct elf_file **binary);
 
 /* How bundles know the file that ran. */
-struct want locate_want_binary(const struct locator *locator,
-                               const struct mapped_file *mapped);
+struct want locate_want_binary(const struct locator *locator, const struct mapped_file *mapped);
 
 /* A file with more symbols than `binary`, which may be NULL; source->build_id says whose. */
 MUST_CHECK pconv_error *locate_debug_file(const struct locator *locator, const char *path,

@@ -23,7 +23,7 @@ static void propose_packages(struct candidates *candidates, const struct symbol_
 static void propose_objects(struct candidates *candidates, const struct symbol_source *source,
                             const struct split_link *link)
 {
-    const pconv_options *options = source->locator->options;
+    const struct symbol_options *options = source->locator->options;
     const char *folder = link->name[0] != '/' && link->folder ? link->folder : "";
     if (options->symfs)
         propose(candidates, PLACE_GUESSED, "%s/%s/%s", options->symfs, folder, link->name);

@@ -1,7 +1,7 @@
 /* ELF files that are compressed as a whole. */
-#include "io/size_limits.h"
 #include "io/compression.h"
 #include "io/file.h"
+#include "io/size_limits.h"
 #include "symbols/elf/file.h"
 
 #define LARGEST_UNPACKED ((size_t)1 << 30)

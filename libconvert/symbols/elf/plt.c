@@ -5,8 +5,8 @@
 /* A word of the global offset table, and the function whose address it gets. */
 struct slot {
     uint64_t address;
-    const char *name;  /* or NULL */
-    uint64_t cache; /* of an indirect function of the file's own, which has no name here */
+    const char *name; /* or NULL */
+    uint64_t cache;   /* of an indirect function of the file's own, which has no name here */
 };
 
 struct symbol_list {

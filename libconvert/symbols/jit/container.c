@@ -183,6 +183,5 @@ pconv_error *jit_find_container_maps(const struct discovery *discovery)
         TRY(text_error(&folder));
         TRY(search_folder(discovery, folder.data, true));
     }
-    return locator->input_folder ? search_folder(discovery, locator->input_folder, false)
-                                    : NULL;
+    return locator->input_folder ? search_folder(discovery, locator->input_folder, false) : NULL;
 }

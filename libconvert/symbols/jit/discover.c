@@ -187,8 +187,7 @@ static pconv_error *try_places(const struct discovery *discovery, struct sought 
     bool needs_own_root = jit_pid_in_name(sought.path, sought.is_dump) != pid && is_running &&
                           jit_layout_of(history, sought.space, (struct jit_fit){0}) == LAYOUT_FIXED;
     if (locator->input_folder && !needs_own_root)
-        TRY(try_path(discovery, sought, "%s/%s", locator->input_folder,
-                     file_name_of(sought.path)));
+        TRY(try_path(discovery, sought, "%s/%s", locator->input_folder, file_name_of(sought.path)));
     if (root)
         TRY(try_path(discovery, sought, "%s%s", root, sought.path));
     if (is_running)
@@ -256,7 +255,7 @@ static pconv_error *number_by_space(struct jit_index *index)
 pconv_error *jit_index_open(struct jit_index *index, const struct history *history,
                             const struct locator *locator, struct feedback *feedback)
 {
-    const pconv_options *options = locator->options;
+    const struct symbol_options *options = locator->options;
     struct discovery discovery = {index, locator, feedback, locator->store->cache};
     *index = (struct jit_index){history};
     TRY(runtime_survey(history, &index->traits));

@@ -122,14 +122,13 @@ static bool was_written_since(const struct locator *locator, const struct stat *
            original.st_dev == status->st_dev && original.st_ino == status->st_ino;
 }
 
-const char *jit_find_time_conflict(const struct locator *locator,
-                                   const struct history *history, const struct jit_source *source,
-                                   uint32_t space, const char *written_as)
+const char *jit_find_time_conflict(const struct locator *locator, const struct history *history,
+                                   const struct jit_source *source, uint32_t space,
+                                   const char *written_as)
 {
     const struct space *process = &history->spaces.items[space];
     struct stat status;
-    if (!locator->origin->has_times || !jit_saw_start(process) ||
-        fstat(source->fd, &status) != 0)
+    if (!locator->origin->has_times || !jit_saw_start(process) || fstat(source->fd, &status) != 0)
         return NULL;
     struct jit_fit fit = jit_source_fit(history, source, space);
     enum address_layout layout = jit_layout_of(history, space, fit);

@@ -43,6 +43,6 @@ bool jit_is_older_than(const struct locator *locator, const struct jit_source *s
  * Why the times of a loaded file with the process's pid show that another process wrote it, or
  * NULL. `written_as` is where this process would have written it.
  */
-const char *jit_find_time_conflict(const struct locator *locator,
-                                   const struct history *history, const struct jit_source *source,
-                                   uint32_t space, const char *written_as);
+const char *jit_find_time_conflict(const struct locator *locator, const struct history *history,
+                                   const struct jit_source *source, uint32_t space,
+                                   const char *written_as);

@@ -33,8 +33,7 @@ struct jit_index {
 
 /* Finds and loads the files. Call jit_index_deinit whether or not this succeeds. */
 MUST_CHECK pconv_error *jit_index_open(struct jit_index *index, const struct history *history,
-                                       const struct locator *locator,
-                                       struct feedback *feedback);
+                                       const struct locator *locator, struct feedback *feedback);
 /* Accepts a zeroed index. */
 void jit_index_deinit(struct jit_index *index);
 

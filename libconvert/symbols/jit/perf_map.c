@@ -1,9 +1,9 @@
 /* /tmp/perf-PID.map: a line for each function, "START SIZE NAME". */
-#include "io/size_limits.h"
+#include "base/scan.h"
 #include "io/file.h"
 #include "io/lines.h"
 #include "io/recode.h"
-#include "base/scan.h"
+#include "io/size_limits.h"
 #include "symbols/jit/table.h"
 
 static bool parse_line(char *line, struct jit_code *code)

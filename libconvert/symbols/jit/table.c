@@ -1,8 +1,8 @@
 #include "symbols/jit/table.h"
 
-#include "io/file.h"
 #include "base/hash_index.h"
 #include "base/sort.h"
+#include "io/file.h"
 
 #include <stdatomic.h>
 

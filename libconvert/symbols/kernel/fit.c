@@ -68,8 +68,8 @@ static bool has_other_functions(const struct kallsyms *kallsyms, uint64_t anchor
     return differing > compared / 100;
 }
 
-const char *kallsyms_find_misfit(const struct locator *locator,
-                                 const struct kallsyms *kallsyms, const struct kallsyms *known)
+const char *kallsyms_find_misfit(const struct locator *locator, const struct kallsyms *kallsyms,
+                                 const struct kallsyms *known)
 {
     const struct mapped_file *kernel = locator->kernel;
     uint64_t anchor = kernel && kernel->address ? kallsyms_address_of(kallsyms, kernel->symbol) : 0;
@@ -89,9 +89,8 @@ const char *kallsyms_find_misfit(const struct locator *locator,
     return NULL;
 }
 
-pconv_error *vmlinux_find_misfit(const struct locator *locator,
-                                 const struct elf_file *vmlinux, uint64_t anchor,
-                                 const char **misfit)
+pconv_error *vmlinux_find_misfit(const struct locator *locator, const struct elf_file *vmlinux,
+                                 uint64_t anchor, const char **misfit)
 {
     uint64_t ends[COUNT_OF(end_symbols)] = {0};
     for (size_t i = 0; i < COUNT_OF(end_symbols); i++)

@@ -11,8 +11,8 @@ bool kallsyms_has_extent(const struct mapped_file *kernel, const struct kallsyms
  * What speaks against the list, or NULL. `known` is a list that the recording's build id shows to
  * be right, or NULL.
  */
-const char *kallsyms_find_misfit(const struct locator *locator,
-                                 const struct kallsyms *kallsyms, const struct kallsyms *known);
+const char *kallsyms_find_misfit(const struct locator *locator, const struct kallsyms *kallsyms,
+                                 const struct kallsyms *known);
 
 /* The same for a vmlinux, in which the symbol that the recording counts from is at `anchor`. */
 MUST_CHECK pconv_error *vmlinux_find_misfit(const struct locator *locator,

@@ -1,11 +1,10 @@
 #include "symbols/kernel/floating.h"
 
-#include "transform/kernel_addresses.h"
+#include "model/kernel_names.h"
+#include "model/stand_ins.h"
 #include "symbols/kernel/fit.h"
-#include "symbols/kernel/kernel.h"
 
-static bool fits_at(const struct locator *locator, const struct kallsyms *kallsyms,
-                    uint64_t place)
+static bool fits_at(const struct locator *locator, const struct kallsyms *kallsyms, uint64_t place)
 {
     const struct origin *origin = locator->origin;
     uint64_t shift = place - FLOATING_KERNEL;

@@ -1,9 +1,9 @@
 #include "symbols/kernel/kallsyms.h"
 
+#include "base/scan.h"
 #include "io/file.h"
 #include "io/lines.h"
 #include "io/recode.h"
-#include "base/scan.h"
 
 #include <time.h>
 

@@ -2,7 +2,8 @@
 
 #include "io/file.h"
 #include "io/lines.h"
-#include "transform/kernel_addresses.h"
+#include "model/kernel_names.h"
+#include "model/stand_ins.h"
 #include "symbols/elf/binary.h"
 #include "symbols/elf/identity.h"
 #include "symbols/elf/locate.h"
@@ -22,8 +23,7 @@ static struct want want_of_kernel(const struct locator *locator, const char *rol
     const struct mapped_file *kernel = locator->kernel;
     if (kernel && kernel->build_id.size && kernel->address)
         return want_for(role, "%s", build_id_text(&kernel->build_id).hex);
-    return want_for(role, "%" PRIu64 ":%s", locator->origin->first_time,
-                    locator->origin->release);
+    return want_for(role, "%" PRIu64 ":%s", locator->origin->first_time, locator->origin->release);
 }
 
 static int open_list(const char *path)
@@ -54,7 +54,7 @@ void kernel_preload_host(pconv_cache *cache)
 {
     SCOPED(source_close) struct symbol_source source = {0};
     struct locator locator = {.store = &(struct symbol_store){cache},
-                                    .host.kallsyms_version = kallsyms_host_version()};
+                              .host.kallsyms_version = kallsyms_host_version()};
     const struct kallsyms *kallsyms;
     AUTO_CLOSE int fd = open_list(HOST_KALLSYMS);
     pconv_error_free(hold_kallsyms(&source, &locator, HOST_KALLSYMS, fd, &kallsyms));
@@ -62,8 +62,7 @@ void kernel_preload_host(pconv_cache *cache)
 
 static bool has_build_ids(const struct locator *locator)
 {
-    return locator->kernel && locator->kernel->build_id.size &&
-           locator->host.kernel_id.size;
+    return locator->kernel && locator->kernel->build_id.size && locator->host.kernel_id.size;
 }
 
 static bool has_same_anchor(const struct mapped_file *kernel, const struct kallsyms *kallsyms)
@@ -72,35 +71,10 @@ static bool has_same_anchor(const struct mapped_file *kernel, const struct kalls
            kernel->address == kallsyms_address_of(kallsyms, kernel->symbol);
 }
 
-bool kernel_name_is_entry(const char *name)
-{
-    static const char *const entries[] = {
-        "entry_SYS",
-        "entry_INT80",
-        "ret_from_",
-        "asm_",
-        "secondary_startup",
-        "common_startup",
-        "__secondary_switched",
-        "__primary_switched",
-        "el0_",
-        "el0t_",
-        "el1h_",
-        "system_call",
-        "tracesys",
-        "start_secondary",
-        "x86_64_start_kernel",
-    };
-    for (size_t i = 0; i < COUNT_OF(entries); i++)
-        if (starts_with(name, entries[i]))
-            return true;
-    return false;
-}
-
 /* Bare addresses say nothing of their kernel. In the wrong one, stacks would not start at its
  * entries. */
-static pconv_error *roots_fit_host(struct symbol_source *source,
-                                   const struct locator *locator, bool *fit)
+static pconv_error *roots_fit_host(struct symbol_source *source, const struct locator *locator,
+                                   bool *fit)
 {
     const struct origin *origin = locator->origin;
     const struct kallsyms *kallsyms = NULL;
@@ -162,9 +136,8 @@ static void refuse_host(struct symbol_source *source, const struct locator *loca
 }
 
 /* Leaves *kallsyms NULL if the file has no use. */
-static pconv_error *try_open_kallsyms(struct symbol_source *source,
-                                      const struct locator *locator, const char *path, int fd,
-                                      const struct kallsyms **kallsyms)
+static pconv_error *try_open_kallsyms(struct symbol_source *source, const struct locator *locator,
+                                      const char *path, int fd, const struct kallsyms **kallsyms)
 {
     const struct kallsyms *loaded = NULL;
     TRY(source_absorb(source, hold_kallsyms(source, locator, path, fd, &loaded)));
@@ -246,8 +219,7 @@ static pconv_error *try_checked_kallsyms(struct symbol_source *source,
 }
 
 /* perf record --kcore leaves a folder with the data and a copy of the kallsyms of that time. */
-static pconv_error *try_kcore_kallsyms(struct symbol_source *source,
-                                       const struct locator *locator,
+static pconv_error *try_kcore_kallsyms(struct symbol_source *source, const struct locator *locator,
                                        const struct kallsyms **kallsyms)
 {
     const char *input = locator->input_path;
@@ -266,8 +238,7 @@ static pconv_error *try_kcore_kallsyms(struct symbol_source *source,
 }
 
 /* The user's, a bundle's, the recording's own, this machine's, or the copy in perf's cache. */
-static pconv_error *choose_kallsyms(struct symbol_source *source,
-                                    const struct locator *locator,
+static pconv_error *choose_kallsyms(struct symbol_source *source, const struct locator *locator,
                                     const struct kallsyms **kallsyms)
 {
     const char *given = locator->options->kallsyms;
@@ -336,8 +307,7 @@ static pconv_error *use_vmlinux(struct symbol_source *source, const struct locat
     return binary_load_symbols(source, locator, "/boot/vmlinux", vmlinux);
 }
 
-static pconv_error *use_for_floating(struct symbol_source *source,
-                                     const struct locator *locator,
+static pconv_error *use_for_floating(struct symbol_source *source, const struct locator *locator,
                                      const struct kallsyms *kallsyms)
 {
     uint64_t place = floating_kernel_place(locator, kallsyms);

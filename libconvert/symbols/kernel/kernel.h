@@ -3,8 +3,7 @@
 
 #include "symbols/source.h"
 
-MUST_CHECK pconv_error *kernel_open(struct symbol_source *source,
-                                    const struct locator *locator,
+MUST_CHECK pconv_error *kernel_open(struct symbol_source *source, const struct locator *locator,
                                     const struct mapped_file *kernel);
 
 MUST_CHECK pconv_error *kernel_module_open(struct symbol_source *source,
@@ -14,9 +13,6 @@ MUST_CHECK pconv_error *kernel_module_open(struct symbol_source *source,
 /* Whether the recorded kernel is shown to be the one that runs here. */
 MUST_CHECK pconv_error *kernel_runs_here(struct symbol_source *source,
                                          const struct locator *locator, bool *runs_here);
-
-/* Whether a kernel's stacks start in a function of this name. */
-bool kernel_name_is_entry(const char *name);
 
 /* Brings this machine's kallsyms into the cache. A failure is left for whoever needs it to meet. */
 void kernel_preload_host(pconv_cache *cache);

@@ -1,7 +1,7 @@
 /* What each variant says about its function: the name, the defining file and the module. */
+#include "model/paths.h"
 #include "transform/identity/lasting_names.h"
 #include "transform/identity/variants.h"
-#include "model/paths.h"
 
 #define ANONYMOUS_PREFIX "(anonymous "
 

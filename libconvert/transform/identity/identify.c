@@ -189,7 +189,7 @@ static pconv_error *respell_written_names(const struct variants *variants)
     return NULL;
 }
 
-pconv_error *profile_identify_functions(struct profile *profile, const pconv_options *options,
+pconv_error *profile_identify_functions(struct profile *profile, bool as_written,
                                         bool has_dropped_samples)
 {
     SCOPED(variants_deinit) struct variants variants = {profile};
@@ -197,9 +197,9 @@ pconv_error *profile_identify_functions(struct profile *profile, const pconv_opt
         variants.compares |= event->run < 0;
     TRY(list_variants(&variants));
     TRY(list_sightings(&variants, has_dropped_samples));
-    TRY(variants_describe(&variants, options->no_demangle));
+    TRY(variants_describe(&variants, as_written));
     TRY(variants_match(&variants));
     TRY(variants_label(&variants));
     TRY(replace_functions(&variants));
-    return options->no_demangle ? NULL : respell_written_names(&variants);
+    return as_written ? NULL : respell_written_names(&variants);
 }

@@ -9,10 +9,8 @@
  */
 #pragma once
 
-#include "base/settings.h"
 #include "model/profile.h"
 
 /* Sets every function's name, home and labels. Lines and functions are numbered anew. */
-MUST_CHECK pconv_error *profile_identify_functions(struct profile *profile,
-                                                   const pconv_options *options,
+MUST_CHECK pconv_error *profile_identify_functions(struct profile *profile, bool as_written,
                                                    bool has_dropped_samples);

@@ -1,6 +1,6 @@
 /* Each function gets its name, with as little of its file or module as tells it from the others. */
-#include "transform/identity/variants.h"
 #include "model/paths.h"
+#include "transform/identity/variants.h"
 
 /* Paths that agree in this many last parts are shown whole. */
 #define MOST_PATH_PARTS 16

@@ -5,8 +5,8 @@
  * they have in common. A round puts them into groups, and makes one function of a group unless two
  * of its functions have one origin: what a single build or run has twice is two functions.
  */
-#include "transform/identity/variants.h"
 #include "model/paths.h"
+#include "transform/identity/variants.h"
 
 /* Builds in other folders are matched by at most this many of the last parts of their paths. */
 #define MOST_PATH_PARTS 6

@@ -1,4 +1,4 @@
-#include "transform/excerpt.h"
+#include "views/excerpt.h"
 
 #include "base/sort.h"
 #include "views/tally.h"

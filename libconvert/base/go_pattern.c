@@ -1,4 +1,4 @@
-#include "ingest/go_pattern.h"
+#include "base/go_pattern.h"
 
 #include "base/text.h"
 

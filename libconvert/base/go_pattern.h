@@ -1,7 +1,7 @@
 /* Regular expressions in Go's syntax that come from an input, and so are not trusted. */
 #pragma once
 
-#include "transform/frame_filter.h"
+#include "base/pattern.h"
 
 /* The pattern has to match a whole text. One that POSIX cannot express, or that would take regcomp
  * too much memory, is a PCONV_ERROR_USAGE. */

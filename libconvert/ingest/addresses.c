@@ -1,0 +1,135 @@
+/*
+ * Frames that come as addresses. A bare address, which has only a pid to go by, waits until the
+ * history has ended, since its mapping may be reported after it.
+ */
+#include "ingest/builder.h"
+
+#include "process/maps.h"
+
+/* Stands where a bare address's JIT file would, and its pid stands where its region would. */
+#define NOT_PLACED (NO_ID - 1)
+
+pconv_error *builder_intern_raw_frame(pconv_builder *builder, struct raw_frame raw, uint32_t *frame)
+{
+    const struct capture *capture = builder->capture;
+    const struct region *regions = capture->code.history.regions.items;
+    bool is_in_file = raw.jit == NO_ID && raw.region != NO_ID;
+    /* Only a timeline shows addresses. Otherwise all processes that run a file share its frames. */
+    if (is_in_file && builder->has_ended_history && !builder->profile->keeps_timeline) {
+        uint32_t first = capture->first_region[raw.region];
+        raw.address += regions[first].start - regions[raw.region].start;
+        raw.region = first;
+    }
+    bool is_new;
+    TRY(frame_numbers_add_raw(&builder->frames, &raw, &is_new));
+    if (is_new && is_in_file)
+        symbol_preload_want(&builder->preload, regions[raw.region].file);
+    *frame = raw.frame;
+    return NULL;
+}
+
+pconv_error *builder_add_address(pconv_builder *builder, int32_t pid, enum side side,
+                                 uint64_t address, bool is_return, uint32_t *frame)
+{
+    struct raw_frame raw = {.address = address,
+                            .region = (uint32_t)(pid < 0 || side != SIDE_USER ? ANY_PID : pid),
+                            .jit = NOT_PLACED,
+                            .side = side,
+                            .is_return = is_return && address};
+    return builder_intern_raw_frame(builder, raw, frame);
+}
+
+pconv_error *builder_add_mapped_address(pconv_builder *builder, const struct map_record *mapping,
+                                        uint64_t address, bool is_return, uint32_t *frame)
+{
+    struct history *history = builder_history(builder);
+    struct loose_region loose = {.id = (uint32_t)history->regions.count};
+    TRY(expansion_limit_count_name(&builder->expansion, strlen(mapping->path)));
+    TRY(file_table_add(&history->files, mapping, &loose.region));
+    uint32_t at;
+    TRY(table_intern(&builder->loose_regions, &loose, sizeof loose.region, &at));
+    if (builder->loose_regions.items[at].id == loose.id)
+        TRY(vec_push(&history->regions, loose.region));
+    struct raw_frame raw = {.address = address,
+                            .region = builder->loose_regions.items[at].id,
+                            .jit = NO_ID,
+                            .side = mapping->in_kernel ? SIDE_KERNEL : SIDE_USER,
+                            .is_return = is_return && address};
+    return builder_intern_raw_frame(builder, raw, frame);
+}
+
+pconv_error *builder_add_file_offset(pconv_builder *builder, const struct build_id *id,
+                                     uint64_t offset, bool is_return, uint32_t *frame)
+{
+    const uint64_t largest_file = UINT64_C(1) << 40;
+    struct map_record whole = {.pid = UNKNOWN,
+                               .size = MAX(largest_file, saturating_add(offset, 1)),
+                               .path = UNKNOWN_PATH,
+                               .build_id = *id};
+    return builder_add_mapped_address(builder, &whole, offset, is_return, frame);
+}
+
+bool builder_can_place_addresses(const pconv_builder *builder)
+{
+    const struct symbol_options *options = builder->setup.symbolizer->options;
+    return options->maps.count || options->perf_maps.count || options->jitdumps.count ||
+           options->kallsyms || options->bundles.count;
+}
+
+bool builder_has_more_symbols(const pconv_builder *builder)
+{
+    const struct symbol_options *options = builder->setup.symbolizer->options;
+    return options->symfs || options->debug_dirs.count || options->bundles.count ||
+           options->debuginfod || options->kallsyms || options->vmlinux || options->vdso;
+}
+
+bool builder_has_kallsyms(const pconv_builder *builder)
+{
+    return builder->setup.symbolizer->options->kallsyms != NULL;
+}
+
+pconv_error *builder_report_bare_processes(pconv_builder *builder)
+{
+    const string_list *maps = &builder->setup.symbolizer->options->maps;
+    /* Addresses without a pid belong to the one process that there are mappings of. */
+    int32_t only = maps->count == 1 ? file_of_pid_parse(maps->items[0]).pid : ANY_PID;
+    int32_t last = ANY_PID;
+    bool has_any = false;
+    VEC_EACH (raw, &builder->capture->raw_frames) {
+        if (raw->jit != NOT_PLACED)
+            continue;
+        if (!has_any)
+            TRY(history_add_process(builder_history(builder), ANY_PID));
+        has_any = true;
+        raw->region = (int32_t)raw->region == ANY_PID ? (uint32_t)only : raw->region;
+        if ((int32_t)raw->region != last)
+            TRY(history_add_process(builder_history(builder), last = (int32_t)raw->region));
+    }
+    return NULL;
+}
+
+static int compare_frame_numbers(const void *a, const void *b)
+{
+    return COMPARE(((const struct raw_frame *)a)->frame, ((const struct raw_frame *)b)->frame);
+}
+
+pconv_error *builder_hand_over_frames(pconv_builder *builder)
+{
+    struct capture *capture = builder->capture;
+    TRY(frame_numbers_hand_over(&builder->frames, capture));
+    if (!builder->has_ended_history && capture->raw_frames.count) {
+        /* The processes are reported in the order in which the input first had them. */
+        qsort(capture->raw_frames.items, capture->raw_frames.count, sizeof(struct raw_frame),
+              compare_frame_numbers);
+        TRY(builder_end_history(builder));
+    }
+    VEC_EACH (raw, &capture->raw_frames) {
+        if (raw->jit != NOT_PLACED)
+            continue;
+        uint32_t space = KERNEL_SPACE;
+        if (raw->side == SIDE_USER)
+            space = id_timeline_latest(&capture->code.history.space_of_pid, (int32_t)raw->region);
+        *raw = capture_place(capture, space, UINT64_MAX, *raw, &ALWAYS);
+    }
+    return NULL;
+}

@@ -1,0 +1,20 @@
+/* What a recording says about the walk that found a stack. */
+#pragma once
+
+/* Whose address it is. */
+enum side {
+    SIDE_USER,
+    SIDE_KERNEL,
+    SIDE_FOREIGN, /* a guest's or the hypervisor's, about which the input says nothing */
+};
+
+enum stack_ending {
+    ENDS_WHOLE,
+    ENDS_WITH_COPY,             /* the rest of the stack was not copied */
+    ENDS_WITHOUT_RULE,          /* nothing says where the caller is */
+    ENDS_AT_DEPTH_LIMIT,        /* of the kernel's own walk */
+    ENDS_UNSUPPORTED,           /* stacks of this processor cannot be unwound */
+    ENDS_WITHOUT_FRAME_POINTER, /* the kernel's walk stopped or went astray in compiled code */
+    ENDS_IN_GENERATED_CODE,     /* the same in a JIT's code */
+    STACK_ENDINGS,
+};

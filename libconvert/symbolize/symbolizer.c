@@ -1,0 +1,144 @@
+#include "symbolize/symbolizer.h"
+
+#include "model/rewrite.h"
+#include "symbolize/naming.h"
+#include "symbolize/recording_advice.h"
+#include "symbolize/snapshot_map.h"
+#include "symbols/kernel/kernel.h"
+
+pconv_error *symbolizer_open(struct symbolizer *symbolizer, pconv_cache *cache)
+{
+    return symbol_store_open(&symbolizer->store, symbolizer->options, cache);
+}
+
+void symbolizer_close(struct symbolizer *symbolizer)
+{
+    sideline_join(&symbolizer->loading_kallsyms);
+    VEC_EACH (capture, &symbolizer->captures)
+        capture_destroy(*capture);
+    free(symbolizer->captures.items);
+    symbol_store_close(&symbolizer->store);
+}
+
+pconv_error *symbolizer_add_capture(struct symbolizer *symbolizer, const char *path,
+                                    const char *folder, struct capture **added)
+{
+    /* The symbols of many inputs may not fit in memory together, so only one input holds its own.
+     */
+    if (symbolizer->captures.count)
+        code_map_close_sources(&(*vec_last(&symbolizer->captures))->code);
+    TRY(vec_reserve(&symbolizer->captures, 1));
+    struct capture *capture = *added = malloc(sizeof *capture);
+    TRY_ALLOC(capture);
+    struct profile *profile = symbolizer->profile;
+    *capture = (struct capture){.symbolizer = symbolizer,
+                                .profile = profile,
+                                .frames.first = profile->frames.count,
+                                .stacks.first = profile->stacks.count,
+                                .samples.first = profile->samples.count};
+    code_map_init(&capture->code, symbolizer->options, &symbolizer->store);
+    symbolizer->captures.items[symbolizer->captures.count++] = capture;
+    if (path)
+        TRY_ALLOC(capture->code.locator.input_path = capture->input_path = strdup(path));
+    if (folder)
+        TRY_ALLOC(capture->code.locator.input_folder = capture->input_folder = strdup(folder));
+    return NULL;
+}
+
+static void load_kallsyms(void *cache)
+{
+    kernel_preload_host(cache);
+}
+
+void symbolizer_expect_kernel(struct symbolizer *symbolizer, const struct capture *capture)
+{
+    const struct symbol_options *options = symbolizer->options;
+    if (symbolizer->loading_kallsyms.work || symbolizer->threads == 1 || options->no_symbolize ||
+        options->kallsyms || options->vmlinux || options->bundles.count)
+        return;
+    struct host host = {0};
+    uname(&host.names);
+    if (host_has_release(&host, &capture->code.origin))
+        sideline_start(&symbolizer->loading_kallsyms, load_kallsyms, symbolizer->store.cache);
+}
+
+/* The repair changes nothing that naming reads, and reads nothing that naming changes. */
+struct repair_work {
+    struct capture *capture;
+    pthread_mutex_t stacks_lock; /* is held while the stacks must stay as they were recorded */
+    pconv_error *error;
+};
+
+static void repair_stacks(void *context)
+{
+    struct repair_work *work = context;
+    work->error = chains_repair(work->capture, &work->stacks_lock);
+}
+
+static pconv_error *name_and_repair(struct capture *capture)
+{
+    struct repair_work work = {capture, PTHREAD_MUTEX_INITIALIZER};
+    struct sideline sideline = {0};
+    TRY(chains_open_sources(capture));
+    pthread_mutex_lock(&work.stacks_lock);
+    if (capture->symbolizer->threads > 1 && capture->chains.are_recorded)
+        sideline_start(&sideline, repair_stacks, &work);
+    bool is_aside = sideline.is_started;
+    pconv_error *error = snapshot_map_withhold(capture);
+    pthread_mutex_unlock(&work.stacks_lock);
+    if (!error)
+        error =
+            name_frames(capture, capture->raw_frames.items, capture->raw_frames.count, &sideline);
+    sideline_join(&sideline);
+    if (!error && !is_aside)
+        repair_stacks(&work);
+    if (error)
+        pconv_error_free(work.error);
+    return error ? error : work.error;
+}
+
+/* Frames that were kept apart by their time may have got the same name. */
+static pconv_error *find_equal_frames(const struct capture *capture, uint32_t *replacements)
+{
+    struct profile *profile = capture->profile;
+    VEC_EACH (raw, &capture->raw_frames)
+        if (raw->period)
+            TRY(profile_add_frame(profile, profile->frames.items[raw->frame],
+                                  &replacements[raw->frame]));
+    return NULL;
+}
+
+static pconv_error *merge_equal_frames(const struct symbolizer *symbolizer)
+{
+    struct profile *profile = symbolizer->profile;
+    AUTO_FREE uint32_t *replacements = calloc(profile->frames.count + 1, sizeof *replacements);
+    TRY_ALLOC(replacements);
+    for (uint32_t frame = 0; frame < profile->frames.count; frame++)
+        replacements[frame] = frame;
+    VEC_EACH (capture, &symbolizer->captures)
+        TRY(find_equal_frames(*capture, replacements));
+    return profile_replace_frames(profile, replacements);
+}
+
+pconv_error *symbolizer_run(struct symbolizer *symbolizer)
+{
+    VEC_EACH (each, &symbolizer->captures) {
+        struct capture *capture = *each;
+        if (!capture->code.sources)
+            continue;
+        TRY(name_and_repair(capture));
+        TRY(chains_finish(capture));
+        TRY(untimed_code_finish(capture));
+        TRY(give_recording_advice(capture));
+        if (each != vec_last(&symbolizer->captures))
+            code_map_close_sources(&capture->code);
+    }
+    if (symbolizer->has_equal_frames)
+        TRY(merge_equal_frames(symbolizer));
+    VEC_EACH (capture, &symbolizer->captures) {
+        free((*capture)->raw_frames.items);
+        memset(&(*capture)->raw_frames, 0, sizeof(*capture)->raw_frames);
+        (*capture)->frames.end = 0;
+    }
+    return NULL;
+}
