@@ -42,7 +42,7 @@ HEADERS := $(wildcard libconvert/include/libconvert/*.h)
 GENERATED := $(patsubst proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(wildcard proto/*.proto))
 EMBEDDED := $(BUILD)/generated/flamegraph.css.inc $(BUILD)/generated/flamegraph.js.inc
 LIBRARY_OBJECTS := $(call objects,$(call find,libconvert formats,*.c)) $(GENERATED:.c=.o)
-UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*_test.c))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/*_test.c))
 BASH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/bash/%)
 ZSH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/zsh/_%)
 
@@ -105,7 +105,7 @@ $(BUILD)/completion/zsh/_%: completion/zsh
 	@mkdir -p $(@D)
 	sed 's/@COMMAND@/$*/g' $< >$@
 
-$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY_OBJECTS)
+$(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
@@ -136,7 +136,7 @@ test: all $(UNIT_TESTS) $(addprefix $(BUILD)/tests/,replay failing-pconv failing
 coverage:
 	-find $(BUILD)/coverage -name '*.gcda' -delete
 	$(MAKE) BUILD=$(BUILD)/coverage CC=gcc CFLAGS='-O1 --coverage -fprofile-update=atomic' \
-	    TESTS='tests --ignore=tests/test_fuzz.py --ignore=tests/test_without_memory.py' test
+	    TESTS='tests --ignore=tests/fuzz/test_fuzz.py --ignore=tests/convert/test_without_memory.py' test
 	gcovr --filter libconvert/ --filter formats/ --fail-under-line 90 $(BUILD)/coverage/obj
 
 bench: all

@@ -1,5 +1,5 @@
 /* The symbol cache, through the public interface. */
-#include "support.h"
+#include "tests/support/unit.h"
 
 #include <libconvert/libconvert.h>
 #include <pthread.h>

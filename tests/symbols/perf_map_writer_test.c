@@ -1,4 +1,4 @@
-#include "support.h"
+#include "tests/support/unit.h"
 
 #include "io/file.h"
 

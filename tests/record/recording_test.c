@@ -1,7 +1,7 @@
 /* What prec writes of a machine's state that this machine cannot show. */
 #include "base/cursor.h"
 #include "record/existing.h"
-#include "tests/unit/support.h"
+#include "tests/support/unit.h"
 
 static void modules_are_mapped_by_address(void **state)
 {

@@ -1,7 +1,7 @@
 /* For tests that use the public interface alone. */
 #pragma once
 
-#include "support.h"
+#include "tests/support/unit.h"
 
 #include <inttypes.h>
 #include <libconvert/libconvert.h>

@@ -1,5 +1,5 @@
 /* DWARF expressions and Go's frames, against values worked out from their definitions. */
-#include "tests/unit/support.h"
+#include "tests/support/unit.h"
 #include "unwind/architecture.h"
 
 #include <dwarf.h>

@@ -1,7 +1,7 @@
 /* The samples that are put together by hand, against protobuf-c's own encoding of them. */
 #include "formats/pprof/samples.h"
 #include "model/samples.h"
-#include "tests/unit/support.h"
+#include "tests/support/unit.h"
 #include "views/tally.h"
 
 #include <profile.pb-c.h>

@@ -2,7 +2,7 @@
 #include "base/range_history.h"
 #include "base/range_map.h"
 #include "base/sort.h"
-#include "tests/unit/support.h"
+#include "tests/support/unit.h"
 
 #define ADDRESSES 300
 #define TIMES 40

@@ -1,5 +1,5 @@
 /* The library leaves recordings alone, as the commands do. */
-#include "api_support.h"
+#include "tests/support/unit_api.h"
 
 static void a_loaded_profile_is_not_written_over_a_recording(void **state)
 {

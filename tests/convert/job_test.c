@@ -1,5 +1,5 @@
 /* Jobs through the public interface: ways in and out, progress, and formats from outside. */
-#include "api_support.h"
+#include "tests/support/unit_api.h"
 
 #include <fcntl.h>
 

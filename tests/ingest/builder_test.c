@@ -1,5 +1,5 @@
 /* The public builder. Native frames are this program's own functions. */
-#include "api_support.h"
+#include "tests/support/unit_api.h"
 
 #include <sys/stat.h>
 #include <sys/wait.h>
