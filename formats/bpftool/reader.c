@@ -25,7 +25,7 @@ struct stored_stack {
 struct reading {
     pconv_builder *builder;
     const pconv_input *input;
-    TABLE(struct stored_stack) stacks;
+    TABLE(struct stored_stack, id) stacks;
     struct string_pool bytes;
     frame_list frames;
 };
@@ -73,7 +73,7 @@ static pconv_error *store_stack(void *context, struct dump_entry *entry)
     uint32_t at;
     TRY(pool_intern_bytes(&reading->bytes, entry->value.data, (size + unit - 1) / unit * unit,
                           &stack.bytes));
-    return table_intern(&reading->stacks, &stack, sizeof stack.id, &at);
+    return table_intern(&reading->stacks, &stack, &at);
 }
 
 static pconv_error *add_frames(struct reading *reading, struct cursor bytes, bool by_build_id,
@@ -117,7 +117,7 @@ static pconv_error *add_stack(struct reading *reading, const struct dump_field *
     int32_t id = (int32_t)field->number;
     if (id == -EFAULT)
         return NULL;
-    uint32_t at = id < 0 ? NO_ID : table_find(&reading->stacks, &id, sizeof id), marker;
+    uint32_t at = id < 0 ? NO_ID : table_find(&reading->stacks, &id), marker;
     if (at != NO_ID) {
         const struct stored_stack *stack = &reading->stacks.items[at];
         return add_frames(reading,

@@ -87,7 +87,7 @@ static bool was_seen(const struct columns *columns, size_t column, const struct 
     *piece->end = '\0';
     struct column_text wanted = {(uint32_t)column, pool_find(&columns->texts, piece->start)};
     *piece->end = after;
-    return table_find(&columns->seen, &wanted, sizeof wanted) != NO_ID;
+    return table_find(&columns->seen, &wanted) != NO_ID;
 }
 
 /* How well the pieces fit if the surplus of them belongs to one column; 0 if they do not. */
@@ -169,7 +169,7 @@ static pconv_error *note_plain_keys(struct columns *columns, const struct bpftra
             TRY(pool_intern_bytes(&columns->texts, piece->start,
                                   (size_t)(piece->end - piece->start), &seen.text));
             size_t known = columns->seen.count;
-            TRY(table_intern(&columns->seen, &seen, sizeof seen, &at));
+            TRY(table_intern(&columns->seen, &seen, &at));
             /* A print has a comm once, but a function once for each of its addresses. */
             column->may_be_code |= at < known && prints == 1 && key->pieces.count == 1;
         }
@@ -260,7 +260,7 @@ struct thread_owner {
 };
 
 struct thread_owners {
-    TABLE(struct thread_owner) table;
+    TABLE(struct thread_owner, tid) table;
 };
 
 static void thread_owners_deinit(struct thread_owners *owners)
@@ -286,7 +286,7 @@ static pconv_error *check_tids(struct columns *columns, const struct bpftrace_du
         struct thread_owner owner = {key.pieces.items[tid_at].number,
                                      key.pieces.items[pid_at].number};
         uint32_t at;
-        TRY(table_intern(&owners.table, &owner, sizeof owner.tid, &at));
+        TRY(table_intern(&owners.table, &owner, &at));
         if (owners.table.items[at].pid != owner.pid)
             columns->list.items[tid_at].role = ROLE_LABEL;
     }

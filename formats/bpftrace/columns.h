@@ -35,7 +35,7 @@ struct columns {
     bool is_given; /* by --bpf-key */
     bool all_fit;
     struct string_pool texts;
-    TABLE(struct column_text) seen; /* in keys whose commas leave no doubt */
+    TABLE(struct column_text, text) seen; /* in keys whose commas leave no doubt */
 };
 
 void columns_deinit(struct columns *columns);

@@ -25,7 +25,7 @@ struct key_total {
 struct judging {
     const struct bpftrace_dump *dump;
     const struct map *map;
-    TABLE(struct key_total) totals;
+    TABLE(struct key_total, key) totals;
     VEC(uint64_t) ranked[2];
     position_list seen_starts, guessed_starts; /* each ends with the end of the last print */
 };
@@ -59,7 +59,7 @@ static pconv_error *total_print(struct judging *judging, const size_t *bounds, s
         uint64_t progress = (uint64_t)MAX(entry->progress, 0);
         struct key_total fresh = {entry->key};
         uint32_t at;
-        TRY(table_intern(&judging->totals, &fresh, sizeof fresh.key, &at));
+        TRY(table_intern(&judging->totals, &fresh, &at));
         struct key_total *total = &judging->totals.items[at];
         total->is_in[side] = true;
         total->progress[side] = saturating_add(total->progress[side], progress);
@@ -118,11 +118,11 @@ static pconv_error *guess_starts(struct judging *judging, size_t start, size_t e
     for (size_t i = start; i < end; i++) {
         struct key_total total = {judging->map->entries.items[i].key};
         uint32_t at;
-        if (table_find(&judging->totals, &total, sizeof total.key) != NO_ID) {
+        if (table_find(&judging->totals, &total) != NO_ID) {
             TRY(vec_push(starts, i));
             forget_totals(judging);
         }
-        TRY(table_intern(&judging->totals, &total, sizeof total.key, &at));
+        TRY(table_intern(&judging->totals, &total, &at));
     }
     TRY(vec_push(starts, end));
     bool only_grow = true;

@@ -21,7 +21,7 @@ struct begun {
 /* An edge's name is an index into `names` here, and index 0 stands for any name. */
 struct pairing {
     struct track *track;
-    TABLE(struct name_state) names;
+    TABLE(struct name_state, name) names;
     VEC(struct begun) begun; /* the last is open; others may have ended out of turn */
 };
 
@@ -81,10 +81,10 @@ static pconv_error *index_names(struct pairing *pairing)
 {
     struct name_state fresh = {0, NO_ID};
     uint32_t any;
-    TRY(table_intern(&pairing->names, &fresh, sizeof fresh.name, &any));
+    TRY(table_intern(&pairing->names, &fresh, &any));
     VEC_EACH (edge, &pairing->track->edges) {
         fresh.name = edge->name;
-        TRY(table_intern(&pairing->names, &fresh, sizeof fresh.name, &edge->name));
+        TRY(table_intern(&pairing->names, &fresh, &edge->name));
         pairing->names.items[edge->name].has_ends |= edge->slice == NO_ID;
     }
     return NULL;

@@ -54,7 +54,7 @@ pconv_error *trace_track(struct trace *trace, int64_t pid, int64_t tid, struct t
 {
     struct track fresh = {pid, tid};
     uint32_t at;
-    TRY(table_intern(&trace->tracks, &fresh, KEY_THROUGH(struct track, tid), &at));
+    TRY(table_intern(&trace->tracks, &fresh, &at));
     *track = &trace->tracks.items[at];
     return NULL;
 }

@@ -10,9 +10,7 @@ struct owner {
     size_t profile;
 };
 
-#define OWNER_KEY KEY_THROUGH(struct owner, tid)
-
-typedef TABLE(struct owner) owner_table;
+typedef TABLE(struct owner, tid) owner_table;
 
 static void owners_deinit(owner_table *owners)
 {
@@ -32,7 +30,7 @@ void trace_profiles_deinit(struct trace_profiles *profiles)
 static pconv_error *set_owner(owner_table *owners, struct owner owner)
 {
     uint32_t at;
-    TRY(table_intern(owners, &owner, OWNER_KEY, &at));
+    TRY(table_intern(owners, &owner, &at));
     owners->items[at] = owner;
     return NULL;
 }
@@ -42,8 +40,8 @@ static pconv_error *set_owner(owner_table *owners, struct owner owner)
 static const struct owner *find_owner(const owner_table *owners, const struct profile_piece *piece)
 {
     struct owner own = {piece->pid, piece->id, piece->tid}, any = {own.pid, own.id, ANY_THREAD};
-    uint32_t at = table_find(owners, &own, OWNER_KEY);
-    at = at == NO_ID ? table_find(owners, &any, OWNER_KEY) : at;
+    uint32_t at = table_find(owners, &own);
+    at = at == NO_ID ? table_find(owners, &any) : at;
     return at == NO_ID ? NULL : &owners->items[at];
 }
 

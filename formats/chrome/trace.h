@@ -26,7 +26,7 @@ enum passed_kind {
 
 /* A zeroed one is empty. */
 struct trace {
-    TABLE(struct track) tracks;
+    TABLE(struct track, tid) tracks;
     struct trace_profiles profiles;
     VEC(struct trace_sample) samples;
     struct v8_tree stack_frames;

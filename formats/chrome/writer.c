@@ -40,7 +40,7 @@ struct writer {
     uint64_t nanoseconds_per_digit;
     uint64_t origin; /* is taken off all times */
     uint32_t highest_id;
-    TABLE(struct leader) leaders;
+    TABLE(struct leader, pid) leaders;
     VEC(struct stretch) stretches;
     VEC(uint32_t) open, next;   /* captions, root first */
     VEC(struct slice_end) ends; /* of the slices, in the order of their starts */
@@ -242,7 +242,7 @@ static pconv_error *find_leaders(struct writer *writer)
     VEC_EACH (lane, &writer->lanes.list) {
         struct leader leader = {lane->pid, lane};
         uint32_t at;
-        TRY(table_intern(&writer->leaders, &leader, sizeof leader.pid, &at));
+        TRY(table_intern(&writer->leaders, &leader, &at));
         if (lane->tid == lane->pid)
             writer->leaders.items[at] = leader;
     }
@@ -255,7 +255,7 @@ static pconv_error *add_lane(struct writer *writer, const struct lane *lane)
     writer->ids.size = 0;
     text_format(&writer->ids, ",\"pid\":%d,\"tid\":%d}", pid, tid);
     TRY(text_error(&writer->ids));
-    uint32_t process = table_find(&writer->leaders, &lane->pid, sizeof lane->pid);
+    uint32_t process = table_find(&writer->leaders, &lane->pid);
     bool leads = tid == pid || writer->leaders.items[process].lane == lane;
     add_name(writer, "process_name", leads ? lane->comm : 0);
     add_name(writer, "thread_name", lane->comm);

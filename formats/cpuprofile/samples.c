@@ -22,7 +22,7 @@ static void adding_deinit(struct adding *adding)
 static uint32_t take_ticks(struct adding *adding, int64_t id, int64_t *count)
 {
     struct v8_tree *tree = adding->tree;
-    uint32_t at = adding->uses_ticks ? table_find(&tree->nodes, &id, sizeof id) : NO_ID;
+    uint32_t at = adding->uses_ticks ? table_find(&tree->nodes, &id) : NO_ID;
     struct v8_node *node = at == NO_ID ? NULL : &tree->nodes.items[at];
     if (!node || node->ticks == node->ticks_end)
         return 0;
@@ -59,7 +59,7 @@ static pconv_error *count_hits(struct adding *adding, double *hits)
         node->hits = 0;
     VEC_EACH (id, &tree->samples) {
         TRY(v8_tree_add_node(tree, (struct v8_node){*id, NO_NODE, NO_ID}));
-        tree->nodes.items[table_find(&tree->nodes, id, sizeof *id)].hits++;
+        tree->nodes.items[table_find(&tree->nodes, id)].hits++;
     }
     return NULL;
 }

@@ -20,7 +20,7 @@ void v8_tree_clear(struct v8_tree *tree)
 pconv_error *v8_tree_add_node(struct v8_tree *tree, struct v8_node node)
 {
     uint32_t at;
-    TRY(table_intern(&tree->nodes, &node, sizeof node.id, &at));
+    TRY(table_intern(&tree->nodes, &node, &at));
     struct v8_node *known = &tree->nodes.items[at];
     int64_t parent = node.parent == NO_NODE ? known->parent : node.parent;
     if (node.is_listed)
@@ -60,7 +60,7 @@ static pconv_error *gather_frames(const struct v8_tree *tree, pconv_builder *bui
     frames->count = 0;
     size_t steps = 0;
     for (*is_whole = false; steps < tree->nodes.count && !*is_whole; steps++) {
-        uint32_t at = table_find(&tree->nodes, &id, sizeof id);
+        uint32_t at = table_find(&tree->nodes, &id);
         if (at == NO_ID || !tree->nodes.items[at].is_listed)
             break;
         const struct v8_node *node = &tree->nodes.items[at];
@@ -82,8 +82,7 @@ void v8_stacks_deinit(struct v8_stacks *stacks)
 pconv_error *v8_stacks_find(struct v8_stacks *stacks, const struct v8_tree *tree,
                             pconv_builder *builder, struct v8_stack *stack)
 {
-    const size_t key_size = KEY_THROUGH(struct v8_stack, line);
-    uint32_t at = table_find(&stacks->known, stack, key_size);
+    uint32_t at = table_find(&stacks->known, stack);
     if (at != NO_ID) {
         *stack = stacks->known.items[at];
         return NULL;
@@ -94,5 +93,5 @@ pconv_error *v8_stacks_find(struct v8_stacks *stacks, const struct v8_tree *tree
     if (stack->line && stacks->frames.count)
         TRY(builder_move_to_line(builder, stack->line, stacks->frames.items));
     TRY(builder_add_stack(builder, &stacks->frames, &stack->id));
-    return table_intern(&stacks->known, stack, key_size, &at);
+    return table_intern(&stacks->known, stack, &at);
 }

@@ -26,7 +26,7 @@ typedef VEC(int64_t) v8_numbers;
 
 /* A zeroed one is empty. */
 struct v8_tree {
-    TABLE(struct v8_node) nodes;
+    TABLE(struct v8_node, id) nodes;
     VEC(struct v8_ticks) ticks;
     /* For each sample: its node, the nanoseconds since the one before, and its line or 0. */
     v8_numbers samples, deltas, lines;
@@ -56,7 +56,7 @@ struct v8_stack {
 
 /* The stacks of one tree that have been added so far. A zeroed one has none. */
 struct v8_stacks {
-    TABLE(struct v8_stack) known;
+    TABLE(struct v8_stack, line) known;
     frame_list frames;
 };
 

@@ -41,7 +41,7 @@ struct face {
 struct writer {
     const pconv_profile *view;
     struct layout layout;
-    TABLE(struct face) faces;
+    TABLE(struct face, file) faces;
     VEC(uint32_t) face_of; /* by box */
     unsigned width, height;
     uint64_t least_drawn; /* in units of weight */
@@ -92,7 +92,7 @@ static pconv_error *list_faces(struct writer *writer)
                             node->caption,
                             NO_ID};
         uint32_t at;
-        TRY(table_intern(&writer->faces, &face, KEY_THROUGH(struct face, file), &at));
+        TRY(table_intern(&writer->faces, &face, &at));
         TRY(vec_push(&writer->face_of, at));
         if (writer->faces.items[at].short_text != NO_ID)
             continue;

@@ -27,7 +27,7 @@ struct writer {
     const struct profile *profile;
     struct dictionary dictionary;
     struct string_pool owners;
-    TABLE(struct row) rows;
+    TABLE(struct row, stack) rows;
     uint32_t *row_of_sample;
     uint32_t *by_row; /* the moments; NULL unless all have a time on the wall clock */
     VEC(int64_t) values;
@@ -63,7 +63,7 @@ static pconv_error *gather_rows(struct writer *writer)
         }
         struct row row = {sample->event, *owner};
         TRY(dictionary_add_stack(&writer->dictionary, sample->stack, &row.stack));
-        TRY(table_intern(&writer->rows, &row, KEY_THROUGH(struct row, stack), at));
+        TRY(table_intern(&writer->rows, &row, at));
         writer->rows.items[*at].count += sample->count;
         writer->rows.items[*at].weight += sample->weight;
     }

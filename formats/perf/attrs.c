@@ -88,7 +88,7 @@ pconv_error *attrs_add(struct attrs *attrs, struct cursor bytes, struct cursor i
     while (ids.left >= 8) {
         struct attr_id entry = {cursor_u64(&ids), (uint32_t)attrs->list.count - 1};
         uint32_t at;
-        TRY(table_intern(&attrs->ids, &entry, sizeof entry.id, &at));
+        TRY(table_intern(&attrs->ids, &entry, &at));
     }
     return NULL;
 }
@@ -122,7 +122,7 @@ struct attr *attrs_find(const struct attrs *attrs, uint64_t id)
 {
     if (!id || attrs->list.count <= 1)
         return attrs->list.items;
-    uint32_t at = table_find(&attrs->ids, &id, sizeof id);
+    uint32_t at = table_find(&attrs->ids, &id);
     return at == NO_ID ? NULL : &attrs->list.items[attrs->ids.items[at].attr];
 }
 

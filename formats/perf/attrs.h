@@ -37,7 +37,7 @@ struct attr_id {
 /* A zeroed struct is empty. */
 struct attrs {
     VEC(struct attr) list;
-    TABLE(struct attr_id) ids;
+    TABLE(struct attr_id, id) ids;
     /* In words, from a sample's start and from another record's end; -1 if there is no id. */
     int sample_id_at, trailer_id_at;
     bool all_timed; /* every record says when it happened */

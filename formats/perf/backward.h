@@ -11,7 +11,7 @@ struct backward_reading {
 };
 
 /* A zeroed table is empty. */
-typedef TABLE(struct backward_reading) backward_readings;
+typedef TABLE(struct backward_reading, tid) backward_readings;
 
 /* The first pass adds every reading, in any order, and then links each to the one before it. */
 MUST_CHECK pconv_error *backward_add(backward_readings *readings, uint64_t time,

@@ -7,7 +7,7 @@ struct decoder {
     struct recording *recording;
     struct text buffer, labels;
     struct stack_reader stacks;
-    TABLE(struct counter_reading) readings;
+    TABLE(struct counter_reading, tid) readings;
     struct fault malformed, orphaned;
 } __attribute__((aligned(64)));
 
@@ -16,7 +16,7 @@ static pconv_error *remember_reading(struct decoder *decoder, const struct count
 {
     struct counter_reading fresh = {reading->id, reading->tid, 0};
     uint32_t at;
-    TRY(table_intern(&decoder->readings, &fresh, COUNTER_KEY, &at));
+    TRY(table_intern(&decoder->readings, &fresh, &at));
     *previous = decoder->readings.items[at].value;
     decoder->readings.items[at].value = reading->value;
     return NULL;

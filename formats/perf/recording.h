@@ -45,8 +45,6 @@ struct deferred_chain {
     uint32_t addresses; /* in the pool of chains, in the file's byte order */
 };
 
-#define DEFERRED_KEY KEY_THROUGH(struct deferred_chain, tid)
-
 /* Records that share a fault, which is reported once. */
 struct fault {
     uint64_t count;
@@ -64,10 +62,10 @@ struct recording {
     VEC(struct sample_run) chunks;
     bool chunk_is_open;
     bool has_kernel_samples;
-    TABLE(struct latest_reading) latest_readings;
+    TABLE(struct latest_reading, reading.tid) latest_readings;
     VEC(struct counter_reading) earlier_readings;
     backward_readings backward;
-    TABLE(struct deferred_chain) deferred;
+    TABLE(struct deferred_chain, tid) deferred;
     struct string_pool chains;
 
     struct tracepoints tracepoints;

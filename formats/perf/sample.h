@@ -36,8 +36,6 @@ struct counter_reading {
     uint64_t value;
 };
 
-#define COUNTER_KEY KEY_THROUGH(struct counter_reading, tid)
-
 /* False after the last. */
 bool perf_sample_next_counter(struct perf_sample *sample, const struct attr *attr,
                               struct counter_reading *reading);

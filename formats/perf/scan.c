@@ -99,7 +99,7 @@ static pconv_error *note_readings(struct recording *recording, const struct attr
         }
         struct latest_reading fresh = {{reading.id, reading.tid, 0}, 0};
         uint32_t at;
-        TRY(table_intern(&recording->latest_readings, &fresh, COUNTER_KEY, &at));
+        TRY(table_intern(&recording->latest_readings, &fresh, &at));
         struct latest_reading *latest = &recording->latest_readings.items[at];
         if (latest->chunk != recording->chunks.count) {
             TRY(vec_push(&recording->earlier_readings, latest->reading));

@@ -94,7 +94,7 @@ static pconv_error *read_deferred_chain(struct recording *recording, struct curs
     uint32_t at;
     TRY(pool_intern_bytes(&recording->chains, (const char *)addresses, count * 8,
                           &chain.addresses));
-    return table_intern(&recording->deferred, &chain, DEFERRED_KEY, &at);
+    return table_intern(&recording->deferred, &chain, &at);
 }
 
 static pconv_error *read_kernel_record(struct recording *recording, struct record *record)

@@ -43,7 +43,7 @@ static struct cursor deferred_addresses(const struct recording *recording, int32
                                         uint64_t cookie)
 {
     struct deferred_chain key = {cookie, tid};
-    uint32_t at = table_find(&recording->deferred, &key, DEFERRED_KEY);
+    uint32_t at = table_find(&recording->deferred, &key);
     uint32_t pooled = at == NO_ID ? 0 : recording->deferred.items[at].addresses;
     struct cursor chain = cursor_over(pool_text(&recording->chains, pooled),
                                       pool_length(&recording->chains, pooled), recording->swap);

@@ -36,7 +36,7 @@ static pconv_error *keep_event(struct tracepoints *tracepoints, const struct tep
         TRY_ALLOC(fields[kept.field_count++].name);
     }
     uint32_t at;
-    return table_intern(&tracepoints->list, &kept, sizeof kept.id, &at);
+    return table_intern(&tracepoints->list, &kept, &at);
 }
 
 static pconv_error *read_format(struct tracepoints *tracepoints, const char *system,
@@ -97,7 +97,7 @@ void tracepoints_deinit(struct tracepoints *tracepoints)
 
 const struct tracepoint *tracepoints_find(const struct tracepoints *tracepoints, uint64_t id)
 {
-    uint32_t at = table_find(&tracepoints->list, &id, sizeof id);
+    uint32_t at = table_find(&tracepoints->list, &id);
     return at == NO_ID ? NULL : &tracepoints->list.items[at];
 }
 

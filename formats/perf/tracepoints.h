@@ -22,7 +22,7 @@ struct tracepoint {
 
 /* A zeroed struct is empty. */
 struct tracepoints {
-    TABLE(struct tracepoint) list;
+    TABLE(struct tracepoint, id) list;
     struct arena arena;
 };
 

@@ -12,7 +12,7 @@ struct thread_state {
     struct wait wait;
 };
 
-typedef TABLE(struct thread_state) thread_states;
+typedef TABLE(struct thread_state, tid) thread_states;
 
 static void states_deinit(thread_states *states)
 {
@@ -24,7 +24,7 @@ static pconv_error *end_wait(struct waits *waits, struct thread_state *state, ui
     uint32_t at;
     state->is_out = false;
     state->wait.end = MAX(time, state->wait.start);
-    return state->wait.has_sample ? table_intern(&waits->sampled, &state->wait, WAIT_KEY, &at)
+    return state->wait.has_sample ? table_intern(&waits->sampled, &state->wait, &at)
                                   : vec_push(&waits->unsampled, state->wait);
 }
 
@@ -62,7 +62,7 @@ pconv_error *waits_pair(struct waits *waits, uint64_t last_time)
         uint32_t at;
         if (mark->task.tid <= 0 || (mark->is_inferred && waits->has_switch_records))
             continue;
-        TRY(table_intern(&states, &fresh, sizeof fresh.tid, &at));
+        TRY(table_intern(&states, &fresh, &at));
         TRY(follow_mark(waits, &states.items[at], mark));
         last_time = MAX(last_time, mark->time);
     }

@@ -36,13 +36,11 @@ struct wait {
     bool was_preempted, has_sample;
 };
 
-#define WAIT_KEY KEY_THROUGH(struct wait, task)
-
 /* A zeroed struct is empty. */
 struct waits {
     VEC(struct mark) marks;
     bool has_switch_records;
-    TABLE(struct wait) sampled;
+    TABLE(struct wait, task) sampled;
     VEC(struct wait) unsampled;
     uint64_t unended; /* switches out after which the switch in is missing */
 };
@@ -56,6 +54,6 @@ static inline const struct wait *waits_find(const struct waits *waits, struct ta
                                             uint64_t time)
 {
     struct wait key = {time, task};
-    uint32_t at = table_find(&waits->sampled, &key, WAIT_KEY);
+    uint32_t at = table_find(&waits->sampled, &key);
     return at == NO_ID ? NULL : &waits->sampled.items[at];
 }

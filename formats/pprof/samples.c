@@ -69,7 +69,7 @@ struct row {
     uint32_t last;
 };
 
-typedef TABLE(struct row) row_table;
+typedef TABLE(struct row, is_negated) row_table;
 
 static void rows_deinit(row_table *rows)
 {
@@ -88,7 +88,7 @@ static pconv_error *link_rows(struct sample_encoder *encoder)
         struct row row = {sample->stack, sample->thread,
                           encoder->plan->columns[sample->event].is_negated, id};
         uint32_t at;
-        TRY(table_intern(&rows, &row, KEY_THROUGH(struct row, is_negated), &at));
+        TRY(table_intern(&rows, &row, &at));
         if ((encoder->is_in_earlier_row[id] = rows.items[at].last != id))
             encoder->next_in_row[rows.items[at].last] = id;
         rows.items[at].last = id;

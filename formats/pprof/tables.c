@@ -127,7 +127,7 @@ static pconv_error *add_identified(struct tables *tables, id_table *table,
     TRY(unpack(tables, descriptor, bytes, &entry.message));
     memcpy(&entry.id, (const char *)entry.message + descriptor->fields[0].offset, sizeof entry.id);
     uint32_t at;
-    return table_intern(table, &entry, sizeof entry.id, &at);
+    return table_intern(table, &entry, &at);
 }
 
 static pconv_error *take_field(struct tables *tables, struct wire_field *field)

@@ -23,7 +23,7 @@ struct identified {
     uint32_t meaning; /* for the reader's use; NO_ID at first */
 };
 
-typedef TABLE(struct identified) id_table;
+typedef TABLE(struct identified, id) id_table;
 
 /* A zeroed one is empty. */
 struct tables {
@@ -63,7 +63,7 @@ static inline struct identified *tables_find(const id_table *table, uint64_t id)
 {
     if (LIKELY(id - 1 < table->count && table->items[id - 1].id == id))
         return &table->items[id - 1];
-    uint32_t at = table_find(table, &id, sizeof id);
+    uint32_t at = table_find(table, &id);
     return at == NO_ID ? NULL : &table->items[at];
 }
 

@@ -14,7 +14,7 @@ struct writer {
     const pconv_profile *view;
     struct captions captions;
     struct lanes lanes;
-    TABLE(struct shared_frame) frames;
+    TABLE(struct shared_frame, label) frames;
     uint32_t *frame_of; /* by caption */
     VEC(uint32_t) stack, previous;
     struct text text, weights;
@@ -46,8 +46,7 @@ static pconv_error *add_frame(struct writer *writer, uint32_t id)
     const struct function *function = line ? &profile->functions.items[line->function] : NULL;
     bool by_line = writer->view->options->lines;
     struct shared_frame frame = {caption->text, function ? function->label : 0, id};
-    TRY(table_intern(&writer->frames, &frame, KEY_THROUGH(struct shared_frame, label),
-                     &writer->frame_of[id]));
+    TRY(table_intern(&writer->frames, &frame, &writer->frame_of[id]));
     if (writer->frames.items[writer->frame_of[id]].caption != id)
         return NULL;
     struct text *text = &writer->text;

@@ -1,40 +1,46 @@
 /*
- * Interning tables: a VEC whose items are distinct, numbered in order of arrival.
+ * A table is a VEC whose items are distinct, and are numbered in the order of their arrival. To
+ * intern an item is to add it unless its key is there already. A zeroed table is empty.
  *
- * An item's key is its first key_size bytes, compared as memory, so the key's fields must leave
- * no padding. A zeroed table is empty.
+ * TABLE(type, member) says that an item's key runs from its start through that member. Keys are
+ * compared as memory, so they must hold no padding; tests/ checks that. Where a key is a single
+ * member, a pointer to a value of that type serves as the key.
  */
 #pragma once
 
 #include "base/hash_index.h"
 #include "base/vec.h"
 
-#define TABLE(type)             \
-    struct {                    \
-        type *items;            \
-        size_t count, capacity; \
-        struct index index;     \
+/* The size of a struct's first members, through this one. */
+#define KEY_THROUGH(type, member) (offsetof(type, member) + sizeof((type *)0)->member)
+
+#define TABLE(type, last_of_key)                                                          \
+    struct {                                                                              \
+        union {                                                                           \
+            type *items;                                                                  \
+            char (*key)[KEY_THROUGH(type, last_of_key)]; /* only its type is ever used */ \
+        };                                                                                \
+        size_t count, capacity;                                                           \
+        struct index index;                                                               \
     }
 
-/* The size of a key that ends with this field. */
-#define KEY_THROUGH(type, field) (offsetof(type, field) + sizeof((type *)0)->field)
+#define table_hash(table, item) hash_bytes(item, sizeof *(table)->key)
 
 /* The id of the item with this key, or NO_ID. */
-#define table_find(table, key, key_size) \
-    table_find_hashed(table, key, key_size, hash_bytes(key, key_size))
+#define table_find(table, item) table_find_hashed(table, item, table_hash(table, item))
 
-#define table_find_hashed(table, key, key_size, hash) \
-    table_search(&(table)->index, (table)->items, sizeof *(table)->items, key, key_size, hash)
+#define table_find_hashed(table, item, hash)                                    \
+    table_search(&(table)->index, (table)->items, sizeof *(table)->items, item, \
+                 sizeof *(table)->key, hash)
 
 /* Adds a copy of *item unless its key is there already, and sets *id. Returns an error. */
-#define table_intern(table, item, key_size, id) \
-    table_intern_hashed(table, item, key_size, hash_bytes(item, key_size), id)
+#define table_intern(table, item, id) table_intern_hashed(table, item, table_hash(table, item), id)
 
-#define table_intern_hashed(table, item, key_size, hash, id)                          \
+#define table_intern_hashed(table, item, hash, id)                                    \
     ({                                                                                \
         pconv_error *intern_error_ = NULL;                                            \
         uint32_t intern_hash_ = (hash);                                               \
-        uint32_t intern_id_ = table_find_hashed(table, item, key_size, intern_hash_); \
+        uint32_t intern_id_ = table_find_hashed(table, item, intern_hash_);           \
         if (intern_id_ == NO_ID) {                                                    \
             intern_id_ = (uint32_t)(table)->count;                                    \
             intern_error_ = vec_push(table, *(item));                                 \

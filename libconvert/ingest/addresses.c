@@ -47,7 +47,7 @@ pconv_error *builder_add_mapped_address(pconv_builder *builder, const struct map
     TRY(expansion_limit_count_name(&builder->expansion, strlen(mapping->path)));
     TRY(file_table_add(&history->files, mapping, &loose.region));
     uint32_t at;
-    TRY(table_intern(&builder->loose_regions, &loose, sizeof loose.region, &at));
+    TRY(table_intern(&builder->loose_regions, &loose, &at));
     if (builder->loose_regions.items[at].id == loose.id)
         TRY(vec_push(&history->regions, loose.region));
     struct raw_frame raw = {.address = address,

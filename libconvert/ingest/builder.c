@@ -85,7 +85,7 @@ pconv_error *builder_add_note(pconv_builder *builder, const char *key, const cha
     uint32_t at;
     TRY(pool_intern(&profile->strings, key, &added.key));
     TRY(builder_intern_name(builder, text, &added.text));
-    TRY(table_intern(&profile->notes, &added, KEY_THROUGH(struct note, text), &at));
+    TRY(table_intern(&profile->notes, &added, &at));
     struct note *note = &profile->notes.items[at];
     note->inputs += note->last_input != profile->inputs;
     note->last_input = profile->inputs;

@@ -35,7 +35,7 @@ struct pconv_builder {
     size_t input_number; /* from 0; the bases of a comparison come last */
     struct expansion_limit expansion;
     struct frame_numbers frames;
-    TABLE(struct loose_region) loose_regions;
+    TABLE(struct loose_region, region) loose_regions;
     VEC(uint32_t) events; /* of this input, where their names may not repeat */
     bool has_samples;
     uint32_t pruning_mark; /* the frame that is to end each stack, or NO_ID */

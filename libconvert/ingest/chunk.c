@@ -20,7 +20,7 @@ static pconv_error *look_up_task(struct chunk *chunk, const struct occasion *occ
     if (comm == NO_ID)
         comm = occasion->tid == 0 ? chunk->builder->idle_comm : 0;
     struct local_thread thread = {{occasion->pid, occasion->tid, comm}, NO_ID};
-    return table_intern(&chunk->threads, &thread, sizeof thread.thread, &task->thread);
+    return table_intern(&chunk->threads, &thread, &task->thread);
 }
 
 static pconv_error *find_task(struct chunk *chunk, const struct occasion *occasion)
@@ -51,7 +51,7 @@ pconv_error *chunk_begin_stack(struct chunk *chunk, const struct occasion *occas
     TRY(pool_intern_bytes(&chunk->comms, occasion->comm, occasion->comm_length,
                           &thread.thread.comm));
     thread.thread.comm |= UNDESCRIBED;
-    return table_intern(&chunk->threads, &thread, sizeof thread.thread, &chunk->thread);
+    return table_intern(&chunk->threads, &thread, &chunk->thread);
 }
 
 pconv_error *chunk_add_frame(struct chunk *chunk, uint32_t frame)
@@ -91,7 +91,7 @@ pconv_error *chunk_set_labels(struct chunk *chunk, const struct text *packed)
     TRY(text_error(packed));
     TRY(pool_intern_bytes(&chunk->packed_labels, packed->data, packed->size,
                           &thread.thread.labels));
-    return table_intern(&chunk->threads, &thread, sizeof thread.thread, &chunk->thread);
+    return table_intern(&chunk->threads, &thread, &chunk->thread);
 }
 
 void chunk_set_time(struct chunk *chunk, uint64_t time)

@@ -45,7 +45,7 @@ struct chunk {
     pconv_builder *builder;
     struct thread_memory *memory;
 
-    TABLE(struct local_thread) threads;
+    TABLE(struct local_thread, thread) threads;
     struct recent_task recent[RECENT_TASKS];
     struct string_pool comms, packed_labels;
     struct dictionary leaves, callers, events;

@@ -1,7 +1,5 @@
 #include "ingest/frame_numbers.h"
 
-#define RAW_FRAME_KEY KEY_THROUGH(struct raw_frame, period)
-
 /* A lock is held for less time than a thread takes to go to sleep, so waiters spin first. */
 #ifdef PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
 #define BRIEF_LOCK PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
@@ -27,11 +25,11 @@ void frame_numbers_deinit(struct frame_numbers *numbers)
 pconv_error *frame_numbers_add_raw(struct frame_numbers *numbers, struct raw_frame *raw,
                                    bool *is_new)
 {
-    uint32_t hash = hash_bytes(raw, RAW_FRAME_KEY), at;
+    uint32_t hash = table_hash(&numbers->shards->frames, raw), at;
     struct frame_shard *shard = &numbers->shards[hash / (UINT32_MAX / FRAME_SHARDS + 1)];
     pthread_mutex_lock(&shard->lock);
     size_t known = shard->frames.count;
-    pconv_error *error = table_intern_hashed(&shard->frames, raw, RAW_FRAME_KEY, hash, &at);
+    pconv_error *error = table_intern_hashed(&shard->frames, raw, hash, &at);
     if ((*is_new = shard->frames.count > known))
         shard->frames.items[at].frame = frame_numbers_reserve(numbers);
     if (!error)

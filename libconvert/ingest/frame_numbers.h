@@ -16,7 +16,7 @@
 
 struct frame_shard {
     pthread_mutex_t lock;
-    TABLE(struct raw_frame) frames;
+    TABLE(struct raw_frame, period) frames;
 };
 
 struct frame_numbers {

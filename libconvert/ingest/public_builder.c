@@ -28,8 +28,8 @@ struct public_state {
     uint64_t samples;
     bool has_owner; /* the origin's owner is that of a process */
     struct string_pool strings;
-    TABLE(struct interpreter_symbol) symbols;
-    TABLE(struct interpreter_frame) interpreter_frames;
+    TABLE(struct interpreter_symbol, id) symbols;
+    TABLE(struct interpreter_frame, packed) interpreter_frames;
     frame_list frames;
 };
 
@@ -146,7 +146,7 @@ pconv_error *pconv_builder_add_interpreter_symbol(pconv_builder *builder,
     TRY(pool_intern(&state->strings, name.data, &added.name));
     TRY(pool_intern(&state->strings, symbol.file, &added.file));
     uint32_t at;
-    TRY(table_intern(&state->symbols, &added, sizeof added.id, &at));
+    TRY(table_intern(&state->symbols, &added, &at));
     state->symbols.items[at] = added;
     return NULL;
 }
@@ -172,7 +172,7 @@ static pconv_error *add_interpreter_frame(pconv_builder *builder, uint64_t packe
     struct public_state *state = builder->public_state;
     uint32_t at;
     TRY(table_intern(&state->interpreter_frames, (&(struct interpreter_frame){packed, NO_ID}),
-                     sizeof packed, &at));
+                     &at));
     uint32_t *frame = &state->interpreter_frames.items[at].frame;
     if (*frame == NO_ID)
         *frame = frame_numbers_reserve(&builder->frames);
@@ -255,8 +255,7 @@ pconv_error *public_state_finish(pconv_builder *builder)
     if (!state)
         return NULL;
     VEC_EACH (waiting, &state->interpreter_frames) {
-        uint32_t id = (uint32_t)waiting->packed, at = table_find(&state->symbols, &id, sizeof id),
-                 named;
+        uint32_t id = (uint32_t)waiting->packed, at = table_find(&state->symbols, &id), named;
         struct place_spec place = {"[interpreter]", .address = id, .offset = id,
                                    .kind = FRAME_INTERPRETER,
                                    .reason = "the interpreter's table has no symbol with this id"};

@@ -3,7 +3,7 @@
 static pconv_error *prepend(struct profile *profile, struct label label, uint32_t *labels)
 {
     label.next = *labels;
-    TRY(table_intern(&profile->labels, &label, KEY_THROUGH(struct label, is_pointer), labels));
+    TRY(table_intern(&profile->labels, &label, labels));
     ++*labels;
     return NULL;
 }

@@ -29,7 +29,7 @@ pconv_error *profile_add_module(struct profile *profile, const struct module *mo
     if (module->build_id)
         TRY(pool_intern(&profile->strings, file_name_of(profile_text(profile, module->path)),
                         &keyed.identity));
-    TRY(table_intern(&profile->modules, &keyed, KEY_THROUGH(struct module, kind), id));
+    TRY(table_intern(&profile->modules, &keyed, id));
     struct module *known = &profile->modules.items[*id];
     known->anchor = known->anchor ? known->anchor : module->anchor;
     known->reason = known->reason ? known->reason : module->reason;
@@ -46,7 +46,7 @@ pconv_error *profile_add_module(struct profile *profile, const struct module *mo
 pconv_error *profile_add_mapping(struct profile *profile, const struct mapping *mapping,
                                  uint32_t *id)
 {
-    TRY(table_intern(&profile->mappings, mapping, KEY_THROUGH(struct mapping, module), id));
+    TRY(table_intern(&profile->mappings, mapping, id));
     profile->mappings.items[*id].size = MAX(profile->mappings.items[*id].size, mapping->size);
     return NULL;
 }
@@ -54,15 +54,13 @@ pconv_error *profile_add_mapping(struct profile *profile, const struct mapping *
 pconv_error *profile_add_function(struct profile *profile, const struct function *function,
                                   uint32_t *id)
 {
-    return table_intern(&profile->functions, function, sizeof *function, id);
+    return table_intern(&profile->functions, function, id);
 }
 
 pconv_error *profile_add_line(struct profile *profile, const struct line *line, uint32_t *id)
 {
-    return table_intern(&profile->lines, line, sizeof *line, id);
+    return table_intern(&profile->lines, line, id);
 }
-
-#define LOCATION_KEY KEY_THROUGH(struct location, is_inferred)
 
 static uint32_t module_of_mapping(const struct profile *profile, uint32_t mapping)
 {
@@ -74,7 +72,7 @@ pconv_error *profile_add_location(struct profile *profile, const struct location
 {
     struct location keyed = *location;
     keyed.module = module_of_mapping(profile, location->mapping);
-    return table_intern(&profile->locations, &keyed, LOCATION_KEY, id);
+    return table_intern(&profile->locations, &keyed, id);
 }
 
 pconv_error *profile_add_locations(struct profile *profile, struct location *locations,
@@ -84,15 +82,13 @@ pconv_error *profile_add_locations(struct profile *profile, struct location *loc
     for (size_t i = 0; i < count; i++)
         locations[i].module = module_of_mapping(profile, locations[i].mapping);
     for (size_t i = 0; i < count; i++) {
-        ids[i] = hash_bytes(&locations[i], LOCATION_KEY);
+        ids[i] = table_hash(&profile->locations, &locations[i]);
         index_prefetch(&profile->locations.index, ids[i]);
     }
     for (size_t i = 0; i < count; i++)
-        TRY(table_intern_hashed(&profile->locations, &locations[i], LOCATION_KEY, ids[i], &ids[i]));
+        TRY(table_intern_hashed(&profile->locations, &locations[i], ids[i], &ids[i]));
     return NULL;
 }
-
-#define KNOWN_FRAME_KEY KEY_THROUGH(struct known_frame, is_return)
 
 static struct known_frame key_of_frame(const struct profile *profile, struct frame frame)
 {
@@ -104,7 +100,7 @@ static struct known_frame key_of_frame(const struct profile *profile, struct fra
 uint32_t profile_find_frame(const struct profile *profile, struct frame frame)
 {
     struct known_frame key = key_of_frame(profile, frame);
-    uint32_t at = table_find(&profile->known_frames, &key, KNOWN_FRAME_KEY);
+    uint32_t at = table_find(&profile->known_frames, &key);
     return at == NO_ID ? NO_ID : profile->known_frames.items[at].frame;
 }
 
@@ -125,7 +121,7 @@ pconv_error *profile_add_frame_as(struct profile *profile, struct frame frame, u
     known.frame = id;
     TRY(profile_set_frame(profile, id,
                           (struct frame){known.address, known.location, known.is_return}));
-    return table_intern(&profile->known_frames, &known, KNOWN_FRAME_KEY, &at);
+    return table_intern(&profile->known_frames, &known, &at);
 }
 
 pconv_error *profile_add_frame(struct profile *profile, struct frame frame, uint32_t *id)
@@ -150,7 +146,7 @@ pconv_error *profile_add_marker(struct profile *profile, const char *name, uint3
 
 pconv_error *profile_add_thread(struct profile *profile, const struct thread *thread, uint32_t *id)
 {
-    return table_intern(&profile->threads, thread, sizeof *thread, id);
+    return table_intern(&profile->threads, thread, id);
 }
 
 /* A pprof calls CPU time "cpu", whichever clock measured it. */
@@ -189,12 +185,11 @@ static pconv_error *note_input_of_event(struct profile *profile, struct event *e
 
 pconv_error *profile_add_event(struct profile *profile, const struct event *event, uint32_t *id)
 {
-    const size_t key_size = KEY_THROUGH(struct event, run);
-    if ((*id = table_find(&profile->events, event, key_size)) == NO_ID)
+    if ((*id = table_find(&profile->events, event)) == NO_ID)
         *id = find_cpu_time(profile, event);
     if (*id == NO_ID) {
         TRY(profile_check_event_count(profile->events.count + 1));
-        TRY(table_intern(&profile->events, event, key_size, id));
+        TRY(table_intern(&profile->events, event, id));
     }
     struct event *merged = &profile->events.items[*id];
     if (!merged->counted || merged->last_input != profile->inputs)

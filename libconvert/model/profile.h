@@ -189,19 +189,19 @@ struct note {
 
 struct profile {
     struct string_pool strings;
-    TABLE(struct module) modules;
-    TABLE(struct mapping) mappings;
-    TABLE(struct function) functions;
-    TABLE(struct line) lines;
-    TABLE(struct location) locations;
+    TABLE(struct module, kind) modules;
+    TABLE(struct mapping, module) mappings;
+    TABLE(struct function, short_file) functions;
+    TABLE(struct line, column) lines;
+    TABLE(struct location, is_inferred) locations;
     VEC(struct frame) frames;
-    TABLE(struct known_frame) known_frames; /* those that arrived with their names */
-    TABLE(struct stack) stacks;
+    TABLE(struct known_frame, is_return) known_frames; /* those that arrived with their names */
+    TABLE(struct stack, frames) stacks; /* samples.c finds them by what `frames` points to */
     struct arena stack_frames;
-    TABLE(struct label) labels;
-    TABLE(struct thread) threads;
-    TABLE(struct event) events;
-    TABLE(struct sample) samples;
+    TABLE(struct label, is_pointer) labels;
+    TABLE(struct thread, labels) threads;
+    TABLE(struct event, run) events;
+    TABLE(struct sample, event) samples;
 
     size_t inputs; /* that were begun */
     bool keeps_timeline;
@@ -211,7 +211,7 @@ struct profile {
     int64_t duration;     /* nanoseconds */
     uint64_t start_clock; /* the start on the samples' clock, or NO_TIME; of the last input */
     size_t time_spans;    /* how many inputs gave theirs */
-    TABLE(struct note) notes;
+    TABLE(struct note, text) notes;
 
     uint64_t frames_dropped; /* for following the zero that ends a stack */
     uint64_t samples_read, samples_lost, samples_truncated;

@@ -5,7 +5,6 @@
  * loads. So samples go through in groups, a link of the chain at a time, prefetching the next.
  */
 #define GROUP 32
-#define SAMPLE_KEY KEY_THROUGH(struct sample, event)
 
 static uint32_t first_candidate(const struct index *index, uint32_t hash)
 {
@@ -113,7 +112,7 @@ static inline pconv_error *intern_sample(struct profile *profile, const struct s
     const struct sample *known = &profile->samples.items[ *id = *first];
     if (known->thread == key->thread && known->event == key->event)
         return NULL;
-    return table_intern(&profile->samples, key, SAMPLE_KEY, id);
+    return table_intern(&profile->samples, key, id);
 }
 
 pconv_error *profile_add_total(struct profile *profile, const struct sample *total, uint32_t *id)
@@ -155,7 +154,7 @@ static pconv_error *add_group(struct profile *profile, struct new_sample *sample
         if (keys[i].stack >= known_stacks || first >= profile->samples.count)
             continue;
         __builtin_prefetch(&profile->samples.items[first]);
-        index_prefetch(&profile->samples.index, hash_bytes(&keys[i], SAMPLE_KEY));
+        index_prefetch(&profile->samples.index, table_hash(&profile->samples, &keys[i]));
     }
     for (size_t i = 0; i < count; i++) {
         uint32_t id;

@@ -111,8 +111,7 @@ pconv_error *file_table_add(struct file_table *table, const struct map_record *r
     describe(record, &file, region);
     TRY(pooled_path(table, file.path, &file.path));
     TRY(pooled(table, file.symbol, strlen(file.symbol), &file.symbol));
-    TRY(table_intern(&table->files, &file, KEY_THROUGH(struct mapped_file, low_address_space),
-                     &region->file));
+    TRY(table_intern(&table->files, &file, &region->file));
 
     struct mapped_file *known = &table->files.items[region->file];
     known->deleted |= ends_with(record->path, DELETED);
@@ -138,7 +137,7 @@ pconv_error *file_table_list_build_id(struct file_table *table, const char *path
     struct listed_build_id entry = {.id = *id};
     uint32_t at;
     TRY(pooled(table, path, strlen(path), &entry.path));
-    TRY(table_intern(&table->listed_ids, &entry, sizeof entry.path, &at));
+    TRY(table_intern(&table->listed_ids, &entry, &at));
     table->listed_ids.items[at].ambiguous |= !build_id_equal(&table->listed_ids.items[at].id, id);
     return NULL;
 }
@@ -151,7 +150,7 @@ struct newest {
     const struct mapped_file *file;
 };
 
-typedef TABLE(struct newest) newest_table;
+typedef TABLE(struct newest, device) newest_table;
 
 static void newest_deinit(newest_table *table)
 {
@@ -170,7 +169,7 @@ static const char *listed_path(const struct file_table *table, const struct mapp
         return file->path;
     uint32_t name = pool_find(&table->strings, "[vdso32]");
     const char *path = name == NO_ID ? NULL : pool_text(&table->strings, name);
-    return table_find(&table->listed_ids, &path, sizeof path) == NO_ID ? file->path : path;
+    return table_find(&table->listed_ids, &path) == NO_ID ? file->path : path;
 }
 
 /*
@@ -183,18 +182,18 @@ pconv_error *file_table_seal(struct file_table *table)
     VEC_EACH (file, &table->files) {
         struct newest entry = {file->path, file->device, file};
         uint32_t at;
-        TRY(table_intern(&newest, &entry, KEY_THROUGH(struct newest, device), &at));
+        TRY(table_intern(&newest, &entry, &at));
         if (file->first_mapped >= newest.items[at].file->first_mapped)
             newest.items[at].file = file;
     }
     VEC_EACH (file, &table->files) {
         const char *path = listed_path(table, file);
-        uint32_t listed = table_find(&table->listed_ids, &path, sizeof path);
+        uint32_t listed = table_find(&table->listed_ids, &path);
         if (file->build_id.size || file->deleted || listed == NO_ID ||
             table->listed_ids.items[listed].ambiguous)
             continue;
         struct newest key = {file->path, file->device, NULL};
-        uint32_t at = table_find(&newest, &key, KEY_THROUGH(struct newest, device));
+        uint32_t at = table_find(&newest, &key);
         file->id_is_listed = at != NO_ID && is_same_inode(file, newest.items[at].file);
         if (file->id_is_listed)
             file->build_id = table->listed_ids.items[listed].id;

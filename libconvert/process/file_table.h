@@ -35,8 +35,8 @@ struct listed_build_id {
 
 struct file_table {
     struct string_pool strings;
-    TABLE(struct mapped_file) files;
-    TABLE(struct listed_build_id) listed_ids;
+    TABLE(struct mapped_file, low_address_space) files;
+    TABLE(struct listed_build_id, path) listed_ids;
 };
 
 #define KERNEL_PATH "[kernel.kallsyms]"

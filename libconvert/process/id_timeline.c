@@ -7,7 +7,7 @@ pconv_error *id_timeline_set(struct id_timeline *timeline, int32_t id, uint64_t 
 {
     uint32_t owner;
     struct timeline_id entry = {.id = id};
-    TRY(table_intern(&timeline->ids, &entry, sizeof id, &owner));
+    TRY(table_intern(&timeline->ids, &entry, &owner));
     timeline->ids.items[owner].latest = value;
     timeline->ids.items[owner].changes++;
     return vec_push(&timeline->changes, (struct timeline_change){since, owner, value});
@@ -15,7 +15,7 @@ pconv_error *id_timeline_set(struct id_timeline *timeline, int32_t id, uint64_t 
 
 uint32_t id_timeline_latest(const struct id_timeline *timeline, int32_t id)
 {
-    uint32_t owner = table_find(&timeline->ids, &id, sizeof id);
+    uint32_t owner = table_find(&timeline->ids, &id);
     return owner == NO_ID ? NO_ID : timeline->ids.items[owner].latest;
 }
 
@@ -39,7 +39,7 @@ pconv_error *id_timeline_seal(struct id_timeline *timeline)
 uint32_t id_timeline_find(const struct id_timeline *timeline, int32_t id, uint64_t time,
                           struct validity *validity)
 {
-    uint32_t owner = table_find(&timeline->ids, &id, sizeof id);
+    uint32_t owner = table_find(&timeline->ids, &id);
     if (owner == NO_ID)
         return NO_ID;
     const struct timeline_id *entry = &timeline->ids.items[owner];
@@ -55,7 +55,7 @@ uint32_t id_timeline_find(const struct id_timeline *timeline, int32_t id, uint64
 
 uint32_t id_timeline_earliest(const struct id_timeline *timeline, int32_t id)
 {
-    uint32_t owner = table_find(&timeline->ids, &id, sizeof id);
+    uint32_t owner = table_find(&timeline->ids, &id);
     return owner == NO_ID ? NO_ID
                           : timeline->changes.items[timeline->ids.items[owner].first_change].value;
 }

@@ -18,7 +18,7 @@ struct timeline_change {
 };
 
 struct id_timeline {
-    TABLE(struct timeline_id) ids;
+    TABLE(struct timeline_id, id) ids;
     VEC(struct timeline_change) changes;
 };
 

@@ -26,7 +26,7 @@ struct stretch {
     uint32_t first_region;
 };
 
-typedef TABLE(struct stretch) stretch_table;
+typedef TABLE(struct stretch, file) stretch_table;
 
 static void stretch_table_deinit(stretch_table *table)
 {
@@ -42,7 +42,7 @@ static pconv_error *find_first_regions(struct capture *capture)
         const struct region *region = &history->regions.items[id];
         struct stretch stretch = {region->offset, region->end - region->start, region->file, id};
         uint32_t at;
-        TRY(table_intern(&stretches, &stretch, KEY_THROUGH(struct stretch, file), &at));
+        TRY(table_intern(&stretches, &stretch, &at));
         capture->first_region[id] = stretches.items[at].first_region;
     }
     return NULL;

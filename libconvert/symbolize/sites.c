@@ -8,7 +8,7 @@ struct site {
     uint32_t inquiry;
 };
 
-typedef TABLE(struct site) site_table;
+typedef TABLE(struct site, inquiry) site_table;
 
 static void site_table_deinit(site_table *table)
 {
@@ -55,7 +55,7 @@ pconv_error *sites_init(struct sites *sites, const struct capture *capture,
     TRY(table_reserve(&distinct, count));
     for (size_t i = 0; i < count; i++) {
         struct site site = site_of(capture, &raw_frames[i]);
-        TRY(table_intern(&distinct, &site, sizeof site, &sites->of_raw_frame[i]));
+        TRY(table_intern(&distinct, &site, &sites->of_raw_frame[i]));
         if (distinct.count == sites->count)
             continue;
         sites->is_in_kernel[site.inquiry] |= raw_frames[i].side == SIDE_KERNEL;

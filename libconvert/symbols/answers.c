@@ -29,13 +29,13 @@ static pconv_error *intern_function(struct answers *answers, const struct source
                                     uint32_t *id)
 {
     struct answer_function function = {.origin = *frame};
-    TRY(table_intern(&answers->functions, &function, KEY_THROUGH(struct source_frame, style), id));
+    TRY(table_intern(&answers->functions, &function, id));
     struct answer_function *interned = &answers->functions.items[*id];
     if (interned->name || !has_name(frame))
         return NULL;
     struct answer_name key = {.raw = frame->name};
     uint32_t name_id;
-    TRY(table_intern(&answers->names, &key, sizeof key.raw, &name_id));
+    TRY(table_intern(&answers->names, &key, &name_id));
     struct answer_name *name = &answers->names.items[name_id];
     if (!name->shown)
         TRY(spell_name(answers, name, frame->style));

@@ -38,8 +38,8 @@ struct answers {
     bool keeps_nameless;           /* a line that lies in no function is an answer too */
     VEC(struct answer_line) lines; /* of each address in turn, innermost first */
     VEC(size_t) ends;              /* of each address's lines; it has none if it is unnamed */
-    TABLE(struct answer_function) functions;
-    TABLE(struct answer_name) names;
+    TABLE(struct answer_function, origin.style) functions;
+    TABLE(struct answer_name, raw) names;
     const char *missing_split; /* a .dwo that would have said more, or NULL */
     struct arena arena;
     struct text scratch;

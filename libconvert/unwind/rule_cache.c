@@ -34,7 +34,7 @@ struct rule_cache {
 
     pthread_mutex_t lock;
     struct cfi cfi;
-    TABLE(struct compiled) compiled;
+    TABLE(struct compiled, address) compiled;
     struct arena arena;
 };
 
@@ -202,14 +202,14 @@ static pconv_error *compile(struct rule_cache *table, uint64_t address, const st
 static pconv_error *find_or_compile(struct rule_cache *table, uint64_t address,
                                     const struct rule **rule)
 {
-    uint32_t at = table_find(&table->compiled, &address, sizeof address);
+    uint32_t at = table_find(&table->compiled, &address);
     if (at != NO_ID) {
         *rule = table->compiled.items[at].rule;
         return NULL;
     }
     TRY(compile(table, address, rule));
     struct compiled compiled = {address, *rule};
-    return table_intern(&table->compiled, &compiled, sizeof address, &at);
+    return table_intern(&table->compiled, &compiled, &at);
 }
 
 pconv_error *rule_cache_find(struct rule_cache *table, uint64_t address, const struct rule **rule)

@@ -38,7 +38,7 @@ static pconv_error *descend(struct planting *planting, uint32_t text, uint32_t c
     struct call_tree *tree = planting->tree;
     struct call_node child = {*node, text, caption};
     if (LIKELY(!planting->shape.in_time_order))
-        return table_intern(&tree->nodes, &child, KEY_THROUGH(struct call_node, text), node);
+        return table_intern(&tree->nodes, &child, node);
     size_t level = planting->level++;
     if (level == planting->path.count ||
         tree->nodes.items[planting->path.items[level]].text != text) {

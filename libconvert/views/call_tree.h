@@ -14,7 +14,7 @@ struct call_node {
 
 struct call_tree {
     struct captions captions;
-    TABLE(struct call_node) nodes;
+    TABLE(struct call_node, text) nodes;
     VEC(int64_t) starts; /* in time order only: the weight that came before each node */
 };
 

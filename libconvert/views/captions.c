@@ -88,7 +88,7 @@ static pconv_error *name_processes(struct captions *captions, const struct profi
     VEC_EACH (thread, &profile->threads) {
         struct process_name process = {thread->pid};
         uint32_t at;
-        TRY(table_intern(&captions->processes, &process, sizeof process.pid, &at));
+        TRY(table_intern(&captions->processes, &process, &at));
         if (thread->tid == thread->pid || !captions->processes.items[at].comm)
             captions->processes.items[at].comm = thread->comm;
     }
@@ -99,9 +99,7 @@ static uint32_t process_name(const struct captions *captions, const struct threa
 {
     return thread->pid == thread->tid
                ? thread->comm
-               : captions->processes
-                     .items[table_find(&captions->processes, &thread->pid, sizeof thread->pid)]
-                     .comm;
+               : captions->processes.items[table_find(&captions->processes, &thread->pid)].comm;
 }
 
 pconv_error *captions_intern_thread(struct captions *captions, const struct profile *profile,

@@ -35,7 +35,7 @@ struct captions {
     VEC(struct caption) list;
     uint32_t *starts; /* location n has list[starts[n]] to list[starts[n + 1]], leaf first */
     struct caption_style style;
-    TABLE(struct process_name) processes; /* filled on first use */
+    TABLE(struct process_name, pid) processes; /* filled on first use */
 };
 
 /* Call captions_deinit whether or not this succeeds. */

@@ -120,8 +120,7 @@ static pconv_error *list_rows(struct counting *counting)
             TRY(captions_intern(&counting->captions, UNKNOWN_CAPTION, &row.name));
         if (!row.bare_name)
             row.bare_name = row.name;
-        TRY(table_intern(&counting->ranking->rows, &row, KEY_THROUGH(struct ranked_row, line_key),
-                         &counting->row_of[i]));
+        TRY(table_intern(&counting->ranking->rows, &row, &counting->row_of[i]));
         add_to_row(&counting->ranking->rows.items[counting->row_of[i]], &row);
     }
     return NULL;

@@ -20,7 +20,7 @@ struct ranked_row {
 
 struct ranking {
     struct string_pool texts; /* printable */
-    TABLE(struct ranked_row) rows;
+    TABLE(struct ranked_row, line_key) rows;
     struct ranked_row all;
 };
 

@@ -15,7 +15,7 @@ pconv_error *lanes_init(struct lanes *lanes, const pconv_profile *view)
     for (size_t id = 0; id < profile->threads.count; id++) {
         const struct thread *thread = &profile->threads.items[id];
         struct lane lane = {thread->pid, thread->tid, thread->tid == UNKNOWN ? thread->comm : 0};
-        TRY(table_intern(&lanes->list, &lane, KEY_THROUGH(struct lane, key), &lane_of[id]));
+        TRY(table_intern(&lanes->list, &lane, &lane_of[id]));
     }
     VEC_EACH (moment, &profile->timeline) {
         const struct sample *sample = &profile->samples.items[moment->sample];

@@ -15,8 +15,8 @@ struct lane {
 /* A zeroed struct is empty. */
 struct lanes {
     const struct profile *profile;
-    TABLE(struct lane) list; /* the busiest first */
-    VEC(uint32_t) moments;   /* in the timeline */
+    TABLE(struct lane, key) list; /* the busiest first */
+    VEC(uint32_t) moments;        /* in the timeline */
 };
 
 MUST_CHECK pconv_error *lanes_init(struct lanes *lanes, const pconv_profile *view);

@@ -50,8 +50,8 @@ struct repair {
     struct chain_link *links;  /* by frame */
     struct step_traits *steps; /* by frame */
     struct verdicts *verdicts; /* by frame */
-    TABLE(struct insertion) insertions;
-    TABLE(struct inferred_frame) inferred;
+    TABLE(struct insertion, returned_to) insertions;
+    TABLE(struct inferred_frame, region) inferred;
     frame_list mended;
 };
 
@@ -122,8 +122,7 @@ static pconv_error *add_inferred(struct repair *repair, struct raw_frame raw, ui
 {
     struct inferred_frame inferred = {raw.address, raw.region, NO_ID};
     uint32_t at;
-    TRY(table_intern(&repair->inferred, &inferred, KEY_THROUGH(struct inferred_frame, region),
-                     &at));
+    TRY(table_intern(&repair->inferred, &inferred, &at));
     if (repair->inferred.items[at].frame == NO_ID) {
         struct chains *chains = &repair->capture->chains;
         raw.frame = (uint32_t)(repair->capture->profile->frames.count + chains->inferred.count);
@@ -156,11 +155,10 @@ static pconv_error *work_out_insertion(struct repair *repair, struct insertion *
 static pconv_error *put_back_caller(struct repair *repair, uint32_t frameless, uint32_t returned_to)
 {
     struct insertion insertion = {frameless, returned_to};
-    const size_t key_size = KEY_THROUGH(struct insertion, returned_to);
-    uint32_t at = table_find(&repair->insertions, &insertion, key_size);
+    uint32_t at = table_find(&repair->insertions, &insertion);
     if (at == NO_ID) {
         TRY(work_out_insertion(repair, &insertion));
-        TRY(table_intern(&repair->insertions, &insertion, key_size, &at));
+        TRY(table_intern(&repair->insertions, &insertion, &at));
     }
     const struct insertion *known = &repair->insertions.items[at];
     return vec_append(&repair->mended, known->frames, known->count);

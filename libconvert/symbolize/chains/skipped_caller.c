@@ -7,26 +7,6 @@
 #define MOST_RULES 512     /* that are tried in one function, to find its frame */
 #define MOST_CANDIDATES 16 /* that a chain of tail calls may lead to */
 
-struct function_code {
-    struct code_place start;
-
-    size_t first_branch, branch_count; /* its tail calls, and what looks like a call */
-    bool keeps_frame;
-    bool may_jump_anywhere; /* it has an indirect tail call, or could not be read */
-};
-
-/* What the call before a return address leads to. */
-struct call_site {
-    uint32_t returned_to; /* the frame */
-
-    bool is_direct;
-    bool is_open; /* the owners may be others too */
-    struct code_place target;
-    const struct symbol *called; /* or NULL */
-    /* The functions that may own the frame record: the one called, and those that it jumps to. */
-    size_t first_owner, owner_count;
-};
-
 void caller_search_deinit(struct caller_search *search)
 {
     table_deinit(&search->functions);
@@ -119,12 +99,12 @@ static pconv_error *read_function(struct caller_search *search, uint64_t file,
                                   const struct symbol *symbol, uint32_t *id)
 {
     struct function_code function = {.start = {symbol->start, file}};
-    if ((*id = table_find(&search->functions, &function.start, sizeof function.start)) != NO_ID)
+    if ((*id = table_find(&search->functions, &function.start)) != NO_ID)
         return NULL;
     TRY(read_body(search, symbol, &function));
     if (!function.keeps_frame)
         TRY(find_frame(search->code, symbol, &function));
-    return table_intern(&search->functions, &function, sizeof function.start, id);
+    return table_intern(&search->functions, &function, id);
 }
 
 /* Moves the place from a stub to where that leads. *function is NULL unless one starts there. */
@@ -191,7 +171,7 @@ static pconv_error *read_site(struct caller_search *search, const struct raw_fra
                               struct call_site *site)
 {
     *site = (struct call_site){returned_to->frame};
-    uint32_t id = table_find(&search->sites, site, sizeof site->returned_to);
+    uint32_t id = table_find(&search->sites, site);
     if (id != NO_ID) {
         *site = search->sites.items[id];
         return NULL;
@@ -206,7 +186,7 @@ static pconv_error *read_site(struct caller_search *search, const struct raw_fra
     }
     if (site->called)
         TRY(find_owners(search, returned_to, site->target.file, site));
-    return table_intern(&search->sites, site, sizeof site->returned_to, &id);
+    return table_intern(&search->sites, site, &id);
 }
 
 /* Whether the function calls the callee by name, or is the caller of the stub that was sampled. */

@@ -9,15 +9,32 @@
 
 #include "symbolize/chains/exports.h"
 
-struct function_code;
-struct call_site;
+struct function_code {
+    struct code_place start;
+
+    size_t first_branch, branch_count; /* its tail calls, and what looks like a call */
+    bool keeps_frame;
+    bool may_jump_anywhere; /* it has an indirect tail call, or could not be read */
+};
+
+/* What the call before a return address leads to. */
+struct call_site {
+    uint32_t returned_to; /* the frame */
+
+    bool is_direct;
+    bool is_open; /* the owners may be others too */
+    struct code_place target;
+    const struct symbol *called; /* or NULL */
+    /* The functions that may own the frame record: the one called, and those that it jumps to. */
+    size_t first_owner, owner_count;
+};
 
 /* What has been read of functions so far. Zeroed, with its code set in both places, it is empty. */
 struct caller_search {
     struct recorded_code *code;
-    TABLE(struct function_code) functions;
+    TABLE(struct function_code, start) functions;
     VEC(struct branch) branches; /* of all those functions, with addresses for targets */
-    TABLE(struct call_site) sites;
+    TABLE(struct call_site, returned_to) sites;
     VEC(uint32_t) owners; /* of all those sites, as numbers of functions */
     struct exports exports;
 };

@@ -51,7 +51,7 @@ struct tar {
     struct archive_entry *entry; /* for writing */
     char *buffer;
     struct string_pool names;
-    TABLE(struct stored) stored;
+    TABLE(struct stored, name) stored;
 };
 
 static pconv_error *tar_init(struct tar *tar, const char *path, bool writes)
@@ -189,12 +189,12 @@ static pconv_error *store_member(struct tar *tar, struct bundle *bundle, const c
     }
     stored.size = bundle->size - stored.offset;
     uint32_t at;
-    return table_intern(&tar->stored, &stored, sizeof stored.name, &at);
+    return table_intern(&tar->stored, &stored, &at);
 }
 
 static const struct stored *find_stored(const struct tar *tar, const char *name)
 {
-    uint32_t id = pool_find(&tar->names, name), at = table_find(&tar->stored, &id, sizeof id);
+    uint32_t id = pool_find(&tar->names, name), at = table_find(&tar->stored, &id);
     return at == NO_ID ? NULL : &tar->stored.items[at];
 }
 
@@ -218,7 +218,7 @@ static pconv_error *list_member(const struct tar *tar, struct bundle *bundle, js
     TRY(pool_intern(&bundle->strings, key, &member.key));
     TRY(pool_intern(&bundle->strings, origin, &member.origin));
     uint32_t at;
-    return table_intern(&bundle->members, &member, BUNDLE_KEY, &at);
+    return table_intern(&bundle->members, &member, &at);
 }
 
 static pconv_error *read_manifest(const struct tar *tar, struct bundle *bundle)

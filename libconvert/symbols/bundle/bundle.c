@@ -49,7 +49,7 @@ static pconv_error *add(struct bundle *bundle, const char *role, const char *key
     TRY(pool_intern(&bundle->strings, origin, &member.origin));
     TRY(copy(fd, origin, 0, &member.size, bundle->spool));
     uint32_t at;
-    return table_intern(&bundle->members, &member, BUNDLE_KEY, &at);
+    return table_intern(&bundle->members, &member, &at);
 }
 
 pconv_error *bundle_add(struct bundle *bundle, const char *role, const char *key,
@@ -66,7 +66,7 @@ const struct bundle_member *bundle_find(const struct bundle *bundle, const char 
 {
     struct bundle_member wanted = {pool_find(&bundle->strings, role),
                                    pool_find(&bundle->strings, key)};
-    uint32_t at = table_find(&bundle->members, &wanted, BUNDLE_KEY);
+    uint32_t at = table_find(&bundle->members, &wanted);
     return at == NO_ID ? NULL : &bundle->members.items[at];
 }
 

@@ -16,13 +16,11 @@ struct bundle_member {
     uint64_t offset, size;
 };
 
-#define BUNDLE_KEY KEY_THROUGH(struct bundle_member, key)
-
 struct bundle {
     int spool;
     uint64_t size;
     struct string_pool strings;
-    TABLE(struct bundle_member) members;
+    TABLE(struct bundle_member, key) members;
     pthread_mutex_t lock; /* for adding */
 };
 

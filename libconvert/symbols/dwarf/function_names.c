@@ -27,7 +27,7 @@ static Dwarf_Die declaration_of(Dwarf_Die die)
 static pconv_error *family_of(struct function_names *names, Dwarf_Die *parent,
                               struct family *family)
 {
-    uint32_t id = table_find(&names->families, &parent->addr, sizeof parent->addr);
+    uint32_t id = table_find(&names->families, &parent->addr);
     if (id != NO_ID) {
         *family = names->families.items[id];
         return NULL;
@@ -37,7 +37,7 @@ static pconv_error *family_of(struct function_names *names, Dwarf_Die *parent,
     for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child))
         TRY(vec_push(&names->children, (struct child){dwarf_dieoffset(&child), child}));
     family->children = names->children.count - family->first_child;
-    return table_intern(&names->families, family, sizeof family->parent, &id);
+    return table_intern(&names->families, family, &id);
 }
 
 /* DIEs do not point to their parents, so this descends from the unit by offset. Outermost first. */
@@ -141,11 +141,11 @@ pconv_error *function_names_describe(struct function_names *names, Dwarf_Die *di
     Dwarf_Die function;
     if (!follow(die, DW_AT_abstract_origin, &function))
         function = *die;
-    uint32_t id = table_find(&names->named, &function.addr, sizeof function.addr);
+    uint32_t id = table_find(&names->named, &function.addr);
     if (id == NO_ID) {
         struct named_die named = {.die = function.addr};
         TRY(name_die(names, &function, &named));
-        TRY(table_intern(&names->named, &named, sizeof named.die, &id));
+        TRY(table_intern(&names->named, &named, &id));
     }
     frame->name = names->named.items[id].name;
     frame->style = names->named.items[id].style;

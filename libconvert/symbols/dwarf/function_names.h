@@ -35,8 +35,8 @@ struct child {
 
 /* Remembers what it has found. A zeroed one is empty. */
 struct function_names {
-    TABLE(struct named_die) named;
-    TABLE(struct family) families;
+    TABLE(struct named_die, die) named;
+    TABLE(struct family, parent) families;
     VEC(struct child) children;
     struct arena qualified;
 };

@@ -139,7 +139,7 @@ static pconv_error *view_split_half(struct dwarf_units *units, struct dwarf_read
         return NULL;
     struct split_handle fresh = {unit};
     uint32_t at;
-    TRY(table_intern(&reader->splits, &fresh, sizeof(struct unit *), &at));
+    TRY(table_intern(&reader->splits, &fresh, &at));
     struct dwarf_handle *handle = &reader->splits.items[at].handle;
     if (!handle->dwarf) {
         dwarf_handle_close(handle);
@@ -217,9 +217,9 @@ pconv_error *unit_find_defining_file(const struct dwarf_units *units, struct dwa
     if (!file.unit || file.unit == die->cu)
         return NULL;
     struct file_list list = {file.unit};
-    uint32_t at = table_find(&reader->file_lists, &list, sizeof(Dwarf_CU *));
+    uint32_t at = table_find(&reader->file_lists, &list);
     if (at == NO_ID) {
-        TRY(table_intern(&reader->file_lists, &list, sizeof(Dwarf_CU *), &at));
+        TRY(table_intern(&reader->file_lists, &list, &at));
         TRY(read_file_list(units, reader, file.unit, &reader->file_lists.items[at].table));
     }
     *path = line_table_file(&reader->file_lists.items[at].table, file.number);

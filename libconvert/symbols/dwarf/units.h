@@ -59,8 +59,8 @@ struct file_list {
 struct dwarf_reader {
     struct dwarf_reader *next;
     struct dwarf_handle main, shared;
-    TABLE(struct split_handle) splits;
-    TABLE(struct file_list) file_lists;
+    TABLE(struct split_handle, unit) splits;
+    TABLE(struct file_list, unit) file_lists;
     struct function_names names;
     struct die_walk walk;
 };

@@ -5,12 +5,6 @@
 #define MOST_SHOWN 4
 #define LONGEST_SHOWN 1000
 
-struct described_code {
-    uint32_t code;
-
-    struct source_frame function;
-};
-
 void ambiguity_deinit(struct ambiguity *ambiguity)
 {
     table_deinit(&ambiguity->described);
@@ -22,13 +16,13 @@ static pconv_error *describe(struct ambiguity *ambiguity, uint32_t code,
                              struct source_frame *function)
 {
     struct described_code described = {code};
-    uint32_t at = table_find(&ambiguity->described, &code, sizeof code);
+    uint32_t at = table_find(&ambiguity->described, &code);
     if (at == NO_ID) {
         TRY(jit_describe(&ambiguity->table->codes.items[code], ambiguity->as_written,
                          &ambiguity->arena, &described.function));
         described.function.name = described.function.name ? described.function.name : "";
         described.function.file = described.function.file ? described.function.file : "";
-        TRY(table_intern(&ambiguity->described, &described, sizeof code, &at));
+        TRY(table_intern(&ambiguity->described, &described, &at));
     }
     *function = ambiguity->described.items[at].function;
     return NULL;

@@ -4,12 +4,18 @@
 #include "symbols/answers.h"
 #include "symbols/jit/reuse.h"
 
+struct described_code {
+    uint32_t code;
+
+    struct source_frame function;
+};
+
 /* Zeroed, with its first two members set, it is ready. */
 struct ambiguity {
     const struct jit_table *table;
     bool as_written;
 
-    TABLE(struct described_code) described;
+    TABLE(struct described_code, code) described;
     struct arena arena;
     struct text name;
 };

@@ -43,10 +43,10 @@ struct known_index {
 struct parser {
     struct jit_table *table;
     struct window window;
-    TABLE(struct waiting_lines) waiting;
+    TABLE(struct waiting_lines, address) waiting;
     const struct jit_unwinding *unwinding; /* for the next load */
     const char *last_file;
-    TABLE(struct known_index) by_index; /* filled only once there is a move */
+    TABLE(struct known_index, index) by_index; /* filled only once there is a move */
     size_t indexed;
 };
 
@@ -108,7 +108,7 @@ static pconv_error *read_load(struct parser *parser, struct record *record)
     if (size <= record->size - PREFIX_SIZE - (available - body->left))
         code.bytes_at = record->offset + record->size - size;
     TRY_ALLOC(code.name = arena_copy(jit_table_arena(parser->table), name, strlen(name)));
-    uint32_t at = table_find(&parser->waiting, &code.start, sizeof code.start);
+    uint32_t at = table_find(&parser->waiting, &code.start);
     if (at != NO_ID) {
         jit_lines_attach(parser->table, parser->waiting.items[at].table, &code);
         parser->waiting.items[at].table.count = 0;
@@ -124,11 +124,11 @@ static pconv_error *find_moved(struct parser *parser, uint64_t index, uint64_t f
         const struct jit_code *loaded = &table->codes.items[parser->indexed];
         struct known_index known = {loaded->index ^ loaded->start * UINT64_C(0x9e3779b97f4a7c15)};
         uint32_t at;
-        TRY(table_intern(&parser->by_index, &known, sizeof known.index, &at));
+        TRY(table_intern(&parser->by_index, &known, &at));
         parser->by_index.items[at].code = (uint32_t)parser->indexed;
     }
     uint64_t key = index ^ from * UINT64_C(0x9e3779b97f4a7c15);
-    uint32_t at = table_find(&parser->by_index, &key, sizeof key);
+    uint32_t at = table_find(&parser->by_index, &key);
     *code = at == NO_ID ? NO_ID : parser->by_index.items[at].code;
     return NULL;
 }
@@ -163,7 +163,7 @@ static pconv_error *read_debug_info(struct parser *parser, struct record *record
     if (record->body.overrun)
         return NULL;
     uint32_t at;
-    TRY(table_intern(&parser->waiting, &waiting, sizeof waiting.address, &at));
+    TRY(table_intern(&parser->waiting, &waiting, &at));
     parser->waiting.items[at] = waiting;
     return NULL;
 }

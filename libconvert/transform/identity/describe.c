@@ -100,7 +100,7 @@ struct evidence {
     bool has_lines, has_start_line;
 };
 
-typedef TABLE(struct evidence) evidence_table;
+typedef TABLE(struct evidence, path) evidence_table;
 
 static void evidence_deinit(evidence_table *table)
 {
@@ -112,7 +112,7 @@ static pconv_error *find_evidence(evidence_table *table, const struct variant *v
 {
     struct evidence key = {variant->name, variant->module, path};
     uint32_t at;
-    TRY(table_intern(table, &key, KEY_THROUGH(struct evidence, path), &at));
+    TRY(table_intern(table, &key, &at));
     *found = &table->items[at];
     return NULL;
 }
@@ -257,7 +257,7 @@ pconv_error *variants_describe(struct variants *variants, bool keeps_names)
         struct family family = {variant->name};
         if (same_text(profile_text(profile, variant->name), ANONYMOUS_FUNCTION))
             family.start_line = variant->path ? variant->start_line : NO_ID;
-        TRY(table_intern(&variants->families, &family, sizeof family, &variant->family));
+        TRY(table_intern(&variants->families, &family, &variant->family));
     }
     return NULL;
 }

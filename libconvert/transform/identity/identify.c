@@ -3,8 +3,6 @@
 #include "transform/identity/lasting_names.h"
 #include "transform/identity/variants.h"
 
-#define VARIANT_KEY KEY_THROUGH(struct variant, is_inferred)
-
 static void variants_deinit(struct variants *variants)
 {
     table_deinit(&variants->list);
@@ -68,7 +66,7 @@ static pconv_error *list_variants(struct variants *variants)
                                   .has_line = line->number,
                                   .is_inferred = owner->is_inferred,
                                   .parent = (uint32_t)variants->list.count};
-        TRY(table_intern(&variants->list, &variant, VARIANT_KEY, &variants->of_line[id]));
+        TRY(table_intern(&variants->list, &variant, &variants->of_line[id]));
         variants->list.items[variants->of_line[id]].is_inlined |=
             line->caller != NO_ID || owner->is_inlined;
     }
@@ -84,7 +82,7 @@ static pconv_error *note_location(struct variants *variants, const struct locati
         struct variant *variant = &variants->list.items[sighting.variant];
         uint32_t at;
         if (variants->compares || !variant->sides)
-            TRY(table_intern(&variants->sightings, &sighting, sizeof sighting, &at));
+            TRY(table_intern(&variants->sightings, &sighting, &at));
         variant->sides |= run < 0 ? SEEN_IN_BASE : SEEN_NOW;
     }
     return NULL;

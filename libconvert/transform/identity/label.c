@@ -25,7 +25,7 @@ struct labelling {
     struct variants *variants;
     uint32_t *functions_of_family;
     VEC(struct applicant) applicants;
-    TABLE(struct ending) endings;
+    TABLE(struct ending, text) endings;
 };
 
 static void labelling_deinit(struct labelling *labelling)
@@ -93,8 +93,7 @@ static pconv_error *gather_endings(struct labelling *labelling)
         TRY(pool_intern(&variants->texts,
                         path_ending(pool_text(&variants->texts, leader->path), applicant->parts),
                         &ending.text));
-        TRY(table_intern(&labelling->endings, &ending, KEY_THROUGH(struct ending, text),
-                         &applicant->ending));
+        TRY(table_intern(&labelling->endings, &ending, &applicant->ending));
         struct ending *known = &labelling->endings.items[applicant->ending];
         known->functions++;
         known->has_other_paths |= known->path != leader->path;

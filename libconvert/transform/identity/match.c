@@ -67,8 +67,8 @@ struct matching {
     struct variants *variants;
     VEC(struct sighting) open; /* of the names that still have several functions */
     uint8_t *sides_of_path;
-    TABLE(struct group) groups;
-    TABLE(struct claim) claims;
+    TABLE(struct group, place) groups;
+    TABLE(struct claim, build) claims;
     VEC(uint32_t) group_of; /* by open sighting, or NO_ID */
     struct string_pool places;
 };
@@ -95,7 +95,7 @@ static pconv_error *add_to_group(struct matching *matching, uint32_t variant, ui
 {
     struct group group = {matching->variants->list.items[variant].family, module_name, place,
                           .first = variant, .script = NO_ID};
-    return table_intern(&matching->groups, &group, KEY_THROUGH(struct group, place), id);
+    return table_intern(&matching->groups, &group, id);
 }
 
 static pconv_error *close_settled_names(struct matching *matching)
@@ -221,7 +221,7 @@ static pconv_error *play_round(struct matching *matching, const struct round *ro
         claim.root = variants_find_root(variants, sighting->variant);
         TRY(add_to_group(matching, sighting->variant,
                          round->needs_one_module ? variant->module_name : 0, place, &claim.group));
-        TRY(table_intern(&matching->claims, &claim, KEY_THROUGH(struct claim, build), &at));
+        TRY(table_intern(&matching->claims, &claim, &at));
         struct group *group = &matching->groups.items[claim.group];
         group->stays_apart |= matching->claims.items[at].root != claim.root;
         /* Scripts have short names such as "loads", which alone do not make two of them one. */

@@ -45,9 +45,9 @@ struct family {
 struct variants {
     struct profile *profile;
     bool compares;
-    TABLE(struct variant) list;
-    TABLE(struct sighting) sightings;
-    TABLE(struct family) families;
+    TABLE(struct variant, is_inferred) list;
+    TABLE(struct sighting, run) sightings;
+    TABLE(struct family, start_line) families;
     struct string_pool texts;
     uint32_t *of_line;
 };
