@@ -86,6 +86,8 @@ const pconv_host *pconv_get_host(void)
         .profile_each_gap = pconv_profile_each_gap,
         .sink_write = pconv_sink_write,
         .sink_context = pconv_sink_context,
+        .builder_add_frame = pconv_builder_add_frame,
+        .builder_add_stack = pconv_builder_add_stack,
     };
     return &host;
 }

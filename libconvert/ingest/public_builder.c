@@ -126,15 +126,54 @@ pconv_error *pconv_builder_add_mapping(pconv_builder *builder, int pid, uint64_t
     return note_owner(builder, pid);
 }
 
+/* Leaves *kind as it is if there is no name. */
+static pconv_error *parse_kind(const char *name, enum frame_kind *kind)
+{
+    if (name && !same_text(name, frame_kind_name(*kind = frame_kind_named(name))))
+        return error_new(PCONV_ERROR_USAGE, "'%s' is no kind of frame", name);
+    return NULL;
+}
+
+pconv_error *pconv_builder_add_frame(pconv_builder *builder, const pconv_raw_frame *given,
+                                     uint32_t *number)
+{
+    pconv_raw_frame raw;
+    enum frame_kind kind = FRAME_NATIVE;
+    TRY(sized_copy(&raw, sizeof raw, given, KEY_THROUGH(pconv_raw_frame, is_return),
+                   "pconv_raw_frame"));
+    TRY(parse_kind(raw.kind, &kind));
+    if (!raw.function)
+        return builder_add_address(builder, raw.pid, kind == FRAME_KERNEL ? SIDE_KERNEL : SIDE_USER,
+                                   raw.address, raw.is_return, number);
+    struct place_spec place = {.module = raw.module, .kind = kind, .is_inlined = raw.is_inlined};
+    struct line_spec line = {.function = *raw.function ? raw.function : ANONYMOUS_FUNCTION,
+                             .file = raw.file,
+                             .number = raw.line,
+                             .start_line = raw.start_line};
+    return builder_add_named_frame(builder, &place, &line, 1, number);
+}
+
+pconv_error *pconv_builder_add_stack(pconv_builder *builder, const uint32_t *frames, size_t depth,
+                                     uint32_t *number)
+{
+    if (depth > DEEPEST_STACK || (depth && !frames))
+        return error_new(PCONV_ERROR_USAGE, "a stack is too deep, or its frames are NULL");
+    for (size_t i = 0; i < depth; i++)
+        if (frames[i] >= builder->frames.next)
+            return error_new(PCONV_ERROR_USAGE, "a stack has a frame that was never added");
+    TRY(builder_add_stack(builder, &(frame_list){(uint32_t *)frames, depth}, number));
+    ++*number;
+    return NULL;
+}
+
 pconv_error *pconv_builder_add_interpreter_symbol(pconv_builder *builder,
                                                   const pconv_interpreter_symbol *given)
 {
     pconv_interpreter_symbol symbol;
     TRY(sized_copy(&symbol, sizeof symbol, given, KEY_THROUGH(pconv_interpreter_symbol, kind),
                    "pconv_interpreter_symbol"));
-    enum frame_kind kind = symbol.kind ? frame_kind_named(symbol.kind) : FRAME_INTERPRETER;
-    if (symbol.kind && !same_text(symbol.kind, frame_kind_name(kind)))
-        return error_new(PCONV_ERROR_USAGE, "'%s' is no kind of frame", symbol.kind);
+    enum frame_kind kind = FRAME_INTERPRETER;
+    TRY(parse_kind(symbol.kind, &kind));
     TRY(need_state(builder));
     struct public_state *state = builder->public_state;
     AUTO_FREE struct text name = {0};
@@ -191,9 +230,13 @@ static pconv_error *add_stack_of_addresses(pconv_builder *builder, const pconv_r
 }
 
 /* Before anything is added, so that a program can pass over a bad sample and go on. */
-static const char *find_fault(const pconv_raw_sample *raw, int64_t period)
+static const char *find_fault(const pconv_builder *builder, const pconv_raw_sample *raw)
 {
-    int64_t weight;
+    int64_t period = builder->public_state->period, weight;
+    if (raw->stack > builder->profile->stacks.count)
+        return "a stack that was never added";
+    if (raw->stack && (raw->kernel_depth || raw->interpreter_depth || raw->user_depth))
+        return "both the number of a stack and addresses";
     if (raw->value < 0 || raw->weight < 0)
         return "a negative value or weight";
     if (!raw->weight && __builtin_mul_overflow(raw->value, period, &weight))
@@ -219,7 +262,7 @@ pconv_error *pconv_builder_add_sample(pconv_builder *builder, const pconv_raw_sa
                    "pconv_raw_sample"));
     TRY(need_state(builder));
     struct public_state *state = builder->public_state;
-    const char *fault = find_fault(&raw, state->period);
+    const char *fault = find_fault(builder, &raw);
     if (fault)
         return error_new(PCONV_ERROR_USAGE, "a sample has %s", fault);
     /* A reader from outside has no other way to let its job be cancelled. */
@@ -229,8 +272,9 @@ pconv_error *pconv_builder_add_sample(pconv_builder *builder, const pconv_raw_sa
         return NULL;
     if (state->event == NO_ID)
         TRY(pconv_builder_set_event(builder, "samples", "count", 1));
-    uint32_t labels = 0, stack, thread;
-    TRY(add_stack_of_addresses(builder, &raw, &stack));
+    uint32_t labels = 0, stack = raw.stack - 1, thread;
+    if (!raw.stack)
+        TRY(add_stack_of_addresses(builder, &raw, &stack));
     for (const pconv_label *label = raw.labels; label && label < raw.labels + raw.label_count;
          label++)
         TRY(builder_add_label(

@@ -99,6 +99,57 @@ static void stacks_run_from_kernel_through_interpreter_to_user(void **state)
     assert_samples(profile, false, note_kinds, "kernel kernel interpreter native native ");
 }
 
+#define FRAME(...) add_frame(&(pconv_raw_frame){sizeof(pconv_raw_frame), __VA_ARGS__})
+
+static uint32_t add_frame(const pconv_raw_frame *frame)
+{
+    uint32_t number;
+    assert_ok(pconv_builder_add_frame(builder, frame, &number));
+    return number;
+}
+
+static void names_and_addresses_mix_in_any_order(void **state)
+{
+    (void)state;
+    start();
+    const uint32_t frames[] = {
+        FRAME(.kind = "kernel", .address = KERNEL + 0x2000),
+        FRAME(.function = "inner", .kind = "interpreter", .file = "a.py", .line = 3),
+        FRAME(.pid = getpid(), .address = ADDRESS(leaf)),
+        FRAME(.function = "compiled", .module = "/lib/a.so"),
+        FRAME(.pid = getpid(), .address = ADDRESS(root) + 1, .is_return = true),
+    };
+    assert_int_equal(FRAME(.function = "compiled", .module = "/lib/a.so"), frames[3]);
+    uint32_t stack, again;
+    assert_ok(pconv_builder_add_stack(builder, frames, 5, &stack));
+    assert_ok(pconv_builder_add_stack(builder, frames, 5, &again));
+    assert_int_equal(stack, again);
+    add(SAMPLE(.value = 2, .stack = stack));
+    add(SAMPLE(.value = 3, .stack = stack));
+    assert_ok(pconv_builder_read_process(builder, getpid()));
+    finish();
+    assert_samples(profile, false, note_stack, "copy<inner<leaf<compiled<root 5\n");
+    assert_samples(profile, false, note_kinds, "kernel interpreter native native native ");
+}
+
+static void numbers_that_were_never_given_are_refused(void **state)
+{
+    (void)state;
+    start();
+    uint32_t frame = FRAME(.function = "f"), stack;
+    assert_error(pconv_builder_add_stack(builder, &(uint32_t){frame + 1}, 1, &stack),
+                 PCONV_ERROR_USAGE, "never added");
+    assert_ok(pconv_builder_add_stack(builder, &frame, 1, &stack));
+    assert_error(pconv_builder_add_sample(builder, SAMPLE(.value = 1, .stack = stack + 1)),
+                 PCONV_ERROR_USAGE, "never added");
+    assert_error(
+        pconv_builder_add_sample(builder, SAMPLE(.value = 1, .stack = stack, ARRAY(user, 1))),
+        PCONV_ERROR_USAGE, "both");
+    add(SAMPLE(.value = 1, .stack = stack));
+    finish();
+    assert_samples(profile, false, note_stack, "f 1\n");
+}
+
 static void a_process_may_end_before_the_builder(void **state)
 {
     (void)state;
@@ -446,6 +497,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(stacks_run_from_kernel_through_interpreter_to_user),
+        TEST(names_and_addresses_mix_in_any_order),
+        TEST(numbers_that_were_never_given_are_refused),
         TEST(a_process_may_end_before_the_builder),
         TEST(interpreter_table),
         TEST(equal_labels_sum_and_others_do_not),

@@ -49,6 +49,36 @@ PCONV_API pconv_error *pconv_builder_add_mapping(pconv_builder *builder, int pid
                                                  uint64_t limit, uint64_t offset, const char *path,
                                                  const char *build_id);
 
+/*
+ * A sample's stack can be given in two ways. Frames and stacks that are added first, and then used
+ * by their numbers, suit names and any mix of names and addresses. Arrays of addresses in the
+ * sample itself suit stacks as BPF has them.
+ */
+typedef struct pconv_raw_frame {
+    size_t size;
+    const char *kind; /* as in pconv_answer; NULL for "native" */
+
+    /* For a frame that has its name. All but the function may be left zero. */
+    const char *function, *file, *module;
+    uint32_t line, start_line;
+    bool is_inlined; /* into the frame that follows it in the stack */
+
+    /* For one without a function: an address of that process, or of the kernel if that is its kind.
+     */
+    int32_t pid; /* or -1 */
+    uint64_t address;
+    bool is_return; /* it follows a call, as all but the first of a stack's addresses do */
+} pconv_raw_frame;
+
+/* Equal frames get the same number, and so do equal stacks. The numbers are this builder's own. */
+PCONV_API pconv_error *pconv_builder_add_frame(pconv_builder *builder, const pconv_raw_frame *frame,
+                                               uint32_t *number);
+/* The frames run leaf first. A stack's number is never 0, and costs the same to use at any depth.
+ */
+PCONV_API pconv_error *pconv_builder_add_stack(pconv_builder *builder, const uint32_t *frames,
+                                               size_t depth, uint32_t *number);
+
+/* For the arrays of a sample: a function that an interpreter's frames know by an id. */
 typedef struct pconv_interpreter_symbol {
     size_t size;
     uint32_t id, start_line;
@@ -64,7 +94,7 @@ PCONV_API pconv_error *pconv_builder_add_interpreter_symbol(pconv_builder *build
 #define PCONV_INTERPRETER_FRAME(id, line) ((uint64_t)(line) << 32 | (uint32_t)(id))
 
 /*
- * Each stack runs leaf first, and all but its first address are return addresses. A zero ends a
+ * Each array runs leaf first, and all but its first address are return addresses. A zero ends a
  * kernel or a user stack, as BPF pads them. In the profile the kernel's frames come first, then the
  * interpreter's, then the user's.
  */
@@ -81,6 +111,7 @@ typedef struct pconv_raw_sample {
     uint64_t time;  /* nanoseconds on any one clock; 0 or PCONV_NO_TIME if unknown */
     const pconv_label *labels;
     size_t label_count;
+    uint32_t stack; /* from pconv_builder_add_stack, instead of the three arrays; or 0 */
 } pconv_raw_sample;
 
 PCONV_API pconv_error *pconv_builder_add_sample(pconv_builder *builder,

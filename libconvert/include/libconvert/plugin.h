@@ -64,7 +64,7 @@ PCONV_API void *pconv_sink_context(const pconv_sink *sink);
  * member is the function pconv_MEMBER. Later releases add members at the end, and raise the
  * version.
  */
-#define PCONV_HOST_VERSION 1
+#define PCONV_HOST_VERSION 2
 
 typedef struct pconv_host {
     unsigned version;
@@ -99,6 +99,12 @@ typedef struct pconv_host {
                                      void *context);
     pconv_error *(*sink_write)(pconv_sink *sink, const void *bytes, size_t size);
     void *(*sink_context)(const pconv_sink *sink);
+
+    /* From version 2 on. */
+    pconv_error *(*builder_add_frame)(pconv_builder *builder, const pconv_raw_frame *frame,
+                                      uint32_t *number);
+    pconv_error *(*builder_add_stack)(pconv_builder *builder, const uint32_t *frames, size_t depth,
+                                      uint32_t *number);
 } pconv_host;
 
 /* Static. It lets a program run a plug-in's code without loading it. */
