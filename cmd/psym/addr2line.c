@@ -1,4 +1,4 @@
-/* GNU addr2line's flags and line protocol. */
+/* Stands in for GNU addr2line: the same flags, and the same output, which perf parses. */
 #include "common/printing.h"
 #include "psym/psym.h"
 
@@ -10,7 +10,7 @@
 struct manner {
     const char *file, *section;
     bool addresses, demangle, functions, inlines, pretty, basenames;
-    int digits; /* of an address */
+    int digits; /* the width of a printed address */
 };
 
 static const struct command addr2line = {.name = "psym --addr2line"};
@@ -20,12 +20,12 @@ static const char help[] =
     "psym, standing in for GNU addr2line. Without addresses it reads them from standard input.\n"
     "  -e, --exe FILE       the ELF file; a.out by default\n"
     "  -a, --addresses      print each address first\n"
-    "  -f, --functions      print functions' names\n"
-    "  -C, --demangle       demangle them\n"
+    "  -f, --functions      print function names\n"
+    "  -C, --demangle       demangle function names\n"
     "  -i, --inlines        also print the callers that a function is inlined in\n"
-    "  -p, --pretty-print   one line for each frame\n"
-    "  -s, --basenames      leave out folders\n"
-    "  -j, --section NAME   addresses count from this section\n"
+    "  -p, --pretty-print   print one line for each frame\n"
+    "  -s, --basenames      print file names without their folders\n"
+    "  -j, --section NAME   treat addresses as offsets into this section\n"
     "-b, -r and -R are accepted and change nothing.\n";
 
 static void print_frame(const struct manner *manner, const pconv_frame *frame)
@@ -46,7 +46,10 @@ static void print_frame(const struct manner *manner, const pconv_frame *frame)
     print("\n");
 }
 
-/* perf ends each query with a comma, and takes the answer to that for the end of the chain. */
+/*
+ * perf sends a line with a comma after each address, and takes the "??" answer to it as the end of
+ * the inline chain. So a line that is not an address needs an answer too.
+ */
 static void print_answer(const void *context, const struct query *query, const pconv_answer *answer)
 {
     const struct manner *manner = context;

@@ -18,12 +18,12 @@ static void take(void *context, const char *name, const char *value);
 static const struct flag flags[] = {
     {"elf", 'e', "FILE", "look in an ELF file, at the addresses that it was linked for"},
     {"pid", 'p', "PID", "look in a running process"},
-    {"at", 0, "NANOSECONDS", "the moment in a jitdump, or latest; it decides at a reused address"},
-    {"json", 0, NULL, "print one JSON object a line"},
+    {"at", 0, "NANOSECONDS", "look in a jitdump at this time, or \"latest\""},
+    {"json", 0, NULL, "print one JSON object per line"},
     {"write-perf-map", 0, "FILE", "write the listing as a perf map"},
-    {"code", 0, "ADDRESS", "write the machine code of the JIT function there"},
-    {"output", 'o', "FILE", "where --code writes; else standard output"},
-    {"addr2line", 0, NULL, "take GNU addr2line's flags, and speak its protocol"},
+    {"code", 0, "ADDRESS", "write the machine code of the JIT function at ADDRESS"},
+    {"output", 'o', "FILE", "the file for --code; the default is standard output"},
+    {"addr2line", 0, NULL, "act as GNU addr2line, with its flags and its output"},
     {"quiet", 'q', NULL, "print no warnings"},
     {"jobs", 'j'},
     {0},
@@ -55,8 +55,9 @@ static const struct command psym = {
     .name = "psym",
     .synopsis =
         "usage: psym [OPTION]... [ADDRESS... | -]\n"
-        "Names hexadecimal addresses; - reads them from standard input. Without any, lists the symbols.\n"
-        "The source is -e, --pid, or any of --jitdump, --perf-map, --kallsyms, --vdso and --maps.\n",
+        "Prints the function, file and line of hexadecimal addresses; - reads them from standard input.\n"
+        "Without addresses, lists the symbols.\n"
+        "Symbols come from -e, --pid, or any of --jitdump, --perf-map, --kallsyms, --vdso and --maps.\n",
     .epilogue = "Example: psym --jitdump jit-123.dump\nThe manual is psym(1).\n",
     .flags = flags,
     .library_options = library_options,
@@ -113,7 +114,7 @@ static void check(const struct request *request)
 static pconv_symbols *open_symbols(const struct request *request, const pconv_options *options)
 {
     pconv_symbols *symbols;
-    /* The addresses of a running process are those of the present. */
+    /* Addresses from a running process refer to the code that is there now. */
     bool wants_latest = request->at ? strcmp(request->at, "latest") == 0 : request->pid != NULL;
     bool has_time = request->at && !wants_latest;
     uint64_t time = has_time ? parse_number("--at", request->at, UINT64_MAX) : 0;
@@ -132,7 +133,7 @@ static pconv_symbols *open_symbols(const struct request *request, const pconv_op
     return symbols;
 }
 
-/* Returns whether all that was asked for were addresses. */
+/* Returns false if some word that was to be looked up is not an address. */
 static bool serve(const struct request *request, pconv_symbols *symbols)
 {
     struct style style = {&psym, request->json ? print_as_json : print_as_text,
@@ -157,7 +158,10 @@ static bool serve(const struct request *request, pconv_symbols *symbols)
     return true;
 }
 
-/* Cross toolchains' names end the same way: aarch64-linux-gnu-addr2line. */
+/*
+ * Only the end of the name counts, since cross toolchains add a prefix:
+ * aarch64-linux-gnu-addr2line.
+ */
 static bool stands_in_for_addr2line(int count, char **words)
 {
     const char *own_name = "addr2line";

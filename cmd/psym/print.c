@@ -1,4 +1,4 @@
-/* psym's own two forms of output. */
+/* psym's own output formats: text and JSON. */
 #include "common/printing.h"
 #include "psym/psym.h"
 
@@ -53,7 +53,10 @@ bool list_as_text(void *context, const pconv_symbol *symbol)
     return !ferror(stdout);
 }
 
-/* JSON cannot hold bytes that are not UTF-8. Those from the first such on become question marks. */
+/*
+ * JSON cannot hold invalid UTF-8, so non-ASCII bytes are replaced by question marks, starting from
+ * the end, until the string is valid.
+ */
 static json_t *json_from_bytes(const char *bytes)
 {
     json_t *string = json_string(bytes);

@@ -1,4 +1,4 @@
-/* What psym's two command lines, its own and addr2line's, share. */
+/* psym has two command lines, its own and that of addr2line. This is what they share. */
 #pragma once
 
 #include "common/arguments.h"
@@ -9,10 +9,12 @@
 /* One word of the input, which should be an address. */
 struct query {
     uint64_t address;
-    char *unreadable; /* the word, if it is none */
+    char *unreadable; /* the word itself if it is not an address; else NULL */
 };
 
-/* A way of answering. `answer` is NULL for a query that is no address. */
+/*
+ * How queries are read and answered. `print` gets a NULL answer for a word that is not an address.
+ */
 struct style {
     const struct command *command;
     void (*print)(const void *context, const struct query *query, const pconv_answer *answer);
@@ -22,16 +24,16 @@ struct style {
     bool quiet;
 };
 
-/* Hex, with or without "0x". */
+/* Parses a hexadecimal address, with or without "0x". */
 bool parse_address(const char *word, size_t length, uint64_t *address);
 
 /* Both return whether every query was an address. */
 bool answer_words(pconv_symbols *symbols, const struct style *style, char *const *words,
                   size_t count);
-/* Answers all that has arrived before it waits for more. */
+/* Answers everything read so far before waiting for more, so a caller can query through a pipe. */
 bool answer_standard_input(pconv_symbols *symbols, const struct style *style);
 
-/* Prints the warnings from number `first` on, and returns how many there are. */
+/* Prints the warnings from index `first` on, and returns the total number of warnings. */
 size_t print_warnings(const pconv_symbols *symbols, const struct style *style, size_t first);
 
 /* print.c */

@@ -1,4 +1,4 @@
-/* From words to answers, in batches. */
+/* Parses words as addresses, and looks them up in batches, which is much faster than one by one. */
 #include "psym/psym.h"
 
 #include <ctype.h>
@@ -21,6 +21,7 @@ struct batch {
     uint64_t addresses[BATCH_SIZE];
 };
 
+/* Exits if an allocation failed. */
 static void *check(const struct style *style, void *memory)
 {
     if (memory)
@@ -138,6 +139,7 @@ bool answer_standard_input(pconv_symbols *symbols, const struct style *style)
             exit(EXIT_FAILED);
         }
         size += (size_t)got;
+        /* Skip a UTF-8 byte order mark. */
         char *at = buffer + (is_first && size >= 3 && !memcmp(buffer, "\xef\xbb\xbf", 3) ? 3 : 0),
              *limit = buffer + size;
         for (char *line_end; (line_end = memchr(at, '\n', (size_t)(limit - at))); at = line_end + 1)

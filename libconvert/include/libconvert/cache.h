@@ -1,9 +1,9 @@
 /*
- * A symbol cache: loaded symbol tables, DWARF, unwind rules, kallsyms, perf maps and jitdumps.
+ * A symbol cache keeps loaded symbol tables, DWARF, unwind rules, kallsyms, perf maps and jitdumps.
  *
- * Any number of jobs may use one cache at once, from any threads. It notices files that changed,
- * and of a perf map or jitdump that grew it reads only the new part. What it holds never changes a
- * result.
+ * Any number of jobs may use one cache at once, from any threads. The cache notices when a file has
+ * changed, and reads only the new part of a perf map or jitdump that has grown. Results are the
+ * same with and without a cache.
  */
 #ifndef LIBCONVERT_CACHE_H
 #define LIBCONVERT_CACHE_H
@@ -15,25 +15,26 @@
 typedef struct pconv_cache pconv_cache;
 
 /*
- * Beyond `limit` bytes, what has been idle longest is dropped. With 0, the limit is the option
- * "memory-limit" of those who use the cache, or else a quarter of the memory that the process may
- * have, up to 1 GiB. All that is idle is dropped when the process is close to the end of its
- * memory. What running jobs use is never dropped, and may exceed the limit.
+ * When the cache holds more than `limit` bytes, it drops the entries that have been unused longest.
+ * A limit of 0 means the option "memory-limit" of the jobs that use the cache, or else a quarter of
+ * the memory available to the process, up to 1 GiB. When the process is nearly out of memory, all
+ * unused entries are dropped. Entries that running jobs use are never dropped, and may exceed the
+ * limit.
  */
 PCONV_API pconv_error *pconv_cache_new(uint64_t limit, pconv_cache **cache);
-/* Only once everything that was given the cache is freed. Accepts NULL. */
+/* Call this only after freeing everything that was given the cache. Accepts NULL. */
 PCONV_API void pconv_cache_free(pconv_cache *cache);
 
 /* Later releases may add figures. */
 typedef enum pconv_cache_figure {
-    PCONV_CACHE_BYTES = 0,      /* held now, by estimate */
+    PCONV_CACHE_BYTES = 0,      /* an estimate of the memory held now */
     PCONV_CACHE_HITS = 1,       /* requests that needed no reading */
     PCONV_CACHE_LOADS = 2,      /* files that were read whole */
     PCONV_CACHE_EXTENSIONS = 3, /* files of which only the new tail was read */
     PCONV_CACHE_EVICTIONS = 4,
 } pconv_cache_figure;
 
-/* 0 for an unknown figure. */
+/* Returns 0 for an unknown figure. */
 PCONV_API uint64_t pconv_cache_get_figure(pconv_cache *cache, pconv_cache_figure figure);
 
 #endif

@@ -1,7 +1,7 @@
 /*
- * Counting events. Counters belong to one thread at a time, which need not be the counted one.
- * Where the kernel allows no more, an event without modifiers counts user space only, and its name
- * gains ":u".
+ * Counting events. A pconv_counters may be used by one thread at a time, which need not be the
+ * thread that is counted. If the kernel forbids counting in kernel mode, an event without modifiers
+ * counts user space only, and ":u" is added to its name.
  */
 #ifndef LIBCONVERT_COUNTERS_H
 #define LIBCONVERT_COUNTERS_H
@@ -12,7 +12,10 @@
 
 typedef struct pconv_counters pconv_counters;
 
-/* They start stopped. If one event cannot be opened this fails, and says why. */
+/*
+ * Opens a list of events (see events.h), without starting them. If any one cannot be opened, the
+ * call fails and says why.
+ */
 PCONV_API pconv_error *pconv_counters_open(const char *events, pconv_scope scope, int id,
                                            pconv_counters **counters);
 
@@ -22,47 +25,58 @@ enum {
     PCONV_COUNT_CACHES = 4,   /* loads, stores and their misses */
 };
 
-/* Opens what the machine has of these sets, which may be nothing. */
+/* Opens those events of the PCONV_COUNT_* sets that the machine has, which may be none. */
 PCONV_API pconv_error *pconv_counters_open_sets(unsigned sets, pconv_scope scope, int id,
                                                 pconv_counters **counters);
 /* Accepts NULL. */
 PCONV_API void pconv_counters_free(pconv_counters *counters);
 
-/* These three give strings that last as long as the counters, and NULL past the last. */
+/*
+ * The next three functions return NULL for an index past the last. Their strings are valid until
+ * the counters are freed.
+ */
 PCONV_API const char *pconv_counters_name(const pconv_counters *counters, size_t index);
-/* An event of the sets that the machine lacks. *reason, if it is wanted, says why. */
+/*
+ * An event that pconv_counters_open_sets left out because the machine lacks it. *reason says why;
+ * `reason` may be NULL.
+ */
 PCONV_API const char *pconv_counters_missing(const pconv_counters *counters, size_t index,
                                              const char **reason);
 PCONV_API const char *pconv_counters_warning(const pconv_counters *counters, size_t index);
+/* The number of open events. */
 PCONV_API size_t pconv_counters_size(const pconv_counters *counters);
 
 PCONV_API pconv_error *pconv_counters_start(pconv_counters *counters);
 PCONV_API pconv_error *pconv_counters_stop(pconv_counters *counters);
-/* Takes the values and the times back to zero. */
+/* Sets the values and the times back to zero. */
 PCONV_API pconv_error *pconv_counters_reset(pconv_counters *counters);
 
 /* This struct will not change. */
 typedef struct pconv_reading {
     uint64_t value;
-    uint64_t scaled; /* an estimate for all of time_enabled, where events took turns; 0 if it never
-                        ran */
+    /*
+     * When there are too few hardware counters, the kernel multiplexes: events take turns. This is
+     * `value` scaled up to all of time_enabled, or 0 if the event never had a turn.
+     */
+    uint64_t scaled;
     uint64_t time_enabled, time_running; /* nanoseconds */
 } pconv_reading;
 
-/* Fills in pconv_counters_size readings. The events of a group are read at one moment. */
+/* Fills in one reading for each open event. The events of a group are read at the same moment. */
 PCONV_API pconv_error *pconv_counters_read(pconv_counters *counters, pconv_reading *readings);
 
 /*
- * Resets, starts, calls the function, stops and reads. Unless `cpu` is negative, the calling thread
- * is held on that CPU meanwhile.
+ * Counts one call of `function`: resets and starts the counters, calls it, then stops and reads
+ * them. Unless `cpu` is negative, the calling thread is pinned to that CPU meanwhile.
  */
 PCONV_API pconv_error *pconv_counters_measure(pconv_counters *counters,
                                               void (*function)(void *context), void *context,
                                               int cpu, pconv_reading *readings);
 
 /*
- * Runs a loaded BPF program at each hit of a tracepoint, or at each sample of an event that has a
- * period, until the counters are freed. The kernel runs a tracepoint's program for every process.
+ * Attaches a loaded BPF program to the event with this index, until the counters are freed. The
+ * program runs at each hit of a tracepoint, or at each sample of an event that has a period or a
+ * frequency. For a tracepoint, the kernel runs it in every process, whatever the scope.
  */
 PCONV_API pconv_error *pconv_counters_attach_bpf(pconv_counters *counters, size_t index,
                                                  int program_fd);

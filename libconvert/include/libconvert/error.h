@@ -2,8 +2,8 @@
  * Errors.
  *
  * A function that can fail returns a pconv_error pointer: NULL on success, otherwise an error that
- * the caller owns and frees. Its output parameters are then left unset. The library never prints
- * and never exits. An error is immutable, so any thread may read it.
+ * the caller owns and frees. On failure, the function's output parameters are not set. The library
+ * never prints and never exits. An error is immutable, so any thread may read it.
  */
 #ifndef LIBCONVERT_ERROR_H
 #define LIBCONVERT_ERROR_H
@@ -21,7 +21,7 @@ typedef enum pconv_error_code {
     PCONV_ERROR_CANCELLED = 5, /* the progress callback asked to stop */
 } pconv_error_code;
 
-/* For a callback that fails. The message is copied. Never NULL. */
+/* Makes an error for your callback to return. The message is copied. Never returns NULL. */
 PCONV_API pconv_error *pconv_error_new(pconv_error_code code, const char *message);
 
 PCONV_API pconv_error_code pconv_error_get_code(const pconv_error *error);

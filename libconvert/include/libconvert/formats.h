@@ -19,7 +19,7 @@ PCONV_API unsigned pconv_format_abilities(const char *name);
 /* A one-line description, or NULL if there is no such format. */
 PCONV_API const char *pconv_format_description(const char *name);
 
-/* An ending of output names that selects the format, such as ".pprof", or NULL past the last. */
+/* A file name ending that selects the format for output, such as ".pprof"; NULL past the last. */
 PCONV_API const char *pconv_format_suffix(const char *name, size_t index);
 
 #endif

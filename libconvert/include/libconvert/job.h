@@ -1,8 +1,8 @@
 /*
- * A conversion: some inputs, merged into one profile, written to some outputs.
+ * A job is one conversion: it merges its inputs into one profile, and writes that to its outputs.
  *
- * A job belongs to one thread at a time; different jobs may run at once. While it runs, a job
- * starts threads of its own (the option "jobs" bounds them), and none outlives the call.
+ * A job may be used by one thread at a time, and different jobs may run at once. A running job
+ * starts threads of its own, up to the option "jobs". They all end before the call returns.
  */
 #ifndef LIBCONVERT_JOB_H
 #define LIBCONVERT_JOB_H
@@ -18,77 +18,90 @@
 typedef struct pconv_job pconv_job;
 
 /*
- * The options are borrowed until the job is freed, and read when it runs; only an output's format
- * has to be in them by the time the output is added. NULL means defaults.
+ * The options are borrowed until the job is freed; NULL means the defaults. They are read when the
+ * job runs, so you can still change them. The exception is a format of your own (plugin.h), which
+ * must be in the options before you add an output that uses it.
  */
 PCONV_API pconv_error *pconv_job_new(const pconv_options *options, pconv_job **job);
 
 /* Accepts NULL. */
 PCONV_API void pconv_job_free(pconv_job *job);
 
-/* Shares symbols with other jobs. The cache is borrowed. Without one, each run has its own. */
+/* Shares symbols with other jobs. The cache is borrowed. Without one, each run loads its own. */
 PCONV_API void pconv_job_set_cache(pconv_job *job, pconv_cache *cache);
 
 /* A file, a `perf record --threads` directory, or "-" for standard input. The path is copied. */
 PCONV_API pconv_error *pconv_job_add_input(pconv_job *job, const char *path);
 
 /*
- * From the descriptor's position on, which a run may move. It is borrowed, and stays open. In these
- * three the name is for messages, and may be NULL.
+ * Reads from the descriptor's current position, which a run may move. The descriptor is borrowed
+ * and stays open. Here and in the next two ways to add an input, `name` is only used in messages,
+ * and may be NULL.
  */
 PCONV_API pconv_error *pconv_job_add_input_fd(pconv_job *job, int fd, const char *name);
 /* The bytes are borrowed. */
 PCONV_API pconv_error *pconv_job_add_input_memory(pconv_job *job, const void *bytes, size_t size,
                                                   const char *name);
 
-/* Fills in at most `size` bytes, and sets *got; 0 ends the input. */
+/* Stores up to `size` bytes, and sets *got to their number. Setting it to 0 ends the input. */
 typedef pconv_error *pconv_read_fn(void *context, void *bytes, size_t size, size_t *got);
 
 PCONV_API pconv_error *pconv_job_add_input_callback(pconv_job *job, pconv_read_fn *callback,
                                                     void *context, const char *name);
 
 /*
- * A file, or "-" for standard output. With a NULL format, the ending of the path selects one.
- * A further ".gz" or ".zst" compresses. Both strings are copied.
+ * A file, or "-" for standard output. If `format` is NULL, the ending of the path selects the
+ * format. A further ".gz" or ".zst" compresses the output. Both strings are copied.
  */
 PCONV_API pconv_error *pconv_job_add_output(pconv_job *job, const char *path, const char *format);
 
-/* These three need the format. A failure can leave part of an output with the first two. */
+/*
+ * An output to a descriptor, a callback or memory has no name, so `format` must be given. If the
+ * job fails, a descriptor or a callback may already have received part of the output.
+ */
 PCONV_API pconv_error *pconv_job_add_output_fd(pconv_job *job, int fd, const char *format);
 PCONV_API pconv_error *pconv_job_add_output_callback(pconv_job *job, pconv_write_fn *callback,
                                                      void *context, const char *format);
-/* Each successful run sets *bytes to a block with a zero after its end, for the caller to free. */
+/*
+ * Each successful run sets *bytes to a new block, which the caller frees. A zero byte follows the
+ * data, and is not counted in *size.
+ */
 PCONV_API pconv_error *pconv_job_add_output_memory(pconv_job *job, void **bytes, size_t *size,
                                                    const char *format);
 
 /*
- * Told how far the current phase ("reading", "naming", ...) has come; total is 0 when unknown.
- * It may be called on any of the job's threads, but never on two at once. Returning false stops
- * the job with PCONV_ERROR_CANCELLED.
+ * Receives the progress of the current phase ("reading", "naming", ...); `total` is 0 if unknown.
+ * It may be called on any of the job's threads, but never on two at once. Returning false stops the
+ * job with PCONV_ERROR_CANCELLED.
  */
 typedef bool pconv_progress_fn(void *context, const char *phase, uint64_t done, uint64_t total);
 
 PCONV_API void pconv_job_on_progress(pconv_job *job, pconv_progress_fn *callback, void *context);
 
 /*
- * Converts. Regular files appear under their names only once every output is whole, so a failure
- * creates and replaces none. On success *report is the caller's to free; report may be NULL.
- * A job can be run again, if its descriptors and callbacks can give their input again.
+ * Runs the conversion. Regular files get their final names only once every output is complete, so a
+ * failed run creates and replaces no file. On success the caller frees *report; `report` may be
+ * NULL. A job can be run again, provided that its descriptors and callbacks can supply their input
+ * again.
  */
 PCONV_API pconv_error *pconv_job_run(pconv_job *job, pconv_report **report);
 
-/* The same, but keeps the profile, with its timeline. It borrows the job's options and cache. */
+/*
+ * Like pconv_job_run, but returns the profile, including each sample's time. The profile borrows
+ * the job's options and cache.
+ */
 PCONV_API pconv_error *pconv_job_load(pconv_job *job, pconv_profile **profile);
 
 /*
- * No output replaces a recording, a jitdump, a program, or a profile in a format that is only read.
- * This gives that refusal beforehand, or for a file that the caller writes itself.
+ * Jobs refuse to overwrite a recording, a jitdump, a program, or a profile in a format that the
+ * library cannot write. This returns the same error for `path`, so that you can check before a long
+ * run, or before writing a file yourself.
  */
 PCONV_API pconv_error *pconv_check_output(const char *path);
 
 /*
- * For a process that is about to end, as from the handler of SIGTERM, where it is safe to call.
- * Removes the temporary files of all unfinished outputs. No job can write a file afterwards.
+ * Removes the temporary files of all unfinished outputs. It is meant for a process that is about to
+ * end, and is safe to call from a signal handler. Afterwards, no job can write a file.
  */
 PCONV_API void pconv_abandon_outputs(void);
 

@@ -1,8 +1,8 @@
 /*
- * Options, set by name. The names are pconv's long options without their dashes, so that
+ * Options, set by name. The names are pconv's long options without the leading dashes, so
  * "no-inline" here is --no-inline there. See pconv(1) for their meanings.
  *
- * Once set, one options object may serve any number of threads at once.
+ * Once you have finished setting them, any number of threads may share the options.
  */
 #ifndef LIBCONVERT_OPTIONS_H
 #define LIBCONVERT_OPTIONS_H

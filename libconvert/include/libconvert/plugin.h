@@ -1,9 +1,9 @@
 /*
- * Formats from outside the library. A format is a table of functions, the same as for the built-in
- * ones. Register one with pconv_options_add_format, or put it in a shared object that defines
- * pconv_plugin_init and name that to the option "plugin".
+ * Adding formats of your own. Like a built-in format, yours is a table of functions: a reader
+ * (`read`), an emitter (`write`), or both. A program registers it with pconv_options_add_format. A
+ * plug-in is a shared object that does so from pconv_plugin_init; the option "plugin" loads it.
  *
- * Several jobs may run a format's functions at once.
+ * Several jobs may call a format's functions at once.
  */
 #ifndef LIBCONVERT_PLUGIN_H
 #define LIBCONVERT_PLUGIN_H
@@ -13,25 +13,27 @@
 typedef struct pconv_input pconv_input;
 typedef struct pconv_sink pconv_sink;
 
-/* A format's traits. They share no bit with the abilities in formats.h. */
+/* Bits for pconv_format's `traits`. They are distinct from the PCONV_FORMAT_* bits of formats.h. */
 enum {
     PCONV_FORMAT_BINARY = 4,     /* not written to a terminal, and not recoded to UTF-8 when read */
-    PCONV_FORMAT_TIMELINE = 8,   /* writing needs each sample with its time */
-    PCONV_FORMAT_ONE_EVENT = 16, /* it shows only the main event; the user is told of the others */
-    PCONV_FORMAT_GZIPPED = 32,   /* compressed, except under an ending other than its first */
+    PCONV_FORMAT_TIMELINE = 8,   /* the emitter needs each sample with its time */
+    PCONV_FORMAT_ONE_EVENT = 16, /* shows only the main event; the user is told of the others */
+    /* Output is gzipped, unless its name ends in one of the format's suffixes after the first. */
+    PCONV_FORMAT_GZIPPED = 32,
 };
 
 typedef struct pconv_format {
     size_t size; /* of this struct, so that later releases can add members */
     const char *name, *description;
-    const char *suffixes[4]; /* endings of output names; the rest are NULL */
+    const char *suffixes[4]; /* endings of output file names; unused ones are NULL */
     unsigned traits;
     void *context; /* yours; pconv_input_context and pconv_sink_context return it */
 
     /*
-     * A format needs `read` or `write`; without `recognize`, only the option "from" chooses its
-     * reader. `head` is up to 64 KiB from the start of the input, decompressed. Binary formats are
-     * asked before the others.
+     * A format needs at least one of `read` and `write`. `recognize` says whether an input is in
+     * this format, given `head`, its first bytes (up to 64 KiB, decompressed). Binary formats are
+     * asked before text formats. Without `recognize`, the reader is used only when the option
+     * "from" names it.
      */
     bool (*recognize)(const uint8_t *head, size_t size);
     pconv_error *(*read)(pconv_builder *builder, const pconv_input *input);
@@ -39,30 +41,31 @@ typedef struct pconv_format {
 } pconv_format;
 
 /*
- * The table is copied; its strings are borrowed. It comes before the built-in formats, even one of
- * the same name, so that a format which a later release adds does not break it.
+ * The struct is copied, but its strings are borrowed. An added format takes precedence over the
+ * built-in ones, even one of the same name, so a format that a later release adds cannot displace
+ * yours.
  */
 PCONV_API pconv_error *pconv_options_add_format(pconv_options *options, const pconv_format *format);
 /* The added format with this index, or NULL past the last. */
 PCONV_API const pconv_format *pconv_options_format(const pconv_options *options, size_t index);
 
-/* For messages. */
+/* The input's name, for messages. */
 PCONV_API const char *pconv_input_name(const pconv_input *input);
-/* In bytes, after decompressing and recoding. */
+/* The size in bytes, after decompressing and after recoding text to UTF-8. */
 PCONV_API uint64_t pconv_input_size(const pconv_input *input);
 /* Sets *got to fewer bytes than `size` only at the end of the input. */
 PCONV_API pconv_error *pconv_input_read(const pconv_input *input, uint64_t offset, void *bytes,
                                         size_t size, size_t *got);
 PCONV_API void *pconv_input_context(const pconv_input *input);
 
-/* Buffered, and compressed as the output's name asks. */
+/* The library buffers the bytes, and compresses them if the output's name asks for that. */
 PCONV_API pconv_error *pconv_sink_write(pconv_sink *sink, const void *bytes, size_t size);
 PCONV_API void *pconv_sink_context(const pconv_sink *sink);
 
 /*
- * A plug-in calls the library through this, since a program may have linked it statically. Each
- * member is the function pconv_MEMBER. Later releases add members at the end, and raise the
- * version.
+ * A plug-in calls the library through pconv_host, because the program that loads it may have linked
+ * the library statically and export none of its functions. Each member is the function
+ * pconv_MEMBER. Later releases add members at the end, and raise the version.
  */
 #define PCONV_HOST_VERSION 2
 
@@ -107,10 +110,12 @@ typedef struct pconv_host {
                                       uint32_t *number);
 } pconv_host;
 
-/* Static. It lets a program run a plug-in's code without loading it. */
+/*
+ * Returns the static table. With it, a program can run a plug-in's code that is linked in directly.
+ */
 PCONV_API const pconv_host *pconv_get_host(void);
 
-/* A plug-in defines this, and adds its formats to the options in it. It is never unloaded. */
+/* Each plug-in defines this, and adds its formats to `options`. Plug-ins are never unloaded. */
 PCONV_API pconv_error *pconv_plugin_init(const pconv_host *host, pconv_options *options);
 
 #endif

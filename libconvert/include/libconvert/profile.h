@@ -1,8 +1,9 @@
 /*
- * A finished profile. It is immutable, so any threads may walk it and write it out at once.
+ * A finished profile. It is immutable, so any threads may read it and write it out at once.
  *
- * The structs that callbacks get are the library's: they last for the call, and later releases may
- * add members at their ends. A callback that returns an error ends the walk with it.
+ * The structs that callbacks receive belong to the library. They are valid only during the call,
+ * and later releases may add members at their ends. If a callback returns an error, the iteration
+ * stops and returns that error.
  */
 #ifndef LIBCONVERT_PROFILE_H
 #define LIBCONVERT_PROFILE_H
@@ -12,7 +13,7 @@
 
 typedef struct pconv_profile pconv_profile;
 
-/* Accepts NULL. Not for the profile that an emitter is given. */
+/* Accepts NULL. An emitter must not free the profile that it is given. */
 PCONV_API void pconv_profile_free(pconv_profile *profile);
 
 /* Owned by the profile. */
@@ -22,7 +23,7 @@ PCONV_API const pconv_report *pconv_profile_report(const pconv_profile *profile)
 PCONV_API void pconv_profile_get_capture(const pconv_profile *profile, int64_t *start,
                                          int64_t *duration);
 
-/* Takes an output's bytes, in order. */
+/* Receives an output's bytes, in order. */
 typedef pconv_error *pconv_write_fn(void *context, const void *bytes, size_t size);
 
 /* The path and the format are as for pconv_job_add_output. */
@@ -32,10 +33,10 @@ PCONV_API pconv_error *pconv_profile_write_callback(const pconv_profile *profile
                                                     const char *format, pconv_write_fn *callback,
                                                     void *context);
 
-/* Programs fill these in too, so this one never grows. */
+/* Callers fill in arrays of this struct too, so it will never gain members. */
 typedef struct pconv_label {
     const char *key;
-    const char *text; /* NULL for a number */
+    const char *text; /* NULL if the label is a number */
     int64_t number;
     const char *unit; /* of the number; may be NULL */
 } pconv_label;
@@ -44,40 +45,42 @@ typedef struct pconv_label {
 
 typedef struct pconv_sample {
     const char *event, *unit;
-    int64_t period; /* the event's, where it is fixed; else 0 */
-    bool is_main;   /* of the event that formats with one event show */
-    bool is_base;   /* of the earlier side of a comparison */
+    int64_t period; /* the event's sampling period, or 0 if that is not fixed */
+    bool is_main;   /* its event is the one that single-event formats show */
+    bool is_base;   /* it comes from the base of a comparison (the option "diff") */
     int64_t count, weight;
-    unsigned decimals;     /* the weight is multiplied by ten to this power */
+    unsigned decimals;     /* the true weight is `weight` divided by ten to this power */
     uint64_t time;         /* nanoseconds on the recording's clock, or PCONV_NO_TIME */
     int32_t pid, tid, cpu; /* or -1 */
-    const char *comm;      /* or NULL */
+    const char *comm;      /* the thread's name, or NULL */
     const pconv_label *labels;
     size_t label_count;
-    const pconv_answer *const *stack; /* leaf first; an address lies inside its call */
+    /* Leaf first. A caller's address points into its call instruction, not after it. */
+    const pconv_answer *const *stack;
     size_t depth;
 } pconv_sample;
 
 typedef pconv_error *pconv_sample_fn(void *context, const pconv_sample *sample);
 
 /*
- * Samples come summed, without time or CPU, though equal stacks may still come more than once. With
- * `one_by_one` they come as they were taken, in time order; a format needs PCONV_FORMAT_TIMELINE
- * for that.
+ * By default, samples are summed and have no time or CPU, though one stack may still appear more
+ * than once. With `one_by_one`, each sample comes as it was taken, in time order. An emitter may
+ * ask for that only if its format has the trait PCONV_FORMAT_TIMELINE.
  */
 PCONV_API pconv_error *pconv_profile_each_sample(const pconv_profile *profile, bool one_by_one,
                                                  pconv_sample_fn *callback, void *context);
 
 /*
- * A stretch of a file that samples fell in. Processes that map the same stretch share one, at the
- * addresses of one of them, and the addresses in stacks are moved to match. The ELF file has a
- * frame at its pconv_answer's offset - segment_offset + segment_address.
+ * A mapped range of a file that samples fell in. Processes that map the same range share one
+ * pconv_mapping. It has the addresses of one of those processes, and the addresses in stacks are
+ * adjusted to match. To get a frame's address in the ELF file, take the `offset` of its
+ * pconv_answer, subtract segment_offset and add segment_address.
  */
 typedef struct pconv_mapping {
     const char *path, *build_id; /* the build id may be NULL */
     uint64_t start, limit, offset;
     unsigned elf_type;                        /* ET_EXEC or ET_DYN; 0 if the file was not found */
-    uint64_t segment_offset, segment_address; /* 0 without an ELF type */
+    uint64_t segment_offset, segment_address; /* 0 if elf_type is 0 */
 } pconv_mapping;
 
 typedef pconv_error *pconv_mapping_fn(void *context, const pconv_mapping *mapping);
@@ -94,12 +97,12 @@ typedef enum pconv_gap_cause {
     PCONV_GAP_AFTER_THE_END = 5, /* the address followed the zero that ends a stack */
 } pconv_gap_cause;
 
-/* Frames that have no name, or were dropped, for one reason. */
+/* Counts the frames that have no name, or were dropped, for the same reason. */
 typedef struct pconv_gap {
     pconv_gap_cause cause;
     const char *module; /* or NULL */
     const char *reason; /* for people; the wording may change */
-    uint64_t frames;    /* over all samples */
+    uint64_t frames;    /* summed over all samples */
     bool were_dropped;
 } pconv_gap;
 

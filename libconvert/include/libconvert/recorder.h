@@ -1,4 +1,6 @@
-/* Sampling a process into a perf.data. A recorder belongs to one thread at a time, and starts none.
+/*
+ * Sampling a process into a perf.data file. A recorder may be used by one thread at a time, and
+ * starts no threads of its own.
  */
 #ifndef LIBCONVERT_RECORDER_H
 #define LIBCONVERT_RECORDER_H
@@ -12,37 +14,40 @@ typedef struct pconv_recorder pconv_recorder;
 /* A member that is zero takes its default. */
 typedef struct pconv_sampling {
     size_t size;           /* of this struct, so that later releases can add members */
-    const char *events;    /* cycles, or cpu-clock where there are none */
-    uint64_t frequency;    /* samples a second; 999 */
+    const char *events;    /* see events.h; default cycles, or cpu-clock without that */
+    uint64_t frequency;    /* samples a second; default 999 */
     uint64_t period;       /* events between samples, instead of a frequency */
-    uint64_t stack_bytes;  /* to copy with each sample, instead of following frame pointers */
-    uint64_t buffer_bytes; /* for each CPU */
-    uint64_t off_cpu;      /* not zero: also record each context switch, with its stack */
+    uint64_t stack_bytes;  /* stack to copy per sample; 0 follows frame pointers instead */
+    uint64_t buffer_bytes; /* the size of each CPU's ring buffer */
+    uint64_t off_cpu;      /* if nonzero, also record each context switch, with its stack */
 } pconv_sampling;
 
-/* Starts recording, for any scope but a CPU. `sampling` may be NULL. */
+/* Starts recording, in any scope except PCONV_SCOPE_CPU. `sampling` may be NULL. */
 PCONV_API pconv_error *pconv_recorder_open(const pconv_sampling *sampling, pconv_scope scope,
                                            int id, const char *path, pconv_recorder **recorder);
 /*
- * Puts the file under its name now, so that what is collected outlives a crash or SIGKILL. A file
- * that was there gets the further ending ".old". Does nothing for a pipe or a device.
+ * Gives the file its final name now, so that the samples collected survive a crash or SIGKILL. An
+ * existing file of that name is renamed to NAME.old. Does nothing for a pipe or a device.
  */
 PCONV_API pconv_error *pconv_recorder_publish(pconv_recorder *recorder);
 /*
- * Waits until a buffer is half full, a signal arrives or the time is up, and moves what there is to
- * the file. Call it in a loop: what does not fit in the buffers meanwhile is lost, and counted.
- * After a failure, such as a full disk, finishing keeps the samples so far.
+ * Waits until a buffer is half full, a signal arrives or the time is up, then moves the buffered
+ * records to the file. Call it in a loop: records that overflow the buffers between calls are lost,
+ * and pconv_recorder_lost counts them. After a failure, such as a full disk, pconv_recorder_finish
+ * still saves the samples written so far.
  */
 PCONV_API pconv_error *pconv_recorder_collect(pconv_recorder *recorder, int milliseconds);
-/* Stops, completes the file and publishes it, even if the last samples have no room. Call it once.
+/*
+ * Stops recording, completes the file and publishes it, even if there is no room for the last
+ * samples. Call it only once.
  */
 PCONV_API pconv_error *pconv_recorder_finish(pconv_recorder *recorder);
-/* Discards a file that is neither published nor finished. Accepts NULL. */
+/* Removes the file unless it was published or finished. Accepts NULL. */
 PCONV_API void pconv_recorder_free(pconv_recorder *recorder);
 
 PCONV_API uint64_t pconv_recorder_samples(const pconv_recorder *recorder);
 PCONV_API uint64_t pconv_recorder_lost(const pconv_recorder *recorder);
-/* It lasts as long as the recorder. NULL past the last. */
+/* The warning with this index, or NULL past the last. Valid until the recorder is freed. */
 PCONV_API const char *pconv_recorder_warning(const pconv_recorder *recorder, size_t index);
 
 #endif

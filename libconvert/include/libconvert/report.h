@@ -15,14 +15,17 @@ PCONV_API const char *pconv_report_json(const pconv_report *report);
 
 /* Later releases may add levels. */
 typedef enum pconv_detail {
-    PCONV_DETAIL_BRIEF = 0, /* warnings, totals, and the few modules that lack most names */
+    PCONV_DETAIL_BRIEF = 0, /* warnings, totals, and the modules with the most unnamed code */
     PCONV_DETAIL_FULL = 1,  /* also where each module's names came from */
 } pconv_detail;
 
 /* For people: whole lines of printable UTF-8. The wording may change between releases. */
 PCONV_API const char *pconv_report_text(const pconv_report *report, pconv_detail detail);
 
-/* One line for each way in which a rule of the option "fail-if" held; NULL past the last. */
+/*
+ * Describes a failure of a "fail-if" rule in one line; NULL past the last. One rule can fail
+ * several times, as when it matches several functions.
+ */
 PCONV_API const char *pconv_report_failure(const pconv_report *report, size_t index);
 
 /* Accepts NULL. */

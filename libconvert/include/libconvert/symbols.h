@@ -1,9 +1,9 @@
 /*
  * Naming addresses, without a profile.
  *
- * A pconv_symbols belongs to one thread at a time. The structs that it hands out are the library's:
- * later releases may add members at their ends. Their strings are NULL where nothing is known, and
- * hold whatever bytes the symbol files do.
+ * A pconv_symbols may be used by one thread at a time. The structs that it returns belong to the
+ * library, and later releases may add members at their ends. A string in them is NULL if unknown.
+ * Otherwise it has the bytes of the symbol file, which need not be printable or UTF-8.
  */
 #ifndef LIBCONVERT_SYMBOLS_H
 #define LIBCONVERT_SYMBOLS_H
@@ -17,15 +17,15 @@
 
 typedef struct pconv_symbols pconv_symbols;
 
-/* In these three, the options and the cache are borrowed, and either may be NULL. */
+/* The three open functions borrow the options and the cache, and accept NULL for either. */
 
-/* An ELF file, at the addresses that it was linked for. */
+/* Opens an ELF file. Addresses are those that the file was linked for. */
 PCONV_API pconv_error *pconv_symbols_open_elf(const pconv_options *options, pconv_cache *cache,
                                               const char *path, pconv_symbols **symbols);
-/* A running process as it is now: its files, its JIT code and the kernel. */
+/* Opens a running process as it is now: its mapped files, its JIT code and the kernel. */
 PCONV_API pconv_error *pconv_symbols_open_process(const pconv_options *options, pconv_cache *cache,
                                                   int pid, pconv_symbols **symbols);
-/* What the options "maps", "jitdump", "perf-map", "kallsyms" and "vdso" give, together. */
+/* Opens the sources named by the options "maps", "jitdump", "perf-map", "kallsyms" and "vdso". */
 PCONV_API pconv_error *pconv_symbols_open(const pconv_options *options, pconv_cache *cache,
                                           pconv_symbols **symbols);
 /* Accepts NULL. */
@@ -34,47 +34,56 @@ PCONV_API void pconv_symbols_free(pconv_symbols *symbols);
 /* The warnings so far, each one line of printable UTF-8; NULL past the last. */
 PCONV_API const char *pconv_symbols_warning(const pconv_symbols *symbols, size_t index);
 
-/* Picks a moment in a jitdump, on its own clock. The default is the latest code at each address. */
+/*
+ * A JIT can reuse an address for different functions over time. This picks the moment at which to
+ * look in a jitdump, in nanoseconds on the jitdump's clock. The default is the latest code at each
+ * address.
+ */
 PCONV_API void pconv_symbols_set_time(pconv_symbols *symbols, uint64_t time);
 
 /*
- * Stops taking the latest code where nothing says that it is meant. An address that several
- * functions had then gets the name "[ambiguous: A | B]": always in a perf map, and in a jitdump
- * until a moment is picked.
+ * Makes look-ups name a reused JIT address "[ambiguous: A | B]", instead of taking the latest code
+ * there. This always applies to a perf map, which has no times. It applies to a jitdump until
+ * pconv_symbols_set_time is called.
  */
 PCONV_API void pconv_symbols_mark_ambiguous(pconv_symbols *symbols);
 
-/* One step of an inline chain. */
+/* One function at an address. Inlined code has a chain of these, linked by `caller`. */
 typedef struct pconv_frame {
     const struct pconv_frame *caller; /* what this function is inlined into, or NULL */
     const char *function;             /* NULL where only the line is known */
-    const char *system_name;          /* as the linker knows it */
+    const char *system_name;          /* the name before demangling */
     const char *file;
     uint32_t line, start_line, discriminator;
 } pconv_frame;
 
+/* What is known about one address. */
 typedef struct pconv_answer {
     uint64_t address;
     const pconv_frame *frame; /* the innermost; NULL if nothing is known */
-    const char *reason;       /* why nothing is known */
+    const char *reason;       /* why `frame` is NULL */
     const char *module, *build_id;
     uint64_t offset;  /* in the module's file */
     const char *kind; /* "native", "kernel" or "jit"; in a profile also "interpreter" or "marker" */
-    /* In a profile: a caller that the recording skipped, recovered from the call instruction. The
-     * address is its function's start, and it has no line. */
+    /*
+     * Only in a profile: the recording skipped this caller, and it was recovered from the call
+     * instruction. `address` is then the start of the function, and the frame has no line.
+     */
     bool is_inferred;
 } pconv_answer;
 
-/* Looks up addresses exactly. Many at once are much faster than one at a time. */
+/*
+ * Looks up the addresses exactly as given, so subtract 1 from a return address yourself. One call
+ * with many addresses is much faster than a call for each.
+ */
 PCONV_API pconv_error *pconv_symbols_look_up(pconv_symbols *symbols, const uint64_t *addresses,
                                              size_t count);
-/* The answer for an address of the last look-up, or NULL past the last. Valid until the next one.
- */
+/* The answer for addresses[index], or NULL past the last. Valid until the next look-up. */
 PCONV_API const pconv_answer *pconv_symbols_answer(const pconv_symbols *symbols, size_t index);
 
 typedef struct pconv_symbol {
     uint64_t address, size;
-    uint64_t time; /* of its load in a jitdump; else 0 */
+    uint64_t time; /* when the code was loaded, for a jitdump; else 0 */
     const char *name;
     const char *file;
     uint32_t line;
@@ -83,12 +92,16 @@ typedef struct pconv_symbol {
 /* Returning false ends the listing. The symbol is valid during the call. */
 typedef bool pconv_symbol_fn(void *context, const pconv_symbol *symbol);
 
-/* Files' functions come by address, and JIT code as it was loaded; with a time set, only what was
- * there then. */
+/*
+ * Lists the functions of files by address, then JIT code in the order of loading. After
+ * pconv_symbols_set_time, it lists only the JIT code that existed at that time.
+ */
 PCONV_API pconv_error *pconv_symbols_list(pconv_symbols *symbols, pconv_symbol_fn *callback,
                                           void *context);
-/* Writes the same as a perf map, with JIT code under the names that its runtime wrote. "-" is
- * standard output. */
+/*
+ * Writes that listing as a perf map. JIT code keeps the names exactly as its runtime wrote them.
+ * The path "-" is standard output.
+ */
 PCONV_API pconv_error *pconv_symbols_write_perf_map(pconv_symbols *symbols, const char *path);
 /* Writes the machine code that a jitdump holds for the function at the address. */
 PCONV_API pconv_error *pconv_symbols_write_code(pconv_symbols *symbols, uint64_t address,
