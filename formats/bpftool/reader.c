@@ -267,7 +267,8 @@ static pconv_error *read_stacks(struct reading *reading, const char *path)
     if (!dump_recognize((const uint8_t *)head.data, head.size) &&
         head.size != strspn(head.data, "[] \r\n"))
         return error_new(PCONV_ERROR_INPUT, "%s: not the output of bpftool map dump", input.name);
-    return dump_read(&input, feedback, store_stack, reading);
+    pconv_error *error = dump_read(&input, feedback, store_stack, reading);
+    return error_first(input_check_unchanged(&input), error);
 }
 
 static pconv_error *read_bpftool(pconv_builder *builder, const pconv_input *input)

@@ -146,6 +146,8 @@ static pconv_error *add_directory_streams(struct recording *recording)
         if (fd < 0)
             break;
         TRY(recording_add_stream(recording, path.data, "", fd, 0, (uint64_t)status.st_size));
+        vec_last(&recording->streams)->is_part = true;
+        vec_last(&recording->streams)->modified = nanoseconds_of(status.st_mtim);
     }
     return feedback_damage(builder_feedback(recording->builder),
                            "%s: it was recorded with --threads, and its samples are in the files "

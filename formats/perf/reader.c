@@ -166,29 +166,42 @@ static pconv_error *describe_stacks(struct recording *recording)
     return NULL;
 }
 
-static pconv_error *read_perf(pconv_builder *builder, const pconv_input *input)
+static pconv_error *read_recording(struct recording *recording)
 {
-    SCOPED(recording_deinit) struct recording recording = {.builder = builder, .input = input};
-    TRY(read_header(&recording));
-    TRY(scan_streams(&recording));
-    TRY(add_events(&recording));
+    pconv_builder *builder = recording->builder;
+    TRY(read_header(recording));
+    TRY(scan_streams(recording));
+    TRY(add_events(recording));
     builder_origin(builder)->lacks_kernel_map = false;
-    builder_origin(builder)->has_times = recording.attrs.all_timed;
-    const struct attr *first = recording.attrs.list.items;
+    builder_origin(builder)->has_times = recording->attrs.all_timed;
+    const struct attr *first = recording->attrs.list.items;
     builder_origin(builder)->clock = !first->has_clock                 ? CLOCK_OF_PERF
                                      : first->clock == CLOCK_MONOTONIC ? CLOCK_OF_JITS
                                                                        : CLOCK_OTHER;
-    TRY(describe_stacks(&recording));
+    TRY(describe_stacks(recording));
     TRY(builder_end_history(builder));
-    if (off_cpu_is_asked_for(&recording))
-        TRY(off_cpu_prepare(&recording));
-    TRY(decode_samples(&recording));
-    TRY(report_fault(&recording, &recording.malformed, true, "whose content overruns its size"));
-    TRY(report_fault(&recording, &recording.orphaned, true, "of no event that the file describes"));
-    TRY(report_fault(&recording, &recording.unknown, false, "of unknown type"));
-    TRY(report_fault(&recording, &recording.traced, false,
+    if (off_cpu_is_asked_for(recording))
+        TRY(off_cpu_prepare(recording));
+    TRY(decode_samples(recording));
+    TRY(report_fault(recording, &recording->malformed, true, "whose content overruns its size"));
+    TRY(report_fault(recording, &recording->orphaned, true, "of no event that the file describes"));
+    TRY(report_fault(recording, &recording->unknown, false, "of unknown type"));
+    TRY(report_fault(recording, &recording->traced, false,
                      "of a hardware trace, which perf inject --itrace turns into samples"));
-    return report_losses(&recording);
+    return report_losses(recording);
+}
+
+static pconv_error *read_perf(pconv_builder *builder, const pconv_input *input)
+{
+    SCOPED(recording_deinit) struct recording recording = {.builder = builder, .input = input};
+    pconv_error *error = read_recording(&recording);
+    /* A change is the cause of whatever else went wrong. The caller checks the input itself. */
+    VEC_EACH (stream, &recording.streams)
+        if (stream->is_part)
+            error = error_first(
+                file_check_unchanged(stream->fd, stream->name, stream->end, stream->modified),
+                error);
+    return error;
 }
 
 static bool recognize_perf(const uint8_t *head, size_t size)

@@ -16,6 +16,8 @@ struct stream {
     char *name;
     int fd; /* its own */
     uint64_t start, end;
+    bool is_part;     /* it is one of the files data.0, data.1, ... of a directory */
+    int64_t modified; /* when such a file had last been written, as it was opened */
 };
 
 struct record {

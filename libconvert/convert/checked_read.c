@@ -29,12 +29,7 @@ pconv_error *read_checked(const pconv_format *format, pconv_builder *builder,
     feedback->last_damage = 0;
     pconv_error *error = format->read(builder, input);
     /* A change is the cause of whatever else went wrong. */
-    pconv_error *changed = input_check_unchanged(input);
-    if (changed) {
-        pconv_error_free(error);
-        return changed;
-    }
-    TRY(error);
+    TRY(error_first(input_check_unchanged(input), error));
 
     bool is_text = !(format->traits & PCONV_FORMAT_BINARY);
     if (is_text)

@@ -126,3 +126,16 @@ pconv_error *file_create_folders(const char *path)
     }
     return NULL;
 }
+
+pconv_error *file_check_unchanged(int fd, const char *name, uint64_t size, int64_t modified)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return error_from_errno("%s: cannot read", name);
+    if ((uint64_t)status.st_size == size && nanoseconds_of(status.st_mtim) == modified)
+        return NULL;
+    return error_new(
+        PCONV_ERROR_INPUT,
+        "%s: the file changed while it was read; wait until it is complete, or convert a copy",
+        name);
+}

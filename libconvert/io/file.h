@@ -22,6 +22,10 @@ MUST_CHECK pconv_error *file_read_some(int fd, const char *name, uint64_t offset
 MUST_CHECK pconv_error *file_read_at(int fd, const char *name, uint64_t offset, void *buffer,
                                      size_t size);
 
+/* Fails unless the file still has this size and this time of modification. */
+MUST_CHECK pconv_error *file_check_unchanged(int fd, const char *name, uint64_t size,
+                                             int64_t modified);
+
 /* Appends everything from the descriptor's position on. */
 MUST_CHECK pconv_error *file_read_rest(int fd, const char *name, struct text *content);
 

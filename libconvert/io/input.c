@@ -146,18 +146,9 @@ static pconv_error *locate(pconv_input *input, const char *path)
 
 pconv_error *input_check_unchanged(const pconv_input *input)
 {
-    struct stat status;
     if (!input->is_in_place)
         return NULL;
-    if (fstat(input->fd, &status) != 0)
-        return error_from_errno("%s: cannot read", input->name);
-    if ((uint64_t)status.st_size == input->size &&
-        nanoseconds_of(status.st_mtim) == input->modified)
-        return NULL;
-    return error_new(
-        PCONV_ERROR_INPUT,
-        "%s: the file changed while it was read; wait until it is complete, or convert a copy",
-        input->name);
+    return file_check_unchanged(input->fd, input->name, input->size, input->modified);
 }
 
 static pconv_error *spool_file(pconv_input *input, struct feedback *feedback)

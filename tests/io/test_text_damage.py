@@ -1,6 +1,8 @@
 """Text with bytes that are not UTF-8, text that is cut short, and files that change."""
 import gzip
 import os
+import shutil
+import signal
 import subprocess
 
 import pytest
@@ -94,6 +96,36 @@ def test_an_input_that_changes_while_it_is_read(tmp_path, change):
             writer.write((TESTDATA / "dumps/id_stacks.json").read_bytes())
         output, errors = process.communicate()
     assert (process.returncode, output) == (1, "") and "changed while it was read" in errors
+
+
+def convert_while_changing(path, *arguments):
+    """strace stops pconv at its first read of the file, which is then written to."""
+    if subprocess.run(["strace", "true"], capture_output=True).returncode:
+        pytest.skip("the kernel forbids ptrace")
+    os.utime(path, (1, 1))
+    with subprocess.Popen(
+            ["strace", "-P", path, "-e", "trace=pread64", "-e", "inject=pread64:signal=STOP:when=1",
+             BUILD / "bin/pconv", *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+            env={**os.environ, "LSAN_OPTIONS": "detect_leaks=0"}, text=True,
+            start_new_session=True) as process:
+        assert any("stopped by SIGSTOP" in line for line in process.stderr)
+        path.write_bytes(path.read_bytes())
+        os.killpg(process.pid, signal.SIGCONT)
+        output, errors = process.communicate()
+    assert (process.returncode, output) == (1, "")
+    assert f"{path}: the file changed while it was read" in errors
+
+
+def test_a_stack_map_that_changes_while_it_is_read(tmp_path):
+    path = tmp_path / "stacks"
+    path.write_bytes((TESTDATA / "dumps/id_stacks.json").read_bytes())
+    convert_while_changing(path, TESTDATA / "dumps/id_counts.json", "--bpf-stacks", path)
+
+
+def test_a_part_of_a_recording_that_changes_while_it_is_read(tmp_path):
+    (recording,) = [path.parent for path in TESTDATA.glob("*/data.0")]
+    copy = shutil.copytree(recording, tmp_path / "perf.data")
+    convert_while_changing(max(copy.glob("data.*"), key=os.path.getsize), copy)
 
 
 SAVINGS = {
