@@ -271,11 +271,23 @@ static pconv_error *describe_event(void *context, pconv_builder *builder, const 
 struct survey {
     struct layout layout;
     size_t known, unknown;
+    bool has_tabbed_frames;
 };
 
 static bool is_decimal(struct span span)
 {
     return decimal_parse(span.text, span.length, 0, &(struct decimal){0});
+}
+
+/* A sentence such as "Symbol table '.dynsym' contains 53 entries:" ends like an id and an event,
+ * and so does "Rev: 1 Flags:". What comes before those is too long for a thread's name, or is a
+ * label. */
+static bool is_sentence(const struct heading *heading)
+{
+    struct span comm = heading->comm;
+    return heading->occasion.time == NO_TIME && comm.length &&
+           memchr(comm.text, ' ', comm.length) &&
+           (comm.length > LONGEST_COMM || comm.text[comm.length - 1] == ':');
 }
 
 static struct survey survey_head(const uint8_t *head, size_t size)
@@ -288,7 +300,8 @@ static struct survey survey_head(const uint8_t *head, size_t size)
         if (!line.length || *line.text == '#' || is_extra(&line) ||
             (survey.layout.has_callchains && *line.text == ' ' && trailer_fills_line(&line)))
             continue;
-        bool is_heading = *line.text != '\t' && heading_parse(&line, &heading),
+        bool is_heading =
+                 *line.text != '\t' && heading_parse(&line, &heading) && !is_sentence(&heading),
              is_certain = is_heading && heading.is_certain;
         /* A collapsed stack's number can be as wide as an address. */
         if (is_heading && !is_certain && !is_blank(*line.text) && heading.frame.length &&
@@ -300,6 +313,7 @@ static struct survey survey_head(const uint8_t *head, size_t size)
              (follows_heading &&
               !(is_heading && heading.occasion.tid != UNKNOWN && !heading.comm.length)));
         survey.layout.has_callchains |= is_frame;
+        survey.has_tabbed_frames |= is_frame && *line.text == '\t';
         survey.layout.has_modules |= ends_with_module(&line);
         survey.layout.has_certain_headings |= is_certain;
         survey.layout.has_headings |= is_certain || (is_frame && follows_heading && survey.known) ||
@@ -314,6 +328,15 @@ static struct survey survey_head(const uint8_t *head, size_t size)
     return survey;
 }
 
+/* The brackets may hold any path, but a bare number is no file. */
+static bool names_file(const struct line_span *line)
+{
+    const char *open = memrchr(line->text, '(', line->length),
+               *last = line->text + line->length - 1;
+    return *last == ')' &&
+           !(open && is_decimal((struct span){open + 1, (size_t)(last - open - 1)}));
+}
+
 /* Without times or callchains, any table with a column of numbers parses. Then most lines have to
  * name their file, or all have to fit and be padded as perf pads them. */
 static bool has_plain_samples(const uint8_t *head, size_t size, size_t unknown)
@@ -324,7 +347,7 @@ static bool has_plain_samples(const uint8_t *head, size_t size, size_t unknown)
         if (!line.length || *line.text == '#' || is_source_line(&line))
             continue;
         count++;
-        with_file += line.text[line.length - 1] == ')';
+        with_file += names_file(&line);
         padded += memchr(line.text, ' ', MIN(line.length, sizeof "4194304")) != NULL;
     }
     return 2 * with_file >= count || (!unknown && padded == count);
@@ -336,8 +359,7 @@ static bool recognize(const uint8_t *head, size_t size)
 {
     struct survey survey = survey_head(head, size);
     const struct layout *layout = &survey.layout;
-    bool has_tabbed_frames = layout->has_callchains && memchr(head, '\t', size);
-    if (survey.known && !layout->has_certain_headings && !has_tabbed_frames &&
+    if (survey.known && !layout->has_certain_headings && !survey.has_tabbed_frames &&
         !has_plain_samples(head, size, survey.unknown))
         return false;
     if (is_too_much_unread(survey.unknown / 3, survey.known + survey.unknown))

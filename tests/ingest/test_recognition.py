@@ -1,6 +1,7 @@
 """Inputs are read on evidence, and what is no profile, or mostly unreadable, is refused."""
 import json
 import struct
+import subprocess
 
 import pytest
 
@@ -148,3 +149,13 @@ def test_batches_tell_unread_profiles_from_other_files(tmp_path):
     jobs = "".join(json.dumps({"id": name, "inputs": [f"in/{name}"]}) + "\n" for name in files)
     answers = pconv("--batch", "-", input=jobs, cwd=tmp_path, status=1).stdout.splitlines()
     assert [answer["id"] for answer in map(json.loads, answers) if answer["ok"]] == ["good"]
+
+
+@pytest.mark.parametrize("option", ["-a", "-aW", "-s", "-r"])
+def test_batches_skip_the_tables_of_readelf(tmp_path, option):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/run").write_text(RECORDS["collapsed"])
+    (tmp_path / "in/notes").write_bytes(subprocess.check_output(["readelf", option, "/bin/true"]))
+    assert "not in any format" in pconv(tmp_path / "in/notes", status=1).stderr
+    pconv(tmp_path / "in", "--out-dir", tmp_path / "out", "-t", "collapsed", status=0)
+    assert [path.name for path in (tmp_path / "out").glob("*.folded")] == ["run.folded"]
