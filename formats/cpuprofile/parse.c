@@ -9,7 +9,7 @@
 struct open_node {
     struct v8_node node;
     struct text name, url;
-    uint32_t line;
+    uint32_t line, column;
     size_t first_child; /* in the parsing's children */
     bool is_in_children;
 };
@@ -39,15 +39,16 @@ static void parsing_deinit(struct parsing *parsing)
     free(parsing->timestamps.items);
 }
 
-/* A "callFrame" counts lines from 0, and the old layout's own keys from 1. */
-static void read_function_key(struct json_stream *json, const char *key, int first_line,
+/* A "callFrame" counts lines and columns from 0, and the old layout's own keys from 1. */
+static void read_function_key(struct json_stream *json, const char *key, int first,
                               struct open_node *open)
 {
     if (same_text(key, "functionName") || same_text(key, "url")) {
         json_copy_text(json, *key == 'f' ? &open->name : &open->url);
-    } else if (same_text(key, "lineNumber")) {
-        int64_t line = json_take_integer(json, -1);
-        open->line = line >= 0 && line < INT32_MAX ? (uint32_t)(line + 1 - first_line) : 0;
+    } else if (same_text(key, "lineNumber") || same_text(key, "columnNumber")) {
+        uint32_t *field = *key == 'l' ? &open->line : &open->column;
+        int64_t number = json_take_integer(json, -1);
+        *field = number >= 0 && number < INT32_MAX ? (uint32_t)(number + 1 - first) : 0;
     } else {
         json_skip(json);
     }
@@ -98,7 +99,8 @@ static pconv_error *add_frame(pconv_builder *builder, struct open_node *open)
 {
     struct line_spec line = {open->name.size ? text_string(&open->name) : ANONYMOUS_FUNCTION,
                              .file = text_string(&open->url), .number = open->line,
-                             .start_line = open->line};
+                             .start_line = open->line,
+                             .start_column = open->name.size ? 0 : open->column};
     line.file += starts_with(line.file, "file:///") ? strlen("file://") : 0;
     if (same_text(line.function, "(root)"))
         return NULL;

@@ -111,8 +111,9 @@ static pconv_error *read_frame(struct reading *reading)
         } else if (same_text(key, "line") || same_text(key, "function_line")) {
             uint32_t *field = *key == 'l' ? &line.number : &line.start_line;
             *field = (uint32_t)json_take_integer(json, 0);
-        } else if (same_text(key, "column")) {
-            line.column = (uint32_t)json_take_integer(json, 0);
+        } else if (same_text(key, "column") || same_text(key, "function_column")) {
+            uint32_t *field = *key == 'c' ? &line.column : &line.start_column;
+            *field = (uint32_t)json_take_integer(json, 0);
         } else if (same_text(key, "address") || same_text(key, "offset")) {
             uint64_t *field = *key == 'a' ? &place.address : &place.offset;
             *field = take_address(json);

@@ -61,6 +61,7 @@ static void add_source(struct text *text, const struct writer *writer, const str
     if (function->unique_name != function->name && function->start_line &&
         same_text(profile_text(writer->profile, function->name), ANONYMOUS_FUNCTION))
         add_number_if(text, true, ",\"function_line\":", function->start_line);
+    add_number_if(text, function->start_column, ",\"function_column\":", function->start_column);
     text_add(text, line->caller == NO_ID && !is_inlined ? "," : ",\"inlined\":true,");
 }
 

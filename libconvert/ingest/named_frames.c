@@ -10,7 +10,7 @@
 static pconv_error *add_function(pconv_builder *builder, const struct line_spec *spec, uint32_t *id)
 {
     struct string_pool *strings = &builder->profile->strings;
-    struct function function = {.start_line = spec->start_line};
+    struct function function = {.start_line = spec->start_line, .start_column = spec->start_column};
     TRY(builder_intern_name(builder, spec->function, &function.name));
     TRY(builder_intern_name(builder, spec->system_name, &function.system_name));
     TRY(builder_intern_name(builder, spec->file, &function.file));

@@ -125,6 +125,7 @@ struct line_spec {
      * `file` is only the line's, which may belong to any inlined code.
      */
     const char *home;
+    uint32_t start_column; /* tells apart anonymous functions that start on one line */
 };
 
 /* Where a frame's code lies, as far as the input says. All of it may be left zero. */

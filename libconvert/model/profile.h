@@ -62,6 +62,7 @@ struct function {
     uint32_t system_name; /* as the linker knows it; may be empty */
     uint32_t file;        /* that its lines are in */
     uint32_t start_line;  /* in that file; 0 if it is not known, or the function starts elsewhere */
+    uint32_t start_column; /* of an anonymous function that shares its first line; else 0 */
     /* The file that defines it. A reader leaves 0 if `file` is likely that, and gives NO_ID if
      * `file` says nothing about it. In a finished profile it is 0 where it is not known. */
     uint32_t home;

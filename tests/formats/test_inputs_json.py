@@ -183,3 +183,18 @@ def test_own_output_reads_back_as_perf_saw_it(form):
     rows = (line.rsplit(" ", 1) for line in (TESTDATA / "demo.stacks").read_text().splitlines())
     assert stacks(read(done.stdout), comm="demo") == {
         stack: int(number) * int(total) // int(count) for stack, number in rows}
+
+
+@pytest.mark.parametrize("form", ["collapsed", "jsonl", "pprof", "speedscope", "chrome"])
+def test_anonymous_functions_on_one_line(tmp_path, form):
+    places = {2: (0, 19), 3: (0, 74), 4: (6, 2)}
+    nodes = [{"id": id, "callFrame": {"functionName": "", "url": "file:///a.js", "lineNumber": line,
+                                      "columnNumber": column}}
+             for id, (line, column) in places.items()]
+    root = {"id": 1, "callFrame": {"functionName": "(root)"}, "children": list(places)}
+    profile = {"nodes": [root, *nodes], "samples": [2, 3, 4], "timeDeltas": [10] * 3,
+               "startTime": 0, "endTime": 40}
+    pconv("-", "-t", form, "-o", tmp_path / "out", input=json.dumps(profile))
+    lines = pconv(tmp_path / "out", "-t", "collapsed").stdout.splitlines()
+    assert sorted(line.rsplit(" ", 1)[0].split(";")[-1] for line in lines) == [
+        "(anonymous a.js:1:20)", "(anonymous a.js:1:75)", "(anonymous a.js:7)"]

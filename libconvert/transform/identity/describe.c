@@ -50,20 +50,37 @@ static pconv_error *set_home(struct variants *variants, struct variant *variant,
     return NULL;
 }
 
-/* "(anonymous a.js:5)" */
+/* Cuts ":NUMBER" off the end of the text. */
+static bool take_last_number(char *text, uint32_t *number)
+{
+    char *colon = strrchr(text, ':'), *end;
+    if (!colon)
+        return false;
+    *number = (uint32_t)strtoul(colon + 1, &end, 10);
+    *colon = '\0';
+    return !*end;
+}
+
+/* "(anonymous a.js:5)", or with a column, "(anonymous a.js:5:12)". */
 static pconv_error *take_anonymous_label(struct variants *variants, struct variant *variant)
 {
     struct profile *profile = variants->profile;
     AUTO_FREE char *place = strdup(profile_text(profile, variant->name) + strlen(ANONYMOUS_PREFIX));
     TRY_ALLOC(place);
-    char *colon = strrchr(place, ':'), *end;
-    if (!colon)
+    const char *path = pool_text(&variants->texts, variant->path);
+    uint32_t line, column = 0;
+    if (!ends_with(place, ")"))
         return NULL;
-    *colon = '\0';
-    uint32_t line = (uint32_t)strtoul(colon + 1, &end, 10);
-    if (!same_text(end, ")") || !path_has_ending(pool_text(&variants->texts, variant->path), place))
+    place[strlen(place) - 1] = '\0';
+    if (!take_last_number(place, &line))
         return NULL;
+    if (!path_has_ending(path, place)) {
+        column = line;
+        if (!take_last_number(place, &line) || !path_has_ending(path, place))
+            return NULL;
+    }
     variant->start_line = line;
+    variant->start_column = column;
     return pool_intern(&profile->strings, ANONYMOUS_FUNCTION, &variant->name);
 }
 
@@ -184,6 +201,7 @@ static pconv_error *find_homes(struct variants *variants)
         const struct function *function = function_of(variants, variant);
         variant->name = function->name;
         variant->start_line = function->start_line;
+        variant->start_column = function->start_column;
         TRY(name_module(variants, variant));
         uint32_t home = function->home && function->home != NO_ID ? function->home : function->file;
         TRY(set_home(variants, variant, home, plain_paths));
@@ -238,10 +256,43 @@ static pconv_error *drop_shifted_numbers(struct variants *variants)
     return NULL;
 }
 
+/* A line of a file on which anonymous functions start. */
+struct start {
+    uint32_t columns[2]; /* one that the base has, and one that the new runs have */
+    bool is_shared;
+};
+
+/*
+ * A column is kept only where several functions start on one line, as in minified code. Elsewhere
+ * it would part a function from itself in an input without columns, or after it was indented.
+ */
+static pconv_error *drop_needless_columns(struct variants *variants)
+{
+    SCOPED(pool_deinit) struct string_pool lines = {0};
+    AUTO_FREE struct start *starts = calloc(variants->list.count + 1, sizeof *starts);
+    TRY_ALLOC(starts);
+    for (int is_dropping = 0; is_dropping < 2; is_dropping++) {
+        VEC_EACH (variant, &variants->list) {
+            if (!variant->start_column)
+                continue;
+            uint32_t key[] = {variant->path, variant->start_line}, id;
+            TRY(pool_intern_bytes(&lines, (const char *)key, sizeof key, &id));
+            struct start *start = &starts[id];
+            uint32_t *column = &start->columns[variant->sides == SEEN_IN_BASE ? 0 : 1];
+            start->is_shared |= *column && *column != variant->start_column;
+            *column = variant->start_column;
+            if (is_dropping && (!start->is_shared || !variant->path))
+                variant->start_column = 0;
+        }
+    }
+    return NULL;
+}
+
 pconv_error *variants_describe(struct variants *variants, bool keeps_names)
 {
     struct profile *profile = variants->profile;
     TRY(find_homes(variants));
+    TRY(drop_needless_columns(variants));
     if (!keeps_names) {
         VEC_EACH (variant, &variants->list)
             TRY(name_drop_addresses(&profile->strings, &variant->name));
@@ -254,7 +305,7 @@ pconv_error *variants_describe(struct variants *variants, bool keeps_names)
         variant->is_python = (is_generated || variant->module == NO_ID) &&
                              path_is_python(pool_text(&variants->texts, variant->path));
         variant->is_script = variant->is_python || (is_generated && variant->path);
-        struct family family = {variant->name};
+        struct family family = {variant->name, .start_column = variant->start_column};
         if (same_text(profile_text(profile, variant->name), ANONYMOUS_FUNCTION))
             family.start_line = variant->path ? variant->start_line : NO_ID;
         TRY(table_intern(&variants->families, &family, &variant->family));

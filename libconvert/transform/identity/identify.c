@@ -121,6 +121,7 @@ static struct function settle_function(const struct variants *variants, uint32_t
     const struct variant *leader = &variants->list.items[root->leader];
     function.name = variant->name;
     function.start_line = variant->start_line;
+    function.start_column = variant->start_column;
     function.home = variant->home || !function.file ? variant->home : leader->home;
     /* Without a line, the file is only whichever the line table had last. */
     if (!variant->has_line && function.home && function.file != function.home) {

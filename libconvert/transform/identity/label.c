@@ -131,7 +131,9 @@ static pconv_error *give_label(const struct labelling *labelling, const struct a
                *module = pool_text(&variants->texts, leader->module_name);
     bool needs_module = *module && (!*file || ending->functions > 1);
     AUTO_FREE struct text label = {0};
-    if (*file && is_anonymous(variants, leader))
+    if (*file && leader->start_column)
+        text_format(&label, "(anonymous %s:%u:%u)", file, leader->start_line, leader->start_column);
+    else if (*file && is_anonymous(variants, leader))
         text_format(&label, "(anonymous %s:%u)", file, leader->start_line);
     else if (needs_module && (!*file || ending->functions == namesakes))
         text_format(&label, "%s (%s)", name, module);
@@ -143,7 +145,8 @@ static pconv_error *give_label(const struct labelling *labelling, const struct a
     TRY(pool_intern(strings, text_string(&label), &root->label));
     if (namesakes > 1 || !leader->is_python)
         root->unique_name = root->label;
-    return pool_intern(strings, needs_module ? "" : file, &root->short_file);
+    return pool_intern(strings, needs_module || leader->start_column ? "" : file,
+                       &root->short_file);
 }
 
 pconv_error *variants_label(struct variants *variants)

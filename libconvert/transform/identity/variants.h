@@ -18,7 +18,7 @@ struct variant {
     bool is_inlined, is_python, is_script;
     bool has_numbers_dropped;
     uint8_t sides; /* 0 if no sample has it */
-    uint32_t name, start_line;
+    uint32_t name, start_line, start_column;
     uint32_t home;   /* the file that defines it; 0 if that is not known */
     uint32_t family; /* all variants with this name */
     /* These two are in `texts`, and 0 where they are not known. */
@@ -40,6 +40,7 @@ struct sighting {
 struct family {
     uint32_t name;
     uint32_t start_line; /* of anonymous functions, and NO_ID for those without a file; else 0 */
+    uint32_t start_column;
 };
 
 struct variants {
@@ -47,7 +48,7 @@ struct variants {
     bool compares;
     TABLE(struct variant, is_inferred) list;
     TABLE(struct sighting, run) sightings;
-    TABLE(struct family, start_line) families;
+    TABLE(struct family, start_column) families;
     struct string_pool texts;
     uint32_t *of_line;
 };
