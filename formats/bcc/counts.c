@@ -46,12 +46,12 @@ static void reading_deinit(struct reading *reading)
 
 static bool line_has(const struct line_span *line, const char *text)
 {
-    return memmem(line->text, line->length, text, strlen(text));
+    return bytes_contain(line->text, line->length, text);
 }
 
 static bool line_starts_with(const struct line_span *line, const char *text)
 {
-    return line->length >= strlen(text) && !memcmp(line->text, text, strlen(text));
+    return bytes_start_with(line->text, line->length, text);
 }
 
 static const struct tool *tool_of(const struct line_span *line)
@@ -192,21 +192,11 @@ static pconv_error *read_value(struct reading *reading, const struct line_span *
     return add_sample(reading, value);
 }
 
-static size_t indent_of(const struct line_span *line)
-{
-    size_t indent = 0;
-    while (indent < line->length && is_blank(line->text[indent]))
-        indent++;
-    return indent;
-}
-
 static bool is_value_line(const struct line_span *line, struct decimal *value)
 {
-    size_t indent = indent_of(line), end = indent;
-    while (end < line->length && isdigit((unsigned char)line->text[end]))
-        end++;
-    return indent && end > indent && end == line->length &&
-           decimal_parse(line->text + indent, end - indent, 0, value);
+    size_t indent = bytes_span(line->text, line->length, " \t"), length = line->length - indent;
+    return indent && length && bytes_span(line->text + indent, length, "0123456789") == length &&
+           decimal_parse(line->text + indent, length, 0, value);
 }
 
 static bool is_chatter(const struct line_span *line)
@@ -215,11 +205,7 @@ static bool is_chatter(const struct line_span *line)
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (line_starts_with(line, starts[i]))
             return true;
-    size_t time = 0;
-    while (time < line->length &&
-           (isdigit((unsigned char)line->text[time]) || line->text[time] == ':'))
-        time++;
-    return time == line->length;
+    return bytes_span(line->text, line->length, "0123456789:") == line->length;
 }
 
 static pconv_error *read_indented(struct reading *reading, const struct line_span *line)
@@ -302,7 +288,7 @@ static struct evidence survey_head(const uint8_t *head, size_t size)
     for (struct head_lines lines = head_lines_of(head, size); head_lines_next(&lines, &line);) {
         if (!line.length)
             continue;
-        size_t indent = indent_of(&line), length = line.length - indent;
+        size_t indent = bytes_span(line.text, line.length, " \t"), length = line.length - indent;
         if (is_value_line(&line, &value)) {
             found.has_stacks |= follows_indented;
             found.has_tasks |= follows_task;

@@ -2,6 +2,7 @@
 #include "base/scan.h"
 #include "formats/bcc/bcc.h"
 #include "formats/collapsed/collapsed.h"
+#include "formats/collapsed/survey.h"
 #include "formats/common/chunked_text.h"
 #include "formats/common/symbol_text.h"
 #include "io/lines.h"
@@ -9,24 +10,6 @@
 /* The first character of each frame's text, which the chunk passes on to describe_frame. */
 #define IN_KERNEL 'k'
 #define AS_SPELLED 's'
-
-static bool take_number(struct line_span *line, struct decimal *number)
-{
-    size_t start = line->length;
-    while (start && !is_blank(line->text[start - 1]))
-        start--;
-    if (!start || !decimal_parse(line->text + start, line->length - start, LARGEST_SCALE, number))
-        return false;
-    while (start && is_blank(line->text[start - 1]))
-        start--;
-    line->length = start;
-    return true;
-}
-
-static bool is_name(const char *name, const char *end, const char *wanted)
-{
-    return (size_t)(end - name) == strlen(wanted) && !memcmp(name, wanted, strlen(wanted));
-}
 
 /*
  * From the leaf, the kernel's frames come before the delimiter. offwaketime has the waker's stack
@@ -45,7 +28,8 @@ static pconv_error *add_stack(struct chunk *chunk, const struct line_span *line,
         separator = memrchr(start, ';', (size_t)(end - start));
         const char *name = separator ? separator + 1 : start;
         bool is_in_waker = waker && name > waker;
-        if (is_name(name, end, "-") && (is_in_waker || !is_delimited || separator == delimiter)) {
+        if (bytes_are(name, (size_t)(end - name), "-") &&
+            (is_in_waker || !is_delimited || separator == delimiter)) {
             in_kernel = is_in_waker;
             continue;
         }
@@ -70,7 +54,7 @@ static pconv_error *read_chunk(const void *layout, struct text_worker *worker, s
         struct decimal weight;
         if (!line.length || *line.text == '#')
             continue;
-        if (!take_number(&line, &weight)) {
+        if (!collapsed_take_number(&line, &weight)) {
             bad_lines_note(&worker->bad, line.offset);
             continue;
         }
@@ -128,7 +112,8 @@ bool bcc_is_delimited(const uint8_t *head, size_t size)
     struct decimal number;
     /* A comparison of two such files has two numbers, and is left to the collapsed reader. */
     for (struct head_lines lines = head_lines_of(head, size); head_lines_next(&lines, &line);)
-        if (take_number(&line, &number) && enters_kernel(&line) && !take_number(&line, &number))
+        if (collapsed_take_number(&line, &number) && enters_kernel(&line) &&
+            !collapsed_take_number(&line, &number))
             return true;
     return false;
 }

@@ -196,20 +196,14 @@ static pconv_error *read_text(const pconv_input *input, struct feedback *feedbac
     }
 }
 
-static const char *after_space(const char *at, const char *end)
-{
-    while (at < end && isspace((unsigned char)*at))
-        at++;
-    return at;
-}
-
 /* Whether bytes in hexadecimal, and nothing else, lead from "key:" to "value". */
 static bool opens_entry(const char *at, const char *end)
 {
     size_t bytes = 0;
-    for (at = after_space(at, end); end - at > 2 && isxdigit((unsigned char)at[0]) &&
-                                    isxdigit((unsigned char)at[1]) && isspace((unsigned char)at[2]);
-         at = after_space(at + 2, end))
+    for (at = json_after_space(at, end);
+         end - at > 2 && isxdigit((unsigned char)at[0]) && isxdigit((unsigned char)at[1]) &&
+         isspace((unsigned char)at[2]);
+         at = json_after_space(at + 2, end))
         bytes++;
     return bytes >= 4 && end - at >= 5 && !memcmp(at, "value", 5);
 }
@@ -218,9 +212,9 @@ static bool is_text(const uint8_t *head, size_t size)
 {
     struct line_span line;
     for (struct head_lines lines = head_lines_of(head, size); head_lines_next(&lines, &line);)
-        if ((line.length >= 4 && !memcmp(line.text, "key:", 4) &&
+        if ((bytes_start_with(line.text, line.length, "key:") &&
              opens_entry(line.text + 4, lines.end)) ||
-            (line.length == 16 && !memcmp(line.text, "Found 0 elements", 16)))
+            bytes_are(line.text, line.length, "Found 0 elements"))
             return true;
     return false;
 }
@@ -229,13 +223,13 @@ static bool is_text(const uint8_t *head, size_t size)
 static bool has_key_of_map(const uint8_t *head, size_t size)
 {
     const char *at = memmem(head, size, "\"key\"", 5), *end = (const char *)head + size;
-    at = at ? after_space(at + 5, end) : end;
-    at = at < end && *at == ':' ? after_space(at + 1, end) : end;
+    at = at ? json_after_space(at + 5, end) : end;
+    at = at < end && *at == ':' ? json_after_space(at + 1, end) : end;
     if (at == end)
         return false;
     if (*at == '{')
         return memmem(at, (size_t)(end - at), "tack", 4);
-    const char *item = after_space(at + 1, end);
+    const char *item = json_after_space(at + 1, end);
     return isdigit((unsigned char)*at) || *at == '-' ||
            (*at == '[' && end - item > 3 && !memcmp(item, "\"0x", 3));
 }

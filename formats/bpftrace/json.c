@@ -1,4 +1,5 @@
 /* bpftrace -f json, where each print of a map is one document. */
+#include "base/scan.h"
 #include "formats/bpftrace/dump.h"
 #include "io/json_stream.h"
 #include "model/profile.h"
@@ -107,17 +108,12 @@ pconv_error *bpftrace_read_json(struct bpftrace_dump *dump, const pconv_input *i
     return json_stream_finish(json, "bpftrace's JSON, with numbers for values", false);
 }
 
-static bool has_text(const uint8_t *head, size_t size, const char *text)
-{
-    return memmem(head, size, text, strlen(text));
-}
-
 bool bpftrace_is_json(const uint8_t *head, size_t size)
 {
     return json_head_has_outer_key(head, size, "type") &&
            json_head_has_outer_key(head, size, "data") &&
-           (has_text(head, size, "\"attached_probes\"") ||
-            (has_text(head, size, "\"@") &&
-             (has_text(head, size, "\"map\"") || has_text(head, size, "\"hist\"") ||
-              has_text(head, size, "\"stats\""))));
+           (bytes_contain(head, size, "\"attached_probes\"") ||
+            (bytes_contain(head, size, "\"@") &&
+             (bytes_contain(head, size, "\"map\"") || bytes_contain(head, size, "\"hist\"") ||
+              bytes_contain(head, size, "\"stats\""))));
 }

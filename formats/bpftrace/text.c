@@ -1,4 +1,5 @@
 /* bpftrace's text, which holds its maps among whatever else the script printed. */
+#include "base/scan.h"
 #include "formats/bpftrace/dump.h"
 #include "formats/bpftrace/key.h"
 #include "io/lines.h"
@@ -39,12 +40,9 @@ static void reading_deinit(struct reading *reading)
 /* The length of @NAME, if a key follows it; else 0. */
 static size_t map_name_length(const struct line_span *line)
 {
-    size_t length = 1;
     if (!line->length || *line->text != '@')
         return 0;
-    while (length < line->length && line->text[length] &&
-           strchr(NAME_CHARACTERS, line->text[length]))
-        length++;
+    size_t length = 1 + bytes_span(line->text + 1, line->length - 1, NAME_CHARACTERS);
     return length < line->length && line->text[length] == '[' ? length : 0;
 }
 

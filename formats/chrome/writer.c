@@ -42,7 +42,7 @@ struct writer {
     uint32_t highest_id;
     TABLE(struct leader, pid) leaders;
     VEC(struct stretch) stretches;
-    VEC(uint32_t) open, next;   /* captions, root first */
+    caption_ids open, next;     /* captions, root first */
     VEC(struct slice_end) ends; /* of the slices, in the order of their starts */
     VEC(size_t) open_slices;
     struct text text, ids;
@@ -139,19 +139,6 @@ static pconv_error *place_samples(struct writer *writer, const struct lane *lane
     return NULL;
 }
 
-static pconv_error *gather_captions(struct writer *writer, const struct stack *stack)
-{
-    writer->next.count = 0;
-    for (uint32_t depth = stack->depth; depth-- > 0;) {
-        const uint32_t *starts =
-            &writer->captions
-                 .starts[writer->view->profile->frames.items[stack->frames[depth]].location];
-        for (uint32_t i = starts[1]; i-- > starts[0];)
-            TRY(vec_push(&writer->next, i));
-    }
-    return stack->depth ? NULL : vec_push(&writer->next, (uint32_t)writer->captions.list.count - 1);
-}
-
 static pconv_error *add_slice(struct writer *writer, const struct caption *caption, uint64_t start,
                               struct slice_end end)
 {
@@ -189,7 +176,10 @@ static pconv_error *sweep(struct writer *writer, bool writes)
     uint64_t reached = 0;
     writer->open.count = writer->open_slices.count = 0;
     VEC_EACH (stretch, &writer->stretches) {
-        TRY(gather_captions(writer, &writer->view->profile->stacks.items[stretch->stack]));
+        TRY(captions_of_stack(&writer->captions, writer->view->profile, stretch->stack,
+                              &writer->next));
+        if (!writer->next.count)
+            TRY(vec_push(&writer->next, (uint32_t)writer->captions.list.count - 1));
         size_t shared = 0,
                most = stretch->start == reached ? MIN(writer->open.count, writer->next.count) : 0;
         while (shared < most && captions[writer->open.items[shared]].text ==

@@ -11,9 +11,7 @@ static pconv_error *add_stack(struct chunk *chunk, struct line_span line)
 {
     static const struct occasion nobody = {NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN};
     TRY(chunk_begin_stack(chunk, &nobody));
-    const char *start = line.text, *end = start + line.length;
-    while (start < end && is_blank(*start))
-        start++;
+    const char *start = scan_blanks(line.text), *end = line.text + line.length;
     for (const char *separator = start < end ? end : NULL; separator; end = separator) {
         separator = memrchr(start, ';', (size_t)(end - start));
         const char *name = separator ? separator + 1 : start;

@@ -29,11 +29,6 @@ static bool holds(const struct line_span *line, char character)
     return memchr(line->text, character, line->length);
 }
 
-static bool is_one_of(char character, const char *characters)
-{
-    return character && strchr(characters, character);
-}
-
 /* JavaScript's private methods start the same way. */
 bool collapsed_is_comment(const struct line_span *line)
 {
@@ -71,9 +66,8 @@ static bool has_callers(const struct line_span *stack)
     const char *end = stack->text + stack->length, *first = memchr(stack->text, ';', stack->length);
     if (!first || has_time_of_day(stack->text, (size_t)(first - stack->text)))
         return false;
-    const char *leaf = (const char *)memrchr(stack->text, ';', stack->length) + 1, *at = leaf;
-    while (at < end && is_one_of(*at, "0123456789.,:/- "))
-        at++;
+    const char *leaf = (const char *)memrchr(stack->text, ';', stack->length) + 1;
+    const char *at = leaf + bytes_span(leaf, (size_t)(end - leaf), "0123456789.,:/- ");
     const size_t shortest_address = 6;
     bool is_number = at == end && leaf < end && isdigit((unsigned char)*leaf) &&
                      (size_t)(end - leaf) < shortest_address;

@@ -3,11 +3,11 @@
 
 #include "io/compression.h"
 #include "io/file.h"
+#include "io/file_window.h"
 #include "io/size_limits.h"
 
 #include <inttypes.h>
 
-#define WINDOW_SIZE ((size_t)256 << 10)
 #define CHUNK_SIZE ((uint64_t)256 << 10)
 #define LARGEST_RECORD 0x10000
 /* Copies of a deep stack that hardly changes shrink a thousand times. */
@@ -20,8 +20,7 @@ struct scanner {
     bool may_unpack;
     bool stopped;
 
-    uint8_t *window;
-    uint64_t window_start, window_end;
+    struct window window;
 
     struct decompressor *decompressor;
     int unpacked;
@@ -30,7 +29,7 @@ struct scanner {
 
 static void scanner_deinit(struct scanner *scanner)
 {
-    free(scanner->window);
+    window_deinit(&scanner->window);
     decompressor_destroy(scanner->decompressor);
     file_close(&scanner->unpacked);
 }
@@ -43,26 +42,25 @@ static pconv_error *stop(struct scanner *scanner, uint64_t offset, const char *f
                            scanner->stream.name, offset, fault);
 }
 
-/* Afterwards the window holds all of the record at `offset` that the stream has. */
-static pconv_error *slide_window(struct scanner *scanner, uint64_t offset)
+/* Gives `size` bytes, or as many as the stream still has. */
+static inline pconv_error *read_bytes(struct scanner *scanner, uint64_t offset, size_t size,
+                                      struct cursor *bytes)
 {
-    const struct stream *stream = &scanner->stream;
-    size_t kept = offset < scanner->window_end ? scanner->window_end - offset : 0;
-    if (kept)
-        memmove(scanner->window, scanner->window + (offset - scanner->window_start), kept);
-    size_t size = (size_t)MIN(WINDOW_SIZE, stream->end - offset);
-    scanner->window_start = offset;
-    scanner->window_end = offset + size;
-    TRY(file_read_at(stream->fd, stream->name, offset + kept, scanner->window + kept, size - kept));
+    uint64_t end = scanner->stream.end, window_start = scanner->window.start;
+    *bytes = cursor_over(NULL, (size_t)MIN(size, end - offset), scanner->recording->swap);
+    TRY(window_get(&scanner->window, offset, bytes->left, &bytes->at));
+    if (LIKELY(scanner->window.start == window_start))
+        return NULL;
     return feedback_progress(builder_feedback(scanner->recording->builder), "scanning", offset,
-                             stream->end);
+                             end);
 }
 
 static pconv_error *spool_unpacked(void *context, const uint8_t *bytes, size_t size)
 {
     struct scanner *scanner = context;
     scanner->unpacked_size += size;
-    TRY(check_expansion_limit(scanner->stream.name, scanner->window_end, scanner->unpacked_size,
+    uint64_t packed_size = scanner->window.start + scanner->window.buffer.size;
+    TRY(check_expansion_limit(scanner->stream.name, packed_size, scanner->unpacked_size,
                               MOST_EXPANSION, "record without -z"));
     return file_write(scanner->unpacked, SPOOL_NAME, bytes, size);
 }
@@ -178,8 +176,8 @@ static pconv_error *read_tracing_data(struct scanner *scanner, uint64_t offset, 
 static pconv_error *scan_record(struct scanner *scanner, uint64_t *offset)
 {
     struct recording *recording = scanner->recording;
-    struct cursor rest = cursor_over(scanner->window + (*offset - scanner->window_start),
-                                     scanner->window_end - *offset, recording->swap);
+    struct cursor rest;
+    TRY(read_bytes(scanner, *offset, RECORD_HEADER_SIZE + sizeof(uint64_t), &rest));
     struct record record = {.stream = scanner->number, .offset = *offset};
     record.type = cursor_u32(&rest);
     record.misc = cursor_u16(&rest);
@@ -188,9 +186,10 @@ static pconv_error *scan_record(struct scanner *scanner, uint64_t *offset)
         size = unwrapped_size(&record, rest);
     if (UNLIKELY(size < RECORD_HEADER_SIZE && !rest.overrun))
         return stop(scanner, *offset, "has an impossible size, so the rest cannot be found");
-    record.body = cursor_split(&rest, size - RECORD_HEADER_SIZE);
-    if (UNLIKELY(rest.overrun))
+    if (UNLIKELY(rest.overrun || size > scanner->stream.end - *offset))
         return stop(scanner, *offset, "is cut short");
+    TRY(read_bytes(scanner, *offset, size, &record.body));
+    cursor_take(&record.body, RECORD_HEADER_SIZE);
     *offset += size;
     if (LIKELY(record.type == PERF_RECORD_SAMPLE))
         return note_sample(recording, &record);
@@ -207,17 +206,6 @@ static pconv_error *scan_record(struct scanner *scanner, uint64_t *offset)
     return is_compressed ? unpack(scanner, &record) : read_sideband(recording, &record);
 }
 
-static bool holds_record(const struct scanner *scanner, uint64_t offset)
-{
-    if (LIKELY(offset + LARGEST_RECORD <= scanner->window_end))
-        return true;
-    if (offset + RECORD_HEADER_SIZE > scanner->window_end)
-        return false;
-    uint16_t size =
-        load_u16(scanner->window + (offset - scanner->window_start) + 6, scanner->recording->swap);
-    return size && offset + size <= scanner->window_end;
-}
-
 static pconv_error *scan_stream(struct recording *recording, uint32_t number, bool may_unpack)
 {
     SCOPED(scanner_deinit)
@@ -226,17 +214,12 @@ static pconv_error *scan_stream(struct recording *recording, uint32_t number, bo
         .number = number,
         .stream = recording->streams.items[number],
         .may_unpack = may_unpack,
-        .window = malloc(WINDOW_SIZE),
         .unpacked = -1,
     };
-    TRY_ALLOC(scanner.window);
+    scanner.window = (struct window){scanner.stream.fd, scanner.stream.name, scanner.stream.end};
     recording->chunk_is_open = false;
-    uint64_t end = scanner.stream.end;
-    for (uint64_t offset = scanner.stream.start; offset < end && !scanner.stopped;) {
-        if (!holds_record(&scanner, offset) && scanner.window_end < end)
-            TRY(slide_window(&scanner, offset));
+    for (uint64_t offset = scanner.stream.start; offset < scanner.stream.end && !scanner.stopped;)
         TRY(scan_record(&scanner, &offset));
-    }
     if (scanner.unpacked < 0)
         return NULL;
     int unpacked = scanner.unpacked;

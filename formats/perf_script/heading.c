@@ -102,11 +102,7 @@ static bool read_ids(const struct word *word, struct occasion *occasion)
 /* The letters of -F misc. A word is not terminated. */
 static bool is_misc(const struct word *word)
 {
-    static const char letters[] = "KUHGgMESp";
-    size_t count = 0;
-    while (count < word->length && memchr(letters, word->text[count], sizeof letters - 1))
-        count++;
-    return count == word->length && count <= 3;
+    return word->length <= 3 && bytes_span(word->text, word->length, "KUHGgMESp") == word->length;
 }
 
 static bool is_padded_like_misc(const struct word *word, const char *end)

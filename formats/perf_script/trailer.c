@@ -6,15 +6,12 @@
 
 static bool is_made_of(const char *text, size_t length, const char *characters)
 {
-    size_t count = 0;
-    while (count < length && text[count] && strchr(characters, text[count]))
-        count++;
-    return length && count == length;
+    return length && bytes_span(text, length, characters) == length;
 }
 
 static bool is_page_size(const char *word, size_t length)
 {
-    return (length == 3 && !memcmp(word, "N/A", 3)) ||
+    return bytes_are(word, length, "N/A") ||
            (is_made_of(word, length - 1, "0123456789") && is_made_of(word + length - 1, 1, "KMG"));
 }
 

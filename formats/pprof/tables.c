@@ -13,24 +13,6 @@ enum {
     LAST_FIELD = 15
 };
 
-bool wire_next(struct cursor *message, struct wire_field *field)
-{
-    if (!message->left)
-        return false;
-    uint64_t tag = cursor_uleb(message);
-    *field = (struct wire_field){tag >> 3,
-                                 .has_length = (tag & 7) == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED};
-    if (field->has_length)
-        field->bytes = cursor_split(message, cursor_uleb(message));
-    else if ((tag & 7) == PROTOBUF_C_WIRE_TYPE_VARINT)
-        field->value = cursor_uleb(message);
-    else if ((tag & 7) == PROTOBUF_C_WIRE_TYPE_64BIT || (tag & 7) == PROTOBUF_C_WIRE_TYPE_32BIT)
-        cursor_take(message, (tag & 7) == PROTOBUF_C_WIRE_TYPE_64BIT ? 8 : 4);
-    else
-        cursor_fail(message);
-    return !message->overrun;
-}
-
 /* Line ends and spaces are valid tags, but no profile can do without other control bytes. */
 static bool is_text(const uint8_t *head, size_t size)
 {
@@ -82,24 +64,6 @@ bool tables_recognize(const uint8_t *head, size_t size)
     return with_length >= (message.overrun ? 4 : 2) && (parts || strings) && !is_text(head, size);
 }
 
-struct unpacking {
-    struct arena *arena;
-    bool lacks_memory;
-};
-
-static void *allocate(void *context, size_t size)
-{
-    struct unpacking *unpacking = context;
-    void *block = arena_allocate(unpacking->arena, size);
-    unpacking->lacks_memory |= !block;
-    return block;
-}
-
-static void keep(void *context, void *block)
-{
-    (void)context, (void)block;
-}
-
 static pconv_error *malformed(const struct tables *tables, const uint8_t *at)
 {
     return error_new(
@@ -111,10 +75,7 @@ static pconv_error *malformed(const struct tables *tables, const uint8_t *at)
 static pconv_error *unpack(struct tables *tables, const ProtobufCMessageDescriptor *descriptor,
                            struct cursor bytes, const void **message)
 {
-    struct unpacking unpacking = {&tables->arena};
-    *message = protobuf_c_message_unpack(
-        descriptor, &(ProtobufCAllocator){allocate, keep, &unpacking}, bytes.left, bytes.at);
-    TRY_ALLOC(!unpacking.lacks_memory);
+    TRY(wire_unpack(bytes, descriptor, &tables->arena, message));
     return *message ? NULL : malformed(tables, bytes.at);
 }
 

@@ -1,21 +1,11 @@
 /* All of a pprof but its samples, which stay packed. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/cursor.h"
 #include "base/table.h"
 #include "io/input.h"
+#include "io/protobuf.h"
 
 #include <profile.pb-c.h>
-
-struct wire_field {
-    uint64_t number, value; /* the value of a varint */
-    struct cursor bytes;    /* of a field that has a length */
-    bool has_length;
-};
-
-/* False at the end, and with the cursor overrun where the field is malformed. */
-bool wire_next(struct cursor *message, struct wire_field *field);
 
 struct identified {
     uint64_t id;

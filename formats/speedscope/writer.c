@@ -15,8 +15,8 @@ struct writer {
     struct captions captions;
     struct lanes lanes;
     TABLE(struct shared_frame, label) frames;
-    uint32_t *frame_of; /* by caption */
-    VEC(uint32_t) stack, previous;
+    uint32_t *frame_of;          /* by caption */
+    caption_ids stack, previous; /* their captions are replaced by shared frames */
     struct text text, weights;
 };
 
@@ -105,19 +105,6 @@ static pconv_error *add_heading(struct writer *writer, const struct lane *lane)
     return NULL;
 }
 
-static pconv_error *gather_stack(struct writer *writer, const struct stack *stack)
-{
-    writer->stack.count = 0;
-    for (uint32_t depth = stack->depth; depth-- > 0;) {
-        const uint32_t *starts =
-            &writer->captions
-                 .starts[writer->view->profile->frames.items[stack->frames[depth]].location];
-        for (uint32_t i = starts[1]; i-- > starts[0];)
-            TRY(vec_push(&writer->stack, writer->frame_of[i]));
-    }
-    return NULL;
-}
-
 static pconv_error *start_sample(struct writer *writer, bool is_first)
 {
     text_add(&writer->text, is_first ? "\n[" : ",\n[");
@@ -143,7 +130,9 @@ static pconv_error *add_profile(struct writer *writer, const struct lane *lane, 
             return error_new(
                 PCONV_ERROR_INPUT,
                 "speedscope cannot show negative weights; pprof and collapsed can hold them");
-        TRY(gather_stack(writer, &view->profile->stacks.items[sample.stack]));
+        TRY(captions_of_stack(&writer->captions, view->profile, sample.stack, &writer->stack));
+        VEC_EACH (id, &writer->stack)
+            *id = writer->frame_of[*id];
         size_t depth = writer->stack.count;
         if (!i || depth != writer->previous.count ||
             (depth &&

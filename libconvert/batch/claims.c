@@ -1,6 +1,7 @@
 #include "batch/claims.h"
 
 #include "batch/job_files.h"
+#include "io/file.h"
 #include "io/output.h"
 
 #include <inttypes.h>
@@ -70,18 +71,12 @@ static pconv_error *name_place(const char *path, enum file_role role, struct tex
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
         *use = USE_IN_TURN;
         if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
-            text_format(key, "%ju %ju %s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
-                        is_written ? "in" : "out");
+            file_add_key(key, &status, is_written ? "in" : "out");
         return text_error(key);
     }
     AUTO_FREE char *target = NULL;
-    AUTO_FREE struct text folder = {0};
     TRY(output_target_of(path, &target));
-    text_format(&folder, "%.*s.", folder_length(target), target);
-    TRY(text_error(&folder));
-    if (stat(folder.data, &status) == 0)
-        text_format(key, "%ju %ju/%s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
-                    file_name_of(target));
+    file_add_entry_key(key, target);
     return text_error(key);
 }
 

@@ -2,10 +2,11 @@
 
 #include "base/text.h"
 #include "batch/ledger.h"
+#include "io/file.h"
+#include "io/folder_walk.h"
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <fts.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -101,17 +102,6 @@ static bool holds_file(const char *folder, const char *name)
     return stat(text_string(&path), &status) == 0 && S_ISREG(status.st_mode);
 }
 
-static void close_walk(FTS **walk)
-{
-    if (*walk)
-        fts_close(*walk);
-}
-
-static int by_name(const FTSENT **a, const FTSENT **b)
-{
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
 /*
  * Whether a batch wrote the file. Where the searched folder is itself that batch's, its outputs are
  * what the user asks to convert, unless their inputs are in the search as well.
@@ -137,8 +127,7 @@ static pconv_error *check_if_output(struct ledger_reader *reader, const FTSENT *
 static pconv_error *search(const char *input, const struct stat *out_dir, const char *ending,
                            found_list *list, struct string_pool *met)
 {
-    SCOPED(close_walk)
-    FTS *walk = fts_open((char *[]){(char *)input, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+    SCOPED(walk_close) FTS *walk = walk_open(input);
     if (!walk)
         return add(list, input, 0, errno);
     SCOPED(ledger_reader_deinit) struct ledger_reader reader = {0};
@@ -151,8 +140,7 @@ static pconv_error *search(const char *input, const struct stat *out_dir, const 
         if (entry->fts_info == FTS_F)
             TRY(pool_intern(met, key_of(entry->fts_statp).text, &id));
         if (entry->fts_info == FTS_D) {
-            bool is_out_dir = entry->fts_statp->st_dev == out_dir->st_dev &&
-                              entry->fts_statp->st_ino == out_dir->st_ino;
+            bool is_out_dir = file_is_same(entry->fts_statp, out_dir);
             bool is_recording =
                 holds_file(entry->fts_path, "data") && holds_file(entry->fts_path, "data.0");
             holds_outputs |= is_out_dir && !level;

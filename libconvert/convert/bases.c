@@ -1,10 +1,11 @@
 #include "convert/bases.h"
 
 #include "convert/glance.h"
+#include "io/file.h"
+#include "io/folder_walk.h"
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <fts.h>
 #include <glob.h>
 #include <sys/stat.h>
 
@@ -51,17 +52,6 @@ static pconv_error *add_if_profile(const struct finder *finder, const char *path
     return feedback_warn(finder->feedback, "%s: not a profile, so it is no run of the base", path);
 }
 
-static void close_walk(FTS **walk)
-{
-    if (*walk)
-        fts_close(*walk);
-}
-
-static int by_name(const FTSENT **a, const FTSENT **b)
-{
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
 static pconv_error *add_entry(const struct finder *finder, FTS *walk, FTSENT *entry)
 {
     const char *path = entry->fts_path;
@@ -94,8 +84,7 @@ static pconv_error *add_path(const struct finder *finder, const char *path)
     struct stat status;
     if (same_text(path, "-") || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
         return string_list_add(finder->runs, path);
-    SCOPED(close_walk)
-    FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+    SCOPED(walk_close) FTS *walk = walk_open(path);
     if (!walk)
         return error_from_errno("%s: cannot open", path);
     size_t before = finder->runs->count;
@@ -148,8 +137,7 @@ pconv_error *bases_refuse_input(const pconv_options *options, const string_list 
     if (!runs->count || stat(input, &new) != 0)
         return NULL;
     VEC_EACH (run, runs)
-        if (!is_given_by_name(options, *run) && stat(*run, &old) == 0 && old.st_dev == new.st_dev &&
-            old.st_ino == new.st_ino)
+        if (!is_given_by_name(options, *run) && stat(*run, &old) == 0 && file_is_same(&old, &new))
             return error_new(PCONV_ERROR_USAGE,
                              "%s is a new run, but the folder or pattern of --diff takes it in too",
                              input);

@@ -1,6 +1,7 @@
 #include "convert/foreign_formats.h"
 
 #include "base/cursor.h"
+#include "base/scan.h"
 #include "io/json_head.h"
 #include "io/lines.h"
 
@@ -171,8 +172,7 @@ static bool has_line(const uint8_t *head, size_t size, const char *pattern)
 static bool is_of(const struct foreign_format *format, const struct text *head, bool is_binary)
 {
     const uint8_t *bytes = (const uint8_t *)head->data;
-    if (format->start && (head->size < strlen(format->start) ||
-                          memcmp(bytes, format->start, strlen(format->start)) != 0))
+    if (format->start && !bytes_start_with(bytes, head->size, format->start))
         return false;
     if (is_binary && !format->start && !format->fits)
         return false;

@@ -83,12 +83,6 @@ pconv_error *glance_at(const char *path, const pconv_options *options, struct gl
     return head->size ? ask_readers(fd, path, options, glance) : NULL;
 }
 
-bool glance_starts_with(const struct glance *glance, const char *magic)
-{
-    size_t size = strlen(magic);
-    return glance->head.size >= size && memcmp(glance->head.data, magic, size) == 0;
-}
-
 void glance_deinit(struct glance *glance)
 {
     free(glance->head.data);

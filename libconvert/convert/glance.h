@@ -13,7 +13,5 @@ struct glance {
 MUST_CHECK pconv_error *glance_at(const char *path, const pconv_options *options,
                                   struct glance *glance);
 
-bool glance_starts_with(const struct glance *glance, const char *magic);
-
 /* Accepts a zeroed one. */
 void glance_deinit(struct glance *glance);

@@ -1,10 +1,8 @@
 #include "convert/outputs.h"
 
 #include "convert/overlap.h"
+#include "io/file.h"
 
-#include <limits.h>
-#include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static pconv_error *keep_in_memory(void *memory, const void *bytes, size_t size)
@@ -42,39 +40,36 @@ pconv_error *outputs_add(struct outputs *outputs, const struct destination *dest
     return NULL;
 }
 
-/* A file, or with a name, an entry of a folder. */
-static pconv_error *note_place(struct string_pool *places, const struct stat *status,
-                               const char *name, uint32_t *id)
-{
-    AUTO_FREE struct text place = {0};
-    text_format(&place, "%ju %ju/%s", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino, name);
-    TRY(text_error(&place));
-    return pool_intern(places, place.data, id);
-}
-
+/* Two outputs collide if they replace one entry of a folder, or if one replaces the file that the
+ * other writes in place. */
 pconv_error *outputs_check_distinct(const struct outputs *outputs)
 {
     SCOPED(pool_deinit) struct string_pool places = {0};
     struct stat status;
     uint32_t id;
-    VEC_EACH (open, &outputs->list)
-        if (!(*open)->output.target && fstat((*open)->output.fd, &status) == 0)
-            TRY(note_place(&places, &status, "", &id));
-    size_t written_in_place = pool_count(&places);
+    VEC_EACH (open, &outputs->list) {
+        AUTO_FREE struct text file = {0};
+        if ((*open)->output.target || fstat((*open)->output.fd, &status) != 0)
+            continue;
+        file_add_key(&file, &status, "");
+        TRY(text_error(&file));
+        TRY(pool_intern(&places, file.data, &id));
+    }
     VEC_EACH (open, &outputs->list) {
         const char *target = (*open)->output.target;
-        char folder[PATH_MAX];
+        AUTO_FREE struct text file = {0}, entry = {0};
         if (!target)
             continue;
-        uint32_t file = NO_ID, entry = NO_ID;
-        TRY(stat(target, &status) == 0 ? note_place(&places, &status, "", &file) : NULL);
-        size_t known = pool_count(&places);
-        snprintf(folder, sizeof folder, "%.*s.", folder_length(target), target);
-        TRY(stat(folder, &status) == 0 ? note_place(&places, &status, file_name_of(target), &entry)
-                                       : NULL);
-        if (file < written_in_place || entry < known)
+        if (stat(target, &status) == 0)
+            file_add_key(&file, &status, "");
+        file_add_entry_key(&entry, target);
+        TRY_ALLOC(!file.failed && !entry.failed);
+        if ((file.size && pool_find(&places, file.data) != NO_ID) ||
+            (entry.size && pool_find(&places, entry.data) != NO_ID))
             return error_new(PCONV_ERROR_USAGE, "%s: two outputs would be this one file",
                              (*open)->output.name);
+        if (entry.size)
+            TRY(pool_intern(&places, entry.data, &id));
     }
     return NULL;
 }

@@ -1,22 +1,17 @@
 #include "convert/overlap.h"
 
+#include "io/file.h"
 #include "io/output.h"
 #include "process/maps.h"
 
 #include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-static bool is_same_inode(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
 
 static bool is_open_as(const struct stat *output, int fd)
 {
     struct stat other;
-    return fstat(fd, &other) == 0 && is_same_inode(output, &other);
+    return fstat(fd, &other) == 0 && file_is_same(output, &other);
 }
 
 /* A recording of perf record --threads is the files data, data.0, data.1 and so on. */
@@ -26,7 +21,7 @@ static bool is_in_recording(const struct stat *output, const char *folder)
     struct stat other;
     snprintf(path, sizeof path, "%s/data", folder);
     for (unsigned number = 0; stat(path, &other) == 0 && strlen(path) + 1 < sizeof path; number++) {
-        if (is_same_inode(output, &other))
+        if (file_is_same(output, &other))
             return true;
         snprintf(path, sizeof path, "%s/data.%u", folder, number);
     }
@@ -39,7 +34,7 @@ static bool is_at(const struct stat *output, const char *path)
     if (path && same_text(path, "-"))
         return is_open_as(output, STDIN_FILENO);
     return path && stat(path, &other) == 0 &&
-           (S_ISDIR(other.st_mode) ? is_in_recording(output, path) : is_same_inode(output, &other));
+           (S_ISDIR(other.st_mode) ? is_in_recording(output, path) : file_is_same(output, &other));
 }
 
 static bool is_named_by(const struct stat *output, const pconv_options *options)
@@ -63,7 +58,7 @@ pconv_error *refuse_overlap(const char *output, const pconv_options *options, co
     if ((fd < 0 ? stat(output, &status) : fstat(fd, &status)) != 0 || !S_ISREG(status.st_mode))
         return NULL;
     bool is_read = is_named_by(&status, options) || is_at(&status, file) ||
-                   (job && job->listed_in && is_same_inode(&status, job->listed_in));
+                   (job && job->listed_in && file_is_same(&status, job->listed_in));
     for (size_t i = 0; job && i < job->inputs.count; i++) {
         const struct provenance *input = &job->inputs.items[i];
         is_read |= input->way == BY_DESCRIPTOR

@@ -1,5 +1,6 @@
 #include "convert/replacing.h"
 
+#include "base/scan.h"
 #include "convert/foreign_formats.h"
 #include "convert/glance.h"
 #include "events/abi.h"
@@ -13,7 +14,7 @@
 
 #define MAGIC_SIZE 8
 
-static const char *binary_kind(const struct glance *glance)
+static const char *binary_kind(const char *head, size_t size)
 {
     static const struct {
         const char *magic, *kind;
@@ -23,7 +24,7 @@ static const char *binary_kind(const struct glance *glance)
         {"DTiJ", "a jitdump"},       {ELFMAG, "a program or a library"},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (glance_starts_with(glance, kinds[i].magic))
+        if (bytes_start_with(head, size, kinds[i].magic))
             return kinds[i].kind;
     return NULL;
 }
@@ -35,7 +36,7 @@ static const char *binary_kind_at(const char *path)
     char magic[MAGIC_SIZE];
     AUTO_CLOSE int fd = file_open_regular(path, &status);
     ssize_t got = fd < 0 ? 0 : read(fd, magic, sizeof magic);
-    return got > 0 ? binary_kind(&(struct glance){{.data = magic, .size = (size_t)got}}) : NULL;
+    return got > 0 ? binary_kind(magic, (size_t)got) : NULL;
 }
 
 /* The files data.0, data.1 and so on of perf record --threads have no header of their own. */
@@ -70,8 +71,9 @@ static const char *kind_to_keep(const char *path, const struct glance *glance,
                                 enum output_role role, const pconv_options *options)
 {
     const pconv_format *format = glance->format;
-    if (binary_kind(glance))
-        return binary_kind(glance);
+    const char *kind = binary_kind(glance->head.data, glance->head.size);
+    if (kind)
+        return kind;
     if (is_part_of_recording(path))
         return "a part of a recording";
     if (role != ROLE_SYMBOLS && fnmatch("perf-+([0-9]).map", file_name_of(path), FNM_EXTMATCH) == 0)

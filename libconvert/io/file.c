@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <unistd.h>
 
 void file_close(int *fd)
@@ -138,4 +140,18 @@ pconv_error *file_check_unchanged(int fd, const char *name, uint64_t size, int64
         PCONV_ERROR_INPUT,
         "%s: the file changed while it was read; wait until it is complete, or convert a copy",
         name);
+}
+
+void file_add_key(struct text *key, const struct stat *status, const char *name)
+{
+    text_format(key, "%ju %ju/%s", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino, name);
+}
+
+void file_add_entry_key(struct text *key, const char *path)
+{
+    char folder[PATH_MAX];
+    struct stat status;
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(path), path);
+    if (stat(folder, &status) == 0)
+        file_add_key(key, &status, file_name_of(path));
 }

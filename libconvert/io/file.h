@@ -14,6 +14,17 @@ void file_close(int *fd);
 /* Opens only a regular file, so that a FIFO or a device is never touched. -1 and errno if not. */
 int file_open_regular(const char *path, struct stat *status);
 
+static inline bool file_is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Appends a key that identifies a file by its inode. With a name, it identifies that entry of a
+ * folder. */
+void file_add_key(struct text *key, const struct stat *status, const char *name);
+/* Adds the key of the path's entry in its folder. Adds nothing if there is no such folder. */
+void file_add_entry_key(struct text *key, const char *path);
+
 /* Reads until `size` bytes or the end of the file, and sets *got. */
 MUST_CHECK pconv_error *file_read_some(int fd, const char *name, uint64_t offset, void *buffer,
                                        size_t size, size_t *got);

@@ -12,9 +12,19 @@ struct window {
     struct text buffer;
 };
 
-/* Points to bytes that the file's size covers. They last until the next call. */
-MUST_CHECK pconv_error *window_get(struct window *window, uint64_t offset, size_t size,
-                                   const uint8_t **bytes);
+/* Refills the buffer with at least `size` bytes from the offset. */
+MUST_CHECK pconv_error *window_move(struct window *window, uint64_t offset, size_t size);
+
+/* Points *bytes to a range, which must lie within the file. It is valid until the next call. */
+MUST_CHECK static inline pconv_error *window_get(struct window *window, uint64_t offset,
+                                                 size_t size, const uint8_t **bytes)
+{
+    if (UNLIKELY(!window->buffer.data || offset < window->start ||
+                 offset + size > window->start + window->buffer.size))
+        TRY(window_move(window, offset, size));
+    *bytes = (const uint8_t *)window->buffer.data + (offset - window->start);
+    return NULL;
+}
 
 static inline void window_deinit(struct window *window)
 {

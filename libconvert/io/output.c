@@ -15,31 +15,23 @@
 #define MAX_NAME_ATTEMPTS 1000
 
 /* Follows links, even to a file that does not exist yet, so that the rename keeps them. */
-static pconv_error *resolve_target(struct output *output, const char *path)
+pconv_error *output_target_of(const char *path, char **target)
 {
-    TRY_ALLOC(output->target = strdup(path));
+    TRY_ALLOC(*target = strdup(path));
     for (int hops = 0; hops < MAX_LINKS; hops++) {
         char link[PATH_MAX];
-        ssize_t length = readlink(output->target, link, sizeof link);
+        ssize_t length = readlink(*target, link, sizeof link);
         if (length <= 0)
             return NULL;
         struct text next = {0};
-        int kept = link[0] == '/' ? 0 : folder_length(output->target);
-        text_format(&next, "%.*s%.*s", kept, output->target, (int)length, link);
-        free(output->target);
-        output->target = next.data;
+        int kept = link[0] == '/' ? 0 : folder_length(*target);
+        text_format(&next, "%.*s%.*s", kept, *target, (int)length, link);
+        free(*target);
+        *target = next.data;
         TRY(text_error(&next));
     }
     errno = ELOOP;
     return error_from_errno("%s: cannot create", path);
-}
-
-pconv_error *output_target_of(const char *path, char **target)
-{
-    struct output output = {0};
-    pconv_error *error = resolve_target(&output, path);
-    *target = output.target;
-    return error;
 }
 
 static int create_named(struct output *output, const char *path)
@@ -80,7 +72,7 @@ static pconv_error *claim_temporary_name(struct output *output,
 
 static pconv_error *open_replacement(struct output *output, const char *path)
 {
-    TRY(resolve_target(output, path));
+    TRY(output_target_of(path, &output->target));
     AUTO_FREE char *copy = strdup(output->target);
     TRY_ALLOC(copy);
     if (access("/proc/self/fd", X_OK) == 0)

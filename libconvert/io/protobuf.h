@@ -1,11 +1,27 @@
 /* The protobuf wire format, for the parts that are too many to go through protobuf-c one by one. */
 #pragma once
 
+#include "base/arena.h"
+#include "base/cursor.h"
 #include "base/text.h"
 
 #include <protobuf-c/protobuf-c.h>
 
 #define MAX_VARINT 10
+
+struct wire_field {
+    uint64_t number, value; /* the value of a varint */
+    struct cursor bytes;    /* of a field that has a length */
+    bool has_length;
+};
+
+/* False at the end, and with the cursor overrun where the field is malformed. */
+bool wire_next(struct cursor *message, struct wire_field *field);
+
+/* Decodes a whole message into the arena. *message is NULL if the bytes are malformed. */
+MUST_CHECK pconv_error *wire_unpack(struct cursor bytes,
+                                    const ProtobufCMessageDescriptor *descriptor,
+                                    struct arena *arena, const void **message);
 
 static inline size_t varint_size(uint64_t number)
 {

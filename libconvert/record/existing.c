@@ -2,6 +2,8 @@
 
 #include "base/scan.h"
 #include "base/sort.h"
+#include "io/file.h"
+#include "io/lines.h"
 #include "process/maps.h"
 #include "record/bytes.h"
 #include "symbols/elf/file.h"
@@ -41,24 +43,29 @@ static void add_mapping(struct text *records, const struct map_record *map, bool
 }
 
 /* Stops at the end of the code, since the kernel is slow to write the rest. */
-static void find_kernel_text(struct map_record *map)
+static pconv_error *find_kernel_text(struct map_record *map)
 {
-    FILE *symbols = fopen(HOST_KALLSYMS, "re");
+    struct stat status;
+    AUTO_CLOSE int fd = file_open_regular(HOST_KALLSYMS, &status);
+    pconv_input symbols = {.name = HOST_KALLSYMS, .fd = fd};
+    SCOPED(line_reader_deinit) struct line_reader lines = {&symbols, .is_stream = true};
     uint64_t start = 0, end = 0;
-    for (char line[1024]; symbols && !end && fgets(line, sizeof line, symbols);) {
-        bool is_start = ends_with(line, " _text\n");
-        if (is_start || (ends_with(line, " _stext\n") && !start)) {
-            start = strtoull(line, NULL, 16);
+    for (struct line_span line; fd >= 0 && !end;) {
+        TRY(line_reader_next(&lines, &line));
+        if (!line.text)
+            break;
+        bool is_start = ends_with(line.text, " _text");
+        if (is_start || (ends_with(line.text, " _stext") && !start)) {
+            scan_hex(&line.text, &start);
             map->path = is_start ? "[kernel.kallsyms]_text" : "[kernel.kallsyms]_stext";
             end = !start;
-        } else if (ends_with(line, " _etext\n")) {
-            end = strtoull(line, NULL, 16);
+        } else if (ends_with(line.text, " _etext")) {
+            scan_hex(&line.text, &end);
         }
     }
-    if (symbols)
-        fclose(symbols);
     map->start = map->offset = start;
     map->size = start && end > start ? end - start : 0;
+    return NULL;
 }
 
 struct loaded_module {
@@ -70,11 +77,10 @@ static void add_module(struct text *records, const struct loaded_module *module)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "/sys/module/%s/notes/.note.gnu.build-id", module->name);
-    struct map_record map = {0,
-                             -1,
-                             true,
-                             module->start,
-                             module->size,
+    struct map_record map = {.pid = -1,
+                             .in_kernel = true,
+                             .start = module->start,
+                             .size = module->size,
                              .path = path,
                              .build_id = host_read_build_id(path)};
     snprintf(path, sizeof path, "[%s]", module->name);
@@ -88,9 +94,9 @@ pconv_error *existing_add_modules(struct text *records, char *list)
     AUTO_FREE VEC(struct loaded_module) modules = {0};
     /* NAME SIZE USERS DEPENDENCIES STATE ADDRESS */
     for (char *line; (line = strsep(&list, "\n"));) {
-        const char *name = strsep(&line, " "), *address = line ? strstr(line, " 0x") : NULL;
-        uint64_t start = address ? strtoull(address, NULL, 16) : 0;
-        if (start)
+        char *name = strsep(&line, " "), *address = line ? strstr(line, " 0x") : NULL;
+        uint64_t start;
+        if (address && scan_hex(&(char *){address + 1}, &start) && start)
             TRY(vec_push(&modules, (struct loaded_module){start, strtoull(line, NULL, 10), name}));
     }
     TRY(vec_sort_by_key(&modules));
@@ -101,9 +107,12 @@ pconv_error *existing_add_modules(struct text *records, char *list)
 
 pconv_error *existing_add_kernel(struct text *records)
 {
-    struct map_record map = {0, -1, true, .path = "[kernel.kallsyms]_text",
+    struct map_record map = {.pid = -1,
+                             .in_kernel = true,
+                             .path = "[kernel.kallsyms]_text",
                              .build_id = host_read_build_id("/sys/kernel/notes")};
-    find_kernel_text(&map);
+    /* A list that cannot be read costs only the place of the kernel, not the recording. */
+    pconv_error_free(find_kernel_text(&map));
     add_mapping(records, &map, true);
     AUTO_FREE struct text modules = {0};
     return existing_add_modules(records,

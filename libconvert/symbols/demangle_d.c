@@ -3,6 +3,7 @@
  * demangler is not used: nothing stops it on a name that explodes, it exits when memory runs out,
  * and it declines thunks and `return scope` parameters.
  */
+#include "base/scan.h"
 #include "symbols/demangle.h"
 
 #include <inttypes.h>
@@ -97,11 +98,6 @@ static bool move_to_end(struct parser *parser, size_t from, size_t to)
     memcpy(room, text->data + from, to - from);
     memmove(text->data + from, text->data + to, text->size - from);
     return true;
-}
-
-static bool is_one_of(char letter, const char *letters)
-{
-    return letter && strchr(letters, letter);
 }
 
 static bool take(struct parser *parser, const char *prefix)

@@ -150,3 +150,17 @@ void captions_deinit(struct captions *captions)
     free(captions->starts);
     table_deinit(&captions->processes);
 }
+
+pconv_error *captions_of_stack(const struct captions *captions, const struct profile *profile,
+                               uint32_t stack, caption_ids *ids)
+{
+    const struct stack *found = &profile->stacks.items[stack];
+    ids->count = 0;
+    for (uint32_t depth = found->depth; depth-- > 0;) {
+        const uint32_t *starts =
+            &captions->starts[profile->frames.items[found->frames[depth]].location];
+        for (uint32_t i = starts[1]; i-- > starts[0];)
+            TRY(vec_push(ids, i));
+    }
+    return NULL;
+}

@@ -43,6 +43,13 @@ MUST_CHECK pconv_error *captions_init(struct captions *captions, const struct pr
                                       struct caption_style style);
 void captions_deinit(struct captions *captions);
 
+typedef VEC(uint32_t) caption_ids;
+
+/* Sets `ids` to the captions of a stack, root first, as indexes into the captions' list. */
+MUST_CHECK pconv_error *captions_of_stack(const struct captions *captions,
+                                          const struct profile *profile, uint32_t stack,
+                                          caption_ids *ids);
+
 /* Cleans any other text as the captions were. */
 MUST_CHECK pconv_error *captions_intern(struct captions *captions, const char *raw, uint32_t *id);
 /* What a thread is called when threads are grouped so; 0 if nothing is known of it. */
