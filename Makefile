@@ -12,7 +12,7 @@ STRIP ?= strip
 VERSION := 0.1.0
 SONAME := libconvert.so.1
 COMMANDS := pconv psym prec
-PACKAGES := libprotobuf-c libelf libdw libzstd libisal liblzma jansson yajl libtraceevent
+PACKAGES := libprotobuf-c libelf libdw libzstd libisal zlib liblzma jansson yajl libtraceevent
 # Only their headers are needed: xxHash is inlined, and the others are loaded on first use.
 HEADER_PACKAGES := libxxhash libarchive libdebuginfod
 

@@ -1,15 +1,95 @@
 #include "io/compression.h"
 
-#include <isa-l/igzip_lib.h>
 #include <lzma.h>
 #include <zstd.h>
 #include <zstd_errors.h>
+
+/*
+ * An inflater unpacks gzip or zlib data. ISA-L's is the fastest, but on AArch64 its releases before
+ * 2.32 reject valid data with a wrong checksum: when the output buffer fills just before the end of
+ * a block, they take that block for the last one. So zlib does the job there. Both libraries name
+ * their buffer fields alike. Define INFLATE_WITH_ZLIB to try zlib on another processor.
+ */
+#if defined(__aarch64__) || defined(INFLATE_WITH_ZLIB)
+#include <zlib.h>
+
+struct inflater {
+    z_stream stream;
+    /* zlib needs about 40 KiB. Taking them from here cannot fail, and leaves nothing to free. */
+    max_align_t memory[(64 << 10) / sizeof(max_align_t)];
+    size_t used;
+};
+
+static void *inflater_allocate(void *context, unsigned count, unsigned size)
+{
+    struct inflater *self = context;
+    size_t first = self->used;
+    self->used += (size_t)count * size / sizeof *self->memory + 1;
+    return self->used <= COUNT_OF(self->memory) ? self->memory + first : NULL;
+}
+
+static void inflater_release(void *context, void *block)
+{
+    (void)context, (void)block;
+}
+
+static void inflater_start(struct inflater *self, enum compression compression)
+{
+    const int expect_gzip_header = 16;
+    self->used = 0;
+    self->stream =
+        (z_stream){.zalloc = inflater_allocate, .zfree = inflater_release, .opaque = self};
+    inflateInit2(&self->stream,
+                 MAX_WBITS + (compression == COMPRESSION_GZIP ? expect_gzip_header : 0));
+}
+
+/* Returns what is wrong with the data, or NULL. */
+static const char *inflater_run(struct inflater *self, bool *is_finished)
+{
+    int result = inflate(&self->stream, Z_NO_FLUSH);
+    *is_finished = result == Z_STREAM_END;
+    if (result == Z_OK || result == Z_STREAM_END || result == Z_BUF_ERROR)
+        return NULL;
+    bool is_checksum = self->stream.msg && strstr(self->stream.msg, "data check");
+    return is_checksum ? "wrong checksum" : "invalid gzip data";
+}
+#else
+#include <isa-l/igzip_lib.h>
+
+struct inflater {
+    struct inflate_state stream;
+};
+
+static void inflater_start(struct inflater *self, enum compression compression)
+{
+    isal_inflate_init(&self->stream);
+    self->stream.crc_flag = compression == COMPRESSION_GZIP ? ISAL_GZIP : ISAL_ZLIB;
+}
+
+static const char *inflater_run(struct inflater *self, bool *is_finished)
+{
+    int result = isal_inflate(&self->stream);
+    *is_finished = self->stream.block_state == ISAL_BLOCK_FINISH;
+    if (result >= 0 && result != ISAL_NEED_DICT)
+        return NULL;
+    return result == ISAL_INCORRECT_CHECKSUM ? "wrong checksum" : "invalid gzip data";
+}
+#endif
+
+static void inflater_set_buffers(struct inflater *self, const void *input, uint32_t input_size,
+                                 void *output, uint32_t output_size)
+{
+    self->stream.next_in = (uint8_t *)input;
+    self->stream.avail_in = input_size;
+    self->stream.next_out = output;
+    self->stream.avail_out = output_size;
+}
 
 struct decompressor {
     enum compression compression;
     ZSTD_DStream *zstd;
     lzma_stream xz;
-    struct inflate_state gzip;
+    struct inflater gzip;
     const char *fault;
     bool whole, lacks_memory;
     uint8_t output[256 << 10];
@@ -90,7 +170,6 @@ static size_t step_xz(struct decompressor *self, ZSTD_inBuffer *input)
 
 static size_t step_gzip(struct decompressor *self, ZSTD_inBuffer *input)
 {
-    struct inflate_state *state = &self->gzip;
     const uint8_t *bytes = input->src;
     if (self->whole) {
         /* Tape archivers and some uploaders pad a file with zeros. */
@@ -98,20 +177,14 @@ static size_t step_gzip(struct decompressor *self, ZSTD_inBuffer *input)
             input->pos++;
         if (input->pos == input->size)
             return 0;
-        isal_inflate_init(state);
-        state->crc_flag = ISAL_GZIP;
+        inflater_start(&self->gzip, COMPRESSION_GZIP);
     }
     uint32_t offered = (uint32_t)MIN(input->size - input->pos, UINT32_MAX);
-    state->next_in = (uint8_t *)bytes + input->pos;
-    state->avail_in = offered;
-    state->next_out = self->output;
-    state->avail_out = sizeof self->output;
-    int result = isal_inflate(state);
-    if (result < 0 || result == ISAL_NEED_DICT)
-        self->fault = result == ISAL_INCORRECT_CHECKSUM ? "wrong checksum" : "invalid gzip data";
-    input->pos += offered - state->avail_in;
-    self->whole = state->block_state == ISAL_BLOCK_FINISH;
-    return sizeof self->output - state->avail_out;
+    inflater_set_buffers(&self->gzip, bytes + input->pos, offered, self->output,
+                         sizeof self->output);
+    self->fault = inflater_run(&self->gzip, &self->whole);
+    input->pos += offered - self->gzip.stream.avail_in;
+    return sizeof self->output - self->gzip.stream.avail_out;
 }
 
 pconv_error *decompressor_feed(struct decompressor *decompressor, const uint8_t *bytes, size_t size,
@@ -149,13 +222,9 @@ bool decompress_block(enum compression compression, const void *input, size_t in
         return ZSTD_decompress(output, output_size, input, input_size) == output_size;
     if (input_size > UINT32_MAX || output_size > UINT32_MAX)
         return false;
-    struct inflate_state state;
-    isal_inflate_init(&state);
-    state.crc_flag = ISAL_ZLIB;
-    state.next_in = (uint8_t *)input;
-    state.avail_in = (uint32_t)input_size;
-    state.next_out = output;
-    state.avail_out = (uint32_t)output_size;
-    return isal_inflate(&state) == ISAL_DECOMP_OK && state.block_state == ISAL_BLOCK_FINISH &&
-           state.avail_out == 0;
+    struct inflater inflater;
+    bool is_finished;
+    inflater_start(&inflater, COMPRESSION_ZLIB);
+    inflater_set_buffers(&inflater, input, (uint32_t)input_size, output, (uint32_t)output_size);
+    return !inflater_run(&inflater, &is_finished) && is_finished && !inflater.stream.avail_out;
 }
