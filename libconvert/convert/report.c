@@ -41,8 +41,10 @@ static void facts_deinit(struct facts *facts)
 
 static pconv_error *find_warning(const struct facts *facts, struct ranked_module *entry)
 {
+    if (entry->module->reason != REASON_REFUSED)
+        return NULL;
     AUTO_FREE struct text reason = {0};
-    text_add_printable(&reason, profile_text(facts->profile, entry->module->reason));
+    text_add_printable(&reason, profile_text(facts->profile, entry->module->detail));
     uint32_t id = pool_find(facts->warnings, text_string(&reason));
     entry->warning = id == NO_ID ? 0 : id;
     return text_error(&reason);
@@ -91,7 +93,7 @@ static json_t *describe_module(const struct facts *facts, const struct ranked_mo
     return json_pack("{so so so so sb so so so so so}", "path",
                      json_text(profile_text(profile, module->path)), "build_id",
                      json_text_or_null(profile_text(profile, module->build_id)), "source",
-                     json_text_or_null(profile_text(profile, module->source)), "file",
+                     json_text_or_null(symbol_kind_name(module->source)), "file",
                      json_text_or_null(profile_text(profile, module->symbol_file)), "verified",
                      module->verified, "named", json_count(module->named), "unnamed",
                      json_count(module->unnamed), "weight", json_weight(facts, entry->part->weight),
@@ -298,7 +300,7 @@ static void add_module_in_full(const struct facts *facts, const struct ranked_mo
     text_add(&line, " unnamed");
     if (module->source)
         text_format(&line, "; %s %s", module->verified ? "verified" : "unverified",
-                    profile_text(profile, module->source));
+                    symbol_kind_name(module->source));
     if (module->source && *symbol_file && !same_text(symbol_file, path))
         text_format(&line, " from %s", symbol_file);
     if (starts_with(reason, path) && reason[strlen(path)] == ' ')

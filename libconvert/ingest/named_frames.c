@@ -39,12 +39,10 @@ static pconv_error *add_mapping(pconv_builder *builder, const struct place_spec 
     TRY(builder_intern_name(builder, place->module, &module.path));
     TRY(builder_intern_name(builder, place->build_id, &module.build_id));
     TRY(builder_intern_name(builder, place->anchor, &module.anchor));
-    TRY(pool_intern(&profile->strings, is_named ? "input" : "", &module.source));
-    TRY(pool_intern(&profile->strings,
-                    is_named        ? ""
-                    : place->reason ? place->reason
-                                    : "the input has no names for these addresses",
-                    &module.reason));
+    if (is_named)
+        module.source = SYMBOLS_INPUT;
+    else
+        module.reason = place->reason ? place->reason : REASON_UNNAMED_IN_INPUT;
     struct mapping mapping = {.size = saturating_add(place->offset | PAGE_MASK, 1),
                               .start = place->address - place->offset};
     /* A kernel's size is checked against its symbols, unless it is plainly too large to be one. */

@@ -302,7 +302,7 @@ pconv_error *public_state_finish(pconv_builder *builder)
         uint32_t id = (uint32_t)waiting->packed, at = table_find(&state->symbols, &id), named;
         struct place_spec place = {"[interpreter]", .address = id, .offset = id,
                                    .kind = FRAME_INTERPRETER,
-                                   .reason = "the interpreter's table has no symbol with this id"};
+                                   .reason = REASON_UNKNOWN_INTERPRETER_ID};
         struct line_spec line = {0};
         if (at != NO_ID) {
             const struct interpreter_symbol *symbol = &state->symbols.items[at];

@@ -134,7 +134,7 @@ struct place_spec {
     uint64_t address, offset;     /* as recorded; the offset is in the module */
     const struct mapping *extent; /* the start, size and offset of its mapping */
     const char *anchor;           /* as in struct module */
-    const char *reason;           /* why it has no name */
+    enum gap_reason reason;       /* why it has no name */
     const char *written;          /* as in struct location */
     enum frame_kind kind;
     bool is_return;               /* the address follows a call */

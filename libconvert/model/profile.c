@@ -32,7 +32,10 @@ pconv_error *profile_add_module(struct profile *profile, const struct module *mo
     TRY(table_intern(&profile->modules, &keyed, id));
     struct module *known = &profile->modules.items[*id];
     known->anchor = known->anchor ? known->anchor : module->anchor;
-    known->reason = known->reason ? known->reason : module->reason;
+    if (!known->reason) {
+        known->reason = module->reason;
+        known->detail = module->detail;
+    }
     if (!known->source) {
         known->source = module->source;
         known->symbol_file = module->symbol_file;

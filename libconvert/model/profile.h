@@ -14,6 +14,7 @@
 #include "base/arena.h"
 #include "base/string_pool.h"
 #include "base/table.h"
+#include "model/symbol_status.h"
 
 /* A pid, tid or CPU that the input does not give. */
 #define UNKNOWN (-1)
@@ -35,11 +36,12 @@ struct module {
 
     /* Of the first input that has it, or of the first that has symbols for it. */
     uint32_t path;
-    uint32_t anchor;      /* the kernel symbol that offsets count from */
-    uint32_t source;      /* the kind of symbols that named it, such as "dwarf" */
-    uint32_t symbol_file; /* where they were */
-    uint32_t reason;      /* why names are missing, and what to do */
-    uint32_t verified;    /* the symbols are shown to be of the code that ran */
+    uint32_t anchor; /* the kernel symbol that offsets count from */
+    enum symbol_kind source;
+    uint32_t symbol_file;   /* where the symbols were */
+    enum gap_reason reason; /* why names are missing */
+    uint32_t detail;        /* for a reason that has one */
+    uint32_t verified;      /* the symbols are shown to be of the code that ran */
 
     uint64_t named, unnamed; /* frames, over all samples; set by profile_tally */
     bool is_ambiguous;       /* some of the unnamed ones list the functions that they may be */

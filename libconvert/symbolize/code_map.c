@@ -109,8 +109,6 @@ pconv_error *code_map_source(struct code_map *map, uint32_t part,
     struct symbol_source provisional = entry->source;
     pconv_error *error = open_source(map, part, &entry->source);
     source_close(&provisional);
-    if (entry->source.reason.size)
-        text_string(&entry->source.reason);
     entry->is_open = !error;
     entry->is_provisional = awaits_returns;
     return error;

@@ -44,18 +44,19 @@ static pconv_error *add_module(struct naming *naming, const struct slice *slice)
 
     struct string_pool *strings = &capture->profile->strings;
     struct module module = {.verified = source->verified && source->kind,
-                            .kind = kind_of(naming, slice->inquiry)};
+                            .kind = kind_of(naming, slice->inquiry),
+                            .source = source->kind,
+                            .reason = source->reason};
     TRY(pool_intern(strings, path, &module.path));
     TRY(pool_intern(strings, id.hex, &module.build_id));
     TRY(pool_intern(strings, file && file->kind == CODE_KERNEL ? file->symbol : "",
                     &module.anchor));
-    TRY(pool_intern(strings, source->kind, &module.source));
     TRY(pool_intern_bytes(strings, source->file.data, source->file.size, &module.symbol_file));
-    TRY(pool_intern_bytes(strings, source->reason.data, source->reason.size, &module.reason));
+    TRY(pool_intern_bytes(strings, source->detail.data, source->detail.size, &module.detail));
     if (capture->symbolizer->options->pack && !source->kind && file &&
         file->kind != CODE_ANONYMOUS && file->kind != CODE_OPAQUE)
         TRY(feedback_warn(capture->symbolizer->feedback, "the bundle has no symbols for %s: %s",
-                          file->path, profile_text(capture->profile, module.reason)));
+                          file->path, gap_reason_words(source->reason, source->detail.data)));
     return profile_add_module(capture->profile, &module, &naming->module);
 }
 

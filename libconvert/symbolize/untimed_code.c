@@ -161,10 +161,7 @@ static pconv_error *amend(struct profile *profile, struct amendment amendment)
         return NULL;
     if (amendment.kind == AMEND_WITHHOLD) {
         location.line = NO_ID;
-        TRY(pool_intern(&profile->strings,
-                        "other code was there at the time, which the JVM has freed; run java with "
-                        "-XX:-MethodFlushing",
-                        &profile->modules.items[location.module].reason));
+        profile->modules.items[location.module].reason = REASON_FREED_BY_JVM;
     } else if (amendment.kind == AMEND_RENAME) {
         struct function function = {0};
         TRY(pool_intern(&profile->strings, amendment.name, &function.name));

@@ -1,6 +1,13 @@
-/* Where the names of one mapped file come from, once found and checked against the recording. */
+/*
+ * Where the names of one mapped file come from, once found and checked against the recording.
+ *
+ * Callers ask about offsets, which are the same in every process that maps the file. The source's
+ * placements translate them to addresses as the file was linked, and its back end (back_end.h)
+ * answers for those. Generated code uses the numbers of jit_offset for both.
+ */
 #pragma once
 
+#include "model/symbol_status.h"
 #include "symbols/answers.h"
 #include "symbols/dwarf/units.h"
 #include "symbols/go/table.h"
@@ -16,10 +23,10 @@ struct placement {
 
 /* A zeroed source names nothing. */
 struct symbol_source {
-    const char *kind;   /* for the report: "dwarf", "symtab", ...; NULL if there are no symbols */
-    struct text file;   /* where they are */
-    struct text reason; /* why names may be missing, and what to do */
-    struct text warning;
+    enum symbol_kind kind;
+    struct text file;       /* where the symbols are */
+    enum gap_reason reason; /* why names may be missing */
+    struct text detail;     /* for a reason that has one */
     bool verified;
     bool is_of_this_boot; /* its kallsyms is taken to be of the recording's boot */
     struct build_id build_id;
@@ -27,15 +34,20 @@ struct symbol_source {
 
     uint16_t elf_type;
     VEC(struct placement) placements;
-    const struct symbol_table *symbols;
-    uint32_t group; /* only symbols of this group count; NO_ID for all */
-    const struct symbol_table *stubs;
-    const struct go_table *go;
-    struct dwarf_units *dwarf;
+    struct text binary_path; /* of the file that ran, if that was found */
+
+    /* The rest is private to this folder. */
+    const struct back_end *back_end; /* NULL stands for no_back_end */
     const struct locator *locator;
-    struct text binary_path;     /* beside which split DWARF may lie */
-    const char *only_name;       /* for a source that is one function */
-    const struct jit_table *jit; /* for generated code, whose offsets are jit_offset's */
+    const struct mapped_file *mapped;
+    const struct symbol_table *symbols, *stubs;
+    uint32_t group; /* only symbols of this group count; NO_ID for all */
+    union {
+        struct dwarf_units *dwarf;
+        const struct go_table *go;
+        const struct jit_table *jit;
+        const char *only_name;
+    };
     VEC(struct cache_entry *) held;
 };
 
@@ -51,6 +63,48 @@ void source_close(struct symbol_source *source);
 /* Answers ascending offsets, from any number of threads. The answers borrow from the source. */
 MUST_CHECK pconv_error *source_look_up(const struct symbol_source *source, const uint64_t *offsets,
                                        size_t count, struct answers *answers);
+
+struct listed_symbol {
+    uint64_t start; /* an offset, but for generated code the address at which it lay */
+    uint64_t size;  /* 0 if unknown */
+    uint64_t time;  /* at which generated code was loaded */
+    struct source_frame frame;
+};
+
+struct enumeration {
+    pconv_error *(*receive)(void *context, const struct listed_symbol *symbol);
+    void *context;
+    bool is_over; /* the receiver sets this to get no more */
+
+    /* For generated code. */
+    uint64_t time; /* only the code of this moment is listed; JIT_LATEST lists all */
+    bool as_written;
+    struct arena *arena; /* for the names */
+};
+
+/* Lists the source's functions. */
+MUST_CHECK pconv_error *source_enumerate(const struct symbol_source *source,
+                                         struct enumeration *enumeration);
+
+/* The machine code that was last read from one source. A zeroed window is empty. */
+struct code_window {
+    char *bytes;
+    uint64_t start;
+    size_t size;
+    struct elf_file *binary; /* stays open for the next read, unless the caller closes it */
+};
+
+/* Moves the window to an address. It gets fewer bytes, or none, if the source has no more there. */
+MUST_CHECK pconv_error *source_read_code(const struct symbol_source *source, uint64_t address,
+                                         size_t size, struct code_window *window);
+void code_window_deinit(struct code_window *window);
+
+/* False if the offset lies in none of the file's code. */
+bool source_address_of(const struct symbol_source *source, uint64_t offset, uint64_t *address);
+
+/* The source's functions and its PLT stubs, by address. Either table may be empty. */
+const struct symbol_table *source_symbols(const struct symbol_source *source);
+const struct symbol_table *source_stubs(const struct symbol_source *source);
 
 /* Warns of symbols that were there but could not be used. */
 MUST_CHECK pconv_error *source_report_refusal(const struct symbol_source *source,
@@ -71,13 +125,16 @@ MUST_CHECK pconv_error *source_hold(struct symbol_source *source, pconv_cache *c
 /* Makes offset 0 stand for this address. */
 MUST_CHECK pconv_error *source_place_at(struct symbol_source *source, uint64_t address);
 
-/* Sets the reason, unless there is one. */
-PRINTF_LIKE(2, 3) void source_explain(struct symbol_source *source, const char *format, ...);
+/* Sets the reason, unless there is one. The second is for a reason that has a detail. */
+void source_explain(struct symbol_source *source, enum gap_reason reason);
+PRINTF_LIKE(3, 4)
+void source_explain_in_detail(struct symbol_source *source, enum gap_reason reason,
+                              const char *format, ...);
 
-/* The same, for symbols that were there but cannot be trusted or read, which earns a warning. */
+/* Sets REASON_REFUSED, which replaces any reason but an earlier refusal. */
 PRINTF_LIKE(2, 3) void source_refuse(struct symbol_source *source, const char *format, ...);
 
-/* Forgets reason and warning, once better symbols have turned up. */
+/* Forgets the reason, once better symbols have turned up. */
 void source_forgive(struct symbol_source *source);
 
 /* Turns an error about a file's content into a refusal, and returns any other. */

@@ -105,6 +105,11 @@ static pconv_error *load_code_facts(struct rule_cache *table, const struct elf_f
     return NULL;
 }
 
+struct unwind_file {
+    const struct elf_file *file;
+    const struct architecture *architecture;
+};
+
 static pconv_error *load(const void *context, void **object)
 {
     const struct unwind_file *from = context;
@@ -151,7 +156,17 @@ static size_t measure(const void *object)
            table->compiled.count * libdw_per_rule;
 }
 
-const struct cache_kind rule_cache_kind = {load, destroy, measure};
+pconv_error *rule_cache_hold(struct symbol_source *holder, pconv_cache *cache,
+                             const struct elf_file *file, const struct architecture *architecture,
+                             struct rule_cache **rules)
+{
+    static const struct cache_kind kind = {load, destroy, measure};
+    struct cache_key key = cache_key_of_file(&kind, &file->status, &file->build_id);
+    void *object;
+    TRY(source_hold(holder, cache, &key, &(struct unwind_file){file, architecture}, &object));
+    *rules = object;
+    return NULL;
+}
 
 /* Go's own table is there even when stripped, and alone says where a goroutine's stack begins. */
 static pconv_error *compile_go(struct rule_cache *table, const struct go_frame *frame,

@@ -1,20 +1,17 @@
 /* The rules of one ELF file, compiled as they are asked for. Any thread may ask. */
 #pragma once
 
-#include "symbols/cache.h"
-#include "symbols/elf/file.h"
+#include "symbols/source.h"
 #include "unwind/architecture.h"
 #include "unwind/frame_use.h"
 
 struct rule_cache;
 
-struct unwind_file {
-    const struct elf_file *file;
-    const struct architecture *architecture;
-};
-
-/* Loads a `struct rule_cache` from a `struct unwind_file`. */
-extern const struct cache_kind rule_cache_kind;
+/* Gets the file's rules from the cache. They last until `holder` is closed. */
+MUST_CHECK pconv_error *rule_cache_hold(struct symbol_source *holder, pconv_cache *cache,
+                                        const struct elf_file *file,
+                                        const struct architecture *architecture,
+                                        struct rule_cache **rules);
 
 /* Sets *rule to NULL where the file says nothing. The rule lives as long as the table. */
 MUST_CHECK pconv_error *rule_cache_find(struct rule_cache *table, uint64_t address,

@@ -2,7 +2,6 @@
 
 #include "symbols/elf/binary.h"
 #include "symbols/elf/locate.h"
-#include "symbols/kernel/vdso.h"
 #include "unwind/cfi.h"
 #include "unwind/rule_cache.h"
 
@@ -59,9 +58,7 @@ static pconv_error *open_table(const struct unwinder *unwinder, const struct map
     const struct locator *locator = unwinder->locator;
     struct symbol_source *source = &unwound->source;
     SCOPED(elf_file_close) struct elf_file *binary = NULL, *debug = NULL;
-    source->build_id = mapped->build_id;
-    TRY((mapped->kind == CODE_VDSO ? vdso_locate : binary_locate)(source, locator, mapped,
-                                                                  &binary));
+    TRY(binary_locate(source, locator, mapped, &binary));
     if (!binary || binary->header.e_machine != unwinder->architecture->elf_machine)
         return NULL;
     if (which == OF_BINARY) {
@@ -74,13 +71,8 @@ static pconv_error *open_table(const struct unwinder *unwinder, const struct map
         if (!debug || !elf_file_debug_section(debug, "frame"))
             return NULL;
     }
-    const struct elf_file *file = debug ? debug : binary;
-    struct cache_key key = cache_key_of_file(&rule_cache_kind, &file->status, &file->build_id);
-    void *table;
-    TRY(source_hold(source, locator->store->cache, &key,
-                    &(struct unwind_file){file, unwinder->architecture}, &table));
-    unwound->tables[which] = table;
-    return NULL;
+    return rule_cache_hold(source, locator->store->cache, debug ? debug : binary,
+                           unwinder->architecture, &unwound->tables[which]);
 }
 
 static pconv_error *get_table(struct unwinder *unwinder, uint32_t file, int which,
@@ -110,9 +102,9 @@ static pconv_error *find_in_file(struct unwinder *unwinder, const struct region 
         TRY(get_table(unwinder, region->file, which, &table));
         if (!table)
             break;
-        VEC_EACH (placement, &unwinder->files[region->file].source.placements)
-            if (offset >= placement->offset && offset < placement->end)
-                TRY(rule_cache_find(table, offset - placement->offset + placement->address, rule));
+        uint64_t linked;
+        if (source_address_of(&unwinder->files[region->file].source, offset, &linked))
+            TRY(rule_cache_find(table, linked, rule));
     }
     return NULL;
 }

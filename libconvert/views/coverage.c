@@ -10,10 +10,9 @@ static struct coverage_part *part_of(struct coverage *coverage, const struct loc
 }
 
 /* Names that the input gave are not pconv's to verify. */
-static bool is_unverified(const struct profile *profile, const struct module *module)
+static bool is_unverified(const struct module *module)
 {
-    return module->source && !module->verified &&
-           !same_text(profile_text(profile, module->source), "input");
+    return module->source && !module->verified && module->source != SYMBOLS_INPUT;
 }
 
 static void add_part(struct coverage_part *sum, const struct coverage_part *part)
@@ -43,7 +42,7 @@ pconv_error *coverage_measure(struct coverage *coverage, const pconv_profile *vi
         struct coverage_part part = {.weight = location->weight};
         if (location_is_named(profile, location)) {
             part.named_frames = frames;
-            part.unverified_weight = module && is_unverified(profile, module) ? part.weight : 0;
+            part.unverified_weight = module && is_unverified(module) ? part.weight : 0;
         } else {
             part.unnamed_frames = frames;
             part.unnamed_weight = part.weight;

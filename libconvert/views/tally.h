@@ -16,11 +16,8 @@ bool location_is_named(const struct profile *profile, const struct location *loc
 static inline const char *module_reason(const struct profile *profile, const struct module *module)
 {
     if (!module)
-        return "outside every known mapping";
+        return gap_reason_words(REASON_UNMAPPED, NULL);
     if (module->reason)
-        return profile_text(profile, module->reason);
-    return module->is_ambiguous
-               ? "several functions had these addresses, and nothing shows which of them ran; "
-                 "a jitdump and perf record -k mono would"
-               : "no symbol covers these addresses";
+        return gap_reason_words(module->reason, profile_text(profile, module->detail));
+    return gap_reason_words(module->is_ambiguous ? REASON_AMBIGUOUS : REASON_NOT_COVERED, NULL);
 }

@@ -122,8 +122,8 @@ static pconv_error *keep_answers(void *context, const struct slice *slice, struc
         pconv_answer *answer = &symbols->answers.items[slice->questions[i].asker];
         answer->kind = kind;
         answer->build_id = build_id;
-        answer->reason =
-            source->reason.size ? source->reason.data : "no symbol covers this address";
+        answer->reason = source->reason ? gap_reason_words(source->reason, source->detail.data)
+                                        : "no symbol covers this address";
         for (const pconv_frame **link = &answer->frame; next < found->ends.items[i]; next++) {
             kept->frames[next] = public_frame(found, next);
             *link = &kept->frames[next];

@@ -28,13 +28,13 @@ static pconv_error *fill(struct exports *exports)
     AUTO_FREE bool *is_wanted = calloc((size_t)1 << PREFIX_BITS, sizeof *is_wanted);
     TRY_ALLOC(is_wanted);
     for (size_t file = 0; file < files; file++)
-        if (code->files[file].rules && code->files[file].source->stubs)
-            VEC_EACH (stub, &code->files[file].source->stubs->symbols)
+        if (code->files[file].rules)
+            VEC_EACH (stub, &source_stubs(code->files[file].source)->symbols)
                 is_wanted[hash_prefix(stub->name)] = true;
     for (size_t file = 0; file < files; file++) {
-        if (!code->files[file].rules || !code->files[file].source->symbols)
+        if (!code->files[file].rules)
             continue;
-        const struct symbol_table *table = code->files[file].source->symbols;
+        const struct symbol_table *table = source_symbols(code->files[file].source);
         VEC_EACH (symbol, &table->symbols) {
             if (table->symbols.items + table->symbols.count - symbol > LOOK_AHEAD)
                 __builtin_prefetch(symbol[LOOK_AHEAD].name);

@@ -1,7 +1,6 @@
 #include "symbolize/chains/recorded_code.h"
 
 #include "symbols/elf/binary.h"
-#include "symbols/kernel/vdso.h"
 
 #define MOST_OPEN_FILES 32
 #define WINDOW_SIZE ((size_t)2 << 10)
@@ -18,21 +17,9 @@ void recorded_code_deinit(struct recorded_code *code)
 {
     for (size_t i = 0; code->files && i < code->capture->code.history.files.files.count; i++) {
         source_close(&code->files[i].holder);
-        elf_file_close(&code->files[i].elf);
-        free(code->files[i].window);
+        code_window_deinit(&code->files[i].window);
     }
     free(code->files);
-}
-
-/* Naming reports what goes wrong with a file, so here that only leaves it closed. */
-static pconv_error *open_file(struct recorded_code *code, uint32_t id)
-{
-    const struct mapped_file *mapped = &code->capture->code.history.files.files.items[id];
-    struct code_file *file = &code->files[id];
-    file->holder.build_id = mapped->build_id;
-    return source_absorb(&file->holder,
-                         (mapped->kind == CODE_VDSO ? vdso_locate : binary_locate)(
-                             &file->holder, &code->capture->code.locator, mapped, &file->elf));
 }
 
 pconv_error *recorded_code_load(struct recorded_code *code, uint32_t id)
@@ -41,27 +28,23 @@ pconv_error *recorded_code_load(struct recorded_code *code, uint32_t id)
     file->source = &code->capture->code.sources[id].source;
     if (!file->source->placements.count)
         return NULL;
-    TRY(open_file(code, id));
-    const struct elf_file *elf = file->elf;
+    TRY(binary_reopen(file->source, &file->window.binary));
+    const struct elf_file *elf = file->window.binary;
     const struct architecture *architecture =
         elf ? architecture_of_elf(elf->header.e_machine) : NULL;
     if (!architecture || elf->header.e_ident[EI_CLASS] != ELFCLASS64)
         return NULL;
     file->machine = elf->header.e_machine;
-    struct cache_key key = cache_key_of_file(&rule_cache_kind, &elf->status, &elf->build_id);
-    void *rules = NULL;
-    TRY(source_absorb(&file->holder,
-                      source_hold(&file->holder, code->capture->code.locator.store->cache, &key,
-                                  &(struct unwind_file){elf, architecture}, &rules)));
-    file->rules = rules;
-    return NULL;
+    return source_absorb(&file->holder,
+                         rule_cache_hold(&file->holder, code->capture->code.locator.store->cache,
+                                         elf, architecture, &file->rules));
 }
 
 void recorded_code_put_aside(struct recorded_code *code, uint32_t id)
 {
     code->files[id].is_put_aside = true;
     if (!code->files[id].rules || code->kept_open++ >= MOST_OPEN_FILES)
-        elf_file_close(&code->files[id].elf);
+        elf_file_close(&code->files[id].window.binary);
 }
 
 bool recorded_code_place(const struct recorded_code *code, const struct raw_frame *raw,
@@ -72,16 +55,8 @@ bool recorded_code_place(const struct recorded_code *code, const struct raw_fram
     const struct region *region = &code->capture->code.history.regions.items[raw->region];
     const struct code_file *file = &code->files[region->file];
     uint64_t offset = raw_frame_target(raw) - region->start + region->offset;
-    if (!file->rules)
-        return false;
-    VEC_EACH (placement, &file->source->placements) {
-        if (offset >= placement->offset && offset < placement->end) {
-            *place =
-                (struct code_place){offset - placement->offset + placement->address, region->file};
-            return true;
-        }
-    }
-    return false;
+    place->file = region->file;
+    return file->rules && source_address_of(file->source, offset, &place->address);
 }
 
 static bool frame_in_region(const struct history *history, uint32_t id, uint64_t file,
@@ -112,42 +87,29 @@ bool recorded_code_frame_at(const struct recorded_code *code, struct code_place 
     return false;
 }
 
-static bool window_holds(const struct code_file *file, uint64_t address, size_t size)
+static bool window_holds(const struct code_window *window, uint64_t address, size_t size)
 {
-    uint64_t into = address - file->window_start;
-    return file->window && into <= file->window_size && size <= file->window_size - into;
-}
-
-static pconv_error *move_window(struct recorded_code *code, struct code_place place, size_t size)
-{
-    struct code_file *file = &code->files[place.file];
-    if (!file->elf) {
-        if (code->reopened)
-            elf_file_close(&code->reopened->elf);
-        code->reopened = file;
-        TRY(open_file(code, (uint32_t)place.file));
-    }
-    free(file->window);
-    file->window = NULL;
-    file->window_start = place.address;
-    file->window_size = file->is_put_aside ? size : MAX(size, WINDOW_SIZE);
-    if (!file->elf)
-        return NULL;
-    pconv_error *error =
-        elf_file_load_at(file->elf, place.address, &file->window, &file->window_size);
-    if (error)
-        file->window_size = 0;
-    return source_absorb(&file->holder, error);
+    uint64_t into = address - window->start;
+    return window->bytes && into <= window->size && size <= window->size - into;
 }
 
 pconv_error *recorded_code_read(struct recorded_code *code, struct code_place place, size_t size,
                                 const uint8_t **bytes)
 {
-    const struct code_file *file = &code->files[place.file];
-    if (!window_holds(file, place.address, size))
-        TRY(move_window(code, place, size));
-    *bytes = window_holds(file, place.address, size)
-                 ? (const uint8_t *)file->window + (place.address - file->window_start)
+    struct code_file *file = &code->files[place.file];
+    struct code_window *window = &file->window;
+    if (!window_holds(window, place.address, size)) {
+        if (!window->binary) {
+            if (code->reopened)
+                elf_file_close(&code->reopened->window.binary);
+            code->reopened = file;
+        }
+        size_t wanted = file->is_put_aside ? size : MAX(size, WINDOW_SIZE);
+        TRY(source_absorb(&file->holder,
+                          source_read_code(file->source, place.address, wanted, window)));
+    }
+    *bytes = window_holds(window, place.address, size)
+                 ? (const uint8_t *)window->bytes + (place.address - window->start)
                  : NULL;
     return NULL;
 }

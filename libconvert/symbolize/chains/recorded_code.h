@@ -12,11 +12,8 @@ struct code_file {
     uint16_t machine;
 
     struct symbol_source holder; /* keeps the rules in the cache */
-    struct elf_file *elf;        /* NULL while it is closed to spare descriptors */
-    char *window;                /* the code that was read last */
-    uint64_t window_start;
-    size_t window_size;
-    bool is_put_aside; /* so reads no longer come in the order of addresses */
+    struct code_window window;   /* its binary is closed at times, to spare descriptors */
+    bool is_put_aside;           /* so reads no longer come in the order of addresses */
 };
 
 /* Zeroed, with its capture set, it is empty. */
@@ -60,6 +57,5 @@ MUST_CHECK pconv_error *recorded_code_call_before(struct recorded_code *code,
 static inline const struct symbol *recorded_code_symbol(const struct recorded_code *code,
                                                         struct code_place place)
 {
-    const struct symbol_table *symbols = code->files[place.file].source->symbols;
-    return symbols ? symbol_table_find(symbols, place.address) : NULL;
+    return symbol_table_find(source_symbols(code->files[place.file].source), place.address);
 }

@@ -18,8 +18,7 @@ void caller_search_deinit(struct caller_search *search)
 
 static const struct symbol *stub_at(const struct recorded_code *code, struct code_place place)
 {
-    const struct symbol_table *stubs = code->files[place.file].source->stubs;
-    return stubs ? symbol_table_find(stubs, place.address) : NULL;
+    return symbol_table_find(source_stubs(code->files[place.file].source), place.address);
 }
 
 static const struct symbol *function_starting_at(const struct recorded_code *code,

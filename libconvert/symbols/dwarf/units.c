@@ -260,17 +260,17 @@ static pconv_error *index_units(struct dwarf_units *units, struct dwarf_reader *
     return range_map_seal(&units->unit_at);
 }
 
-pconv_error *dwarf_units_create(const struct elf_file *file, const struct elf_file *shared,
-                                struct dwarf_units **created)
+static pconv_error *load(const void *context, void **object)
 {
-    struct dwarf_units *units = *created = malloc(sizeof *units);
+    const struct dwarf_files *files = context;
+    struct dwarf_units *units = *object = malloc(sizeof *units);
     TRY_ALLOC(units);
     *units = (struct dwarf_units){.lock = PTHREAD_MUTEX_INITIALIZER,
                                   .package.lock = PTHREAD_MUTEX_INITIALIZER};
-    TRY(elf_file_code_ranges(file, &units->code));
-    TRY(dwarf_image_init(&units->image, file, ""));
-    if (shared)
-        TRY(dwarf_image_init(&units->shared_image, shared, ""));
+    TRY(elf_file_code_ranges(files->main, &units->code));
+    TRY(dwarf_image_init(&units->image, files->main, ""));
+    if (files->shared)
+        TRY(dwarf_image_init(&units->shared_image, files->shared, ""));
     struct dwarf_reader *reader = NULL;
     TRY(dwarf_reader_borrow(units, &reader));
     pconv_error *error = index_units(units, reader);
@@ -284,10 +284,9 @@ static void unit_tree_deinit(struct unit_tree *tree)
     function_index_deinit(&tree->all_functions);
 }
 
-void dwarf_units_destroy(struct dwarf_units *units)
+static void destroy(void *object)
 {
-    if (!units)
-        return;
+    struct dwarf_units *units = object;
     while (units->idle_readers) {
         struct dwarf_reader *reader = units->idle_readers;
         units->idle_readers = reader->next;
@@ -316,8 +315,10 @@ static size_t function_index_bytes(const struct function_index *index)
     return vec_bytes(&index->ranges.ranges) + vec_bytes(&index->dies);
 }
 
-size_t dwarf_units_bytes(const struct dwarf_units *units)
+/* An estimate. The cache asks only while no reader is borrowed. */
+static size_t measure(const void *object)
 {
+    const struct dwarf_units *units = object;
     const size_t libdw_per_unit = 2048;
     size_t bytes = units->image.size + units->shared_image.size + units->package.image.size +
                    vec_bytes(&units->units) + vec_bytes(&units->unit_at.ranges);
@@ -331,3 +332,5 @@ size_t dwarf_units_bytes(const struct dwarf_units *units)
                  vec_bytes(&reader->names.children) + reader->names.qualified.size;
     return bytes;
 }
+
+const struct cache_kind dwarf_units_kind = {load, destroy, measure};

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "symbols/cache.h"
 #include "symbols/dwarf/function_names.h"
 #include "symbols/dwarf/lines.h"
 #include "symbols/dwarf/split.h"
@@ -76,13 +77,13 @@ struct dwarf_units {
     struct dwarf_reader *idle_readers;
 };
 
-/* `shared` may be NULL. Destroy *units whether or not this succeeds. */
-MUST_CHECK pconv_error *dwarf_units_create(const struct elf_file *file,
-                                           const struct elf_file *shared,
-                                           struct dwarf_units **units);
-void dwarf_units_destroy(struct dwarf_units *units);
-/* An estimate, for a time when no reader is borrowed. */
-size_t dwarf_units_bytes(const struct dwarf_units *units);
+struct dwarf_files {
+    const struct elf_file *main;
+    const struct elf_file *shared; /* may be NULL */
+};
+
+/* Loads a `struct dwarf_units` from a `struct dwarf_files`. */
+extern const struct cache_kind dwarf_units_kind;
 
 /* Names that a reader finds live as long as the units. */
 MUST_CHECK pconv_error *dwarf_reader_borrow(struct dwarf_units *units,

@@ -1,9 +1,11 @@
 #include "symbols/elf/binary.h"
 
+#include "symbols/back_end.h"
 #include "symbols/elf/identity.h"
 #include "symbols/elf/locate.h"
 #include "symbols/elf/plt.h"
 #include "symbols/elf/symtab.h"
+#include "symbols/kernel/vdso.h"
 
 static pconv_error *load_symbol_table(const void *context, void **object)
 {
@@ -70,32 +72,7 @@ static size_t measure_go(const void *table)
 
 static const struct cache_kind go_kind = {load_go, destroy_go, measure_go};
 
-struct dwarf_files {
-    const struct elf_file *main, *shared;
-};
-
-static pconv_error *load_dwarf(const void *context, void **object)
-{
-    const struct dwarf_files *files = context;
-    struct dwarf_units *units = NULL;
-    pconv_error *error = dwarf_units_create(files->main, files->shared, &units);
-    *object = units;
-    return error;
-}
-
-static void destroy_dwarf(void *units)
-{
-    dwarf_units_destroy(units);
-}
-
-static size_t measure_dwarf(const void *units)
-{
-    return dwarf_units_bytes(units);
-}
-
-static const struct cache_kind dwarf_kind = {load_dwarf, destroy_dwarf, measure_dwarf};
-
-static void credit(struct symbol_source *source, const char *kind, const struct elf_file *file)
+static void credit(struct symbol_source *source, enum symbol_kind kind, const struct elf_file *file)
 {
     source->kind = kind;
     source->file.size = 0;
@@ -112,10 +89,11 @@ static pconv_error *hold_table(struct symbol_source *source, const struct cache_
 static pconv_error *use_code(struct symbol_source *source, const struct elf_file *binary)
 {
     void *table;
-    if (!source->dwarf && go_is_in(binary)) {
+    if (source->kind != SYMBOLS_DWARF && go_is_in(binary)) {
         TRY(hold_table(source, &go_kind, binary, &table));
+        source->back_end = &go_back_end;
         source->go = table;
-        credit(source, "gopclntab", binary);
+        credit(source, SYMBOLS_GOPCLNTAB, binary);
     }
     TRY(hold_table(source, &stubs_kind, binary, &table));
     source->stubs = table;
@@ -129,9 +107,9 @@ static pconv_error *use_symbol_table(struct symbol_source *source, const struct 
     source->symbols = table;
     if (source->symbols->symbols.count)
         credit(source,
-               elf_file_section_of_type(file, SHT_SYMTAB) ? "symtab"
-               : elf_file_section(file, ".gnu_debugdata") ? "minidebuginfo"
-                                                          : "dynsym",
+               elf_file_section_of_type(file, SHT_SYMTAB) ? SYMBOLS_SYMTAB
+               : elf_file_section(file, ".gnu_debugdata") ? SYMBOLS_MINIDEBUGINFO
+                                                          : SYMBOLS_DYNSYM,
                file);
     return NULL;
 }
@@ -141,13 +119,14 @@ static pconv_error *use_dwarf(struct symbol_source *source, const struct locator
 {
     SCOPED(elf_file_close) struct elf_file *shared = NULL;
     TRY(locate_shared_dwarf(locator, file, source, &shared));
-    struct cache_key key = cache_key_of_file(&dwarf_kind, &file->status, &file->build_id);
+    struct cache_key key = cache_key_of_file(&dwarf_units_kind, &file->status, &file->build_id);
     key.variant = shared != NULL;
     void *units;
     TRY(source_hold(source, locator->store->cache, &key, &(struct dwarf_files){file, shared},
                     &units));
+    source->back_end = &dwarf_back_end;
     source->dwarf = units;
-    credit(source, "dwarf", file);
+    credit(source, SYMBOLS_DWARF, file);
     return NULL;
 }
 
@@ -157,6 +136,7 @@ pconv_error *binary_load_symbols(struct symbol_source *source, const struct loca
     if (binary->build_id.size)
         source->build_id = binary->build_id;
     source->locator = locator;
+    source->back_end = &symbol_table_back_end;
     text_add(&source->binary_path, binary->path);
     text_string(&source->binary_path);
     TRY(text_error(&source->binary_path));
@@ -174,10 +154,9 @@ pconv_error *binary_load_symbols(struct symbol_source *source, const struct loca
     if (elf_file_has_code(binary))
         TRY(source_absorb(source, use_code(source, binary)));
     text_string(&source->file);
-    if (!source->dwarf && !source->go && !elf_file_section_of_type(richest, SHT_SYMTAB))
-        source_explain(source,
-                       "the file is stripped; install its debug package, or name the folder "
-                       "of its debug file with --debug-dir");
+    if (source->back_end == &symbol_table_back_end &&
+        !elf_file_section_of_type(richest, SHT_SYMTAB))
+        source_explain(source, REASON_STRIPPED);
     return NULL;
 }
 
@@ -242,6 +221,9 @@ static pconv_error *open_debug_file_alone(struct symbol_source *source,
 pconv_error *binary_locate(struct symbol_source *source, const struct locator *locator,
                            const struct mapped_file *recorded, struct elf_file **binary)
 {
+    source->build_id = recorded->build_id;
+    if (recorded->kind == CODE_VDSO)
+        return vdso_locate(source, locator, recorded, binary);
     struct mapped_file mapped = *recorded;
     bool is_of_another;
     TRY(identity_check_listed_id(locator, recorded, &is_of_another));
@@ -255,6 +237,16 @@ pconv_error *binary_locate(struct symbol_source *source, const struct locator *l
     return locate_binary(locator, &mapped, source, binary);
 }
 
+pconv_error *binary_reopen(const struct symbol_source *source, struct elf_file **binary)
+{
+    const struct mapped_file *mapped = source->mapped;
+    if (!mapped || (mapped->kind != CODE_ELF && mapped->kind != CODE_VDSO))
+        return NULL;
+    /* The source already says what is wrong with the file, so this search's reason is dropped. */
+    SCOPED(source_close) struct symbol_source search = {0};
+    return source_absorb(&search, binary_locate(&search, source->locator, mapped, binary));
+}
+
 pconv_error *binary_open(struct symbol_source *source, const struct locator *locator,
                          const struct mapped_file *mapped)
 {
@@ -262,7 +254,8 @@ pconv_error *binary_open(struct symbol_source *source, const struct locator *loc
     TRY(binary_locate(source, locator, mapped, &binary));
     if (locator->options->no_native) {
         source_forgive(source);
-        source_explain(source, "not looked up, as --no-native asks");
+        source_explain(source, REASON_NO_NATIVE);
+        source->back_end = &symbol_table_back_end; /* with no symbols, it still reads code */
         source->build_id = binary ? binary->build_id : source->build_id;
         return binary ? binary_place_segments(source, binary) : NULL;
     }

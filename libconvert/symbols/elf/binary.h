@@ -3,9 +3,12 @@
 
 #include "symbols/source.h"
 
-/* The file that ran, or NULL with the reason given to the source. */
+/* The ELF file or vDSO that ran, or NULL with the reason given to the source. */
 MUST_CHECK pconv_error *binary_locate(struct symbol_source *source, const struct locator *locator,
                                       const struct mapped_file *recorded, struct elf_file **binary);
+
+/* The same for an open source, which keeps no descriptor. A kernel's source gives NULL. */
+MUST_CHECK pconv_error *binary_reopen(const struct symbol_source *source, struct elf_file **binary);
 
 /* Finds the file that was mapped, and opens the source on it. */
 MUST_CHECK pconv_error *binary_open(struct symbol_source *source, const struct locator *locator,

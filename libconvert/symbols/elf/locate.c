@@ -105,8 +105,9 @@ static pconv_error *search_by(const struct locator *locator, const struct mapped
                                                 : elf_file_open)(candidate->path, binary));
         char cause[128];
         if (!*binary && candidate->place <= PLACE_GIVEN && errno != ENOENT && errno != ENOTDIR)
-            source_explain(
-                source, "%s cannot be read (%s); supply a copy with --debug-dir", candidate->path,
+            source_explain_in_detail(
+                source, REASON_UNREADABLE, "%s cannot be read (%s); supply a copy with --debug-dir",
+                candidate->path,
                 errno == ENOEXEC || errno == EINVAL ? "not an ELF file"
                                                     : strerror_r(errno, cause, sizeof cause));
         TRY(accept_binary(locator, mapped, candidate->place, source, binary));
@@ -132,9 +133,7 @@ static pconv_error *search_for_binary(const struct locator *locator,
     if (*binary)
         source_forgive(source);
     else
-        source_explain(
-            source,
-            "the file was not found; name its folder with --debug-dir, or the root of its file system with --symfs");
+        source_explain(source, REASON_NOT_FOUND);
     return NULL;
 }
 

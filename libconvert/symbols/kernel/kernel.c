@@ -4,6 +4,7 @@
 #include "io/lines.h"
 #include "model/kernel_names.h"
 #include "model/stand_ins.h"
+#include "symbols/back_end.h"
 #include "symbols/elf/binary.h"
 #include "symbols/elf/identity.h"
 #include "symbols/elf/locate.h"
@@ -274,7 +275,8 @@ static pconv_error *choose_kallsyms(struct symbol_source *source, const struct l
 static pconv_error *use_kallsyms(struct symbol_source *source, const struct kallsyms *kallsyms,
                                  uint32_t module, uint64_t start)
 {
-    source->kind = "kallsyms";
+    source->kind = SYMBOLS_KALLSYMS;
+    source->back_end = &symbol_table_back_end;
     source->symbols = &kallsyms->table;
     source->group = module;
     return source_place_at(source, start);
@@ -321,7 +323,8 @@ static pconv_error *use_for_floating(struct symbol_source *source, const struct 
         source->file.size = 0;
         return NULL;
     }
-    source->kind = "kallsyms";
+    source->kind = SYMBOLS_KALLSYMS;
+    source->back_end = &symbol_table_back_end;
     source->symbols = &kallsyms->table;
     return vec_push(&source->placements,
                     (struct placement){FLOATING_KERNEL, FLOATING_KERNEL + FLOATING_SIZE, place});
@@ -392,8 +395,9 @@ static pconv_error *open_module_by_kallsyms(struct symbol_source *source,
         return NULL;
     uint32_t number = kallsyms_find_module(kallsyms, module->path);
     if (!number) {
-        source_explain(source, "%s does not list this module; pass one that does to --kallsyms",
-                       text_string(&source->file));
+        source_explain_in_detail(source, REASON_MODULE_NOT_LISTED,
+                                 "%s does not list this module; pass one that does to --kallsyms",
+                                 text_string(&source->file));
         return NULL;
     }
     struct build_id loaded = {0};

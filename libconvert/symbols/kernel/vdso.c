@@ -90,10 +90,7 @@ pconv_error *vdso_open(struct symbol_source *source, const struct locator *locat
     source->verified = mapped->build_id.size > 0;
     TRY(binary_place_segments(source, image));
     TRY(binary_load_symbols(source, locator, "/vdso.so", image));
-    if (!source->warning.size && source->reason.size) {
-        source_forgive(source);
-        source_explain(source, "the vDSO names only its entry points; the rest is in the kernel's "
-                               "debug package");
-    }
+    if (source->reason == REASON_STRIPPED)
+        source->reason = REASON_STRIPPED_VDSO;
     return NULL;
 }
