@@ -6,6 +6,8 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 
+from .summed import assert_pprof_agrees
+
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 TESTDATA = ROOT / "testdata"
 BUILD = (ROOT / os.environ.get("PCONV_BUILD", "build")).resolve()
@@ -42,12 +44,25 @@ class Conversion:
         return found
 
 
+def can_run_twice(arguments, how):
+    """A stream can be read only once, and a second run would ask a server again."""
+    paths = [os.path.join(how.get("cwd", ""), str(word)) for word in arguments]
+    is_stream = any(os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+                    for path in paths)
+    return not (is_stream or "stdin" in how or "--debuginfod" in arguments)
+
+
 def convert(*arguments, **how):
-    """Converts to JSON Lines, with a report."""
+    """Converts to JSON Lines, with a report, and checks that a pprof has the same stacks."""
     with tempfile.TemporaryDirectory() as folder:
         report = pathlib.Path(folder, "report.json")
         done = pconv(*arguments, "-t", "jsonl", "--report", report, text=False, **how)
         samples = [json.loads(line) for line in done.stdout.decode().split("\n") if line]
+        if can_run_twice(arguments, how):
+            # In one run with JSON Lines, the pprof would be written from the timeline too.
+            summed = pathlib.Path(folder, "summed.pprof")
+            pconv(*arguments, "-o", summed, text=False, **how)
+            assert_pprof_agrees(summed, samples)
         return Conversion(samples, json.loads(report.read_text()), done.stderr.decode())
 
 

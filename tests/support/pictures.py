@@ -73,7 +73,7 @@ class Graph:
         (box,) = [box for box in self.boxes if box.name == name]
         return box
 
-    def stacks(self):
+    def paths(self):
         """Each box under "all" by the names it stands on, found from where it is drawn."""
         root, found = self["all"], []
         rows = sorted({box.y for box in self.boxes}, key=lambda y: abs(y - root.y))
@@ -87,7 +87,10 @@ class Graph:
                 row.append(((*stack, box.name), box))
             found += row
             below = row
-        return [(";".join(stack), box) for stack, box in found]
+        return found
+
+    def stacks(self):
+        return [(";".join(path), box) for path, box in self.paths()]
 
     def counts(self):
         """For inputs that count samples: (stack, total), row by row and from left to right."""
