@@ -1,5 +1,6 @@
 """What the keys of bpftrace's maps mean, and which of their prints count."""
 import json
+import os
 
 import pytest
 
@@ -162,8 +163,14 @@ def test_real_prints_histograms_and_keys(tmp_path, form):
     if reason := bpf.refusal():
         pytest.skip(f"the kernel forbids BPF: {reason}")
     run(*bpf.COMPILE, "calls.c", "-o", tmp_path / "traced", cwd=PROGRAMS)
+    # If the program exits while bpftrace 0.17 is naming its stacks, bpftrace aborts or prints them
+    # empty. So the program waits at a FIFO that nobody reads, and the script prints everything and
+    # clears its maps before it ends the program.
+    os.mkfifo(tmp_path / "maps")
     script = """uprobe:./traced:probed /pid == cpid/ {
-        @again[0, "a, b", ustack] = count(); @sizes[ustack] = hist(nsecs); print(@again); }"""
+        @again[0, "a, b", ustack] = count(); @sizes[ustack] = hist(nsecs); print(@again);
+        @calls++;
+        if (@calls == 10) { print(@sizes); clear(@again); clear(@sizes); exit(); } }"""
     dump = run("bpftrace", "-f", form, "-e", script, "-c", "./traced maps", cwd=tmp_path).stdout
     conversion = read(dump, "--bpf-prints", "last", "--bpf-key", "cpu,comm,ustack")
     assert sorted(stacks(conversion, event="@again", cpu=0, comm="a, b").values()) in ([3, 7], [10])
