@@ -5,6 +5,7 @@ testdata/release-0.1/record says how each fixture was made.
 import collections
 import gzip
 import json
+import re
 import shutil
 
 import pytest
@@ -79,6 +80,15 @@ def test_batch_state_still_says_which_input_owns_an_output(tmp_path):
                for path in tmp_path.glob("out/**/*.folded")}
     assert outputs == {"stacks.folded": "main;web1 1\n", "web2/stacks.folded": "main;web2 1\n",
                        f"{tmp_path.name}/web2/stacks.folded": "main;new 1\n"}
+
+
+def test_each_function_keeps_its_symbol_version():
+    """A program that was linked with the release asks the loader for both name and version."""
+    script = (RELEASE / "libconvert.map").read_text()
+    version = script.split()[0]
+    promised = {(name, version) for name in re.findall(r"pconv_\w+", script)}
+    listing = run("nm", "--dynamic", "--defined-only", BUILD / "lib/libconvert.so.1").stdout
+    assert set() < promised <= set(re.findall(r"(\w+)@@?(\S+)", listing))
 
 
 def build_for_release(source, output, *flags):
