@@ -1,6 +1,6 @@
 /*
- * Numbers from the kernel's perf ABI and from perf's file format. Those that <linux/perf_event.h>
- * has had since Linux 5.15 come from there.
+ * Numbers from the kernel's perf ABI and from perf's file format, except for those that
+ * <linux/perf_event.h> already had in Linux 5.15.
  */
 #pragma once
 
@@ -78,6 +78,6 @@ enum {
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 #define EVENT_UPDATE_NAME 2
 
-/* perf record --off-cpu writes its totals as samples of this event, at times from this one up. */
+/* perf record --off-cpu writes its totals as samples of this event, at or after this time. */
 #define OFF_CPU_EVENT "offcpu-time"
 #define OFF_CPU_TIME (UINT64_MAX << 32)

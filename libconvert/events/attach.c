@@ -9,8 +9,8 @@
 
 #define MOST_ATTEMPTS 10
 
-/* From what matters least. */
-static bool give_up_something(struct perf_event_attr *attr)
+/* Clears the least important feature that an older kernel may refuse. False if none is left. */
+static bool drop_optional_feature(struct perf_event_attr *attr)
 {
     if (attr->exclude_guest)
         attr->exclude_guest = 0;
@@ -41,7 +41,7 @@ static pconv_error *note_user_only(struct attachment *attachment, struct named_e
         system_setting("perf_event_paranoid", 2));
 }
 
-/* Sets *fd to -1 for a thread that has ended. */
+/* Retries with less if the kernel refuses. Sets *fd to -1 if the thread has ended. */
 static pconv_error *open_one(struct attachment *attachment, struct named_event *event, int tid,
                              int cpu, int leader, int *fd)
 {
@@ -55,8 +55,8 @@ static pconv_error *open_one(struct attachment *attachment, struct named_event *
         if ((cause == EACCES || cause == EPERM) && !event->has_own_sides && !attr.exclude_kernel) {
             attr.exclude_kernel = attr.exclude_hv = attr.exclude_callchain_kernel = 1;
             forbidden = cause;
-        } else if ((cause != EINVAL && cause != EOPNOTSUPP) || !give_up_something(&attr)) {
-            /* Some PMUs cannot leave the kernel out. */
+        } else if ((cause != EINVAL && cause != EOPNOTSUPP) || !drop_optional_feature(&attr)) {
+            /* Some PMUs cannot exclude the kernel, and then the first refusal is the real cause. */
             attachment->refusal = forbidden && cause == EINVAL && event->pmu ? forbidden : cause;
             return explain_refusal(attachment, event);
         }
@@ -119,8 +119,7 @@ static bool is_subset(const id_list *some, const id_list *all)
     return true;
 }
 
-/* A thread that starts meanwhile may or may not have inherited the events, so that calls for a new
- * attempt. */
+/* A thread that starts during the opening may or may not inherit the events, so start over. */
 static pconv_error *open_for_process(struct attachment *attachment)
 {
     AUTO_FREE id_list later = {0};

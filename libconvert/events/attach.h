@@ -8,14 +8,14 @@
 
 struct open_event {
     int fd, cpu;
-    uint32_t event; /* in the list */
+    uint32_t event; /* an index into the attachment's events */
 };
 
 /* A zeroed one is closed. */
 struct attachment {
     pconv_scope scope;
     int id;
-    bool by_cpu; /* a descriptor for each CPU, as the buffers of inherited events need */
+    bool by_cpu; /* open each event once per CPU, as inherited events with a buffer require */
     event_list events;
 
     VEC(struct open_event) open; /* a group's members follow their leader */
@@ -24,7 +24,7 @@ struct attachment {
     struct feedback feedback;
 };
 
-/* Opens them stopped. Their attrs give up what this kernel does not allow or know. */
+/* Opens the events, disabled. Features that the kernel refuses are cleared from their attrs. */
 MUST_CHECK pconv_error *attachment_open(struct attachment *attachment);
 void attachment_close(struct attachment *attachment);
 void attachment_deinit(struct attachment *attachment);

@@ -113,7 +113,7 @@ bool catalogue_event_at(size_t index, struct event_kind *kind, struct text *name
     return add_catalogued_name(kind, name);
 }
 
-/* Each starts a name, and is followed by what the catalogue calls it. */
+/* Other spellings of a name or of its first words, each with the catalogue's own. */
 static const char *const other_spellings[][2] = {
     {"cpu-cycles", "cycles"},
     {"branch-instructions", "branches"},

@@ -22,9 +22,8 @@ bool event_kind_is_cpu_time(const struct event_kind *kind);
 /* An event that only carries other records, and has no samples of its own. */
 bool event_kind_is_dummy(const struct event_kind *kind);
 
-/* Appends the name of the catalogue's event with this index, and sets its type and config. False
- * past the last. */
+/* Appends the name of the event with this index, and sets *kind. False past the last event. */
 bool catalogue_event_at(size_t index, struct event_kind *kind, struct text *name);
 
-/* By any of its spellings, without modifiers. Raw codes count too. */
+/* Finds an event by any of its spellings, without modifiers, or by a raw code such as "r1a8". */
 bool catalogue_find(const char *name, struct event_kind *kind);

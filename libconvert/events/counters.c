@@ -10,7 +10,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/* The words that a group's values follow. */
+/* The layout of what read() returns for a group, in 64-bit words. */
 enum {
     READ_COUNT,
     READ_ENABLED,
@@ -21,7 +21,7 @@ enum {
 struct pconv_counters {
     struct attachment attachment;
     string_list missing, reasons;
-    pconv_reading *zero; /* at the last reset; the kernel's own reset keeps the times */
+    pconv_reading *zero; /* the totals at the last reset; the kernel's reset would keep the times */
     uint64_t *words;
 };
 
@@ -75,8 +75,10 @@ static pconv_error *add_if_there(pconv_counters *counters, const char *name, pco
     SCOPED(attachment_deinit) struct attachment trial = {scope, id};
     TRY(events_parse(name, &trial.events));
     pconv_error *refusal = attachment_open(&trial);
-    if (!refusal || !attachment_lacks_event(&trial))
-        return refusal ? refusal : events_parse(name, &counters->attachment.events);
+    if (!refusal)
+        return events_parse(name, &counters->attachment.events);
+    if (!attachment_lacks_event(&trial))
+        return refusal;
     const char *message = pconv_error_get_message(refusal), *reason = strstr(message, ": ");
     pconv_error *error = string_list_add(&counters->reasons, reason ? reason + 2 : message);
     pconv_error_free(refusal);
@@ -153,7 +155,8 @@ static pconv_error *add_group(pconv_counters *counters, const struct open_event 
     const uint64_t *words = counters->words;
     size_t room = pconv_counters_size(counters) - leader->event;
     ssize_t got;
-    /* The kernel refuses while a child's copy of the group is being made or taken apart. */
+    /* The read fails with ECHILD while a child's copy of the group is being created or
+     * destroyed. */
     for (int attempt = 0;
          (got = read(leader->fd, counters->words, (READ_VALUES + room) * sizeof *words)) < 0;
          attempt++) {
@@ -162,7 +165,7 @@ static pconv_error *add_group(pconv_counters *counters, const struct open_event 
                                     pconv_counters_name(counters, leader->event));
         usleep(100);
     }
-    /* A pinned event that found no counter gives nothing. */
+    /* A pinned event that got no hardware counter reads as end of file. */
     for (size_t i = 0; got && i < MIN(words[READ_COUNT], room); i++) {
         pconv_reading *sum = &sums[leader->event + i];
         sum->value += words[READ_VALUES + i];
@@ -177,9 +180,8 @@ static pconv_error *read_totals(pconv_counters *counters, pconv_reading *sums)
     for (size_t i = 0; i < pconv_counters_size(counters); i++)
         sums[i] = (pconv_reading){0};
     VEC_EACH (open, &counters->attachment.open)
-        TRY(counters->attachment.events.items[open->event].follows
-                ? NULL
-                : add_group(counters, open, sums));
+        if (!counters->attachment.events.items[open->event].follows)
+            TRY(add_group(counters, open, sums));
     return NULL;
 }
 

@@ -1,11 +1,12 @@
-/* An attr, for people. */
+/* Describes a perf_event_attr in one line of text. */
 #include "base/text.h"
 
 #include <inttypes.h>
 #include <libconvert/events.h>
 #include <linux/perf_event.h>
 
-/* Each list of names is by bit number, from 0. */
+/* Appends the names of the bits that are set. `names` lists them from bit 0, with spaces
+ * between. */
 static void add_bits(struct text *text, const char *before, uint64_t bits, const char *names,
                      char between)
 {

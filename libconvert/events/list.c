@@ -6,27 +6,30 @@ struct listing {
     pconv_event_fn *callback;
     void *context;
     size_t count;
-    pconv_error *refusal; /* of the first event that every kernel has */
 };
 
-static void listing_deinit(struct listing *listing)
+static pconv_error *open_named(struct attachment *attachment, const char *name)
 {
-    pconv_error_free(listing->refusal);
+    TRY(events_parse(name, &attachment->events));
+    return attachment_open(attachment);
 }
 
-static pconv_error *try_event(struct listing *listing, const char *name, bool is_shown, bool *opens)
+static bool opens(struct attachment *attachment, const char *name)
 {
-    SCOPED(attachment_deinit) struct attachment attachment = {PCONV_SCOPE_THREAD};
-    pconv_error *error = events_parse(name, &attachment.events);
-    error = error ? error : attachment_open(&attachment);
-    *opens = !error;
-    if (error && same_text(name, "cpu-clock"))
-        listing->refusal = error;
-    else
-        pconv_error_free(error);
-    for (size_t i = 0; *opens && is_shown && i < attachment.events.count; i++, listing->count++)
-        TRY(listing->callback(listing->context, attachment.events.items[i].name,
-                              &attachment.events.items[i].attr));
+    pconv_error *error = open_named(attachment, name);
+    bool is_open = !error;
+    pconv_error_free(error);
+    return is_open;
+}
+
+static pconv_error *list_if_it_opens(struct listing *listing, const char *name)
+{
+    SCOPED(attachment_deinit) struct attachment trial = {PCONV_SCOPE_THREAD};
+    if (!opens(&trial, name))
+        return NULL;
+    listing->count += trial.events.count;
+    VEC_EACH (event, &trial.events)
+        TRY(listing->callback(listing->context, event->name, &event->attr));
     return NULL;
 }
 
@@ -39,40 +42,39 @@ static pconv_error *list_pmu_events(struct listing *listing)
         const char *event = file_name_of(*path);
         (*path)[folder_length(*path) - (int)strlen("/events/")] = '\0';
         text_format(&name, "%s/%s/", file_name_of(*path), event);
-        bool opens;
-        /* Those with a dot are an event's unit and scale. */
-        TRY(strchr(event, '.') ? NULL : try_event(listing, text_string(&name), true, &opens));
+        /* A file with a dot in its name holds another event's unit or scale. */
+        if (!strchr(event, '.'))
+            TRY(list_if_it_opens(listing, text_string(&name)));
     }
     return NULL;
 }
 
-/* Closing a tracepoint takes tens of milliseconds, so one is tried for all the thousands. */
+/* Closing a tracepoint takes tens of milliseconds, so only the first of thousands is tried. */
 static pconv_error *list_tracepoints(struct listing *listing)
 {
     SCOPED(event_list_deinit) event_list events = {0};
     pconv_error_free(events_parse("*:*", &events));
-    bool is_tried = false, opens = false;
+    SCOPED(attachment_deinit) struct attachment trial = {PCONV_SCOPE_THREAD};
     VEC_EACH (event, &events) {
         if (starts_with(event->name, "ftrace:"))
             continue;
-        TRY(is_tried ? NULL : try_event(listing, event->name, false, &opens));
-        is_tried = true;
-        TRY(opens ? listing->callback(listing->context, event->name, &event->attr) : NULL);
+        if (!trial.open.count && !opens(&trial, event->name))
+            break;
+        TRY(listing->callback(listing->context, event->name, &event->attr));
     }
     return NULL;
 }
 
 pconv_error *pconv_events_list(pconv_event_fn *callback, void *context)
 {
-    SCOPED(listing_deinit) struct listing listing = {callback, context};
+    struct listing listing = {callback, context};
     AUTO_FREE struct text name = {0};
     struct event_kind kind;
-    bool opens;
     for (size_t i = 0; catalogue_event_at(i, &kind, &name); i++, name.size = 0)
-        TRY(try_event(&listing, text_string(&name), true, &opens));
+        TRY(list_if_it_opens(&listing, text_string(&name)));
     TRY(list_pmu_events(&listing));
     TRY(list_tracepoints(&listing));
-    return listing.count || !listing.refusal
-               ? NULL
-               : error_new(PCONV_ERROR_SYSTEM, "%s", pconv_error_get_message(listing.refusal));
+    /* If nothing opens, the refusal of an event that every kernel has says why. */
+    SCOPED(attachment_deinit) struct attachment trial = {PCONV_SCOPE_THREAD};
+    return listing.count ? NULL : open_named(&trial, "cpu-clock");
 }

@@ -21,7 +21,7 @@ void event_list_deinit(event_list *events)
     free(events->items);
 }
 
-/* NAME/TERMS/:MODIFIERS, cut up. */
+/* The parts of NAME/TERMS/:MODIFIERS. */
 struct spelling {
     const char *whole;
     char *name, *terms;
@@ -56,10 +56,10 @@ struct group {
     event_list *events;
     size_t first;
     const char *core; /* on a hybrid processor, the PMU that this copy of the group is for */
-    bool is_copy;
+    bool is_copy;     /* for a further kind of core, so it has only the hardware events */
 };
 
-/* `name` is NULL to keep the spelling. */
+/* If `name` is NULL, the event is named as it was written. */
 static pconv_error *add_event(struct group *group, const struct spelling *spelling,
                               const char *name, struct event_kind kind, const char *pmu)
 {

@@ -12,7 +12,7 @@
 
 bool perf_clock_now(uint64_t *now)
 {
-    /* A filter may answer a system call that it does not expect by ending the process. */
+    /* A seccomp filter may kill the process for a system call that it does not expect. */
     if (prctl(PR_GET_SECCOMP) != 0)
         return false;
     struct perf_event_attr attr = {
@@ -30,7 +30,7 @@ bool perf_clock_now(uint64_t *now)
     uint8_t *ring = fd < 0 ? MAP_FAILED : mmap(NULL, 2 * page, PROT_READ, MAP_SHARED, fd, 0);
     if (ring == MAP_FAILED)
         return false;
-    /* Giving this thread the name that it has changes nothing, and is reported all the same. */
+    /* Setting the thread's name to itself changes nothing, but makes the kernel write a record. */
     char name[16];
     if (prctl(PR_GET_NAME, name) == 0)
         prctl(PR_SET_NAME, name);

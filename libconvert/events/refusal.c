@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The kernel itself looks at the flags before anything else, and finds these invalid. */
+/* The kernel checks the flags first, so any error but EINVAL here comes from a seccomp filter. */
 static bool is_filtered(void)
 {
     AUTO_FREE struct text status = {0};

@@ -8,7 +8,7 @@
 
 typedef VEC(int) id_list;
 
-/* Replaces the text with a small file's, less its last line end. False if that cannot be read. */
+/* Reads a small file, without its last newline, in place of the text. False on failure. */
 PRINTF_LIKE(2, 3) bool system_read(struct text *content, const char *format, ...);
 /* A number under /proc/sys/kernel. */
 long system_setting(const char *name, long fallback);

@@ -1,4 +1,4 @@
-/* The terms of PMU/a=1,b/, by the PMU's description in sysfs. */
+/* Applies the terms of PMU/a=1,b/ to an attr, using the PMU's description in sysfs. */
 #include "events/catalogue.h"
 #include "events/parse.h"
 
@@ -12,7 +12,7 @@ static __u64 *config_named(struct perf_event_attr *attr, const char *name)
                                         : NULL;
 }
 
-/* A layout such as "config:0-7,32-35" takes the value's bits from the lowest up. */
+/* Spreads the value's bits, lowest first, over a layout such as "config:0-7,32-35". */
 static bool scatter_bits(struct perf_event_attr *attr, char *layout, uint64_t value)
 {
     __u64 *config = config_named(attr, strsep(&layout, ":"));
@@ -51,7 +51,7 @@ static pconv_error *apply_field(struct named_event *event, const char *key, cons
     return NULL;
 }
 
-/* A hybrid processor's generic events say in their upper half which kind of core they are for. */
+/* On a hybrid processor, the upper half of a generic event's config selects the kind of core. */
 static bool apply_generic(struct named_event *event, const char *name)
 {
     struct event_kind kind;
@@ -86,7 +86,8 @@ pconv_error *event_apply_terms(struct named_event *event, char *terms)
             for (char *rest = alias.data; (value = strsep(&rest, ","));) {
                 key = strsep(&value, "=");
                 /* A question mark leaves the term to the user. */
-                TRY(value && same_text(value, "?") ? NULL : apply_field(event, key, value));
+                if (!value || !same_text(value, "?"))
+                    TRY(apply_field(event, key, value));
             }
         } else {
             TRY(apply_field(event, key, value));

@@ -1,11 +1,11 @@
 #include "model/event_names.h"
 
-/* The modifiers of perf-list(1) that say how precisely, or by what means, an event is sampled. perf
- * leaves out guests anyway, which is all that H asks for. */
-#define MODIFIERS_OF_MEANS "pPSDWebRH"
-#define MODIFIERS_OF_SCOPE "ukhIG"
+/* The modifiers of perf-list(1) say either how an event is sampled or where it counts. H (host
+ * only) is in the first group because perf leaves out guests by default. */
+#define SAMPLING_MODIFIERS "pPSDWebRH"
+#define SCOPE_MODIFIERS "ukhIG"
 
-static bool is_term_of_sampling(const char *term)
+static bool is_sampling_term(const char *term)
 {
     static const char *const keys[] = {"period",     "freq",        "time",    "call-graph",
                                        "stack-size", "max-stack",   "inherit", "no-inherit",
@@ -22,7 +22,7 @@ static void add_terms(struct text *text, const char *terms, const char *end)
     size_t start = text->size;
     for (size_t length; terms < end; terms += length + 1) {
         length = strcspn(terms, ",/");
-        if (length && !is_term_of_sampling(terms))
+        if (length && !is_sampling_term(terms))
             text_format(text, "%c%.*s", text->size == start ? '/' : ',', (int)length, terms);
     }
     text_add(text, text->size == start ? "" : "/");
@@ -32,7 +32,7 @@ static void add_scope(struct text *text, const char *modifiers)
 {
     bool is_everywhere = strchr(modifiers, 'u') && strchr(modifiers, 'k');
     const char *separator = ":";
-    for (const char *letter = is_everywhere ? "IG" : MODIFIERS_OF_SCOPE; *letter; letter++) {
+    for (const char *letter = is_everywhere ? "IG" : SCOPE_MODIFIERS; *letter; letter++) {
         if (strchr(modifiers, *letter)) {
             text_format(text, "%s%c", separator, *letter);
             separator = "";
@@ -43,7 +43,7 @@ static void add_scope(struct text *text, const char *modifiers)
 void event_name_add_counted(struct text *text, const char *name)
 {
     const char *end = name + strlen(name), *modifiers = end;
-    while (modifiers > name && strchr(MODIFIERS_OF_MEANS MODIFIERS_OF_SCOPE, modifiers[-1]))
+    while (modifiers > name && strchr(SAMPLING_MODIFIERS SCOPE_MODIFIERS, modifiers[-1]))
         modifiers--;
     if (modifiers > name && (modifiers[-1] == ':' || modifiers[-1] == '/'))
         end = modifiers - (modifiers[-1] == ':');

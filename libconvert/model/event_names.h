@@ -3,5 +3,5 @@
 
 #include "base/text.h"
 
-/* Appends the name without all that: "cpu-clock" for "cpu-clock:ppp" or "cpu-clock/freq=99/". */
+/* Appends what is counted: "cpu-clock" for "cpu-clock:ppp" or "cpu-clock/freq=99/". */
 void event_name_add_counted(struct text *text, const char *name);

@@ -27,7 +27,7 @@ bool kernel_name_is_entry(const char *name)
 
 bool kernel_name_is_tracers(const char *name)
 {
-    /* A program is named by its tag, unlike bpf_prog_load. */
+    /* A BPF program's name has a tag in hex after the prefix, unlike bpf_prog_load. */
     bool is_program = starts_with(name, "bpf_prog_") &&
                       strspn(name + strlen("bpf_prog_"), "0123456789abcdef") >= 8;
     return is_program || strstr(name, "bpf_trace_") || starts_with(name, "bpf_get_stack") ||

@@ -3,8 +3,8 @@
 
 #include "base/common.h"
 
-/* Whether stacks enter the kernel there, so that it is the last of their kernel frames. */
+/* Whether the function is an entry point of the kernel, and so a stack's outermost kernel frame. */
 bool kernel_name_is_entry(const char *name);
 
-/* Whether this function of the kernel lies between a traced place and the taking of its stack. */
+/* Whether the function is part of the tracing machinery that recorded the stack. */
 bool kernel_name_is_tracers(const char *name);

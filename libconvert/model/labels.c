@@ -31,7 +31,7 @@ pconv_error *labels_replace(struct profile *profile, struct label label, uint32_
     return labels_add(profile, label, labels);
 }
 
-/* The latest label comes first, so `next` can hold its age. */
+/* Orders keys from last to first, and one key's labels by `next`, which holds their position. */
 static int compare_last_first(const void *left, const void *right, void *profile)
 {
     const struct label *a = left, *b = right;
@@ -56,15 +56,6 @@ pconv_error *labels_settle(struct profile *profile, uint32_t *labels)
     return NULL;
 }
 
-pconv_error *labels_add_text(struct profile *profile, const char *key, const char *text,
-                             uint32_t *labels)
-{
-    struct label label = {0};
-    TRY(pool_intern(&profile->strings, key, &label.key));
-    TRY(pool_intern(&profile->strings, text, &label.text));
-    return labels_add(profile, label, labels);
-}
-
 void label_add_value(const struct profile *profile, const struct label *label, struct text *text)
 {
     if (label->text == NO_ID)
@@ -73,7 +64,7 @@ void label_add_value(const struct profile *profile, const struct label *label, s
         text_add(text, profile_text(profile, label->text));
 }
 
-/* Each is a letter for its kind, its key and its value, the last two terminated. */
+/* A packed label is a letter for its kind, then its key and its value as terminated strings. */
 void packed_labels_add_text(struct text *packed, const char *key, const char *text, size_t length)
 {
     text_add_char(packed, 't');
@@ -95,12 +86,12 @@ pconv_error *labels_add_packed(struct profile *profile, const char *packed, size
 {
     for (const char *at = packed, *value; at < packed + size; at = value + strlen(value) + 1) {
         value = at + strlen(at) + 1;
-        if (*at == 't') {
-            TRY(labels_add_text(profile, at + 1, value, labels));
-            continue;
-        }
-        struct label label = {strtoll(value, NULL, 10), .text = NO_ID, .is_pointer = *at == 'p'};
+        struct label label = {.text = NO_ID, .is_pointer = *at == 'p'};
         TRY(pool_intern(&profile->strings, at + 1, &label.key));
+        if (*at == 't')
+            TRY(pool_intern(&profile->strings, value, &label.text));
+        else
+            label.number = strtoll(value, NULL, 10);
         TRY(labels_add(profile, label, labels));
     }
     return NULL;

@@ -1,6 +1,6 @@
 #include "model/paths.h"
 
-/* Takes the last part off what was added after `root`, unless that is no folder's name. */
+/* Applies a ".." to the text after `root`. False if that is empty, or itself ends in "..". */
 static bool leave_folder(struct text *text, size_t root)
 {
     if (text->size == root)

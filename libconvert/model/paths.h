@@ -1,4 +1,4 @@
-/* The paths of source files, as far as their text tells. Nothing here looks at a disk. */
+/* Operations on the text of source paths. Nothing here looks at the file system. */
 #pragma once
 
 #include "base/text.h"
@@ -11,7 +11,7 @@ const char *path_ending(const char *path, unsigned parts);
 /* Whether `ending` is the path, or some of its last parts. */
 bool path_has_ending(const char *path, const char *ending);
 
-/* Whether it is a file of C or C++ that is compiled by itself, and not included in others. */
+/* Whether it is a C or C++ source file that is compiled by itself, as opposed to a header. */
 bool path_is_c_unit(const char *path);
 bool path_is_c_header(const char *path);
 
@@ -19,7 +19,7 @@ bool path_is_c_header(const char *path);
 bool path_is_python(const char *path);
 /* Whether the file is known by its folder, as a package's __init__.py is. */
 bool path_is_named_by_folder(const char *path);
-/* The number of last parts that py-spy would show of a Python file: those below sys.path. */
+/* How many of a Python file's last parts lie below sys.path. py-spy shows the same parts. */
 unsigned path_count_python_parts(const char *path);
 
 /* The opening bracket of a name such as "parse (util.c)", or NULL if it has no such ending. */

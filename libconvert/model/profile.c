@@ -81,10 +81,9 @@ pconv_error *profile_add_location(struct profile *profile, const struct location
 pconv_error *profile_add_locations(struct profile *profile, struct location *locations,
                                    size_t count, uint32_t *ids)
 {
-    /* The index is larger than the processor's caches, and these loads can all wait at once. */
-    for (size_t i = 0; i < count; i++)
-        locations[i].module = module_of_mapping(profile, locations[i].mapping);
+    /* The index is larger than the processor's caches, so all slots are prefetched first. */
     for (size_t i = 0; i < count; i++) {
+        locations[i].module = module_of_mapping(profile, locations[i].mapping);
         ids[i] = table_hash(&profile->locations, &locations[i]);
         index_prefetch(&profile->locations.index, ids[i]);
     }
@@ -134,17 +133,11 @@ pconv_error *profile_add_frame(struct profile *profile, struct frame frame, uint
     return profile_add_frame_as(profile, frame, *id = (uint32_t)profile->frames.count);
 }
 
-pconv_error *profile_add_marker(struct profile *profile, const char *name, uint32_t *id)
+pconv_error *profile_rename_frame(struct profile *profile, struct frame *frame,
+                                  struct location location, uint32_t function)
 {
-    struct function function = {0};
-    struct line line = {.caller = NO_ID};
-    struct location location = {.kind = FRAME_MARKER, .mapping = NO_ID};
-    struct frame frame = {0};
-    TRY(pool_intern(&profile->strings, name, &function.name));
-    TRY(profile_add_function(profile, &function, &line.function));
-    TRY(profile_add_line(profile, &line, &location.line));
-    TRY(profile_add_location(profile, &location, &frame.location));
-    return profile_add_frame(profile, frame, id);
+    TRY(profile_add_line(profile, &(struct line){function, .caller = NO_ID}, &location.line));
+    return profile_add_location(profile, &location, &frame->location);
 }
 
 pconv_error *profile_add_thread(struct profile *profile, const struct thread *thread, uint32_t *id)
@@ -209,7 +202,7 @@ void event_merge_traits(struct event *merged, const struct event *event)
     merged->is_as_stated &= event->is_as_stated;
     if (merged->period != event->period)
         merged->period = 0;
-    /* pprof keeps the largest too. */
+    /* Of two stated periods the larger is kept, as in pprof. */
     struct stated_period *kept = &merged->stated_period, given = event->stated_period;
     if (!kept->type ||
         (kept->type == given.type && kept->unit == given.unit && kept->value < given.value))

@@ -29,12 +29,11 @@ enum frame_kind {
 };
 
 struct module {
-    uint32_t identity; /* its file's name if it has a build id, so that folders may differ; else its
-                          path */
+    uint32_t identity; /* the path, or only the file's name if there is a build id */
     uint32_t build_id; /* in hex */
     uint32_t kind;     /* enum frame_kind */
 
-    /* Of the first input that has it, or of the first that has symbols for it. */
+    /* The rest comes from the first input that has the module, or that has symbols for it. */
     uint32_t path;
     uint32_t anchor; /* the kernel symbol that offsets count from */
     enum symbol_kind source;
@@ -47,12 +46,12 @@ struct module {
     bool is_ambiguous;       /* some of the unnamed ones list the functions that they may be */
 };
 
-/* A stretch of a module that was mapped, by any number of processes. */
+/* A range of a module that was mapped, by any number of processes. */
 struct mapping {
     uint64_t offset;
     uint32_t module;
     uint64_t size;
-    uint64_t start; /* where the first of them had it */
+    uint64_t start; /* its address in the first of those processes */
 
     uint16_t elf_type; /* 0 unless the file was found */
     uint64_t segment_offset, segment_address;
@@ -69,10 +68,10 @@ struct function {
      * `file` says nothing about it. In a finished profile it is 0 where it is not known. */
     uint32_t home;
 
-    /* profile_identify_functions sets the rest. No other function has one of these two names. */
+    /* profile_identify_functions sets the rest. Both names are unique in the profile. */
     uint32_t label;       /* for outputs that show a name alone: "work (a.c)", "f (pkg/a.py)" */
     uint32_t unique_name; /* for those that have the file beside it: "work (a.c)", "f" */
-    uint32_t short_file;  /* the end of the home, if the label is told apart by that alone */
+    uint32_t short_file;  /* the file that the label shows, if the label needs no module */
 };
 
 struct line {
@@ -89,14 +88,14 @@ struct location {
     uint32_t line;    /* the innermost; NO_ID when unnamed */
     uint32_t written; /* the text that collapsed input had for it, where that is not its name */
     uint16_t kind;    /* enum frame_kind */
-    bool is_inlined;  /* its outermost function too, into the next frame's */
+    bool is_inlined;  /* even its outermost function is inlined, into the next frame */
     /* A caller that the recording skipped, recovered from the call instruction. Where in the
      * function it was is not known, so it lies at the function's start and has no line number. */
     bool is_inferred;
 
     uint32_t mapping; /* or NO_ID */
     uint64_t uses;    /* over all samples; set by profile_tally */
-    uint64_t weight;  /* of the shown samples that end here, without its sign; likewise */
+    uint64_t weight;  /* the absolute weight of the shown samples that end here; likewise */
 };
 
 struct frame {
@@ -116,7 +115,7 @@ typedef VEC(uint32_t) frame_list;
 struct stack {
     const uint32_t *frames; /* leaf first */
     uint32_t depth;
-    uint32_t first_sample; /* for adding samples; it counts only if that sample has this stack */
+    uint32_t first_sample; /* a shortcut, valid only if that sample exists and has this stack */
 };
 
 /* A set of labels is known by its first, and 0 is the empty set. Label n is labels.items[n - 1]. */
@@ -125,11 +124,11 @@ struct label {
     uint32_t key;
     uint32_t text;   /* NO_ID for a number */
     uint32_t unit;   /* of a number */
-    uint32_t next;   /* by key, or 0 */
+    uint32_t next;   /* the rest of the set, or 0 */
     bool is_pointer; /* the number is an address in the kernel */
 };
 
-/* Whose a sample is. */
+/* The thread that a sample was taken in, together with the sample's labels. */
 struct thread {
     int32_t pid, tid;
     uint32_t comm;
@@ -140,7 +139,7 @@ struct thread {
 #define LARGEST_SCALE 9
 #define MOST_EVENTS 4096
 
-/* As an input gave it, which may be of another type than any of its samples. */
+/* A sampling period as an input stated it. Its type may differ from that of every event. */
 struct stated_period {
     uint32_t type, unit;
     int64_t value;
@@ -152,20 +151,20 @@ struct event {
     int32_t run;   /* in a comparison, negative for the base; else 0 */
 
     bool is_cpu_time;
-    bool is_default;   /* its input says so */
-    bool lacks_counts; /* its input has one number for a stack, so `count` is of entries */
-    bool is_bare_type; /* a pprof has it as one sample type */
-    bool is_as_stated; /* all of its inputs state their period, so that and its name are kept */
+    bool is_default;   /* its input names it as the one to show */
+    bool lacks_counts; /* its input has only weights, so `count` counts the input's entries */
+    bool is_bare_type; /* in a pprof it is one sample type, with no count beside it */
+    bool is_as_stated; /* all inputs state its period, so a pprof keeps that and its name */
     unsigned scale;    /* its weights are multiplied by ten to this power */
     int64_t period;    /* between samples, where that is fixed; else 0 */
     struct stated_period stated_period;
     int64_t count, weight;                /* of its samples */
-    uint64_t count_extent, weight_extent; /* bound the size of any sum of those */
+    uint64_t count_extent, weight_extent; /* sums of absolute values, to detect overflow */
 
     /* profile_add_event sets these. */
     uint32_t counted;  /* its name without the modifiers that do not change what is counted */
-    size_t last_input; /* that had it */
-    bool has_twin;     /* one input counts the same under another name too, so the two stay apart */
+    size_t last_input; /* the last input that had it */
+    bool has_twin;     /* one input has another event with this `counted`, so neither is merged */
 };
 
 /* All occurrences of one stack in one thread for one event. */
@@ -198,7 +197,7 @@ struct profile {
     TABLE(struct line, column) lines;
     TABLE(struct location, is_inferred) locations;
     VEC(struct frame) frames;
-    TABLE(struct known_frame, is_return) known_frames; /* those that arrived with their names */
+    TABLE(struct known_frame, is_return) known_frames; /* an index of the frames that came named */
     TABLE(struct stack, frames) stacks; /* samples.c finds them by what `frames` points to */
     struct arena stack_frames;
     TABLE(struct label, is_pointer) labels;
@@ -206,17 +205,17 @@ struct profile {
     TABLE(struct event, run) events;
     TABLE(struct sample, event) samples;
 
-    size_t inputs; /* that were begun */
+    size_t inputs; /* how many inputs have been started */
     bool keeps_timeline;
     VEC(struct moment) timeline;
 
     int64_t start_time;   /* nanoseconds since 1970, or 0 */
     int64_t duration;     /* nanoseconds */
     uint64_t start_clock; /* the start on the samples' clock, or NO_TIME; of the last input */
-    size_t time_spans;    /* how many inputs gave theirs */
+    size_t time_spans;    /* how many inputs gave a start or a duration */
     TABLE(struct note, text) notes;
 
-    uint64_t frames_dropped; /* for following the zero that ends a stack */
+    uint64_t frames_dropped; /* addresses that came after the zero that ends a stack */
     uint64_t samples_read, samples_lost, samples_truncated;
 };
 
@@ -233,25 +232,24 @@ MUST_CHECK pconv_error *profile_add_location(struct profile *, const struct loca
 /* The same for many, which is faster. */
 MUST_CHECK pconv_error *profile_add_locations(struct profile *, struct location *, size_t count,
                                               uint32_t *ids);
-/* Equal frames get one number. Addresses are kept only with a timeline, since no other output shows
- * them. */
+/* Equal frames get one number. The address is kept only if the profile keeps a timeline. */
 MUST_CHECK pconv_error *profile_add_frame(struct profile *, struct frame, uint32_t *id);
 /* The same in two steps, for a caller that chooses the number. The first may give NO_ID. */
 uint32_t profile_find_frame(const struct profile *, struct frame);
 MUST_CHECK pconv_error *profile_add_frame_as(struct profile *, struct frame, uint32_t id);
-/* A frame that is equal to no other. Any gap before its number has to be filled in the same way. */
+/* Stores a frame without interning it. The caller must also set any numbers that it skips. */
 MUST_CHECK pconv_error *profile_set_frame(struct profile *, uint32_t id, struct frame);
-/* A frame that stands for no code. */
-MUST_CHECK pconv_error *profile_add_marker(struct profile *, const char *name, uint32_t *id);
+/* Moves a frame to a copy of `location` that has only this function, without a line number. */
+MUST_CHECK pconv_error *profile_rename_frame(struct profile *, struct frame *, struct location,
+                                             uint32_t function);
 MUST_CHECK pconv_error *profile_add_thread(struct profile *, const struct thread *, uint32_t *id);
 MUST_CHECK pconv_error *profile_check_event_count(size_t count);
 MUST_CHECK pconv_error *profile_add_event(struct profile *, const struct event *, uint32_t *id);
 
-/* Leaves `merged` with what is true of the samples of both events. */
+/* Updates `merged` so that its traits hold for the samples of both events. */
 void event_merge_traits(struct event *merged, const struct event *event);
 
-/* Merged inputs start with the earliest and last as long as all together, as in pprof. The start
- * may be 0. */
+/* As in pprof, the earliest start is kept and the durations add up. A start of 0 is unknown. */
 void profile_add_time_span(struct profile *profile, int64_t start, uint64_t start_clock,
                            uint64_t duration);
 
@@ -270,9 +268,7 @@ static inline const struct location *profile_location_of(const struct profile *p
 static inline const struct module *profile_module_of(const struct profile *profile,
                                                      const struct location *location)
 {
-    if (location->mapping == NO_ID)
-        return NULL;
-    return &profile->modules.items[profile->mappings.items[location->mapping].module];
+    return location->module == NO_ID ? NULL : &profile->modules.items[location->module];
 }
 
 /* The innermost line; NULL for an unnamed location. */
@@ -287,6 +283,21 @@ static inline const struct line *profile_next_line(const struct profile *profile
                                                    const struct line *line)
 {
     return line->caller == NO_ID ? NULL : &profile->lines.items[line->caller];
+}
+
+/* The line of the function that holds the code; NULL for an unnamed location. */
+static inline const struct line *profile_outer_line(const struct profile *profile,
+                                                    const struct location *location)
+{
+    const struct line *line = profile_first_line(profile, location);
+    while (line && line->caller != NO_ID)
+        line = profile_next_line(profile, line);
+    return line;
+}
+
+static inline const char *profile_line_name(const struct profile *profile, const struct line *line)
+{
+    return profile_text(profile, profile->functions.items[line->function].name);
 }
 
 /* The file and the line to show with a frame: its own with `by_line`, and else its function's. */
@@ -317,8 +328,7 @@ static inline int64_t power_of_ten(unsigned exponent)
     return power;
 }
 
-/* How many samples a count and a weight stand for. Where the input counts nothing else, the weight
- * does. */
+/* The number of samples. For an input with only weights, in the unit "count", it is the weight. */
 static inline int64_t event_samples(const struct profile *profile, const struct event *event,
                                     int64_t count, int64_t weight)
 {
@@ -327,15 +337,14 @@ static inline int64_t event_samples(const struct profile *profile, const struct 
     return weighs_samples ? weight / power_of_ten(event->scale) : count;
 }
 
-/* Whether it lists the functions that a frame may be, as "[ambiguous: a | b]" does. */
+/* Whether the name lists the functions that a frame may be, as "[ambiguous: a | b]" does. */
 static inline bool name_is_ambiguous(const char *function)
 {
     return starts_with(function, "[ambiguous");
 }
 
 const char *frame_kind_name(enum frame_kind kind);
-/* For formats that keep no kinds: what one of pconv's own names in brackets is; else FRAME_NATIVE.
- */
+/* The kind of a name that pconv makes up, such as "[truncated]"; else FRAME_NATIVE. */
 enum frame_kind frame_kind_of_name(const char *function);
 /* FRAME_NATIVE for a name that is unknown. */
 enum frame_kind frame_kind_named(const char *name);

@@ -73,9 +73,8 @@ const char *unit_named(const char *word)
             starts_with(word, spellings[i][0]) ? word + strlen(spellings[i][0]) : NULL;
         word = ending && (!*ending || same_text(ending, "s")) ? spellings[i][1] : word;
     }
-    const struct scale *scale =
-        find_scale(times, word) ? find_scale(times, word) : find_scale(sizes, word);
-    if (scale)
+    const struct scale *scale;
+    if ((scale = find_scale(times, word)) || (scale = find_scale(sizes, word)))
         return scale->unit;
     return same_text(word, "samples") || same_text(word, "none") || !*word ? "count" : word;
 }

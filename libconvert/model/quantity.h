@@ -15,10 +15,10 @@ const char *unit_named(const char *word);
 double unit_nanoseconds(const char *unit);
 /* 0 for a unit that is not of memory. */
 double unit_bytes(const char *unit);
-/* What an event is called whose input gives only its unit. */
+/* The name for an event whose input gives only its unit, such as "time" or "space". */
 const char *unit_event_name(const char *unit);
 
-/* 0 when the whole is. */
+/* 0 if the whole is 0. */
 static inline double percent_of(double part, double whole)
 {
     return whole ? 100 * part / whole : 0;

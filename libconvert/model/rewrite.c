@@ -78,7 +78,7 @@ pconv_error *profile_rewrite(struct profile *profile, const struct rewrite *rewr
 
 typedef VEC(struct line) line_list;
 
-/* Sets *shown to NO_ID if nothing is left of the location. */
+/* Replaces the location *shown by one without the hidden lines, or by NO_ID if none is left. */
 static pconv_error *hide_in_location(struct profile *profile, hides_fn *hides, const void *context,
                                      line_list *kept, uint32_t *shown)
 {
@@ -89,7 +89,8 @@ static pconv_error *hide_in_location(struct profile *profile, hides_fn *hides, c
          line = profile_next_line(profile, line)) {
         bool is_hidden = hides(context, &location, line);
         hid_any |= is_hidden;
-        TRY(is_hidden ? NULL : vec_push(kept, *line));
+        if (!is_hidden)
+            TRY(vec_push(kept, *line));
     }
     if (hid_any && !kept->count)
         *shown = NO_ID;

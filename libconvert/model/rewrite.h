@@ -1,5 +1,4 @@
-/* Changing the stacks of a finished profile, and dropping samples. Those that become equal merge.
- */
+/* Edits the stacks and samples of a finished profile, and merges those that become equal. */
 #pragma once
 
 #include "model/profile.h"
@@ -26,16 +25,15 @@ typedef bool hides_fn(const void *context, const struct location *location,
                       const struct line *line);
 
 /*
- * Moves each frame to a location without the hidden lines. A frame of which nothing is left keeps
- * its location, and is marked in *is_hidden, an array by frame that the caller frees.
+ * Removes the hidden lines from each frame's location. A frame that would lose all of its lines is
+ * left as it is, and is marked in *is_hidden, an array by frame that the caller frees.
  */
 MUST_CHECK pconv_error *profile_hide_lines(struct profile *profile, hides_fn *hides,
                                            const void *context, bool **is_hidden);
 
-/* Makes one of the frames that share a location, so that the stacks of several inputs merge. */
+/* Merges the frames that share a location, so that equal stacks of several inputs merge too. */
 MUST_CHECK pconv_error *profile_merge_frames(struct profile *profile);
 
-/* Puts `replacements[frame]` in the place of each frame, and merges the stacks that become equal.
- */
+/* Replaces each frame in the stacks by `replacements[frame]`. */
 MUST_CHECK pconv_error *profile_replace_frames(struct profile *profile,
                                                const uint32_t *replacements);

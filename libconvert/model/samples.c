@@ -1,16 +1,11 @@
 #include "model/samples.h"
 
 /*
- * The tables are far larger than the processor's caches, and each look-up is a chain of dependent
- * loads. So samples go through in groups, a link of the chain at a time, prefetching the next.
+ * The tables are far larger than the processor's caches, and a look-up is a chain of dependent
+ * loads: index slot, stack, frames, sample. So samples are added in groups, and each load is
+ * prefetched for the whole group before any sample needs it.
  */
 #define GROUP 32
-
-static uint32_t first_candidate(const struct index *index, uint32_t hash)
-{
-    struct index_probe probe = index_probe(index, hash);
-    return index_next(&probe);
-}
 
 static void prefetch_stacks(const struct profile *profile, const struct new_sample *samples,
                             size_t count)
@@ -19,7 +14,8 @@ static void prefetch_stacks(const struct profile *profile, const struct new_samp
     for (size_t i = 0; i < count; i++)
         index_prefetch(&profile->stacks.index, samples[i].stack_hash);
     for (size_t i = 0; i < count; i++) {
-        candidates[i] = first_candidate(&profile->stacks.index, samples[i].stack_hash);
+        struct index_probe probe = index_probe(&profile->stacks.index, samples[i].stack_hash);
+        candidates[i] = index_next(&probe);
         if (candidates[i] != NO_ID)
             __builtin_prefetch(&profile->stacks.items[candidates[i]]);
     }
@@ -100,7 +96,7 @@ pconv_error *profile_add_stack(struct profile *profile, const uint32_t *frames, 
                         id);
 }
 
-/* Most stacks have one sample. So a stack knows its first, and only the others are in the index. */
+/* Most stacks have one sample, so a stack points to its first, and only the others are hashed. */
 static inline pconv_error *intern_sample(struct profile *profile, const struct sample *key,
                                          uint32_t *id)
 {

@@ -3,7 +3,7 @@
 
 #include "model/profile.h"
 
-/* Room before the leaf of each new stack, so that a skipped caller is put back without a copy. */
+/* Spare slots before each stack's leaf, so that a repair can insert a frame without a copy. */
 #define STACK_HEADROOM 1
 
 struct new_sample {
@@ -16,7 +16,7 @@ struct new_sample {
     int64_t count, weight;
     unsigned scale; /* the weight is multiplied by ten to this power */
 
-    uint32_t stack; /* is set when it is added */
+    uint32_t stack; /* an output, unless `frames` is NULL */
 };
 
 static inline uint32_t hash_stack(const uint32_t *frames, size_t depth)
@@ -31,7 +31,7 @@ MUST_CHECK pconv_error *profile_add_samples(struct profile *profile, struct new_
 /* Gives an event's weights more decimals. */
 MUST_CHECK pconv_error *profile_rescale(struct profile *profile, uint32_t event, unsigned scale);
 
-/* The same a step at a time, for samples that are summed already. These add no moments. */
+/* These two add a stack, and a sample that is already summed. Neither adds to the timeline. */
 MUST_CHECK pconv_error *profile_add_stack(struct profile *profile, const uint32_t *frames,
                                           uint32_t depth, uint32_t *id);
 MUST_CHECK pconv_error *profile_add_total(struct profile *profile, const struct sample *total,

@@ -8,5 +8,5 @@
 
 MUST_CHECK pconv_error *stack_check_depth(uint64_t depth);
 
-/* Once every frame has its name. */
+/* Call this once every frame has its name. */
 MUST_CHECK pconv_error *profile_check_stacks(const struct profile *profile);

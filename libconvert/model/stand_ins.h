@@ -4,9 +4,9 @@
  *
  *   - The kernel's own code is put where x86-64 links it, counting from the recorded anchor symbol.
  *   - A module keeps its offsets, from a start of its own.
- *   - Where the input has bare addresses and no anchor, the slide is not known. But it is a
- *     multiple of 2 MiB, so the kernel's code is moved as a whole, by such a multiple, to the
- *     floating area. symbols/kernel/floating.h finds its place again.
+ *   - Where the input has bare addresses and no anchor, the kernel's random offset (its slide) is
+ *     not known, but it is a multiple of 2 MiB. The kernel's code is then moved as a whole, by such
+ * a multiple, to FLOATING_KERNEL. symbols/kernel/floating.h can work out the slide later.
  *   - Any other address, such as a BPF program's or a pointer in a label, keeps only its place in
  *     its page, and the pages are numbered in their order.
  *
@@ -34,8 +34,7 @@ static inline bool address_is_floating(uint64_t address)
     return address - FLOATING_KERNEL < FLOATING_SIZE;
 }
 
-/* For a number that may be anything. The highest ones are error codes, masks and the vsyscall page.
- */
+/* For a number of unknown meaning. The top 16 MiB are error codes, masks and the vsyscall page. */
 static inline bool looks_like_kernel_address(uint64_t number)
 {
     return number >= UINT64_C(0xff00000000000000) && number < UINT64_C(0xffffffffff000000);

@@ -11,12 +11,6 @@ static pconv_error *pooled(struct file_table *table, const char *text, size_t le
     return NULL;
 }
 
-static pconv_error *pooled_path(struct file_table *table, const char *path, const char **copy)
-{
-    return pooled(table, path, strlen(path) - (ends_with(path, DELETED) ? strlen(DELETED) : 0),
-                  copy);
-}
-
 static bool is_anonymous(const char *path)
 {
     static const char *const prefixes[] = {
@@ -52,7 +46,7 @@ static enum code_kind classify(const struct map_record *record)
     return path[0] == '/' && !starts_with(path, "//") ? CODE_ELF : CODE_OPAQUE;
 }
 
-/* The kernel's "offset" is the address of the symbol whose name ends the path. */
+/* perf appends an anchor symbol to the kernel's path, and gives its address as the offset. */
 static void describe_kernel(const struct map_record *record, struct mapped_file *file,
                             struct region *region)
 {
@@ -109,7 +103,8 @@ pconv_error *file_table_add(struct file_table *table, const struct map_record *r
         .pid = record->pid,
     };
     describe(record, &file, region);
-    TRY(pooled_path(table, file.path, &file.path));
+    size_t length = strlen(file.path) - (ends_with(file.path, DELETED) ? strlen(DELETED) : 0);
+    TRY(pooled(table, file.path, length, &file.path));
     TRY(pooled(table, file.symbol, strlen(file.symbol), &file.symbol));
     TRY(table_intern(&table->files, &file, &region->file));
 
@@ -142,21 +137,6 @@ pconv_error *file_table_list_build_id(struct file_table *table, const char *path
     return NULL;
 }
 
-/* The file that was mapped last under a path on a device. */
-struct newest {
-    const char *path;
-    uint64_t device;
-
-    const struct mapped_file *file;
-};
-
-typedef TABLE(struct newest, device) newest_table;
-
-static void newest_deinit(newest_table *table)
-{
-    table_deinit(table);
-}
-
 static bool is_same_inode(const struct mapped_file *a, const struct mapped_file *b)
 {
     return a->inode == b->inode &&
@@ -178,13 +158,12 @@ static const char *listed_path(const struct file_table *table, const struct mapp
  */
 pconv_error *file_table_seal(struct file_table *table)
 {
-    SCOPED(newest_deinit) newest_table newest = {0};
     VEC_EACH (file, &table->files) {
-        struct newest entry = {file->path, file->device, file};
+        struct newest_file entry = {file->path, file->device, file};
         uint32_t at;
-        TRY(table_intern(&newest, &entry, &at));
-        if (file->first_mapped >= newest.items[at].file->first_mapped)
-            newest.items[at].file = file;
+        TRY(table_intern(&table->newest, &entry, &at));
+        if (file->first_mapped >= table->newest.items[at].file->first_mapped)
+            table->newest.items[at].file = file;
     }
     VEC_EACH (file, &table->files) {
         const char *path = listed_path(table, file);
@@ -192,9 +171,9 @@ pconv_error *file_table_seal(struct file_table *table)
         if (file->build_id.size || file->deleted || listed == NO_ID ||
             table->listed_ids.items[listed].ambiguous)
             continue;
-        struct newest key = {file->path, file->device, NULL};
-        uint32_t at = table_find(&newest, &key);
-        file->id_is_listed = at != NO_ID && is_same_inode(file, newest.items[at].file);
+        struct newest_file key = {file->path, file->device};
+        uint32_t at = table_find(&table->newest, &key);
+        file->id_is_listed = at != NO_ID && is_same_inode(file, table->newest.items[at].file);
         if (file->id_is_listed)
             file->build_id = table->listed_ids.items[listed].id;
     }
@@ -214,4 +193,5 @@ void file_table_deinit(struct file_table *table)
     pool_deinit(&table->strings);
     table_deinit(&table->files);
     table_deinit(&table->listed_ids);
+    table_deinit(&table->newest);
 }

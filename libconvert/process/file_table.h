@@ -15,16 +15,21 @@ struct map_record {
     const char *symbol; /* set only for a function that the recording names itself */
     uint64_t device, inode, generation;
     struct build_id build_id;
-    int64_t saved; /* the wall-clock time of the file that lists it, if it is from one */
+    int64_t saved; /* if it comes from a saved maps file, that file's wall-clock time */
 };
 
-/* A stretch of addresses, and what lay there. */
+/* A range of addresses, and the part of a file that was mapped there. */
 struct region {
     uint64_t start, end;
     uint64_t offset; /* into the file, at `start` */
     uint32_t file;
-    uint32_t space; /* the one that mapped it, once the history is sealed */
+    uint32_t space; /* the address space that mapped it; set when the history is sealed */
 };
+
+static inline uint64_t region_offset_of(const struct region *region, uint64_t address)
+{
+    return address - region->start + region->offset;
+}
 
 struct listed_build_id {
     const char *path; /* pooled */
@@ -33,22 +38,31 @@ struct listed_build_id {
     bool ambiguous; /* the path is listed with different ids */
 };
 
+/* The file that was mapped last under a path on a device. */
+struct newest_file {
+    const char *path;
+    uint64_t device;
+
+    const struct mapped_file *file;
+};
+
 struct file_table {
     struct string_pool strings;
     TABLE(struct mapped_file, low_address_space) files;
     TABLE(struct listed_build_id, path) listed_ids;
+    TABLE(struct newest_file, device) newest; /* only for sealing */
 };
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define MEMFD_PREFIX "/memfd:"
-/* Of a file that is known by its build id alone. */
+/* The path given to a file that is known only by its build id. */
 #define UNKNOWN_PATH "/[unknown]"
 
-/* Tells what kind of code a mapping holds, and interns its file. */
+/* Classifies the mapping's file, interns it, and fills in the region. */
 MUST_CHECK pconv_error *file_table_add(struct file_table *table, const struct map_record *record,
                                        struct region *region);
 
-/* A build id that the recording lists by path, apart from the mappings. */
+/* Adds a build id from the recording's list of paths and ids, as opposed to a mapping's own. */
 MUST_CHECK pconv_error *file_table_list_build_id(struct file_table *table, const char *path,
                                                  bool in_kernel, const struct build_id *id);
 

@@ -1,9 +1,15 @@
+/*
+ * Reports are only queued. history_seal sorts them by time and replays them. Each fork or exec
+ * begins a new space, and each mapping is added to the current space of its process. A fork copies
+ * nothing: the child's space points to the parent's, and a look-up that misses in the child
+ * continues in the parent at the time of the fork.
+ */
 #include "process/history.h"
 
 #include "base/sort.h"
 #include "process/moved_code.h"
 
-/* A look-up may visit each. Build tools and shells exec, which starts a line anew. */
+/* Bounds the cost of a look-up. Real chains of forks are short, because an exec ends a chain. */
 #define MOST_ANCESTORS 1000
 
 enum change_kind {
@@ -79,6 +85,12 @@ static pconv_error *begin_space(struct history *history, struct space space)
     return vec_push(&history->spaces, space);
 }
 
+static bool maps_kind(const struct history *history, const struct region *region,
+                      enum code_kind kind)
+{
+    return region->file != NO_ID && history_file(history, region->file)->kind == kind;
+}
+
 static pconv_error *replay_map(struct history *history, const struct change *change)
 {
     uint32_t id = change->kind == CHANGE_MAP_KERNEL
@@ -92,8 +104,7 @@ static pconv_error *replay_map(struct history *history, const struct change *cha
     struct region *region = &history->regions.items[change->value];
     region->space = id;
     /* The vDSO is the last thing that execve maps. */
-    if (!space->loaded_at && region->file != NO_ID &&
-        history->files.files.items[region->file].kind == CODE_VDSO)
+    if (!space->loaded_at && maps_kind(history, region, CODE_VDSO))
         space->loaded_at = change->time;
     return range_history_add(&space->regions, (struct timed_range){region->start, region->end,
                                                                    change->time, change->value});
@@ -151,7 +162,7 @@ static pconv_error *replay(struct history *history, const struct change *change)
     return id_timeline_set(&history->comm_of_tid, change->task.tid, change->time, change->value);
 }
 
-/* Without a mapping of its own, the kernel is taken to lie under all its other mappings. */
+/* If the kernel has no mapping, it gets one of all addresses, which any other mapping overrides. */
 static pconv_error *assume_kernel(struct history *history)
 {
     struct map_record record = {.pid = -1, .in_kernel = true, .path = KERNEL_PATH};
@@ -164,11 +175,8 @@ pconv_error *history_seal(struct history *history)
     TRY(vec_push(&history->spaces, empty_space(-1, 0)));
     bool maps_kernel = false;
     VEC_EACH (change, &history->changes)
-        if (change->kind == CHANGE_MAP_KERNEL &&
-            history->regions.items[change->value].file != NO_ID)
-            maps_kernel |=
-                history->files.files.items[history->regions.items[change->value].file].kind ==
-                CODE_KERNEL;
+        if (change->kind == CHANGE_MAP_KERNEL)
+            maps_kernel |= maps_kind(history, &history->regions.items[change->value], CODE_KERNEL);
     if (!maps_kernel)
         TRY(assume_kernel(history));
     TRY(file_table_seal(&history->files));
@@ -177,7 +185,6 @@ pconv_error *history_seal(struct history *history)
         TRY(replay(history, change));
     free(history->changes.items);
     memset(&history->changes, 0, sizeof history->changes);
-    moved_code_sort_memfds(history);
     moved_code_restore(history);
     VEC_EACH (space, &history->spaces)
         TRY(range_history_seal(&space->regions));

@@ -9,16 +9,16 @@
 #include "process/file_table.h"
 #include "process/id_timeline.h"
 
-/* The addresses of the kernel, or of a process from a fork or an exec on. */
+/* An address space: the kernel's, or a process's from one fork or exec until its next exec. */
 struct space {
-    struct range_history regions; /* its own; their values index history.regions */
+    struct range_history regions; /* without inherited ones; values index history.regions */
     int32_t pid;
     uint64_t began;
-    uint32_t parent; /* what a fork inherited, as it stood at inherited_at; or NO_ID */
+    uint32_t parent; /* the space that a fork copied, as it was at inherited_at; or NO_ID */
     uint64_t inherited_at;
-    uint32_t ancestors; /* that a look-up may go through */
-    uint32_t successor; /* the one that its own exec made, or NO_ID */
-    uint32_t replaced;  /* the space that an exec discarded, or NO_ID */
+    uint32_t ancestors; /* how many parents a look-up may have to search */
+    uint32_t successor; /* the space that an exec replaced this one by, or NO_ID */
+    uint32_t replaced;  /* the space that this one replaced in an exec, or NO_ID */
     uint64_t loaded_at; /* when that exec had mapped the new program; 0 if unknown */
 };
 
@@ -43,10 +43,9 @@ struct task_ids {
 
 MUST_CHECK pconv_error *history_map(struct history *history, const struct map_record *record);
 
-/* A process that the input knows by its pid alone. Without mappings of its own, it has ANY_PID's.
- */
+/* Adds a process of which only the pid is known. If it maps nothing, it uses ANY_PID's mappings. */
 MUST_CHECK pconv_error *history_add_process(struct history *history, int32_t pid);
-/* Kernel code that is gone, such as an unloaded BPF program. */
+/* Records that kernel code is gone, such as an unloaded BPF program. */
 MUST_CHECK pconv_error *history_unmap_kernel(struct history *history, uint64_t time, uint64_t start,
                                              uint64_t size);
 
@@ -62,19 +61,24 @@ MUST_CHECK pconv_error *history_seal(struct history *history);
 
 void history_deinit(struct history *history);
 
+static inline struct mapped_file *history_file(const struct history *history, uint32_t file)
+{
+    return &history->files.files.items[file];
+}
+
 /* The region at the address in a space, or NO_ID. The space may be NO_ID. */
 uint32_t history_find_region(const struct history *history, uint32_t space, uint64_t address,
                              uint64_t time, struct validity *validity);
 
 /*
- * The space that holds the user frames below kernel frames, of which `address` is the first.
- * Inside execve that is still the old one, though the new one has been reported.
+ * The space for the user frames of a sample in the kernel. `address` is the first of them. During
+ * execve they still belong to the old space, although the new one has already been reported.
  */
 uint32_t history_calling_space(const struct history *history, uint32_t space, uint64_t address,
                                uint64_t time);
 
 /*
- * The region that the space, or the one after it, has at the address in the end. Records that
- * have no times come a processor at a time, so a sample may well precede its mapping.
+ * The region that is at the address in the end, in this space or in one that follows it by exec.
+ * Records without times are grouped by CPU, so a sample may come before its mapping.
  */
 uint32_t history_find_later_region(const struct history *history, uint32_t space, uint64_t address);

@@ -13,7 +13,7 @@ struct timeline_id {
 
 struct timeline_change {
     uint64_t since;
-    uint32_t owner; /* in ids */
+    uint32_t owner; /* an index into `ids` */
     uint32_t value;
 };
 

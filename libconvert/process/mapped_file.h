@@ -39,11 +39,12 @@ struct mapped_file {
     int32_t pid;         /* the process that made that mapping */
     bool deleted;
     bool id_is_listed; /* read from the path when the recording ended, and not from the mapping */
-    bool is_in_pieces; /* so its largest mapping may be only part of a segment */
+    bool is_in_pieces; /* it is mapped at several offsets, so none may be a whole segment */
 
     /*
-     * Where calls returned to, by offset. They are given only where no build id decides, and after
-     * the last sample. While they are awaited, a file is accepted only for the time being.
+     * The return addresses in this file, as offsets. They serve to check a file that has no build
+     * id to go by, and are filled in after the last sample. Until then `awaits_returns` is set, and
+     * a file that is found for it is accepted only provisionally.
      */
     bool awaits_returns;
     const struct return_site *returns;

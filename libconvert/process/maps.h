@@ -15,6 +15,6 @@ struct file_of_pid file_of_pid_parse(const char *value);
 /* The record's path points into the line. */
 bool maps_parse_line(char *line, struct map_record *record, bool *is_code);
 
-/* Reports the file's executable mappings, as having been there from the start. */
+/* Adds the file's executable mappings to the history, as present from the start. */
 MUST_CHECK pconv_error *maps_load(struct history *history, struct file_of_pid maps,
                                   struct feedback *feedback);

@@ -10,10 +10,10 @@ static struct region *region_at(const struct history *history, const struct spac
 
 static struct mapped_file *file_of(const struct history *history, const struct region *region)
 {
-    return &history->files.files.items[region->file];
+    return history_file(history, region->file);
 }
 
-/* An exec maps the program first, and a list of mappings has it at the lowest address. */
+/* The program is the first region: exec maps it first, and a maps file lists it first. */
 static const struct region *program_of(const struct history *history, const struct space *space)
 {
     while (space->parent != NO_ID)
@@ -26,14 +26,14 @@ static bool is_memfd(const struct mapped_file *file)
     return starts_with(file->path, MEMFD_PREFIX);
 }
 
-void moved_code_sort_memfds(struct history *history)
+static void classify_memfds(struct history *history)
 {
     VEC_EACH (file, &history->files.files)
         if (file->kind == CODE_ELF && is_memfd(file) && !file->build_id.size)
             file->kind = CODE_ANONYMOUS;
     for (size_t id = KERNEL_SPACE + 1; id < history->spaces.count; id++) {
         const struct region *program = program_of(history, &history->spaces.items[id]);
-        /* Only the kernel's own account is sure to include the program. */
+        /* Only mappings from the kernel, which have an inode, surely start with the program. */
         if (program && is_memfd(file_of(history, program)) && file_of(history, program)->inode)
             file_of(history, program)->kind = CODE_ELF;
     }
@@ -49,23 +49,16 @@ static bool may_hold_copy(const struct mapped_file *file)
            (file->kind == CODE_ELF && strstr(file_name_of(file->path), "hugetlbfs"));
 }
 
-/*
- * No record says when a library is unloaded, and a JIT may then be given its addresses. A program
- * is never unloaded, and a library is only believed to be there if whole huge pages replace it.
- */
-static bool replaces_part(const struct region *copy, const struct region *text, bool is_program)
+static bool overlaps(const struct region *a, const struct region *b)
 {
-    if (is_program)
-        return copy->start < text->end && text->start < copy->end;
-    return text->start <= copy->start && copy->end <= text->end &&
-           (copy->start | copy->end) % HUGE_PAGE == 0;
+    return a->start < b->end && b->start < a->end;
 }
 
 /*
- * A process that has moved its text already shows the rest of it right beside the copy. A file's
- * data follows its text, so nothing else can lie there.
+ * If the text was moved before the recording began, the rest of it is mapped right beside the copy.
+ * The file's data follows its text, so no other code can lie there.
  */
-static bool continues(const struct region *copy, const struct region *text)
+static bool adjoins(const struct region *copy, const struct region *text)
 {
     return copy->start == text->end ||
            (copy->end == text->start && copy->end - copy->start <= text->offset);
@@ -78,7 +71,7 @@ static void give_back(struct history *history, struct region *copy, const struct
         copy->start = text->start - text->offset;
     copy->offset = text->offset + (copy->start - text->start);
     copy->file = text->file;
-    file_of(history, text)->is_in_pieces |= continues(copy, text);
+    file_of(history, text)->is_in_pieces |= adjoins(copy, text);
 }
 
 static bool is_text(const struct history *history, const struct region *region)
@@ -92,32 +85,36 @@ static const struct region *find_text(const struct history *history, const struc
 {
     const struct region *copy = region_at(history, space, position);
     const struct timed_range *ranges = space->regions.ranges.items;
-    /* Mappings without a time are a list of one moment, in the order of their addresses. */
+    /* Mappings without a time come from a snapshot, and are sorted by address. */
     if (!ranges[position].since) {
         for (size_t next = position ? position - 1 : 1;
              next <= position + 1 && next < space->regions.ranges.count; next += 2) {
             const struct region *beside = region_at(history, space, next);
-            if (!ranges[next].since && is_text(history, beside) && continues(copy, beside))
+            if (!ranges[next].since && is_text(history, beside) && adjoins(copy, beside))
                 return beside;
         }
         return NULL;
     }
     const struct region *program = program_of(history, space);
-    if (is_text(history, program) && replaces_part(copy, program, true))
+    if (is_text(history, program) && overlaps(copy, program))
         return program;
+    /* No record says when a library is unloaded, and a JIT may then get its addresses. So unlike
+     * the program, a library counts as copied only if whole huge pages lie inside its text. */
     if ((copy->start | copy->end) % HUGE_PAGE)
         return NULL;
     /* Libraries are loaded first, so the search can stop early in a process that has a JIT. */
     const size_t most_libraries = 1024;
     const struct region *under = NULL;
     for (size_t i = 0; i < MIN(position, most_libraries); i++)
-        if (replaces_part(copy, region_at(history, space, i), true))
+        if (overlaps(copy, region_at(history, space, i)))
             under = region_at(history, space, i);
-    return is_text(history, under) && replaces_part(copy, under, false) ? under : NULL;
+    bool is_inside = under && under->start <= copy->start && copy->end <= under->end;
+    return is_inside && is_text(history, under) ? under : NULL;
 }
 
 void moved_code_restore(struct history *history)
 {
+    classify_memfds(history);
     for (size_t id = KERNEL_SPACE + 1; id < history->spaces.count; id++) {
         struct space *space = &history->spaces.items[id];
         for (size_t position = 0; position < space->regions.ranges.count; position++) {

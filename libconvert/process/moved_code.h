@@ -1,15 +1,11 @@
-/* Code that belongs to an ELF file, though the kernel reports memory without a file in its place.
- */
+/* Finds code that belongs to an ELF file, although the kernel reports anonymous memory for it. */
 #pragma once
 
 #include "process/history.h"
 
-/* Decides which memfds hold programs, and not a JIT's code. Call it once the spaces are complete.
- */
-void moved_code_sort_memfds(struct history *history);
-
 /*
- * Servers copy their text onto anonymous or huge pages at the same addresses. This gives such
- * regions back to the file. Call it before the spaces are sealed.
+ * Some servers copy their text onto anonymous or huge pages at the same addresses. This assigns
+ * such regions to the file again, and decides which memfds hold a program rather than a JIT's code.
+ * Call it when the spaces are complete, and before they are sealed.
  */
 void moved_code_restore(struct history *history);

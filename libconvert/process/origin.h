@@ -35,13 +35,13 @@ struct origin {
 
     bool has_times;           /* if not, a record's position stands in for its time */
     bool is_live;             /* it comes from this machine as it runs now */
-    uint64_t kernel_roots[8]; /* where some of its stacks entered the kernel; 0 past the last */
+    uint64_t kernel_roots[8]; /* return addresses at the root of kernel stacks; 0 ends the list */
     bool lacks_kernel_map;    /* so kallsyms also has to say where modules and BPF programs are */
     enum recording_clock clock;
     struct tsc_scale tsc;
     uid_t owner; /* of the input's file */
     bool has_wall_clock;
-    int64_t wall_minus_clock;                /* nanoseconds from the recording's clock to 1970's */
+    int64_t wall_minus_clock;                /* add it to a time to get nanoseconds since 1970 */
     uint64_t first_time, last_time;          /* of its samples, or 0 */
     int64_t written;                         /* wall clock by which the recording had ended, or 0 */
     int64_t capture_start, capture_duration; /* where a program states them; else 0 */

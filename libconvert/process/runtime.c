@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-/* Where one is embedded in another, as a JVM is in Python, the earlier one has the JIT. */
+/* If a process has several, as when Python embeds a JVM, the one listed first has the JIT. */
 static const struct runtime runtimes[] = {
     {"the JVM",
      {"libjvm.so"},
@@ -50,7 +50,7 @@ pconv_error *runtime_survey(const struct history *history, struct space_traits *
         calloc(history->files.files.count + 1, sizeof(struct runtime *));
     TRY_ALLOC(of_file && (*traits = calloc(history->spaces.count, sizeof **traits)));
     for (size_t id = 0; id < history->files.files.count; id++)
-        of_file[id] = runtime_of(&history->files.files.items[id]);
+        of_file[id] = runtime_of(history_file(history, (uint32_t)id));
     for (size_t id = KERNEL_SPACE + 1; id < history->spaces.count; id++) {
         const struct space *space = &history->spaces.items[id];
         struct space_traits *found = &(*traits)[id];
@@ -59,7 +59,7 @@ pconv_error *runtime_survey(const struct history *history, struct space_traits *
         found->generates_code = false;
         VEC_EACH (range, &space->regions.ranges) {
             uint32_t file = history->regions.items[range->value].file;
-            bool is_anonymous = history->files.files.items[file].kind == CODE_ANONYMOUS;
+            bool is_anonymous = history_file(history, file)->kind == CODE_ANONYMOUS;
             found->has_anonymous_code |= is_anonymous;
             found->generates_code |= is_anonymous;
             found->has_files |= !is_anonymous;

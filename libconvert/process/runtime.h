@@ -8,17 +8,16 @@ struct runtime {
     const char *files[3];      /* patterns for their names */
     const char *advice;        /* how to make it name its code */
     const char *advice_if_cut; /* how to make it finish its jitdump; or NULL */
-    bool never_forks; /* except to run another program, so no other process has its addresses */
-    bool writes_snapshots; /* its perf map lists the code of one moment, and not all that ran */
+    bool never_forks;          /* except to exec, so no other process shares its addresses */
+    bool writes_snapshots;     /* its perf map lists the code of one moment, and not all that ran */
 };
 
-/* What a space holds, itself or through a fork. */
+/* What an address space has mapped, itself or through a fork. */
 struct space_traits {
     const struct runtime *runtime; /* or NULL */
     bool has_anonymous_code, has_files;
-    bool generates_code; /* it mapped anonymous code itself, and did not only inherit some */
-    uint32_t
-        last_with_code; /* this space, or the last before its exec, that has such code; or NO_ID */
+    bool generates_code;     /* it mapped anonymous code itself, and did not only inherit some */
+    uint32_t last_with_code; /* the last space with anonymous code, back through execs; or NO_ID */
 };
 
 /* Describes each space of a sealed history. The caller frees the array. */

@@ -1,7 +1,7 @@
 /* What a recording says about the walk that found a stack. */
 #pragma once
 
-/* Whose address it is. */
+/* Whether an address belongs to a process or to the kernel. */
 enum side {
     SIDE_USER,
     SIDE_KERNEL,
@@ -11,10 +11,10 @@ enum side {
 enum stack_ending {
     ENDS_WHOLE,
     ENDS_WITH_COPY,             /* the rest of the stack was not copied */
-    ENDS_WITHOUT_RULE,          /* nothing says where the caller is */
+    ENDS_WITHOUT_RULE,          /* no unwinding rule says where the caller is */
     ENDS_AT_DEPTH_LIMIT,        /* of the kernel's own walk */
     ENDS_UNSUPPORTED,           /* stacks of this processor cannot be unwound */
-    ENDS_WITHOUT_FRAME_POINTER, /* the kernel's walk stopped or went astray in compiled code */
+    ENDS_WITHOUT_FRAME_POINTER, /* the kernel's walk stopped or lost the chain in compiled code */
     ENDS_IN_GENERATED_CODE,     /* the same in a JIT's code */
     STACK_ENDINGS,
 };

@@ -92,7 +92,7 @@ pconv_error *comparison_init(struct comparison *comparison, struct profile *prof
     return profile_rewrite(profile, &(struct rewrite){comparison, .edit_sample = move_to_side});
 }
 
-/* Student's t that chance exceeds once in a hundred, in one direction. */
+/* The one-sided critical value of Student's t at the 1% level, by degrees of freedom. */
 static double critical_value(size_t freedom)
 {
     static const double values[] = {31.82, 6.96, 4.54, 3.75, 3.36, 3.14, 3.00, 2.90, 2.82, 2.76};
@@ -115,8 +115,7 @@ struct change comparison_measure(const struct comparison *comparison,
         squares += pow((double)cells[id * stride].value * comparison->runs.items[id].factor -
                            means[comparison->runs.items[id].is_base],
                        2);
-    /* A few runs can agree by luck, so their spread never counts for less than sampling alone
-     * explains. */
+    /* A few runs can agree by luck, so the noise is at least that of counting samples. */
     double noise = COUNTING_DEVIATIONS * sqrt(counting_variance);
     double inverse_runs =
         1 / (double)comparison->base_runs + 1 / (double)(runs - comparison->base_runs);

@@ -1,4 +1,8 @@
-/* Two sides, each of one or more runs. The profile keeps their means, and this keeps the runs. */
+/*
+ * A comparison has two sides, the base and the new one. Each side has one or more runs, which
+ * arrive as events of their own. The profile is reduced to the mean of each side. The samples of
+ * the single runs are kept here, because their spread shows how large a change chance can explain.
+ */
 #pragma once
 
 #include "model/profile.h"
@@ -10,7 +14,7 @@ struct comparison_method {
 
 struct run {
     bool is_base;
-    double factor; /* from its values to those of the profile, as if it were its side's only run */
+    double factor; /* scales its values when normalizing; else 1 */
 };
 
 struct run_sample {
@@ -30,7 +34,7 @@ MUST_CHECK pconv_error *comparison_init(struct comparison *comparison, struct pr
                                         uint32_t event, struct comparison_method method);
 void comparison_deinit(struct comparison *comparison);
 
-/* What one run has of something. */
+/* The weight and the number of samples that one run has in some row of a table. */
 struct tally_cell {
     int64_t value, samples;
 };

@@ -50,8 +50,7 @@ static bool has_part(const char *name, const char *part)
     return false;
 }
 
-/* A pprof also calls CPU time "cpu", and the number of an event's samples "samples" or
- * "NAME_samples". */
+/* A pprof calls the count of an event "NAME_samples", and that of the main event "samples". */
 static bool names_count_of(const struct profile *profile, uint32_t id, const char *name)
 {
     const struct event *event = &profile->events.items[id];
@@ -95,16 +94,16 @@ pconv_error *profile_find_event(const struct profile *profile, const char *name,
                      events.size ? text_string(&events) : "none");
 }
 
-struct keeping {
+struct event_mapping {
     const uint32_t *new_event;
     bool weighs_counts;
 };
 
-static bool is_of_event(const void *context, struct sample *sample)
+static bool move_to_new_event(const void *context, struct sample *sample)
 {
-    const struct keeping *keeping = context;
-    sample->event = keeping->new_event[sample->event];
-    sample->weight = keeping->weighs_counts ? sample->count : sample->weight;
+    const struct event_mapping *mapping = context;
+    sample->event = mapping->new_event[sample->event];
+    sample->weight = mapping->weighs_counts ? sample->count : sample->weight;
     return sample->event != NO_ID;
 }
 
@@ -130,8 +129,9 @@ pconv_error *profile_keep_event(struct profile *profile, uint32_t id, bool weigh
     index_deinit(&profile->events.index);
     VEC_EACH (moment, &profile->timeline)
         moment->weight = weighs_counts ? moment->count : moment->weight;
-    return profile_rewrite(profile, &(struct rewrite){&(struct keeping){new_event, weighs_counts},
-                                                      .edit_sample = is_of_event});
+    return profile_rewrite(profile,
+                           &(struct rewrite){&(struct event_mapping){new_event, weighs_counts},
+                                             .edit_sample = move_to_new_event});
 }
 
 pconv_error *profile_merge_events(struct profile *profile)
@@ -161,6 +161,6 @@ pconv_error *profile_merge_events(struct profile *profile)
             events[new_event[id]] = events[id];
     profile->events.count = count;
     index_deinit(&profile->events.index);
-    return profile_rewrite(
-        profile, &(struct rewrite){&(struct keeping){new_event}, .edit_sample = is_of_event});
+    return profile_rewrite(profile, &(struct rewrite){&(struct event_mapping){new_event},
+                                                      .edit_sample = move_to_new_event});
 }

@@ -11,7 +11,7 @@ enum {
     FILTERS
 };
 
-/* The arrays hold a bit for each filter that matches. */
+/* `of_string` and `of_frame` hold a bit for each filter that matches. */
 struct filtering {
     const struct profile *profile;
     struct pattern *patterns; /* FILTERS of them */

@@ -1,3 +1,8 @@
+/*
+ * A kernel address inside a mapping is hidden by moving the mapping. Any other is called bare here:
+ * it may be a location's offset, a function's name or a label. All bare addresses are listed first,
+ * because their stand-ins depend on each other. Then they are replaced.
+ */
 #include "transform/kernel_addresses.h"
 
 #include "base/scan.h"
@@ -8,7 +13,7 @@
 #include <stdio.h>
 
 #define PAGE_MASK UINT64_C(0xfff)
-/* Old versions of perf let a mapping run on beyond this, to an end that gives its start away. */
+/* Old versions of perf extend a mapping beyond this size, to an end that reveals its start. */
 #define LARGEST_IMAGE (UINT64_C(128) << 20)
 #define X86_MODULES UINT64_C(0xffffffffc0000000)
 
@@ -52,7 +57,7 @@ static bool has_bare_address(const struct profile *profile, const struct locatio
            !base_of_location(profile, location);
 }
 
-/* Collapsed text has an address for a name where its maker found no symbol. */
+/* In collapsed text, a frame whose symbol was not found has its address for a name. */
 static bool is_named_by_address(const struct profile *profile, uint32_t name, uint64_t *address)
 {
     char *digits = (char *)profile_text(profile, name);
@@ -68,7 +73,7 @@ static pconv_error *note_bare(struct hiding *hiding, uint64_t address, bool may_
     return vec_push(&hiding->pages, address & ~PAGE_MASK);
 }
 
-/* What lies far beyond the start of its mapping is other code, and its distance is a secret too. */
+/* Far beyond a mapping's start lies other code, and its distance from that start is secret too. */
 static void unmap_strays(struct profile *profile)
 {
     VEC_EACH (location, &profile->locations) {
@@ -110,7 +115,7 @@ static pconv_error *list_bare_addresses(struct hiding *hiding)
     return NULL;
 }
 
-/* The kernel's code lies within one aligned gigabyte, which is taken to be the busiest. */
+/* The kernel's code lies within one aligned gigabyte. Choose the one with the most addresses. */
 static pconv_error *choose_floating(struct hiding *hiding)
 {
     TRY(vec_sort_by_key(&hiding->maybe_kernel));
@@ -150,12 +155,13 @@ static uint64_t stand_in_for(const struct hiding *hiding, uint64_t address)
         return address - hiding->anchor + linked_base(hiding->anchor);
     if (address >= hiding->floating_start && address < hiding->floating_end)
         return address - hiding->floating_start + FLOATING_KERNEL;
-    /* Every other page stays free, so that the byte after a call is not in its neighbour. */
+    /* Every second page stays unused, so that the byte after a call never lands in another's
+     * page. */
     uint64_t page = 2 * vec_count_up_to(&hiding->pages, address);
     return NUMBERED_PAGES + page * (PAGE_MASK + 1) + (address & PAGE_MASK);
 }
 
-/* A size that ends where a module starts would give away their distance. */
+/* If the kernel's mapping ends where a module starts, its size reveals their distance. */
 static pconv_error *hide_sizes(struct profile *profile)
 {
     AUTO_FREE address_list starts = {0};
@@ -232,7 +238,7 @@ static pconv_error *move_code(const struct hiding *hiding)
     return NULL;
 }
 
-/* Collapsed text keeps what it was given, as the location's written text. */
+/* This leaves each location's `written` text alone, so collapsed output repeats its input. */
 static pconv_error *move_names(const struct hiding *hiding)
 {
     struct profile *profile = hiding->profile;

@@ -6,7 +6,7 @@
 
 #include <fnmatch.h>
 
-static bool is_schedulers(const struct profile *profile, uint32_t frame)
+static bool is_in_scheduler(const struct profile *profile, uint32_t frame)
 {
     static const char *const patterns[] = {
         "schedule",
@@ -31,19 +31,17 @@ static bool is_schedulers(const struct profile *profile, uint32_t frame)
         "*el0*_irq*",
     };
     const struct location *location = profile_location_of(profile, frame);
-    const struct line *line = profile_first_line(profile, location);
-    while (line && line->caller != NO_ID)
-        line = profile_next_line(profile, line);
+    const struct line *line = profile_outer_line(profile, location);
     if (!line || location->kind != FRAME_KERNEL)
         return false;
-    const char *name = profile_text(profile, profile->functions.items[line->function].name);
+    const char *name = profile_line_name(profile, line);
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (fnmatch(patterns[i], name, 0) == 0)
             return true;
     return kernel_name_is_tracers(name);
 }
 
-/* With --wall, time that the scheduler itself ran stays its own. */
+/* With --wall, a running thread may really be in the scheduler, so its stack stays whole. */
 static bool is_wait(const struct profile *profile, const struct sample *sample)
 {
     const struct label *label =
@@ -70,7 +68,7 @@ pconv_error *profile_show_waiting(struct profile *profile, bool wall)
         struct stack stack = profile->stacks.items[sample->stack];
         uint32_t trimmed = 0;
         while (trimmed + 1 < stack.depth && is_wait(profile, sample) &&
-               is_schedulers(profile, stack.frames[trimmed]))
+               is_in_scheduler(profile, stack.frames[trimmed]))
             trimmed++;
         if (trimmed)
             TRY(profile_add_stack(profile, stack.frames + trimmed, stack.depth - trimmed,

@@ -3,6 +3,6 @@
 
 #include "model/waiting_event.h"
 
-/* Makes it the main event, and takes the scheduler's frames off its stacks, so that a leaf says
- * what was waited in. */
+/* Makes that event the main one, and removes the scheduler's frames from its stacks, so that the
+ * leaf is the function that waited. */
 MUST_CHECK pconv_error *profile_show_waiting(struct profile *profile, bool wall);

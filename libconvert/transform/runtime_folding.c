@@ -138,11 +138,10 @@ static bool matches_any(const char *name, const char *const *patterns, size_t co
     return false;
 }
 
-/* Frames from text have no module, and share the entry after the last. */
+/* Frames without a module share the entry after the last module's. */
 static size_t module_number(const struct profile *profile, const struct location *location)
 {
-    return location->mapping == NO_ID ? profile->modules.count
-                                      : profile->mappings.items[location->mapping].module;
+    return location->module == NO_ID ? profile->modules.count : location->module;
 }
 
 static pconv_error *judge(struct folding *folding)
@@ -161,9 +160,8 @@ static pconv_error *judge(struct folding *folding)
         for (const struct line *line = profile_first_line(profile, location); line;
              line = profile_next_line(profile, line))
             if (folding->of_function[line->function] == IS_MACHINERY)
-                folding->is_python[module_number(profile, location)] |= starts_with(
-                    profile_text(profile, profile->functions.items[line->function].name),
-                    "_PyEval_");
+                folding->is_python[module_number(profile, location)] |=
+                    starts_with(profile_line_name(profile, line), "_PyEval_");
     return NULL;
 }
 
@@ -179,11 +177,9 @@ static bool is_machinery(const struct folding *folding, const struct location *l
 static bool hides(const void *context, const struct location *location, const struct line *line)
 {
     const struct folding *folding = context;
-    const struct line *holder = line;
-    while (holder && holder->caller != NO_ID)
-        holder = profile_next_line(folding->profile, holder);
     return line &&
-           (is_machinery(folding, location, line) || is_machinery(folding, location, holder));
+           (is_machinery(folding, location, line) ||
+            is_machinery(folding, location, profile_outer_line(folding->profile, location)));
 }
 
 static void fold_stack(const void *context, struct stack_edit *stack)
@@ -194,8 +190,8 @@ static void fold_stack(const void *context, struct stack_edit *stack)
     for (uint32_t depth = 0; depth < stack->depth; depth++) {
         uint32_t frame = stack->frames[depth];
         const struct location *location = profile_location_of(folding->profile, frame);
-        /* A stripped interpreter's frames have no names, and between Python frames they are calls.
-         */
+        /* A stripped interpreter's frames have no names. Those that lead to Python are
+         * machinery. */
         bool is_glue = leads_to_python && location->line == NO_ID && location->mapping != NO_ID &&
                        folding->is_python[module_number(folding->profile, location)];
         leads_to_python |= location->kind == FRAME_JIT;

@@ -7,7 +7,7 @@
 struct call_node {
     uint32_t parent;
     uint32_t text;    /* in the captions' pool */
-    uint32_t caption; /* the first that it stands for; NO_ID for a thread */
+    uint32_t caption; /* that of the first frame merged into it; NO_ID for a thread */
     bool has_samples; /* some end here, though their weight may be 0 */
     int64_t self, base_self, samples;
 };
@@ -21,7 +21,7 @@ struct call_tree {
 struct tree_shape {
     bool folded;        /* as in struct caption_style */
     bool is_reversed;   /* leaves are next to the root */
-    bool in_time_order; /* only neighbours merge, a thread at a time */
+    bool in_time_order; /* a flame chart: only consecutive samples of a thread merge */
 };
 
 /* Call call_tree_deinit whether or not this succeeds. */

@@ -5,7 +5,7 @@
 pconv_error *captions_intern(struct captions *captions, const char *raw, uint32_t *id)
 {
     AUTO_FREE struct text clean = {0};
-    /* A tab means nothing to collapsed text, and names that come from there stay as they were. */
+    /* Tabs are harmless in collapsed text, so they stay, and its names pass through unchanged. */
     for (const char *tab; captions->style.folded && (tab = strchr(raw, '\t')); raw = tab + 1) {
         AUTO_FREE char *before = strndup(raw, (size_t)(tab - raw));
         TRY_ALLOC(before);
@@ -82,24 +82,16 @@ static pconv_error *add_location(struct captions *captions, const struct profile
     return NULL;
 }
 
-/* A process goes by the name of its main thread, or else of the first one that is known. */
-static pconv_error *name_processes(struct captions *captions, const struct profile *profile)
+pconv_error *process_namers_fill(process_namers *namers, const struct profile *profile)
 {
-    VEC_EACH (thread, &profile->threads) {
-        struct process_name process = {thread->pid};
-        uint32_t at;
-        TRY(table_intern(&captions->processes, &process, &at));
-        if (thread->tid == thread->pid || !captions->processes.items[at].comm)
-            captions->processes.items[at].comm = thread->comm;
+    const struct thread *threads = profile->threads.items;
+    for (uint32_t id = 0, at; id < profile->threads.count; id++) {
+        struct process_namer namer = {threads[id].pid, id};
+        TRY(table_intern(namers, &namer, &at));
+        if (threads[id].tid == threads[id].pid || !threads[namers->items[at].thread].comm)
+            namers->items[at].thread = id;
     }
     return NULL;
-}
-
-static uint32_t process_name(const struct captions *captions, const struct thread *thread)
-{
-    return thread->pid == thread->tid
-               ? thread->comm
-               : captions->processes.items[table_find(&captions->processes, &thread->pid)].comm;
 }
 
 pconv_error *captions_intern_thread(struct captions *captions, const struct profile *profile,
@@ -108,10 +100,15 @@ pconv_error *captions_intern_thread(struct captions *captions, const struct prof
 {
     AUTO_FREE struct text name = {0};
     bool is_process = grouping == GROUP_BY_PROCESS && thread->pid != UNKNOWN;
-    TRY(is_process && !captions->processes.count ? name_processes(captions, profile) : NULL);
+    uint32_t comm = thread->comm;
+    if (is_process && thread->pid != thread->tid) {
+        process_namers *namers = &captions->namers;
+        if (!namers->count)
+            TRY(process_namers_fill(namers, profile));
+        comm = profile->threads.items[namers->items[table_find(namers, &thread->pid)].thread].comm;
+    }
     if (grouping != GROUP_BY_NOTHING)
-        text_add(&name,
-                 profile_text(profile, is_process ? process_name(captions, thread) : thread->comm));
+        text_add(&name, profile_text(profile, comm));
     int32_t number = is_process || thread->tid == UNKNOWN ? thread->pid : thread->tid;
     if ((grouping == GROUP_BY_PROCESS || grouping == GROUP_BY_THREAD) && number != UNKNOWN)
         text_format(&name, "%s(%s %d)", name.size ? " " : "",
@@ -135,8 +132,7 @@ pconv_error *captions_init(struct captions *captions, const struct profile *prof
     }
     for (size_t id = 0; id < profile->locations.count; id++) {
         const struct location *location = &profile->locations.items[id];
-        const struct module *module = profile_module_of(profile, location);
-        size_t module_id = module ? (size_t)(module - profile->modules.items) : modules;
+        size_t module_id = location->module == NO_ID ? modules : location->module;
         TRY(add_location(captions, profile, location, unnamed[module_id], function_texts));
         captions->starts[id + 1] = (uint32_t)captions->list.count;
     }
@@ -148,7 +144,7 @@ void captions_deinit(struct captions *captions)
     pool_deinit(&captions->texts);
     free(captions->list.items);
     free(captions->starts);
-    table_deinit(&captions->processes);
+    table_deinit(&captions->namers);
 }
 
 pconv_error *captions_of_stack(const struct captions *captions, const struct profile *profile,

@@ -14,7 +14,7 @@ struct caption {
 struct caption_style {
     bool folded; /* for collapsed text, where ';' separates frames and names stay as they came */
     bool with_lines;
-    bool relative_lines; /* from the function's start, so that two builds agree */
+    bool relative_lines; /* count lines from the function's start, so two builds agree */
     bool has_files;      /* the format tells frames apart by their files, so names need not */
 };
 
@@ -25,17 +25,22 @@ static inline struct caption_style caption_style_of(const pconv_profile *view, b
                                   .relative_lines = view->comparison != NULL};
 }
 
-struct process_name {
+/* A process is named after its main thread, or else after its first thread that has a name. */
+struct process_namer {
     int32_t pid;
-    uint32_t comm;
+    uint32_t thread;
 };
+
+typedef TABLE(struct process_namer, pid) process_namers;
+
+MUST_CHECK pconv_error *process_namers_fill(process_namers *namers, const struct profile *profile);
 
 struct captions {
     struct string_pool texts;
     VEC(struct caption) list;
     uint32_t *starts; /* location n has list[starts[n]] to list[starts[n + 1]], leaf first */
     struct caption_style style;
-    TABLE(struct process_name, pid) processes; /* filled on first use */
+    process_namers namers; /* filled on first use */
 };
 
 /* Call captions_deinit whether or not this succeeds. */
@@ -50,9 +55,9 @@ MUST_CHECK pconv_error *captions_of_stack(const struct captions *captions,
                                           const struct profile *profile, uint32_t stack,
                                           caption_ids *ids);
 
-/* Cleans any other text as the captions were. */
+/* Makes any other text printable in the same way as the captions, and interns it. */
 MUST_CHECK pconv_error *captions_intern(struct captions *captions, const char *raw, uint32_t *id);
-/* What a thread is called when threads are grouped so; 0 if nothing is known of it. */
+/* The caption of a thread under this grouping; 0 if it has none. */
 MUST_CHECK pconv_error *captions_intern_thread(struct captions *captions,
                                                const struct profile *profile,
                                                const struct thread *thread, enum grouping grouping,

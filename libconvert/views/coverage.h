@@ -18,5 +18,5 @@ struct coverage {
     struct coverage_part loose;    /* other frames without a module, and samples without frames */
 };
 
-/* Weighs the event that is shown, with its base. Free `modules` whether or not this succeeds. */
+/* Measures the shown event and its base. Free `modules` whether or not this succeeds. */
 MUST_CHECK pconv_error *coverage_measure(struct coverage *coverage, const pconv_profile *view);

@@ -3,32 +3,6 @@
 #include "base/sort.h"
 #include "views/tally.h"
 
-struct keyed_thread {
-    uint64_t pid;
-    uint32_t id;
-};
-
-/* As captions.c chooses: the main thread, or else the first that has a name. */
-static pconv_error *find_namers(struct excerpt *excerpt)
-{
-    const struct thread *threads = excerpt->whole->threads.items;
-    AUTO_FREE VEC(struct keyed_thread) by_pid = {0};
-    for (uint32_t id = 0; id < excerpt->whole->threads.count; id++)
-        TRY(vec_push(&by_pid, (struct keyed_thread){(uint32_t)threads[id].pid, id}));
-    TRY(vec_sort_by_key(&by_pid));
-    for (size_t start = 0, end = 0; start < by_pid.count;) {
-        uint32_t namer = by_pid.items[start].id;
-        for (; end < by_pid.count && by_pid.items[end].pid == by_pid.items[start].pid; end++) {
-            uint32_t id = by_pid.items[end].id;
-            if (threads[id].tid == threads[id].pid || !threads[namer].comm)
-                namer = id;
-        }
-        for (; start < end; start++)
-            excerpt->namer[by_pid.items[start].id] = namer;
-    }
-    return NULL;
-}
-
 pconv_error *excerpt_init(struct excerpt *excerpt, const struct profile *whole)
 {
     *excerpt = (struct excerpt){whole, *whole};
@@ -47,8 +21,7 @@ pconv_error *excerpt_init(struct excerpt *excerpt, const struct profile *whole)
     TRY_ALLOC(excerpt->stacks.new_id = calloc(whole->stacks.count + 1, sizeof(uint32_t)));
     TRY_ALLOC(excerpt->frames.new_id = calloc(whole->frames.count + 1, sizeof(uint32_t)));
     TRY_ALLOC(excerpt->locations.new_id = calloc(whole->locations.count + 1, sizeof(uint32_t)));
-    TRY_ALLOC(excerpt->namer = calloc(whole->threads.count + 1, sizeof(uint32_t)));
-    return find_namers(excerpt);
+    return process_namers_fill(&excerpt->namers, whole);
 }
 
 static void renumbering_deinit(struct renumbering *table)
@@ -62,10 +35,11 @@ void excerpt_deinit(struct excerpt *excerpt)
     struct profile *part = &excerpt->profile;
     void *blocks[] = {part->events.items,    part->samples.items, part->timeline.items,
                       part->threads.items,   part->stacks.items,  part->frames.items,
-                      part->locations.items, part->modules.items, excerpt->namer};
+                      part->locations.items, part->modules.items};
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
         free(blocks[i]);
     arena_deinit(&part->stack_frames);
+    table_deinit(&excerpt->namers);
     renumbering_deinit(&excerpt->threads);
     renumbering_deinit(&excerpt->stacks);
     renumbering_deinit(&excerpt->frames);
@@ -104,7 +78,8 @@ static pconv_error *use_sample(struct excerpt *excerpt, uint32_t stack, uint32_t
 {
     TRY(use(&excerpt->stacks, stack));
     TRY(use(&excerpt->threads, thread));
-    return use(&excerpt->threads, excerpt->namer[thread]);
+    uint32_t at = table_find(&excerpt->namers, &excerpt->whole->threads.items[thread].pid);
+    return use(&excerpt->threads, excerpt->namers.items[at].thread);
 }
 
 static pconv_error *find_uses(struct excerpt *excerpt, const struct comparison *comparison)

@@ -1,11 +1,13 @@
 /*
- * Some of a profile's samples as a profile of their own, with only the threads, stacks, frames and
- * locations that they use, in the same order. Writers walk all of those, so many small excerpts
- * then cost no more than the whole. All else is shared, and an excerpt's tables cannot be searched.
+ * An excerpt is a profile that holds some of another's samples, and only the threads, stacks,
+ * frames and locations that those use, in their original order. Writers walk all of these tables,
+ * so many small excerpts cost no more than the whole. The other tables are shared with the whole.
+ * An excerpt's own tables have no hash index, and cannot be searched.
  */
 #pragma once
 
 #include "transform/comparison.h"
+#include "views/captions.h"
 
 /* The items of one table that an excerpt uses. */
 struct renumbering {
@@ -17,12 +19,12 @@ struct excerpt {
     const struct profile *whole;
     struct profile profile; /* the caller fills its events, samples and timeline */
     struct renumbering threads, stacks, frames, locations;
-    uint32_t *namer; /* by thread: the one that its process is named after */
+    process_namers namers; /* those threads are copied too, so that processes keep their names */
 };
 
 /* Call excerpt_deinit whether or not this succeeds. That accepts a zeroed excerpt. */
 MUST_CHECK pconv_error *excerpt_init(struct excerpt *excerpt, const struct profile *whole);
 void excerpt_deinit(struct excerpt *excerpt);
 
-/* Takes in what its samples and the comparison's refer to, and renumbers both. */
+/* Copies what its samples and the comparison's refer to, and renumbers both sets of samples. */
 MUST_CHECK pconv_error *excerpt_complete(struct excerpt *excerpt, struct comparison *comparison);

@@ -76,13 +76,24 @@ static pconv_error *deliver(struct walk *walk, const pconv_profile *view,
     for (uint32_t depth = 0; depth < stack->depth; depth++)
         TRY(vec_push(&walk->stack,
                      &walk->locations[profile->frames.items[stack->frames[depth]].location]));
-    return callback(context, &(pconv_sample){profile_text(profile, event->name),
-                                             profile_text(profile, event->unit), event->period,
-                                             sample->event == view->main_event, event->run < 0,
-                                             moment->count, moment->weight, event->scale,
-                                             moment->time, thread->pid, thread->tid, moment->cpu,
-                                             text_or_null(profile, thread->comm), labels,
-                                             label_count, walk->stack.items, stack->depth});
+    pconv_sample shown = {profile_text(profile, event->name),
+                          profile_text(profile, event->unit),
+                          event->period,
+                          .is_main = sample->event == view->main_event,
+                          .is_base = event->run < 0,
+                          .count = moment->count,
+                          .weight = moment->weight,
+                          .decimals = event->scale,
+                          .time = moment->time,
+                          .pid = thread->pid,
+                          .tid = thread->tid,
+                          .cpu = moment->cpu,
+                          .comm = text_or_null(profile, thread->comm),
+                          .labels = labels,
+                          .label_count = label_count,
+                          .stack = walk->stack.items,
+                          .depth = stack->depth};
+    return callback(context, &shown);
 }
 
 pconv_error *pconv_profile_each_sample(const pconv_profile *view, bool one_by_one,
@@ -146,10 +157,11 @@ pconv_error *pconv_profile_each_gap(const pconv_profile *view, pconv_gap_fn *cal
                                       module_reason(profile, module), module->unnamed}));
     pconv_gap unmapped = {PCONV_GAP_UNMAPPED, NULL, module_reason(profile, NULL)};
     pconv_gap dropped = {PCONV_GAP_AFTER_THE_END, NULL, "after the zero that ends a stack",
-                         profile->frames_dropped, true};
+                         profile->frames_dropped, .were_dropped = true};
     VEC_EACH (location, &profile->locations)
         unmapped.frames +=
             location->line == NO_ID && location->mapping == NO_ID ? location->uses : 0;
-    TRY(unmapped.frames ? callback(context, &unmapped) : NULL);
+    if (unmapped.frames)
+        TRY(callback(context, &unmapped));
     return dropped.frames ? callback(context, &dropped) : NULL;
 }

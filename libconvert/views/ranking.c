@@ -15,8 +15,8 @@ struct counting {
     uint32_t *file_texts; /* by the profile's string: its number among the captions' texts */
     size_t *last_sample;  /* by row, plus one; keeps recursion from counting twice */
     size_t runs;
-    struct tally_cell *cells; /* by row, then by run: self and total. The whole profile is the row
-                                 after the last. */
+    struct tally_cell
+        *cells; /* self and total, by row and run; a last row sums the whole profile */
 };
 
 static void counting_deinit(struct counting *counting)
@@ -43,7 +43,7 @@ static pconv_error *place_row(struct counting *counting, const struct caption *c
     row->line = counting->by == BY_LINE ? line->number : function->start_line;
     row->start_line = function->start_line;
     row->is_script = caption->kind == FRAME_JIT || caption->kind == FRAME_INTERPRETER;
-    /* The label is all that an anonymous function has. */
+    /* An anonymous function has no name but its label. */
     const char *name = profile_text(profile, function->name);
     row->bare_name = caption->text;
     if (function->label != function->name && !same_text(name, ANONYMOUS_FUNCTION))
@@ -56,7 +56,7 @@ static pconv_error *place_row(struct counting *counting, const struct caption *c
     return NULL;
 }
 
-/* Two builds lie in other folders, so a comparison goes by the file's name. */
+/* Two builds may lie in different folders, so a comparison uses only the file's name. */
 static pconv_error *key_of_file(struct counting *counting, uint32_t file, uint32_t *key)
 {
     const char *path = pool_text(&counting->captions.texts, file);
@@ -88,7 +88,8 @@ static pconv_error *describe_caption(struct counting *counting, const struct cap
     return key_of_file(counting, row->file, &row->file_key);
 }
 
-/* A row has its place from the first frame that knows it, and a module only if all have that. */
+/* A row takes its file and line from the first frame that has them, and a module only if all
+ * agree. */
 static void add_to_row(struct ranked_row *row, const struct ranked_row *more)
 {
     if (row->module != more->module)
@@ -109,7 +110,7 @@ static pconv_error *list_rows(struct counting *counting)
     TRY_ALLOC(counting->file_texts = calloc(pool_count(&profile->strings), sizeof(uint32_t)));
     for (size_t i = 0; i < count; i++) {
         struct ranked_row row = {0};
-        /* Two runs have other ids for their threads. */
+        /* Thread ids differ between runs, so a comparison goes by name. */
         if (counting->by == BY_THREAD)
             TRY(captions_intern_thread(&counting->captions, profile, &profile->threads.items[i],
                                        counting->view->comparison ? GROUP_BY_COMM : GROUP_BY_THREAD,
@@ -131,15 +132,20 @@ static struct tally_cell *cells_of(const struct counting *counting, size_t row)
     return &counting->cells[2 * row * counting->runs];
 }
 
+static void add_to_cell(struct tally_cell *cell, int64_t value, int64_t samples)
+{
+    cell->value += value;
+    cell->samples += samples;
+}
+
 static void charge_row(struct counting *counting, size_t row, const struct run_sample *sample,
                        size_t number, bool is_leaf)
 {
     struct tally_cell *self = cells_of(counting, row) + 2 * (size_t)sample->run, *total = self + 1;
     if (is_leaf)
-        *self = (struct tally_cell){self->value + sample->value, self->samples + sample->samples};
+        add_to_cell(self, sample->value, sample->samples);
     if (counting->last_sample[row] != number + 1)
-        *total =
-            (struct tally_cell){total->value + sample->value, total->samples + sample->samples};
+        add_to_cell(total, sample->value, sample->samples);
     counting->last_sample[row] = number + 1;
 }
 
@@ -165,10 +171,8 @@ static void sum_up(const struct counting *counting, size_t id, struct ranked_row
     for (size_t run = 0; run < counting->runs; run++) {
         if (comparison && comparison->runs.items[run].is_base)
             continue;
-        row->self = (struct tally_cell){row->self.value + cells[2 * run].value,
-                                        row->self.samples + cells[2 * run].samples};
-        row->total = (struct tally_cell){row->total.value + cells[2 * run + 1].value,
-                                         row->total.samples + cells[2 * run + 1].samples};
+        add_to_cell(&row->self, cells[2 * run].value, cells[2 * run].samples);
+        add_to_cell(&row->total, cells[2 * run + 1].value, cells[2 * run + 1].samples);
     }
     if (comparison) {
         row->self_change = comparison_measure(comparison, cells, 2);
@@ -191,11 +195,10 @@ static int compare_rows(const void *left, const void *right, void *context)
 {
     const struct counting *counting = context;
     const struct ranked_row *a = left, *b = right;
-    int order = counting->order == SORT_BY_NAME
-                    ? 0
-                    : compare_weights(counting, a, b, counting->order == SORT_BY_TOTAL);
-    if (!order && counting->order != SORT_BY_NAME)
-        order = compare_weights(counting, a, b, counting->order != SORT_BY_TOTAL);
+    bool by_weight = counting->order != SORT_BY_NAME, by_total = counting->order == SORT_BY_TOTAL;
+    int order = by_weight ? compare_weights(counting, a, b, by_total) : 0;
+    if (!order && by_weight)
+        order = compare_weights(counting, a, b, !by_total);
     const uint32_t texts[][2] = {{a->name, b->name}, {a->file_key, b->file_key}};
     for (size_t i = 0; !order && i < COUNT_OF(texts); i++)
         order = strcmp(pool_text(&counting->captions.texts, texts[i][0]),

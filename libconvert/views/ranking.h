@@ -5,16 +5,16 @@
 #include "views/view.h"
 
 struct ranked_row {
-    /* In the ranking's own strings. What a row is not told apart by is 0. */
-    uint32_t name; /* of a function, its label */
+    /* The key. Texts are in the ranking's pool, and a member that rows are not split by is 0. */
+    uint32_t name; /* for a function, this is its label */
     uint32_t file_key;
     int32_t line_key; /* in a comparison, from the function's start */
 
-    uint32_t bare_name;              /* without what tells it from its namesakes */
+    uint32_t bare_name;              /* without the file or module that a label adds */
     uint32_t module;                 /* 0 if it lies in several, and in a comparison */
-    uint32_t file, line, start_line; /* of the later side, where it has the row */
+    uint32_t file, line, start_line; /* those of the new side, if it has the row */
     bool is_script;
-    struct tally_cell self, total; /* of the later side */
+    struct tally_cell self, total; /* of the new side */
     struct change self_change, total_change;
 };
 
@@ -24,8 +24,7 @@ struct ranking {
     struct ranked_row all;
 };
 
-/* Call ranking_deinit whether or not this succeeds. In a comparison the order is by the size of the
- * change. */
+/* Call ranking_deinit whether or not this succeeds. A comparison is sorted by size of change. */
 MUST_CHECK pconv_error *ranking_init(struct ranking *ranking, const pconv_profile *view,
                                      enum row_key by, enum row_order order);
 void ranking_deinit(struct ranking *ranking);

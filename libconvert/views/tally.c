@@ -36,8 +36,7 @@ static pconv_error *count_share(void *context, unsigned worker, size_t share)
 bool location_is_named(const struct profile *profile, const struct location *location)
 {
     const struct line *line = profile_first_line(profile, location);
-    const char *name = line ? profile_text(profile, profile->functions.items[line->function].name)
-                            : UNKNOWN_CAPTION;
+    const char *name = line ? profile_line_name(profile, line) : UNKNOWN_CAPTION;
     return *name != '[' || !(same_text(name, UNKNOWN_CAPTION) || name_is_ambiguous(name));
 }
 
@@ -63,10 +62,9 @@ pconv_error *profile_tally(struct profile *profile, const pconv_profile *view, u
         }
     }
     VEC_EACH (location, &profile->locations) {
-        if (location->mapping == NO_ID)
+        if (location->module == NO_ID)
             continue;
-        uint32_t id = profile->mappings.items[location->mapping].module;
-        struct module *module = &profile->modules.items[id];
+        struct module *module = &profile->modules.items[location->module];
         bool is_named = location_is_named(profile, location);
         *(is_named ? &module->named : &module->unnamed) += location->uses;
         module->is_ambiguous |= !is_named && location->kind == FRAME_JIT && location->line != NO_ID;

@@ -3,12 +3,12 @@
 
 #include "views/view.h"
 
-/* One thread, whatever it was called and labelled along the way. */
+/* A lane holds one thread's moments, even if the thread's name or labels changed along the way. */
 struct lane {
     int32_t pid, tid;
     uint32_t key;        /* its comm, where there is no tid to know it by */
-    uint32_t comm;       /* its last */
-    size_t first, count; /* in the moments */
+    uint32_t comm;       /* its latest name */
+    size_t first, count; /* its range of the lanes' `moments` */
     int64_t value;
 };
 
@@ -16,7 +16,7 @@ struct lane {
 struct lanes {
     const struct profile *profile;
     TABLE(struct lane, key) list; /* the busiest first */
-    VEC(uint32_t) moments;        /* in the timeline */
+    VEC(uint32_t) moments;        /* indexes into the profile's timeline */
 };
 
 MUST_CHECK pconv_error *lanes_init(struct lanes *lanes, const pconv_profile *view);

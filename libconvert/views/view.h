@@ -30,7 +30,7 @@ static inline bool view_counts_samples(const pconv_profile *view)
     return view->options->weight == WEIGH_SAMPLES && !view_event(view)->lacks_counts;
 }
 
-/* What widths and collapsed numbers count, with view_scale decimals and in view_unit. */
+/* The number that an output shows for a sample. It is in view_unit, with view_scale decimals. */
 static inline int64_t view_value(const pconv_profile *view, const struct sample *sample)
 {
     return view_counts_samples(view) ? sample->count : sample->weight;

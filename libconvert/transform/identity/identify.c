@@ -12,15 +12,15 @@ static void variants_deinit(struct variants *variants)
     free(variants->of_line);
 }
 
-/* Whether a function means the same in both. */
-static bool have_one_setting(const struct location *a, const struct location *b)
+/* Whether two locations can share a line, because its function has the same variant in both. */
+static bool can_share_lines(const struct location *a, const struct location *b)
 {
     return a->module == b->module && a->kind == b->kind && a->is_inferred == b->is_inferred;
 }
 
 /*
- * Modules share the lines that read the same. This copies such lines, so that each belongs to one
- * module. `owners` gets a location for each line, plus one, or 0 for a line that nothing uses.
+ * Equal lines are interned across modules. This copies them, so that each belongs to one module.
+ * *owners gets, for each line, the number of a location that uses it plus one, or 0 if none does.
  */
 static pconv_error *separate_lines(struct profile *profile, uint32_t **owners)
 {
@@ -32,7 +32,7 @@ static pconv_error *separate_lines(struct profile *profile, uint32_t **owners)
         for (uint32_t id = location->line, callee = NO_ID; id != NO_ID;
              callee = id, id = profile->lines.items[id].caller) {
             uint32_t owner = list.items[id];
-            if (owner && have_one_setting(&profile->locations.items[owner - 1], location))
+            if (owner && can_share_lines(&profile->locations.items[owner - 1], location))
                 break;
             if (owner) {
                 struct line copy = profile->lines.items[id];
@@ -129,7 +129,7 @@ static struct function settle_function(const struct variants *variants, uint32_t
         if (function.home == leader->home && !function.start_line)
             function.start_line = leader->start_line;
     }
-    /* An anonymous function is known by its start, so it keeps that. */
+    /* An anonymous function is identified by its start line, so it keeps that. */
     if (function.home && function.file != function.home &&
         !same_text(profile_text(variants->profile, function.name), ANONYMOUS_FUNCTION))
         function.start_line = 0;
@@ -139,7 +139,7 @@ static struct function settle_function(const struct variants *variants, uint32_t
     return function;
 }
 
-/* Where the lines of a function whose home is not known all lie in one file, that is its home. */
+/* If a function's home is unknown and all of its lines lie in one file, that file is its home. */
 static pconv_error *adopt_only_files(const struct variants *variants, struct function *settled)
 {
     AUTO_FREE uint32_t *files = calloc(variants->list.count + 1, sizeof *files);

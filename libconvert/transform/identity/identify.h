@@ -1,11 +1,11 @@
 /*
- * Deciding which of a profile's functions are one, and what each is called.
+ * Decides which of a profile's functions are really the same, and what each is called.
  *
- * Readers add a function for every combination of name and file that they meet. So one function
- * can have several entries (a macro's lines lie in another file, two builds lie in two folders),
- * and one entry can stand for several functions (two modules have the name, and neither has
- * debug information). This step runs once, after all inputs are read. Afterwards two frames are of
- * one function exactly if their functions have one label, so outputs need no rules of their own.
+ * Readers add a function for every combination of name and file that they meet. So one function can
+ * have several entries (a macro's lines lie in another file, two builds lie in two folders), and
+ * one entry can stand for several functions (two modules have the name, and neither has debug
+ * information). This step runs once, after all inputs are read. Afterwards two frames belong to the
+ * same function exactly if their labels are equal, so outputs need no rules of their own.
  */
 #pragma once
 

@@ -1,14 +1,18 @@
-/* Each function gets its name, with as little of its file or module as tells it from the others. */
+/*
+ * Labels each function with its name, plus as little of its file or module as makes it unique. The
+ * path starts as its last part, and grows by a part at a time while another function of that name
+ * has a different path with the same ending.
+ */
 #include "model/paths.h"
 #include "transform/identity/variants.h"
 
 /* Paths that agree in this many last parts are shown whole. */
 #define MOST_PATH_PARTS 16
 
-/* A function whose name is not enough. */
+/* A function that needs more than its name. */
 struct applicant {
     uint32_t root;
-    unsigned parts;  /* of its path that are shown */
+    unsigned parts;  /* how many last parts of its path are shown */
     uint32_t ending; /* its entry in the endings */
 };
 
@@ -40,7 +44,7 @@ static const struct variant *leader_of(const struct variants *variants, uint32_t
     return &variants->list.items[variants->list.items[root].leader];
 }
 
-/* A function is shown as the later side has it, with a file if any variant knows one. */
+/* Prefers a variant with a file, then one of the new side, then one with a start line. */
 static int rank_as_leader(const struct variant *variant)
 {
     return (variant->path ? 4 : 0) + (variant->sides & SEEN_NOW ? 2 : 0) + !!variant->start_line;

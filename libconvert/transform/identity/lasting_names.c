@@ -8,9 +8,9 @@
 
 /* A marker, and then a run of characters that changes between runs. */
 struct changing_part {
-    const char *context; /* stands somewhere in the name */
+    const char *context; /* must occur somewhere in the name */
     const char *marker;
-    const char *kept; /* what is left of the marker; a beginning of it */
+    const char *kept; /* the start of the marker that stays in the name */
     const char *characters;
     size_t fewest;
 };

@@ -1,9 +1,10 @@
 /*
- * Which variants of a name are one function.
+ * Decides which variants of a name are the same function.
  *
- * Those with one file and one module are. The rest are matched in rounds, by ever less of what
- * they have in common. A round puts them into groups, and makes one function of a group unless two
- * of its functions have one origin: what a single build or run has twice is two functions.
+ * Variants with the same file and module always are. The rest are matched in rounds, each of which
+ * asks for less in common. A round groups the variants by what it compares, and joins each group,
+ * unless two different functions in it have the same origin, such as one build or one run.
+ * Functions that exist side by side in one origin cannot be the same.
  */
 #include "model/paths.h"
 #include "transform/identity/variants.h"
@@ -54,7 +55,7 @@ struct group {
     bool stays_apart, is_shared;
 };
 
-/* Which function of a group an origin has. */
+/* Records which function an origin has in a group. A second one keeps the group apart. */
 struct claim {
     uint32_t group;
     int32_t run;
@@ -65,7 +66,7 @@ struct claim {
 
 struct matching {
     struct variants *variants;
-    VEC(struct sighting) open; /* of the names that still have several functions */
+    VEC(struct sighting) open; /* those whose name still has several functions */
     uint8_t *sides_of_path;
     TABLE(struct group, place) groups;
     TABLE(struct claim, build) claims;
@@ -170,7 +171,8 @@ static pconv_error *find_place(struct matching *matching, const struct round *ro
     if (round->needs_one_module && !variant->module_name && round->origin != BUILD_IN_A_RUN)
         return NULL;
     if (round->part == NO_PART_OF_THE_FILE) {
-        /* Only a name with nothing at all may be any module's, and it is no script's. */
+        /* A frame without a module matches by name alone only if it has no file either. A script's
+         * function never does. */
         bool is_placed_otherwise = variant->is_script || (variant->module == NO_ID &&
                                                           (variant->path || variant->module_name));
         if (round->origin != WHETHER_IT_HAS_A_MODULE || !is_placed_otherwise)
@@ -204,7 +206,7 @@ static struct claim claim_of(const struct round *round, const struct variant *va
     }
 }
 
-static pconv_error *play_round(struct matching *matching, const struct round *round, unsigned parts)
+static pconv_error *run_round(struct matching *matching, const struct round *round, unsigned parts)
 {
     const struct variants *variants = matching->variants;
     table_clear(&matching->groups);
@@ -224,7 +226,7 @@ static pconv_error *play_round(struct matching *matching, const struct round *ro
         TRY(table_intern(&matching->claims, &claim, &at));
         struct group *group = &matching->groups.items[claim.group];
         group->stays_apart |= matching->claims.items[at].root != claim.root;
-        /* Scripts have short names such as "loads", which alone do not make two of them one. */
+        /* Scripts have common names such as "loads", so two of them never match by name alone. */
         if (variant->is_script && round->part == NO_PART_OF_THE_FILE) {
             group->stays_apart |= group->script != NO_ID && group->script != claim.root;
             group->script = claim.root;
@@ -249,7 +251,7 @@ pconv_error *variants_match(struct variants *variants)
         if (round->is_for_comparisons && !variants->compares)
             continue;
         for (unsigned parts = round->part == END_OF_THE_PATH ? MOST_PATH_PARTS : 1; parts; parts--)
-            TRY(play_round(&matching, round, parts));
+            TRY(run_round(&matching, round, parts));
         TRY(close_settled_names(&matching));
     }
     return NULL;

@@ -1,4 +1,7 @@
-/* What the steps of profile_identify_functions share. */
+/*
+ * The state of profile_identify_functions. It splits the profile's functions into variants, joins
+ * the variants that are the same function in a union-find forest, and labels the root of each tree.
+ */
 #pragma once
 
 #include "model/profile.h"
@@ -17,21 +20,21 @@ struct variant {
 
     bool is_inlined, is_python, is_script;
     bool has_numbers_dropped;
-    uint8_t sides; /* 0 if no sample has it */
+    uint8_t sides; /* SEEN_ bits; 0 if no sample has it */
     uint32_t name, start_line, start_column;
     uint32_t home;   /* the file that defines it; 0 if that is not known */
-    uint32_t family; /* all variants with this name */
+    uint32_t family; /* shared by all variants that have this name */
     /* These two are in `texts`, and 0 where they are not known. */
     uint32_t path;        /* the home, in its plain spelling */
     uint32_t module_name; /* the same for all builds of a module, and for all JITs */
-    uint32_t parent;      /* leads to the root, which stands for all variants of one function */
+    uint32_t parent;      /* in the forest; a root is its own parent */
 
     /* Of a root. */
     uint32_t leader; /* the variant whose name and file the function is shown with */
     uint32_t label, unique_name, short_file;
 };
 
-/* A variant that the samples of a run have. */
+/* Says that a variant occurs in the samples of a run. */
 struct sighting {
     uint32_t variant;
     int32_t run;
