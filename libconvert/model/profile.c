@@ -133,11 +133,17 @@ pconv_error *profile_add_frame(struct profile *profile, struct frame frame, uint
     return profile_add_frame_as(profile, frame, *id = (uint32_t)profile->frames.count);
 }
 
-pconv_error *profile_rename_frame(struct profile *profile, struct frame *frame,
-                                  struct location location, uint32_t function)
+pconv_error *profile_add_marker(struct profile *profile, const char *name, uint32_t *id)
 {
-    TRY(profile_add_line(profile, &(struct line){function, .caller = NO_ID}, &location.line));
-    return profile_add_location(profile, &location, &frame->location);
+    struct function function = {0};
+    struct line line = {.caller = NO_ID};
+    struct location location = {.kind = FRAME_MARKER, .mapping = NO_ID};
+    struct frame frame = {0};
+    TRY(pool_intern(&profile->strings, name, &function.name));
+    TRY(profile_add_function(profile, &function, &line.function));
+    TRY(profile_add_line(profile, &line, &location.line));
+    TRY(profile_add_location(profile, &location, &frame.location));
+    return profile_add_frame(profile, frame, id);
 }
 
 pconv_error *profile_add_thread(struct profile *profile, const struct thread *thread, uint32_t *id)

@@ -239,9 +239,8 @@ uint32_t profile_find_frame(const struct profile *, struct frame);
 MUST_CHECK pconv_error *profile_add_frame_as(struct profile *, struct frame, uint32_t id);
 /* Stores a frame without interning it. The caller must also set any numbers that it skips. */
 MUST_CHECK pconv_error *profile_set_frame(struct profile *, uint32_t id, struct frame);
-/* Moves a frame to a copy of `location` that has only this function, without a line number. */
-MUST_CHECK pconv_error *profile_rename_frame(struct profile *, struct frame *, struct location,
-                                             uint32_t function);
+/* Adds a frame that has a name and stands for no code. */
+MUST_CHECK pconv_error *profile_add_marker(struct profile *, const char *name, uint32_t *id);
 MUST_CHECK pconv_error *profile_add_thread(struct profile *, const struct thread *, uint32_t *id);
 MUST_CHECK pconv_error *profile_check_event_count(size_t count);
 MUST_CHECK pconv_error *profile_add_event(struct profile *, const struct event *, uint32_t *id);
