@@ -22,8 +22,7 @@ static int own_status(const struct command *command, int status)
     return command->is_wrapper ? EXIT_WRAPPER_FAILED : status;
 }
 
-/* Words of the command line may be the names of anyone's files, so they pass through an error,
- * whose message is printable. */
+/* Arguments may hold control characters. Making an error of the message escapes them. */
 __attribute__((format(printf, 2, 0))) static void
 start_complaint(const struct command *command, const char *format, va_list arguments)
 {

@@ -26,7 +26,7 @@ struct command {
     const char *const *library_options; /* those it takes, ended by NULL; NULL for all */
     /* Gets each of the command's own flags by name, and each operand with a NULL name. */
     void (*take)(void *context, const char *name, const char *value);
-    /* Its operands are another command's, whose exit statuses it keeps clear of. */
+    /* It runs another command, so its own failures use a status that commands seldom do. */
     bool is_wrapper;
 };
 

@@ -10,7 +10,7 @@
 
 #define MEGABYTE (1 << 20)
 #define RESERVED (48 * MEGABYTE)
-/* All threads have to share that heap's lock. */
+/* With more processors than this, sharing one heap's lock costs more than huge pages save. */
 #define MOST_PROCESSORS 4
 
 #ifdef __GLIBC__

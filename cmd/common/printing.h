@@ -13,6 +13,5 @@ void print_decimal(uint64_t number);
 /* With "0x". */
 void print_hex(uint64_t number);
 
-/* Text from a file, with control characters as escapes, so that it stays on its line and off the
- * terminal's controls. */
+/* Prints text from a file with control characters escaped, so it cannot drive the terminal. */
 void print_harmless(const char *text);

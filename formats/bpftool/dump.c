@@ -129,7 +129,8 @@ static pconv_error *read_json(const pconv_input *input, struct feedback *feedbac
     TRY(json_stream_create(input, feedback, &json));
     JSON_EACH_ITEM (json) {
         TRY(take_entry(json, &entry));
-        TRY(json_is_sound(json) ? deliver(&entry, take, context) : NULL);
+        if (json_is_sound(json))
+            TRY(deliver(&entry, take, context));
     }
     return json_stream_finish(json, "bpftool's JSON", false);
 }

@@ -115,7 +115,8 @@ static pconv_error *find_usual_gap(const struct writer *writer, const struct lan
 static pconv_error *place_samples(struct writer *writer, const struct lane *lane)
 {
     uint64_t reached = EARLIEST_TIME, usual_gap = 0;
-    TRY(writer->is_exact ? NULL : find_usual_gap(writer, lane, &usual_gap));
+    if (!writer->is_exact)
+        TRY(find_usual_gap(writer, lane, &usual_gap));
     writer->stretches.count = 0;
     for (size_t i = lane->first; i < lane->first + lane->count; i++) {
         struct sample sample = lanes_sample(&writer->lanes, i);

@@ -53,10 +53,12 @@ static pconv_error *choose_nodes(struct call_tree *tree, const struct box *boxes
 {
     AUTO_FREE VEC(uint64_t) widths = {0};
     for (size_t id = 1; id < tree->nodes.count; id++)
-        TRY(boxes[id].width >= least ? vec_push(&widths, boxes[id].width) : NULL);
+        if (boxes[id].width >= least)
+            TRY(vec_push(&widths, boxes[id].width));
     TRY(least_width_of(widths.items, widths.count, most, &least));
     for (uint32_t id = 1; id < tree->nodes.count; id++)
-        TRY(boxes[id].width >= least ? vec_push(chosen, id) : NULL);
+        if (boxes[id].width >= least)
+            TRY(vec_push(chosen, id));
     if (chosen->count)
         qsort_r(chosen->items, chosen->count, sizeof *chosen->items, compare_siblings, tree);
     return NULL;

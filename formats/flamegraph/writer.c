@@ -235,7 +235,8 @@ static pconv_error *choose_drawn(struct writer *writer)
            least = writer->view->options->min_width ? 0 : USUAL_LEAST_PIXELS * pixel;
     writer->least_drawn = (uint64_t)fmax(ceil(least), 1);
     VEC_EACH (box, &writer->layout.boxes)
-        TRY(box->width >= writer->least_drawn ? vec_push(&widths, box->width) : NULL);
+        if (box->width >= writer->least_drawn)
+            TRY(vec_push(&widths, box->width));
     TRY(least_width_of(widths.items, widths.count, MOST_DRAWN, &writer->least_drawn));
     VEC_EACH (box, &writer->layout.boxes)
         if (box->width >= writer->least_drawn)

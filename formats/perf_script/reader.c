@@ -211,14 +211,16 @@ static pconv_error *read_chunk(const void *context, struct text_worker *worker, 
             continue;
         if (kind == LINE_FRAME && !sample.is_open && !layout->has_headings)
             TRY(open_sample(&sample, &nobody));
-        if (kind == LINE_HEADING && layout->has_headings)
-            TRY(heading.is_other_record ? NULL : open_sample(&sample, &heading));
-        else if (kind == LINE_FRAME && sample.is_open)
+        if (kind == LINE_HEADING && layout->has_headings) {
+            if (!heading.is_other_record)
+                TRY(open_sample(&sample, &heading));
+        } else if (kind == LINE_FRAME && sample.is_open) {
             TRY(add_frame_line(&sample, &line));
-        else if (kind == LINE_SOURCE && sample.frame->size)
+        } else if (kind == LINE_SOURCE && sample.frame->size) {
             add_source_line(&sample, &line);
-        else
+        } else {
             bad_lines_note(&worker->bad, line.offset);
+        }
     }
 }
 

@@ -176,7 +176,8 @@ static pconv_error *gather_lines(struct reading *reading, const Pprof__Location 
         line.home = reading->has_homeless_functions && !line.start_line ? "" : NULL;
         if (same_text(line.function, line.system_name) && name_looks_mangled(line.function))
             line.spelling = SPELLED_BY_LINKER;
-        TRY(*line.function ? vec_push(&reading->lines, line) : NULL);
+        if (*line.function)
+            TRY(vec_push(&reading->lines, line));
     }
     return NULL;
 }

@@ -7,12 +7,12 @@ struct arena {
     struct arena_block *blocks;
     char *next;
     size_t room;
-    size_t size; /* of all blocks */
+    size_t size; /* the total size of all blocks */
 };
 
 bool arena_grow(struct arena *arena, size_t size);
 
-/* Zeroed and 8-byte aligned; NULL when out of memory. */
+/* Returns zeroed memory that is aligned to 8 bytes, or NULL when out of memory. */
 static inline void *arena_allocate(struct arena *arena, size_t size)
 {
     if (UNLIKELY(size >= arena->room) && !arena_grow(arena, size))
@@ -24,7 +24,7 @@ static inline void *arena_allocate(struct arena *arena, size_t size)
     return block;
 }
 
-/* A terminated copy; NULL when out of memory. */
+/* Returns a NUL-terminated copy, or NULL when out of memory. */
 static inline char *arena_copy(struct arena *arena, const char *text, size_t length)
 {
     char *copy = arena_allocate(arena, length + 1);

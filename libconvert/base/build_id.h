@@ -21,7 +21,7 @@ static inline struct build_id build_id_from(const void *bytes, size_t size)
     return id;
 }
 
-/* Empty unless the first `length` characters are pairs of hex digits. */
+/* Returns an empty id unless the first `length` characters are pairs of hex digits. */
 static inline struct build_id build_id_parse(const char *text, size_t length)
 {
     struct build_id id = {.size = (uint32_t)MIN(length / 2, BUILD_ID_MAX)};

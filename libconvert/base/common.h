@@ -20,13 +20,13 @@
 /* The index that stands for no entry. */
 #define NO_ID UINT32_MAX
 
-/* What a function without a name is called, as JavaScript's tools have it. */
+/* The name that a function without one is given. JavaScript's tools use the same. */
 #define ANONYMOUS_FUNCTION "(anonymous)"
 
 /* Calls function(&variable) when the variable goes out of scope, so early returns are safe. */
 #define SCOPED(function) __attribute__((cleanup(function)))
 
-/* For a heap pointer, or a struct that starts with one: a VEC or a text. */
+/* Frees a pointer when its scope ends. It also frees a VEC or a text, which start with one. */
 #define AUTO_FREE SCOPED(free_leading_pointer)
 
 static inline void free_leading_pointer(void *variable)
@@ -36,7 +36,7 @@ static inline void free_leading_pointer(void *variable)
     free(pointer);
 }
 
-/* Also right for INT64_MIN. */
+/* The absolute value. Unlike llabs, it is defined for INT64_MIN. */
 static inline uint64_t magnitude_of(int64_t number)
 {
     return number < 0 ? -(uint64_t)number : (uint64_t)number;
@@ -64,14 +64,14 @@ static inline const char *file_name_of(const char *path)
     return slash && slash[1] ? slash + 1 : path;
 }
 
-/* Of the path up to and with its last slash; an int, for "%.*s". */
+/* The length of the path through its last slash. It is an int so that it suits "%.*s". */
 static inline int folder_length(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? (int)(slash - path) + 1 : 0;
 }
 
-/* The end of a range, held at the top of the address space instead of wrapping. */
+/* Adds without wrapping around: a sum that is too large gives UINT64_MAX. */
 static inline uint64_t saturating_add(uint64_t start, uint64_t size)
 {
     return size > UINT64_MAX - start ? UINT64_MAX : start + size;

@@ -26,7 +26,7 @@ static inline void cursor_fail(struct cursor *cursor)
     cursor->overrun = true;
 }
 
-/* Steps over `size` bytes and returns them, or NULL. */
+/* Steps over `size` bytes and returns them. Returns NULL if fewer are left. */
 static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
 {
     if (UNLIKELY(size > cursor->left)) {
@@ -132,7 +132,7 @@ static inline int64_t cursor_sleb(struct cursor *cursor)
     return (int64_t)cursor_leb128(cursor, true);
 }
 
-/* A terminated string, or "" after an overrun. */
+/* Reads a NUL-terminated string. Returns "" if it has no terminator. */
 static inline const char *cursor_string(struct cursor *cursor)
 {
     const uint8_t *end = cursor->left ? memchr(cursor->at, 0, cursor->left) : NULL;

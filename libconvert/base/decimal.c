@@ -43,10 +43,11 @@ bool decimal_parse(const char *text, size_t length, unsigned most_decimals, stru
     if (at - text == (point != NULL) || !read_exponent(at, end, &exponent))
         return false;
     end = at;
-    /* Decimals that are only zeros would cost range. */
+    /* Drop trailing zeros, which would use up digits that a large number needs. */
     while (point && end > point + 1 && end[-1] == '0')
         end--;
-    long place = (point ? point : end) - text + exponent; /* of the next digit: 1 for the units */
+    /* Where the next digit stands; 1 is the units. */
+    long place = (point ? point : end) - text + exponent;
     int64_t digits = 0;
     for (at = text; at < end && place > -(long)most_decimals; at++) {
         if (at == point)

@@ -5,7 +5,7 @@
 
 struct decimal {
     int64_t digits;
-    unsigned scale; /* how many of them follow the point */
+    unsigned scale; /* how many of the digits follow the point */
 };
 
 /*
@@ -14,7 +14,7 @@ struct decimal {
  */
 bool decimal_parse(const char *text, size_t length, unsigned most_decimals, struct decimal *number);
 
-/* The same, as a whole number of units that are `decimals` places smaller: 1.5 and 3 give 1500. */
+/* Reads a number and multiplies it by ten to the power of `decimals`: 1.5 and 3 give 1500. */
 bool decimal_parse_fixed(const char *text, size_t length, unsigned decimals, int64_t *number);
 
 /* Reads bytes, or a size such as 512M or 1.5GiB. The units are powers of 1024. */
@@ -24,5 +24,5 @@ bool decimal_parse_size(const char *text, uint64_t *bytes);
 bool decimal_subtract(struct decimal from, struct decimal amount, struct decimal *difference);
 double decimal_value(struct decimal number);
 
-/* Without zeros at the end of its decimals. */
+/* Writes the number without trailing zeros after the point. */
 void text_add_decimal(struct text *text, struct decimal number);

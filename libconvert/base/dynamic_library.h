@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-/* For a list of functions, as X(name) X(name) ...: a struct's members, and their names in order. */
+/* Given a list X(name) X(name) ..., these make the struct's members and the array of names. */
 #define DYNAMIC_MEMBER(name) __typeof__(name) *name;
 #define DYNAMIC_NAME(name) #name,
 

@@ -30,7 +30,9 @@ MUST_CHECK NEVER_NULL PRINTF_LIKE(2, 3) pconv_error *error_new(pconv_error_code 
 /* The message is followed by ": " and what errno says. */
 MUST_CHECK NEVER_NULL PRINTF_LIKE(1, 2) pconv_error *error_from_errno(const char *format, ...);
 
-/* For a step that has to be taken even after a failure. Frees the error that it does not return. */
+/*
+ * Returns the earlier error if there is one, and frees the other. Use it for cleanup that can fail.
+ */
 MUST_CHECK static inline pconv_error *error_first(pconv_error *earlier, pconv_error *later)
 {
     if (!earlier)
@@ -40,8 +42,9 @@ MUST_CHECK static inline pconv_error *error_first(pconv_error *earlier, pconv_er
 }
 
 /*
- * A bad file of symbols costs only its names. A machine that has run out of memory, space or
- * descriptors would cost those of any file, so its errors end the job.
+ * A damaged symbol file only leaves its own frames unnamed, so the job goes on. When the machine
+ * runs out of memory, disk space or descriptors, any file could be affected, so the job has to end.
+ * These functions mark and recognize errors of that second kind.
  */
 bool errno_is_exhaustion(int cause);
 MUST_CHECK pconv_error *error_blame_machine(pconv_error *error);

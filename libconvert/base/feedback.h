@@ -1,4 +1,4 @@
-/* What a running job tells its caller short of failing. Use it from one thread at a time. */
+/* The warnings and the progress that a running job reports. Use it from one thread at a time. */
 #pragma once
 
 #include "base/string_pool.h"
@@ -6,8 +6,8 @@
 #include <libconvert/job.h>
 
 struct feedback {
-    struct string_pool warnings; /* each said once, from string 1 on */
-    uint32_t last_damage;        /* one of the warnings, or 0 */
+    struct string_pool warnings; /* without repeats; the first is string 1 */
+    uint32_t last_damage;        /* the last warning about damaged input, or 0 */
     bool strict;
     pconv_progress_fn *on_progress;
     void *progress_context;
@@ -16,7 +16,7 @@ struct feedback {
 MUST_CHECK PRINTF_LIKE(2, 3) pconv_error *feedback_warn(struct feedback *feedback,
                                                         const char *format, ...);
 
-/* Input that is damaged or partly unreadable: a warning, or an error in strict mode. */
+/* Reports input that is damaged or partly unreadable. It warns, or fails in strict mode. */
 MUST_CHECK PRINTF_LIKE(2, 3) pconv_error *feedback_damage(struct feedback *feedback,
                                                           const char *format, ...);
 
@@ -24,7 +24,7 @@ MUST_CHECK PRINTF_LIKE(2, 3) pconv_error *feedback_damage(struct feedback *feedb
 MUST_CHECK pconv_error *feedback_progress(struct feedback *feedback, const char *phase,
                                           uint64_t done, uint64_t total);
 
-/* NULL past the last. */
+/* Returns NULL if there are not that many warnings. */
 static inline const char *feedback_warning_at(const struct feedback *feedback, size_t index)
 {
     return index < feedback->warnings.strings.count

@@ -5,7 +5,7 @@
 #include <ctype.h>
 
 #define DEEPEST_GROUPS 32
-/* regcomp spells repetitions out, and needs memory for up to the square of the result. */
+/* regcomp expands x{n} to n copies of x, and can need memory for the square of their number. */
 #define MOST_ATOMS 4096
 
 /* The members of \d, \w and \s; NULL for any other letter. */
@@ -17,7 +17,7 @@ static const char *class_of(char letter)
                            : NULL;
 }
 
-/* These return what follows, or NULL for something that cannot be translated. */
+/* These two translate one item and return the text after it, or NULL if POSIX lacks it. */
 static const char *add_brackets(struct text *posix, const char *at)
 {
     const char *first = at + 1 + (at[1] == '^');
@@ -56,7 +56,7 @@ static const char *add_escape(struct text *posix, const char *at)
     return at + 2;
 }
 
-/* The length of the repetition here, or 0. *copies is how often regcomp copies what it repeats. */
+/* Returns the length of an operator such as * or {2,5}, or 0. Sets *copies to its expansion. */
 static size_t measure_repetition(const char *at, size_t *copies)
 {
     *copies = *at == '+' ? 2 : 1;
@@ -83,7 +83,7 @@ static bool translate(struct text *posix, const char *at)
             text_add_bytes(posix, at, length);
             atoms += last * (copies - 1) + 1;
             last = 0;
-            at += length + (at[length] == '?'); /* laziness does not change what matches whole */
+            at += length + (at[length] == '?'); /* a lazy repetition matches the same whole texts */
             continue;
         }
         if ((*at == '(' && depth == DEEPEST_GROUPS) || (*at == ')' && !depth))

@@ -45,7 +45,7 @@ pconv_error *index_reserve(struct index *index, size_t extra)
 
 void index_clear(struct index *index)
 {
-    /* Or a table that was large once would make each later use as slow. */
+    /* Give up a table that is far too large, or every later clear would have to zero all of it. */
     if (index->count && index->capacity / 1024 > index->count)
         index_deinit(index);
     if (index->count)

@@ -58,7 +58,7 @@ MUST_CHECK pconv_error *index_add(struct index *index, uint32_t hash, size_t id)
 /* Makes room for more items at once, where adding them one by one would grow it several times. */
 MUST_CHECK pconv_error *index_reserve(struct index *index, size_t extra);
 
-/* Forgets the items, and keeps the memory if they made use of it. */
+/* Removes all items. The memory is kept for reuse, unless it was mostly empty. */
 void index_clear(struct index *index);
 
 void index_deinit(struct index *index);

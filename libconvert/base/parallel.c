@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 
-/* A lane usually comes free sooner than a sleeping thread would wake. */
+/* A thread without a free lane spins briefly, because waking from sleep would take longer. */
 #define YIELDS_BEFORE_SLEEP 200
 #define MAX_LANES ((size_t)MAX_THREADS * LANES_PER_THREAD)
 
@@ -13,12 +13,16 @@ struct run {
     pthread_mutex_t lock;
     pthread_cond_t lane_freed;
     size_t next_task;
-    size_t end;         /* of the tasks to do, which is the first that failed */
-    atomic_size_t turn; /* the next to commit */
+    size_t end;         /* tasks from here on are not run; lowered when a task fails */
+    atomic_size_t turn; /* the next task to commit */
     bool is_committing;
     bool is_taken[MAX_LANES];
     uint16_t
-        waiting[MAX_LANES]; /* by task, which wraps: its lane plus one, once its work is done */
+        /*
+         * The lane that holds each finished task's result, plus one; 0 means none. Indexed by task
+         * modulo MAX_LANES.
+         */
+        waiting[MAX_LANES];
     pconv_error *error;
 };
 
@@ -64,7 +68,7 @@ static void commit_what_is_due(struct run *run)
     run->is_committing = false;
 }
 
-/* False when no task is left. */
+/* Waits until one of this thread's lanes is free. Returns false when no task is left. */
 static bool find_lane(struct run *run, unsigned thread, unsigned *lane)
 {
     for (bool has_yielded = false; run->next_task < run->end; has_yielded = !has_yielded) {
@@ -147,8 +151,10 @@ void sideline_join(struct sideline *sideline)
     sideline->is_started = false;
 }
 
-/* Says what the sideline's thread is to be next, or joins it if it is past that. Returns whether it
- * is still at its own work. */
+/*
+ * Tells the sideline's thread which worker to become when its own work ends. Returns true if that
+ * work is still going on. Otherwise it is too late, and the thread is joined.
+ */
 static bool sideline_redirect(struct sideline *sideline, struct worker_thread *next)
 {
     if (!sideline || !sideline->is_started)
@@ -171,7 +177,7 @@ pconv_error *parallel_run(const struct parallel_job *job)
         workers[i] = (struct worker_thread){&run, i};
     if (threads > 1 && sideline_redirect(job->sideline, &workers[threads - 1]))
         threads--;
-    /* Fewer than asked is only slower. */
+    /* A thread that cannot be started is no error, since the others do its share. */
     while (started < MIN(threads, job->tasks) &&
            start_thread(&workers[started].thread, run_worker, &workers[started]))
         started++;

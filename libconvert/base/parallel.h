@@ -1,10 +1,11 @@
 /*
  * Runs numbered tasks on several threads, with a result that does not depend on how many.
  *
- * `work` runs for many tasks at once, each on the state of a lane. `commit` then runs on that lane,
- * for one task at a time and in task order, on whichever thread is free. Each thread has two lanes,
- * so that it can go on while a slower task holds up the commits. The error returned is that of the
- * first task that failed.
+ * A task has two steps. `work` runs for many tasks at once, and leaves its result in a lane, which
+ * is one of the caller's result buffers. `commit` then merges that result. Commits run one at a
+ * time and in task order, on whichever thread is free. Each thread has two lanes, so it can start a
+ * task while its last result waits to be merged. If tasks fail, the error of the lowest-numbered
+ * one is returned.
  */
 #pragma once
 
@@ -15,21 +16,22 @@
 #define MAX_THREADS 256
 #define LANES_PER_THREAD 2
 
-/* Lanes are numbered below this. */
+/* How many result buffers a caller needs for this many threads. */
 static inline unsigned parallel_lanes(unsigned threads)
 {
     return threads == 1 ? 1 : threads * LANES_PER_THREAD;
 }
 
-/* Only one thread does `work` on the lanes that give one number here. */
+/* The thread that does the `work` of this lane. Use it to index state that a thread owns. */
 static inline unsigned thread_of_lane(unsigned lane)
 {
     return lane / LANES_PER_THREAD;
 }
 
 /*
- * One piece of work on a thread of its own, beside a phase that has use for only one. When that is
- * done, the thread joins the job that is running. A zeroed sideline is idle.
+ * A sideline does one piece of work on a second thread, during a phase that otherwise uses only
+ * one. When that work is done, the thread helps with the parallel job that is running. A zeroed
+ * sideline is idle.
  */
 struct sideline {
     void (*work)(void *context);
@@ -41,7 +43,7 @@ struct sideline {
     bool is_done;
 };
 
-/* Does nothing if there is no thread to be had. */
+/* Does nothing if the thread cannot be started. */
 void sideline_start(struct sideline *sideline, void (*work)(void *context), void *context);
 void sideline_join(struct sideline *sideline);
 
@@ -54,13 +56,13 @@ struct parallel_job {
     task_fn *work;
     /* These may be NULL. */
     task_fn *commit;
-    pconv_error *(*aside)(void *context); /* other work, done between tasks while there are more */
+    pconv_error *(*aside)(void *context); /* extra work that threads do between tasks */
     struct sideline *sideline;            /* counts as one of the threads */
 };
 
 MUST_CHECK pconv_error *parallel_run(const struct parallel_job *job);
 
-/* The processors that this process may use. */
+/* The number of processors that this process may use, up to 16. */
 unsigned parallel_default_threads(void);
 
 /* How many tasks of `size` items each it takes to cover `count` items. */

@@ -10,7 +10,7 @@
 struct pattern {
     regex_t compiled;
     bool is_set;
-    bool lacks_memory; /* so some text that matches may have been said not to */
+    bool lacks_memory; /* regexec ran out of memory, so a match may have been missed */
 };
 
 /* A NULL text leaves it unset. */

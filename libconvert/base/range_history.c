@@ -57,7 +57,7 @@ static pconv_error *number_bounds(const struct range_history *history, size_t *b
     return NULL;
 }
 
-/* Before the lists exist this counts their lengths; afterwards it fills them from their ends. */
+/* The first pass counts the length of each node's list. The second fills the lists backwards. */
 static void list_at(struct range_tree *tree, size_t node, size_t range)
 {
     if (tree->listed)
@@ -85,7 +85,7 @@ static bool overlap(const struct timed_range *a, const struct timed_range *b)
     return a->start < b->end && b->start < a->end;
 }
 
-/* Without overlaps each range is one leaf, and no two are the same one. */
+/* If no ranges overlap, each covers exactly one leaf, and no leaf lists two of them. */
 static bool tree_has_overlaps(const struct range_tree *tree, const size_t *bound_of, size_t count)
 {
     for (size_t range = 0; range < count; range++) {

@@ -1,6 +1,6 @@
 /*
- * Which range covered an address at a given time, when later ranges replace parts of earlier
- * ones and none is ever removed: the way of mmap records and of JIT code.
+ * Finds the range that covered an address at a given time. As with mmap records and JIT code, later
+ * ranges replace parts of earlier ones, and none is ever removed.
  *
  * Add ranges in time order, seal, then look up from any thread. Sealing takes O(n log n) and a
  * look-up O(log^2 n), however the ranges overlap.
@@ -16,7 +16,7 @@ struct validity {
 
 #define ALWAYS ((struct validity){0, UINT64_MAX})
 
-/* Accounts for a change at time `since`, for an answer about time `time`. */
+/* Narrows the validity of an answer about `time`, given that something changed at `since`. */
 static inline void validity_narrow(struct validity *validity, uint64_t time, uint64_t since)
 {
     if (since <= time)
@@ -34,7 +34,7 @@ struct timed_range {
 struct range_history {
     VEC(struct timed_range) ranges;
     struct range_tree *tree; /* NULL while the ranges are few enough to scan */
-    bool has_overlaps;       /* once sealed */
+    bool has_overlaps;       /* set by sealing */
 };
 
 MUST_CHECK pconv_error *range_history_add(struct range_history *history, struct timed_range range);
@@ -46,15 +46,15 @@ MUST_CHECK pconv_error *range_history_seal(struct range_history *history);
 const struct timed_range *range_history_find(const struct range_history *history, uint64_t address,
                                              uint64_t time, struct validity *validity);
 
-/* These two know ranges by their numbers, in the order of adding, and give SIZE_MAX for none. */
+/* The next two identify a range by its position in `ranges`, and return SIZE_MAX for none. */
 
 /* The last range that covers the address, among the first `count`. */
 size_t range_history_find_before(const struct range_history *history, uint64_t address,
                                  size_t count);
 
 /*
- * The first later range that covers any of `part`, which lies inside this range. It may miss one
- * where that part is much divided.
+ * The first later range that covers any of `part`, which lies inside range `number`. To bound the
+ * time, only the first 32 pieces into which other ranges cut `part` are examined.
  */
 size_t range_history_overwritten_by(const struct range_history *history, size_t number,
                                     const struct timed_range *part);

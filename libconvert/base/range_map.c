@@ -1,7 +1,7 @@
 #include "base/range_map.h"
 
 struct sweep {
-    VEC(struct range) open; /* the winner is last */
+    VEC(struct range) open; /* those that cover `position`; the last one wins */
     struct range_map flat;
     uint64_t position;
 };

@@ -46,8 +46,8 @@ static inline char *scan_blanks(char *at)
     return at;
 }
 
-/* Its value, or -1. */
+/* Returns the digit's value, or -1 if the character is no hex digit. */
 int hex_digit(char character);
 
-/* Steps over a number of at most 64 bits, with or without "0x". Stays put if there is none. */
+/* Reads a hex number of up to 64 bits, with or without "0x". Leaves *at alone if there is none. */
 bool scan_hex(char **at, uint64_t *number);

@@ -3,7 +3,9 @@
 
 #include "base/error.h"
 
-/* Members that the program does not know become zero. Those that the library does not know must be.
+/*
+ * Copies a program's struct into the library's version of it. Members that an older program lacks
+ * become zero. Members that only a newer library knows must be zero, or the copy is refused.
  */
 MUST_CHECK static inline pconv_error *sized_copy(void *ours, size_t our_size, const void *theirs,
                                                  size_t first_size, const char *type)

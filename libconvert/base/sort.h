@@ -3,12 +3,14 @@
 
 #include "base/error.h"
 
-/* Stable, and linear in the count. */
+/* A radix sort. It is stable, and takes time in proportion to the count. */
 MUST_CHECK pconv_error *sort_by_key(void *items, size_t count, size_t item_size);
 
 #define vec_sort_by_key(vec) sort_by_key((vec)->items, (vec)->count, sizeof *(vec)->items)
 
-/* The same for long arrays that consist of sorted runs. It takes room only for where those overlap.
+/*
+ * A stable sort for long arrays that consist of sorted runs. It needs extra memory only for the
+ * parts where runs overlap.
  */
 MUST_CHECK pconv_error *sort_runs_by_key(void *items, size_t count, size_t item_size);
 

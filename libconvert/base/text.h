@@ -48,16 +48,16 @@ static inline void text_add_char(struct text *text, char character)
 void text_add_unsigned(struct text *text, uint64_t number);
 void text_add_signed(struct text *text, int64_t number);
 
-/* With commas between thousands. */
+/* Writes the number with commas between thousands. */
 void text_add_grouped(struct text *text, int64_t number);
 
-/* Lower case, without "0x". */
+/* Writes lower-case digits, without "0x". */
 void text_add_hex(struct text *text, uint64_t number);
 
 PRINTF_LIKE(2, 3) void text_format(struct text *text, const char *format, ...);
 PRINTF_LIKE(2, 0) void text_vformat(struct text *text, const char *format, va_list arguments);
 
-/* How many bytes at its start are valid UTF-8. */
+/* How many bytes at the start of the string are valid UTF-8. */
 size_t utf8_length(const char *string);
 
 /* Bytes that are not valid UTF-8 become U+FFFD, here and in the next two. */
@@ -69,7 +69,7 @@ void text_add_printable(struct text *text, const char *string);
 /* A JSON string, with its quotes. */
 void text_add_json(struct text *text, const char *string);
 
-/* The content, terminated; "" if memory ran out. Valid until the text changes. */
+/* Returns the content as a C string, or "" if memory ran out. Valid until the text changes. */
 const char *text_string(struct text *text);
 
 MUST_CHECK static inline pconv_error *text_error(const struct text *text)

@@ -16,7 +16,7 @@
          : vec_grow(&(vec)->items, &(vec)->capacity, (vec)->count, (extra), \
                     sizeof(__typeof__(*(vec)->items))))
 
-/* Returns an error. */
+/* Adds one item. Returns an error. */
 #define vec_push(vec, ...)                              \
     ({                                                  \
         pconv_error *push_error_ = vec_reserve(vec, 1); \
@@ -27,7 +27,7 @@
         push_error_;                                    \
     })
 
-/* The memory that it holds. */
+/* How many bytes the array has allocated. */
 #define vec_bytes(vec) ((vec)->capacity * sizeof *(vec)->items)
 
 /* Adds `added` items from an array. Returns an error. */

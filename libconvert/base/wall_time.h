@@ -18,5 +18,5 @@ static inline int64_t clock_now(clockid_t clock)
     return nanoseconds_of(time);
 }
 
-/* Since 1970, from seconds or from ISO 8601. A time without a zone is in UTC. */
+/* Reads Unix seconds or ISO 8601 as nanoseconds since 1970. A time without a zone is in UTC. */
 bool wall_time_parse(const char *text, int64_t *time);

@@ -31,7 +31,7 @@ static bool is_one_recording(const char *folder)
            (exists_with(folder, length, "/data.0") || exists_with(folder, length, "/kcore_dir"));
 }
 
-/* perf and prec leave it behind when a run is recorded again. */
+/* When perf or prec records over a file, it keeps the old one as FILE.old. That is no new run. */
 static bool is_superseded(const char *path)
 {
     return ends_with(path, ".old") && exists_with(path, strlen(path) - strlen(".old"), "");
@@ -46,7 +46,9 @@ static pconv_error *add_if_profile(const struct finder *finder, const char *path
 {
     SCOPED(glance_deinit) struct glance glance = {0};
     TRY(glance_at(path, finder->options, &glance));
-    /* With --from no content is asked for, and an empty file is a run that went wrong. */
+    /*
+     * With --from, every file counts as a run. So does an empty file, which is a run that failed.
+     */
     if (!glance.is_no_profile || finder->options->from)
         return string_list_add(finder->runs, path);
     return feedback_warn(finder->feedback, "%s: not a profile, so it is no run of the base", path);

@@ -1,4 +1,4 @@
-/* The runs that the values of --diff stand for. Each value is a file, a folder or a pattern. */
+/* Expands the values of --diff, each a file, a folder or a pattern, into the runs of the base. */
 #pragma once
 
 #include "convert/format_list.h"
@@ -7,6 +7,6 @@
 MUST_CHECK pconv_error *bases_find(const pconv_options *options, struct feedback *feedback,
                                    string_list *runs);
 
-/* A folder or a pattern that takes in a new run would hide a part of any change. */
+/* Refuses an input that a folder or pattern of --diff also matches, which would hide a change. */
 MUST_CHECK pconv_error *bases_refuse_input(const pconv_options *options, const string_list *runs,
                                            const char *input);

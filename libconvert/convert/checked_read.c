@@ -4,7 +4,10 @@
 #define CUT_THREAD_NAME 15
 #define LONGEST_CUT_CHARACTER 3
 
-/* Looks at each new name once, which is much less than all of the text. */
+/*
+ * Warns of bytes that are not UTF-8. Checking each distinct name is cheaper than checking the
+ * input.
+ */
 static pconv_error *warn_of_bad_bytes(const pconv_builder *builder, const pconv_input *input,
                                       uint32_t first)
 {
@@ -28,7 +31,7 @@ pconv_error *read_checked(const pconv_format *format, pconv_builder *builder,
     uint32_t first_string = (uint32_t)pool_count(&builder->profile->strings);
     feedback->last_damage = 0;
     pconv_error *error = format->read(builder, input);
-    /* A change is the cause of whatever else went wrong. */
+    /* If the file changed while it was read, report that instead of the error it caused. */
     TRY(error_first(input_check_unchanged(input), error));
 
     bool is_text = !(format->traits & PCONV_FORMAT_BINARY);

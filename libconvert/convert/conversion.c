@@ -1,4 +1,4 @@
-/* A conversion's life, and the two public handles that own one. */
+/* Creating and freeing a conversion, and the public builder and profile that each own one. */
 #include "convert/conversion.h"
 
 #include "convert/outputs.h"

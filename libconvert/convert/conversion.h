@@ -1,4 +1,4 @@
-/* A profile on its way from inputs to outputs. convert.c takes it along the road. */
+/* The state of one conversion, from its inputs to its outputs. convert.c runs the steps. */
 #pragma once
 
 #include "convert/job.h"
@@ -6,7 +6,10 @@
 #include "transform/comparison.h"
 
 struct conversion {
-    pconv_profile view; /* once it is refined; it comes first, so that it leads back to the rest */
+    /*
+     * Set by conversion_refine. It is first, so that a pointer to it can be cast to the conversion.
+     */
+    pconv_profile view;
     const pconv_options *options;
     struct feedback feedback;
     struct symbolizer symbolizer;
@@ -28,5 +31,5 @@ MUST_CHECK pconv_error *conversion_start_builder(struct conversion *conversion,
                                                  pconv_builder *builder, const pconv_input *input,
                                                  int32_t run);
 
-/* refine.c: from what was read to what is shown. `traits` are those of all the outputs' formats. */
+/* Applies the transforms and makes the report. `traits` combines those of all output formats. */
 MUST_CHECK pconv_error *conversion_refine(struct conversion *conversion, unsigned traits);

@@ -1,4 +1,4 @@
-/* The road from inputs to outputs. */
+/* Runs a job: opens the outputs, reads the inputs, symbolizes, transforms and writes. */
 #include "convert/bases.h"
 #include "convert/checked_read.h"
 #include "convert/conversion.h"
@@ -11,7 +11,7 @@ struct side_outputs {
     const struct output *bundle, *report;
 };
 
-/* Outputs are opened first, so that a mistake in their names costs no waiting. */
+/* Outputs are opened first, so that a bad name is reported before the slow work. */
 static pconv_error *open_outputs(const pconv_job *job, struct outputs *outputs,
                                  struct side_outputs *side)
 {
@@ -32,7 +32,7 @@ static pconv_error *open_outputs(const pconv_job *job, struct outputs *outputs,
     return outputs_check_distinct(outputs);
 }
 
-/* The builder's refusals know nothing of files. */
+/* The builder does not know which file it is fed from, so add the name to its errors. */
 static pconv_error *name_input(pconv_error *error, const char *name)
 {
     if (!error || pconv_error_get_code(error) != PCONV_ERROR_INPUT ||
@@ -45,14 +45,14 @@ static pconv_error *name_input(pconv_error *error, const char *name)
 }
 
 static pconv_error *read_input(struct conversion *conversion, const pconv_job *job,
-                               const struct provenance *provenance, int32_t run)
+                               const struct job_input *given, int32_t run)
 {
     SCOPED(input_close) pconv_input input = {0};
     struct detection detection = {0};
-    TRY(provenance_open(job, provenance, &input, &conversion->feedback));
+    TRY(job_input_open(job, given, &input, &conversion->feedback));
     pconv_error *unread = detect_input(conversion->options, &input, &detection);
-    if (provenance->is_no_profile)
-        *provenance->is_no_profile = detection.is_no_profile;
+    if (given->is_no_profile)
+        *given->is_no_profile = detection.is_no_profile;
     TRY(unread);
     const pconv_format *format = detection.format;
     input.format_context = format->context;
@@ -70,7 +70,7 @@ static pconv_error *read_inputs(struct conversion *conversion, const pconv_job *
     for (size_t i = 0; i < job->inputs.count; i++)
         TRY(read_input(conversion, job, &job->inputs.items[i], bases->count ? (int32_t)i + 1 : 0));
     for (size_t i = 0; i < bases->count; i++)
-        TRY(read_input(conversion, job, &(struct provenance){BY_PATH, bases->items[i]},
+        TRY(read_input(conversion, job, &(struct job_input){BY_PATH, bases->items[i]},
                        -1 - (int32_t)i));
     return NULL;
 }
@@ -110,13 +110,19 @@ static pconv_error *convert(pconv_job *job, unsigned traits, struct conversion *
                                                                    ? job->inputs.items->name
                                                                    : "one of the inputs"));
     TRY(conversion_refine(conversion, traits));
-    TRY(job->options->split_by ? split_write(conversion, job, &outputs)
-                               : outputs_write(&outputs, &conversion->view, &conversion->feedback));
-    TRY(job->options->split_by ? outputs_check_distinct(&outputs) : NULL);
+    if (job->options->split_by) {
+        TRY(split_write(conversion, job, &outputs));
+        TRY(outputs_check_distinct(&outputs));
+    } else {
+        TRY(outputs_write(&outputs, &conversion->view, &conversion->feedback));
+    }
     const char *report = pconv_report_json(conversion->report);
-    TRY(side.bundle ? bundle_write(conversion->symbolizer.store.pack, side.bundle) : NULL);
-    TRY(side.report ? output_write(side.report, report, strlen(report)) : NULL);
-    TRY(job->written ? outputs_list_paths(&outputs, job->written) : NULL);
+    if (side.bundle)
+        TRY(bundle_write(conversion->symbolizer.store.pack, side.bundle));
+    if (side.report)
+        TRY(output_write(side.report, report, strlen(report)));
+    if (job->written)
+        TRY(outputs_list_paths(&outputs, job->written));
     return outputs_publish(&outputs);
 }
 

@@ -52,7 +52,10 @@ static const pconv_format *collapsed_by_name(const char *path)
                : NULL;
 }
 
-/* A plug-in may read any format, and the user may insist on a reader that sees its own in it. */
+/*
+ * Refuses a format that is known but not read, unless a plug-in claims it, or --from names a reader
+ * that recognizes it.
+ */
 static pconv_error *refuse_if_foreign(const pconv_options *options, const pconv_input *input,
                                       const struct text *head, struct detection *detection)
 {

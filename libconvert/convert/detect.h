@@ -1,11 +1,11 @@
-/* Telling formats: an input's by its content, and an output's by its name. */
+/* Detects the format of an input from its content, and that of an output from its name. */
 #pragma once
 
 #include "convert/format_list.h"
 
 struct detection {
     const pconv_format *format;
-    bool is_no_profile; /* it is refused, and is not a profile that pconv cannot read either */
+    bool is_no_profile; /* it was refused because it is no profile at all */
 };
 
 /* Text is recoded to UTF-8 on the way. */

@@ -54,7 +54,9 @@ static pconv_error *rule_parse(struct rule *rule, const char *text)
     return pattern_compile(&rule->pattern, rule->expression);
 }
 
-/* A name that is pasted from the table has brackets, which mean something else in an expression. */
+/*
+ * Also match literally: a name pasted from the table has brackets, which a pattern would not match.
+ */
 static bool rule_watches(struct rule *rule, const char *name)
 {
     return same_text(name, rule->expression) || pattern_matches(&rule->pattern, name);
@@ -153,7 +155,7 @@ static pconv_error *judge_change(const pconv_profile *view, struct rule *rule,
                          failures));
     }
     TRY_ALLOC(!rule->pattern.lacks_memory);
-    /* A gate that watches nothing would pass for ever. */
+    /* A rule that matches no function could never fail, so it is an error. */
     return matched
                ? NULL
                : error_new(
@@ -162,7 +164,7 @@ static pconv_error *judge_change(const pconv_profile *view, struct rule *rule,
                      rule->text);
 }
 
-/* Of a comparison, those of its poorest run. */
+/* The number of samples. In a comparison, that of the run with the fewest. */
 static double count_samples(const pconv_profile *view)
 {
     const struct comparison *comparison = view->comparison;

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Small, because all that a piece yields is unpacked, and that can be a great deal. */
+/* Each piece is unpacked in full, and may expand a great deal, so pieces are small. */
 #define PIECE_SIZE 1024
 /* A zstd block yields nothing until it is whole, and has up to 128 KiB. */
 #define MOST_PACKED_BYTES (1 << 20)

@@ -1,4 +1,4 @@
-/* What a file holds, as far as its start tells. A compressed file is not unpacked any further. */
+/* Finds a file's format from its start alone, without unpacking or copying the rest. */
 #pragma once
 
 #include "convert/format_list.h"
@@ -6,7 +6,7 @@
 struct glance {
     struct text head;           /* unpacked */
     const pconv_format *format; /* NULL unless a reader claims it */
-    bool is_no_profile;         /* false too for an empty file, and a profile that is not read */
+    bool is_no_profile;         /* as in struct detection, but false for an empty file */
 };
 
 /* For a regular file. The options may be NULL, and their --from does not count. */

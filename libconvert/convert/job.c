@@ -33,7 +33,7 @@ void pconv_job_free(pconv_job *job)
     free(job);
 }
 
-static pconv_error *add_input(pconv_job *job, struct provenance input, const char *name)
+static pconv_error *add_input(pconv_job *job, struct job_input input, const char *name)
 {
     if ((input.way == BY_PATH && !name) || (input.way == BY_DESCRIPTOR && input.fd < 0) ||
         (input.way == BY_MEMORY && input.size && !input.bytes) ||
@@ -46,25 +46,25 @@ static pconv_error *add_input(pconv_job *job, struct provenance input, const cha
 
 pconv_error *pconv_job_add_input(pconv_job *job, const char *path)
 {
-    return add_input(job, (struct provenance){BY_PATH}, path);
+    return add_input(job, (struct job_input){BY_PATH}, path);
 }
 
 pconv_error *pconv_job_add_input_fd(pconv_job *job, int fd, const char *name)
 {
-    return add_input(job, (struct provenance){BY_DESCRIPTOR, .fd = fd}, name);
+    return add_input(job, (struct job_input){BY_DESCRIPTOR, .fd = fd}, name);
 }
 
 pconv_error *pconv_job_add_input_memory(pconv_job *job, const void *bytes, size_t size,
                                         const char *name)
 {
-    return add_input(job, (struct provenance){BY_MEMORY, .bytes = bytes, .size = size}, name);
+    return add_input(job, (struct job_input){BY_MEMORY, .bytes = bytes, .size = size}, name);
 }
 
 pconv_error *pconv_job_add_input_callback(pconv_job *job, pconv_read_fn *callback, void *context,
                                           const char *name)
 {
-    return add_input(
-        job, (struct provenance){BY_CALLBACK, .callback = callback, .context = context}, name);
+    return add_input(job, (struct job_input){BY_CALLBACK, .callback = callback, .context = context},
+                     name);
 }
 
 static pconv_error *read_memory(void *context, void *bytes, size_t size, size_t *got)
@@ -75,8 +75,8 @@ static pconv_error *read_memory(void *context, void *bytes, size_t size, size_t 
     return NULL;
 }
 
-pconv_error *provenance_open(const pconv_job *job, const struct provenance *from,
-                             pconv_input *input, struct feedback *feedback)
+pconv_error *job_input_open(const pconv_job *job, const struct job_input *from, pconv_input *input,
+                            struct feedback *feedback)
 {
     struct cursor memory = cursor_over(from->bytes, from->size, false);
     if (from->way == BY_PATH && job->open_path)

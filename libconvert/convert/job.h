@@ -13,7 +13,7 @@ enum way {
     BY_CALLBACK,
 };
 
-struct provenance {
+struct job_input {
     enum way way;
     char *name; /* the path, where it has one */
     int fd;
@@ -41,16 +41,16 @@ typedef VEC(struct destination) destination_list;
 struct pconv_job {
     const pconv_options *options;
     pconv_cache *cache; /* or NULL */
-    VEC(struct provenance) inputs;
+    VEC(struct job_input) inputs;
     destination_list destinations;
     string_list bases; /* the runs that --diff stood for when the job last began */
     pconv_progress_fn *on_progress;
     void *progress_context;
-    bool has_literal_paths;       /* in which {} is no place for the value of --split-by */
+    bool has_literal_paths;       /* --split-by does not replace {} in the output paths */
     string_list *written;         /* gets the outputs' paths; may be NULL */
     const struct stat *listed_in; /* the file of jobs that it came from; may be NULL */
 
-    /* For a batch, and else NULL. The first stands in for input_open. */
+    /* Hooks for batches; NULL otherwise. This one is called instead of input_open. */
     pconv_error *(*open_path)(void *context, const char *path, pconv_input *, struct feedback *);
     void *open_context;
     /* Can refuse the outputs of --split-by before they get their names. */
@@ -64,5 +64,5 @@ MUST_CHECK pconv_error *destination_choose_format(struct destination *destinatio
                                                   const char *format);
 
 /* Call input_close whether or not this succeeds. */
-MUST_CHECK pconv_error *provenance_open(const pconv_job *job, const struct provenance *provenance,
-                                        pconv_input *input, struct feedback *feedback);
+MUST_CHECK pconv_error *job_input_open(const pconv_job *job, const struct job_input *given,
+                                       pconv_input *input, struct feedback *feedback);

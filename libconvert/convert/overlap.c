@@ -60,7 +60,7 @@ pconv_error *refuse_overlap(const char *output, const pconv_options *options, co
     bool is_read = is_named_by(&status, options) || is_at(&status, file) ||
                    (job && job->listed_in && file_is_same(&status, job->listed_in));
     for (size_t i = 0; job && i < job->inputs.count; i++) {
-        const struct provenance *input = &job->inputs.items[i];
+        const struct job_input *input = &job->inputs.items[i];
         is_read |= input->way == BY_DESCRIPTOR
                        ? is_open_as(&status, input->fd)
                        : input->way == BY_PATH && is_at(&status, input->name);

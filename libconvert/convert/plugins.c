@@ -94,7 +94,7 @@ const pconv_host *pconv_get_host(void)
 
 pconv_error *plugin_load(pconv_options *options, const char *path)
 {
-    /* A bare name is a file here, as for every other option, and not one to search for. */
+    /* Prefix a bare name with ./, or dlopen would search the library path for it. */
     AUTO_FREE struct text explicit = {0};
     text_format(&explicit, "%s%s", strchr(path, '/') ? "" : "./", path);
     TRY(text_error(&explicit));

@@ -57,7 +57,7 @@ static bool is_report(const struct glance *glance)
     return sscanf(start, " { \"samples\" : { \"read\" %c", &rest) == 1;
 }
 
-/* No reader knows these formats, so only a name tells them. */
+/* Formats that pconv only writes cannot be recognized by content, so go by the name. */
 static bool is_named_as_unread_format(const char *path, const pconv_options *options)
 {
     const pconv_format *format;
@@ -104,7 +104,9 @@ pconv_error *refuse_replacing(const char *output, enum output_role role,
 {
     int descriptor = descriptor_named(output);
     if (descriptor >= 0) {
-        /* Whoever opened it may well mean to append to a text. */
+        /*
+         * A descriptor may have been opened to append to a text file, so protect only binary files.
+         */
         char path[32];
         snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
         return refuse(output, binary_kind_at(path));

@@ -1,4 +1,4 @@
-/* An output that would replace a file which pconv cannot have written, and cannot make again. */
+/* Refuses an output that would overwrite something irreplaceable, such as a recording. */
 #pragma once
 
 #include "convert/format_list.h"

@@ -21,7 +21,7 @@ struct ranked_module {
     uint64_t rank;
     const struct module *module;
     const struct coverage_part *part;
-    uint32_t warning; /* that has the same words as its reason, or 0 */
+    uint32_t warning; /* the warning that states its reason, or 0 */
 };
 
 struct facts {
@@ -165,7 +165,7 @@ static void add_unnamed_share(const struct facts *facts, const struct coverage_p
                     share_of_frames(facts, part->unnamed_frames));
 }
 
-/* Says where something is unnamed, unless the message that goes with it does. */
+/* Adds " in PATH", unless the message already names the path. */
 static void add_path_once(const char *path, const char *message, struct text *text)
 {
     const char *found = *path == '/' || *path == '[' ? strstr(message, path) : NULL;
@@ -177,14 +177,16 @@ static void add_path_once(const char *path, const char *message, struct text *te
     text_add_printable(text, path);
 }
 
-/* What the cause of one warning leaves unnamed. */
+/* How much is unnamed because of the problem that one warning reports. */
 struct cost {
     struct coverage_part part;
     size_t modules;
     const char *path; /* of the first */
 };
 
-/* A warning that is some modules' reason also gives their share, and they get no line of their own.
+/*
+ * A warning that explains why modules are unnamed gets their share appended. Those modules are then
+ * not listed again.
  */
 static pconv_error *add_warnings(const struct facts *facts, size_t most, struct text *text)
 {

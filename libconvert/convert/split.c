@@ -12,8 +12,7 @@
 static bool is_stream(const char *path)
 {
     struct stat status;
-    return same_text(path, "-") || starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
-           starts_with(path, "/proc/self/fd/") ||
+    return descriptor_named(path) >= 0 || same_text(path, "/dev/stdin") ||
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 }
 
@@ -38,7 +37,7 @@ struct splitting {
     size_t next_run_sample;
     uint32_t *new_sample;
     struct string_pool names; /* that are taken */
-    VEC(unsigned) namesakes;  /* by that string, less one: how many values came out as it */
+    VEC(unsigned) namesakes;  /* for each name, how many values have had it */
     struct excerpt part;
     struct comparison comparison; /* shares its runs */
 };
@@ -142,7 +141,7 @@ static pconv_error *fill_comparison(struct splitting *splitting, uint64_t key)
     return NULL;
 }
 
-/* Two values can come out as one word, so a later one gets a number. */
+/* Makes a value safe for a file name. If two values give the same name, the later gets a number. */
 static pconv_error *name_value(struct splitting *splitting, uint64_t key, const char **word)
 {
     const struct profile *whole = &splitting->conversion->profile;
@@ -171,7 +170,7 @@ static pconv_error *name_value(struct splitting *splitting, uint64_t key, const 
     return NULL;
 }
 
-/* The format's own ending or else the last, with that of a compression after it. */
+/* Where the name's ending starts: the format's own suffix or else the last dot, before any .gz. */
 static const char *find_ending(const struct destination *destination)
 {
     const char *name = file_name_of(destination->path);
@@ -201,7 +200,7 @@ static pconv_error *write_part(struct conversion *conversion, const pconv_job *j
                                const pconv_profile *view, const char *word, struct outputs *all,
                                string_list *paths)
 {
-    /* These are written as a list of their own, since writing goes through the whole list. */
+    /* Use a separate list for this part, because outputs_write goes through a whole list. */
     SCOPED(outputs_close) struct outputs own = {0};
     VEC_EACH (each, &job->destinations) {
         AUTO_FREE struct text path = {0};

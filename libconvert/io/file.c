@@ -28,7 +28,7 @@ int file_open_regular(const char *path, struct stat *status)
 {
     if (stat(path, status) != 0 || !is_regular(status))
         return -1;
-    /* The path may have been swapped since, hence the flags and the second look. */
+    /* The path could now lead to a FIFO or a terminal, so open it carefully and check again. */
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd >= 0 && (fstat(fd, status) != 0 || !is_regular(status)))
         file_close(&fd);

@@ -11,7 +11,7 @@
 
 void file_close(int *fd);
 
-/* Opens only a regular file, so that a FIFO or a device is never touched. -1 and errno if not. */
+/* Opens a regular file, and never a FIFO or a device. Returns -1 and sets errno on failure. */
 int file_open_regular(const char *path, struct stat *status);
 
 static inline bool file_is_same(const struct stat *a, const struct stat *b)
@@ -29,7 +29,7 @@ void file_add_entry_key(struct text *key, const char *path);
 MUST_CHECK pconv_error *file_read_some(int fd, const char *name, uint64_t offset, void *buffer,
                                        size_t size, size_t *got);
 
-/* Reads bytes that are known to have been there. */
+/* Reads exactly `size` bytes. Fewer is an error, because it means that the file has shrunk. */
 MUST_CHECK pconv_error *file_read_at(int fd, const char *name, uint64_t offset, void *buffer,
                                      size_t size);
 
@@ -45,10 +45,10 @@ MUST_CHECK pconv_error *file_load(const char *path, struct text *content);
 
 MUST_CHECK pconv_error *file_write(int fd, const char *name, const void *bytes, size_t size);
 
-/* Those that lead up to the path's last slash, and are missing. */
+/* Creates the missing folders in the path, up to its last slash. */
 MUST_CHECK pconv_error *file_create_folders(const char *path);
 
-/* An empty file under TMPDIR that has no name, and so cannot be left behind. */
+/* Creates a spool: a temporary file under TMPDIR that has no name, so it cannot be left behind. */
 MUST_CHECK pconv_error *file_create_spool(int *fd);
 
 #define SPOOL_NAME "a temporary file (TMPDIR sets its folder)"

@@ -12,7 +12,10 @@
 
 #define MAGIC_SIZE 4
 #define COPY_SIZE (256 << 10)
-/* Long profiles of a tight loop reach a third of this, and gzip's best is about twice it. */
+/*
+ * The highest compression ratio that is accepted. A long profile of a tight loop reaches a third of
+ * it, and the best that gzip can do is about twice as much.
+ */
 #define MOST_EXPANSION 500
 
 struct spooling {
@@ -51,7 +54,7 @@ static pconv_error *append_unpacked(void *context, const uint8_t *bytes, size_t 
     return append_to_spool(input, bytes, size);
 }
 
-/* Reads at least enough to tell a compression by, unless the input ends. */
+/* Reads at least enough bytes to recognize a compression, unless the input ends first. */
 static pconv_error *read_piece(struct spooling *spooling, size_t *size)
 {
     for (*size = 0; *size < MAGIC_SIZE;) {

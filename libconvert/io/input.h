@@ -14,17 +14,17 @@
 struct pconv_input {
     char *name;   /* for messages */
     char *path;   /* NULL for standard input */
-    char *folder; /* where it lies; NULL for standard input */
+    char *folder; /* the folder that holds it; NULL for standard input */
     int fd;
     uid_t owner;
     void *format_context;
     uint64_t size;
     uint64_t packed_size; /* 0 unless it came compressed */
     int64_t modified;     /* wall-clock nanoseconds; 0 for a pipe */
-    bool is_in_place;     /* the descriptor is the file's own, which others can write to */
+    bool is_in_place;     /* `fd` is the original file, which others could change */
 };
 
-/* These four: call input_close whether or not they succeed. */
+/* After any of these four, call input_close whether or not it succeeded. */
 
 MUST_CHECK pconv_error *input_open_fd(pconv_input *input, int fd, const char *name,
                                       struct feedback *feedback);
@@ -37,14 +37,13 @@ MUST_CHECK pconv_error *input_open(pconv_input *input, const char *path, struct 
 MUST_CHECK pconv_error *input_open_copy(pconv_input *input, const char *path, int copy,
                                         struct feedback *feedback);
 
-/* How much of an input tells its format. */
+/* The head of an input is this many of its first bytes. Formats are recognized by it. */
 #define HEAD_SIZE ((size_t)64 << 10)
 
 /* Replaces the text with the start of the input. */
 MUST_CHECK pconv_error *input_read_head(const pconv_input *input, struct text *head);
 
-/* Fails if the file was written to since it was opened, as what was read may then never have been
- * its content. */
+/* Fails if the file has changed since it was opened, as we may have read a mix of two versions. */
 MUST_CHECK pconv_error *input_check_unchanged(const pconv_input *input);
 
 /* Accepts a zeroed input. */

@@ -15,7 +15,7 @@ json_t *json_text_or_null(const char *string)
     return string && *string ? json_text(string) : json_null();
 }
 
-/* Without memory jansson blames the text, or drops characters from it. */
+/* When memory runs out, jansson reports a syntax error or drops characters, so check errno. */
 pconv_error *json_parse(const char *text, size_t length, size_t flags, json_t **document,
                         json_error_t *fault)
 {

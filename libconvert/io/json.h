@@ -1,4 +1,6 @@
-/* Small documents, through jansson. Its builders take a NULL value for a failure, and pass it on.
+/*
+ * Small JSON documents, through jansson. Its constructors return NULL when memory runs out, and
+ * fail in turn when they are given NULL, so one check at the end is enough.
  */
 #pragma once
 

@@ -1,3 +1,10 @@
+/*
+ * yajl calls back for each token, but readers want to ask for the next one. So the input is parsed
+ * 64 KiB at a time into a list of tokens, which the reader then takes one by one. After a syntax
+ * error in an input of many documents, a new parser starts at the next line that opens an object.
+ *
+ * This is the only file that knows yajl. docs/performance.md says why no other parser replaces it.
+ */
 #include "io/json_stream.h"
 
 #include "io/file.h"
@@ -11,7 +18,10 @@
 
 #define STEP ((size_t)64 << 10)
 #define DEEPEST_NESTING 10000
-/* An object that is cut short can swallow the lines after it, which are then parsed again. */
+/*
+ * An unclosed object swallows the lines after it, which then have to be parsed again. This bounds
+ * the total work, as a multiple of the input's size.
+ */
 #define MOST_PASSES 16
 #define COUNTED_DEPTHS 8
 #define ANY_DEPTH SIZE_MAX
@@ -29,22 +39,22 @@ struct json_stream {
     uint64_t piece_start, piece_end, last_token;
     size_t nesting;
 
-    VEC(struct token) tokens; /* of the last piece */
+    VEC(struct token) tokens; /* those of the piece that was parsed last */
     struct text texts;
     size_t next;
 
     bool is_drained; /* the parser has no more tokens to give */
-    bool ran_dry;    /* and more were asked for inside a value */
-    size_t open;     /* containers that the reader is in */
-    char fault[96];  /* of syntax, at fault_at */
+    bool ran_dry;    /* the tokens ended in the middle of a value */
+    size_t open;     /* how many objects and arrays the reader is inside */
+    char fault[96];  /* yajl's message about a syntax error at fault_at */
     uint64_t fault_at, document_start, taken_at;
     pconv_error *error;
     struct bad_lines bad;
-    /* Bad records are weighed against the values that lie as deep as they do. */
+    /* To judge the share of rejected records, values are counted at each depth of nesting. */
     uint64_t values_at[COUNTED_DEPTHS], rejected;
     size_t record_depth;
     struct text piece;
-    uint64_t bytes_parsed; /* some more than once, after faults */
+    uint64_t bytes_parsed; /* including those parsed again after syntax errors */
     struct lent_memory memory;
 };
 
@@ -116,7 +126,7 @@ static pconv_error *start_parser(struct json_stream *stream)
     return NULL;
 }
 
-/* Starts anew at the first line from `offset` on whose first character is one of `openers`. */
+/* Starts a new parser at the first line from `offset` on that begins with one of `openers`. */
 static pconv_error *restart(struct json_stream *stream, uint64_t offset, const char *openers)
 {
     char piece[4096];
@@ -193,7 +203,7 @@ static pconv_error *feed_parser(struct json_stream *stream)
 static pconv_error *parse_piece(struct json_stream *stream)
 {
     const pconv_input *input = stream->input;
-    /* yajl scans an unfinished token anew with each piece, so the pieces grow with it. */
+    /* yajl rescans an unfinished token for each piece, so use larger pieces inside a long one. */
     uint64_t unfinished = stream->piece_end - stream->last_token;
     size_t size = (size_t)MIN(MAX(STEP, MIN(unfinished, LONGEST_LINE + 1 - unfinished)),
                               input->size - stream->piece_end);
@@ -209,7 +219,8 @@ static pconv_error *parse_piece(struct json_stream *stream)
     TRY_ALLOC(text_room(&stream->piece, size));
     stream->piece.size = size;
     TRY(file_read_at(input->fd, input->name, stream->piece_start, stream->piece.data, size));
-    TRY(size ? feed_parser(stream) : NULL);
+    if (size)
+        TRY(feed_parser(stream));
     return stream->error
                ? NULL
                : feedback_progress(stream->feedback, "reading", stream->piece_end, input->size);

@@ -1,6 +1,7 @@
 /*
- * Pulls values from a JSON input as it is read, through yajl. Asking for the wrong kind of value
- * skips it. After a fault or the end, everything looks empty, so a reader checks once.
+ * Reads a JSON input of any size, one value at a time. Asking for the wrong kind of value skips it.
+ * After a syntax error or the end of the input, every container looks empty, so a reader need only
+ * check for errors once, at the end.
  */
 #pragma once
 
@@ -14,11 +15,11 @@ struct json_stream;
  * succeeds. */
 MUST_CHECK pconv_error *json_stream_create(const pconv_input *input, struct feedback *feedback,
                                            struct json_stream **stream);
-/* Sets it to NULL, which it also accepts. */
+/* Frees the stream and sets *stream to NULL. Does nothing if it is NULL already. */
 void json_stream_destroy(struct json_stream **stream);
 
 enum json_kind {
-    KIND_END, /* of the container, or of everything */
+    KIND_END, /* the end of the container, or of the input */
     KIND_OBJECT,
     KIND_ARRAY,
     KIND_STRING,
@@ -30,11 +31,11 @@ enum json_kind {
 enum json_kind json_peek(struct json_stream *stream);
 void json_skip(struct json_stream *stream);
 
-/* Steps into the next value if it is of this kind. */
+/* Steps into the next value if it is of this kind. Otherwise skips it and returns false. */
 bool json_enter(struct json_stream *stream, enum json_kind kind);
 /* The next key of the object, or NULL after leaving it. Texts last until the next call. */
 const char *json_key(struct json_stream *stream);
-/* Whether the array has another item; if not, it is left. */
+/* Whether the array has another item. If it has none, this steps out of the array. */
 bool json_item(struct json_stream *stream);
 
 #define JSON_EACH_KEY(key, stream)                                                         \
@@ -53,7 +54,7 @@ const char *json_take_text(struct json_stream *stream);
 void json_copy_text(struct json_stream *stream, struct text *text);
 /* These also read a number that is in a string. */
 bool json_take_decimal(struct json_stream *stream, unsigned most_decimals, struct decimal *number);
-/* Multiplied by ten to the power of `decimals`, or `otherwise`. */
+/* Returns the number times ten to the power of `decimals`, or `otherwise` if it is no number. */
 int64_t json_take_fixed(struct json_stream *stream, unsigned decimals, int64_t otherwise);
 
 static inline int64_t json_take_integer(struct json_stream *stream, int64_t otherwise)
@@ -69,11 +70,13 @@ void json_reject(struct json_stream *stream);
  * bad line, and reading goes on at the next line that opens an object.
  */
 bool json_next_document(struct json_stream *stream);
-/* Whether all that was taken since was whole. */
+/* Whether the current document has been free of errors so far. */
 bool json_is_sound(const struct json_stream *stream);
 
-/* What ended the stream other than its content. Only for a pass that is not finished, or just
- * before that. */
+/*
+ * Returns an error that is not about syntax, such as a failed read or a cancelled job.
+ * json_stream_finish does this too, so call it only before that, or instead of it.
+ */
 MUST_CHECK pconv_error *json_stream_take_error(struct json_stream *stream);
 
 /* Reports bad lines and faults. `expected` is as for bad_lines_report. */

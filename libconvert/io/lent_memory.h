@@ -1,6 +1,7 @@
 /*
- * An allocator for a library that does not check its allocations, as yajl does not. One that fails
- * jumps out of the library, whose state is then only good for reclaiming.
+ * An allocator for a library that does not check whether its allocations succeed. When one fails,
+ * it jumps out of the library with longjmp. The library's state is then unusable, so all blocks are
+ * kept in a list from which they can be freed.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 #include <stddef.h>
 #include <sys/queue.h>
 
-/* A zeroed one has lent nothing. Set `without` before each call of the library. */
+/* A zeroed one is empty. Call setjmp on `without` before each call into the library. */
 struct lent_memory {
     LIST_HEAD(, lent_block) blocks;
     jmp_buf without;
@@ -19,5 +20,5 @@ void *lent_allocate(void *context, size_t size);
 void *lent_resize(void *context, void *memory, size_t size);
 void lent_release(void *context, void *memory);
 
-/* Frees all that is still out. */
+/* Frees every block that the library has not freed. */
 void lent_memory_reclaim(struct lent_memory *lent);

@@ -24,7 +24,7 @@ static inline size_t cut_line(const char *text, size_t left, const char *end,
     return size + (end != NULL);
 }
 
-/* Takes what is there, since the writer may wait for the answer to this line. */
+/* Reads only what has arrived, because the writer may be waiting for the answer to a line. */
 static pconv_error *read_stream(struct line_reader *reader, size_t *got)
 {
     char *room = text_room(&reader->buffer, STEP);
@@ -108,7 +108,7 @@ pconv_error *line_reader_seek(struct line_reader *reader, uint64_t offset)
     return offset ? line_reader_next(reader, &partial) : NULL;
 }
 
-/* Counts the lines that hold something, but only until they outweigh the unread ones. */
+/* Counts the lines that are not empty or comments. Stops once the unread ones are a small share. */
 static pconv_error *count_lines(const pconv_input *input, uint64_t unread, uint64_t *count)
 {
     SCOPED(line_reader_deinit) struct line_reader reader = {input};

@@ -13,13 +13,15 @@ struct line_reader {
     struct text buffer;
     size_t next;
     uint64_t number; /* of the line last read, counted from where reading began */
-    /* The input is a pipe or a file of /proc, of which only the name and descriptor are known. */
+    /* Set is_stream for a pipe or a file of /proc. Only the input's name and fd are then used. */
     bool is_stream, has_ended;
     ssize_t (*read)(struct line_reader *, void *bytes, size_t size); /* for a stream; may be NULL */
 };
 
-/* Terminated, without its line end and the blanks before that. It may be changed, and lasts until
- * the next. */
+/*
+ * One line, NUL-terminated and without its line end or trailing blanks. The caller may change the
+ * text, which is valid until the next line is read.
+ */
 struct line_span {
     char *text; /* NULL at the end of the input */
     size_t length;
@@ -36,8 +38,10 @@ static inline void line_reader_deinit(struct line_reader *reader)
     free(reader->buffer.data);
 }
 
-/* For a text in memory, after text_recode. The lines lie in it and last as long as it does. It
- * needs no deinit. */
+/*
+ * A reader over text in memory that has been through text_recode. Its lines point into that text
+ * and stay valid as long as it does. It needs no deinit.
+ */
 static inline struct line_reader line_reader_over(const struct text *content)
 {
     return (struct line_reader){.buffer = *content};
@@ -49,8 +53,8 @@ bool line_reader_take(struct line_reader *reader, struct line_span *line);
 /* Lines that could not be read. A zeroed struct has none. */
 struct bad_lines {
     uint64_t count;
-    uint64_t first; /* an offset in the first */
-    /* A reader that notes whole records, not lines, counts here all that it met, good and bad. */
+    uint64_t first; /* an offset inside the first bad line */
+    /* The number of all records, good and bad. It stays 0 if the reader counts by lines. */
     uint64_t records;
     bool is_cut;
 };
@@ -60,13 +64,13 @@ static inline void bad_lines_note(struct bad_lines *bad, uint64_t offset)
     bad->first = bad->count++ ? MIN(bad->first, offset) : offset;
 }
 
-/* For each line that is used and would still be read if its end were missing, as 12 is of 1200. */
+/* Call this for a line that would still parse if it were cut short, as 1200 cut to 12 would. */
 static inline void bad_lines_note_if_cut(struct bad_lines *bad, const struct line_span *line)
 {
     bad->is_cut |= line->lacks_end;
 }
 
-/* Takes over those of a later part of the input. */
+/* Adds the bad lines of a later part of the input to `to`, and empties `from`. */
 static inline void bad_lines_move(struct bad_lines *to, struct bad_lines *from)
 {
     *to = (struct bad_lines){to->count + from->count, to->count ? to->first : from->first,
@@ -74,20 +78,20 @@ static inline void bad_lines_move(struct bad_lines *to, struct bad_lines *from)
     *from = (struct bad_lines){0};
 }
 
-/* Whether so much is unreadable that the rest may parse only by chance. A title is never so. */
+/* Whether so much is unreadable that the rest may parse only by chance. A few lines never are. */
 static inline bool is_too_much_unread(uint64_t unread, uint64_t all)
 {
     return unread > 5 && unread > all / 4;
 }
 
 /*
- * Every reader of text ends with this. It refuses the input if too much of it is unread, out of
- * `records` or else of the lines that are neither empty nor comments. Otherwise the bad lines and a
- * cut last line are damage. `expected` completes "lines that are not".
+ * Every reader of text ends with this call. It refuses the input if too large a share of it is
+ * unreadable. Otherwise it reports the bad lines, and a last line that was cut, as damage.
+ * `expected` completes the phrase "lines that are not".
  */
 MUST_CHECK pconv_error *bad_lines_report(const struct bad_lines *bad, const pconv_input *input,
                                          struct feedback *feedback, const char *expected);
-/* Only the part about a last line without its end. */
+/* Reports only that the last line has no line end. */
 MUST_CHECK pconv_error *cut_line_report(const char *name, struct feedback *feedback);
 
 /* Goes through the lines of the start of an input. The last is left out if it may be cut short. */

@@ -17,7 +17,7 @@ static void read_small_file(const char *path, char *text, size_t room)
     text[MAX(size, 0)] = '\0';
 }
 
-/* Every group above the process's own limits it too. A container sees its group as the top. */
+/* Returns the lowest limit of the process's control group and of all groups above it. */
 static uint64_t least_along(const char *tree, const char *group, const char *file)
 {
     uint64_t least = UINT64_MAX;
@@ -81,7 +81,7 @@ bool memory_is_short(struct memory_limits limits)
     uint64_t used[FIELDS];
     for (size_t i = 0; i < FIELDS; i++)
         used[i] = strtoull(at, &at, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
-    /* The kernel takes the pages of files back by itself. */
+    /* Pages that cache files do not count, because the kernel can drop them. */
     return used[RESIDENT] - used[OF_FILES] > limits.resident / 4 * 3 ||
            used[ADDRESSES] > limits.addresses / 4 * 3 || used[DATA] > limits.data / 4 * 3;
 }

@@ -5,7 +5,7 @@
 
 /* In bytes. What is not limited is UINT64_MAX. */
 struct memory_limits {
-    uint64_t resident;  /* the machine's, or less by a control group */
+    uint64_t resident;  /* the machine's memory, or a control group's limit */
     uint64_t addresses; /* RLIMIT_AS */
     uint64_t data;      /* RLIMIT_DATA */
 };

@@ -93,14 +93,16 @@ int descriptor_named(const char *path)
     return *end || number < 0 || number > INT_MAX ? -1 : (int)number;
 }
 
-/* As if the file were written in place. Only root can keep another's ownership, and some file
- * systems have neither owners nor modes. */
+/*
+ * Gives the new file the old one's owner and mode, as writing in place would. This may fail: only
+ * root can give a file away, and some file systems have neither owners nor modes.
+ */
 static void inherit_permissions(const struct output *output, const struct stat *old)
 {
     bool keeps_group = fchown(output->fd, old->st_uid, old->st_gid) == 0 ||
                        fchown(output->fd, (uid_t)-1, old->st_gid) == 0;
     mode_t mode = old->st_mode & 0777;
-    /* What one group was allowed must not pass to another. */
+    /* If the group has changed, give it only the rights that everybody has. */
     fchmod(output->fd, keeps_group ? mode : (mode & 0707) | (mode & 07) << 3);
 }
 
@@ -198,7 +200,10 @@ pconv_error *output_publish_keeping(struct output *output, const char *old_path)
     return output_rename(output);
 }
 
-/* Once the outputs are abandoned, the file is gone and its entry has to stay. */
+/*
+ * After pconv_abandon_outputs the file is gone, but a signal handler may still be reading the list
+ * of temporary files, so the entry is left in it.
+ */
 static pconv_error *discard_temporary(struct output *output)
 {
     SCOPED(grace_end) struct grace grace = {0};

@@ -13,16 +13,18 @@
 struct output {
     char *name;                  /* for messages */
     char *target;                /* the final path, links followed; NULL when written in place */
-    struct temporary *temporary; /* what is renamed to the target, once it has a name */
-    struct temporary *spent;     /* the same, once its file is gone */
+    struct temporary *temporary; /* the temporary name, from when the file gets one */
+    struct temporary *spent;     /* the same after the rename, kept until it is safe to free */
     mode_t mode;                 /* before the umask */
     int fd;
     pconv_write_fn *callback; /* instead of the descriptor, or NULL */
     void *context;
 };
 
-/* A name for an open descriptor means that descriptor, even when it leads to a regular file. -1 for
- * any other name. */
+/*
+ * Returns the descriptor that a name such as "-" or /dev/fd/3 stands for, or -1. Such an output is
+ * written through the descriptor, even if that leads to a regular file.
+ */
 int descriptor_named(const char *path);
 
 /* The path that an output would replace. Free *target whether or not this succeeds. */
@@ -38,13 +40,13 @@ MUST_CHECK pconv_error *output_open_callback(struct output *output, pconv_write_
 
 MUST_CHECK pconv_error *output_write(const struct output *output, const void *bytes, size_t size);
 
-/* Does all that can still fail, short of the rename. */
+/* Closes the file and gives it a temporary name. After this only the rename is left to fail. */
 MUST_CHECK pconv_error *output_finish(struct output *output);
 
-/* Puts a finished output under its name. The caller holds a grace, perhaps for several. */
+/* Renames a finished output into place. The caller must hold a grace (io/temporaries.h). */
 MUST_CHECK pconv_error *output_rename(struct output *output);
 
-/* Both steps, for an output that stands alone. */
+/* Finishes and renames a single output. */
 MUST_CHECK pconv_error *output_publish(struct output *output);
 
 /* The same, but a file that it replaces moves to `old_path`, unless that file is empty. */

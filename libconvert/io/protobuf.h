@@ -1,4 +1,4 @@
-/* The protobuf wire format, for the parts that are too many to go through protobuf-c one by one. */
+/* The protobuf wire format, for fields that are too numerous to pass through protobuf-c quickly. */
 #pragma once
 
 #include "base/arena.h"
@@ -15,7 +15,7 @@ struct wire_field {
     bool has_length;
 };
 
-/* False at the end, and with the cursor overrun where the field is malformed. */
+/* Returns false at the end of the message. A malformed field also sets the cursor's `overrun`. */
 bool wire_next(struct cursor *message, struct wire_field *field);
 
 /* Decodes a whole message into the arena. *message is NULL if the bytes are malformed. */
@@ -71,7 +71,7 @@ static inline void text_add_packed(struct text *text, const ProtobufCMessage *me
         text->size += protobuf_c_message_pack(message, at);
 }
 
-/* For a field whose content is written apart. */
+/* Appends only the head, for a field whose content the caller writes separately. */
 static inline void text_add_field_head(struct text *text, unsigned field, size_t size)
 {
     uint8_t head[2 * MAX_VARINT];

@@ -1,9 +1,12 @@
-/* Text is UTF-8 with LFs. These make it so where it has the mark of UTF-16, or only bare CRs. */
+/*
+ * Readers expect UTF-8 with LF line ends. These convert text that starts with UTF-16's byte order
+ * mark, or whose lines end in a bare CR.
+ */
 #pragma once
 
 #include "io/input.h"
 
-/* Keeps the head in step. */
+/* Replaces the input with a converted copy if need be, and then reads its head again. */
 MUST_CHECK pconv_error *input_recode_text(pconv_input *input, struct text *head);
 /* For a file that was read whole. `was_recoded` may be NULL. */
 MUST_CHECK pconv_error *text_recode(struct text *content, bool *was_recoded);

@@ -12,8 +12,9 @@
 #define LARGEST_DEFLATE ((size_t)64 << 20)
 
 /*
- * Starting on a long input, ISA-L's x86 code hashes the address of its own state, and now and then
- * that changes the output. A start this short takes another path.
+ * When its first input is long, ISA-L's x86 code hashes the address of its own state, which
+ * sometimes changes the output. Starting with a few bytes avoids that code, so the output is the
+ * same on every run.
  */
 #define FIRST_DEFLATE 8
 
@@ -32,7 +33,7 @@ struct pconv_sink {
     struct feedback *feedback;
     enum compression compression;
     void *format_context;
-    struct text written; /* through the public function, and not drained yet */
+    struct text written; /* bytes from pconv_sink_write that are not written yet */
     ZSTD_CStream *zstd;
     bool started;
     uint32_t gzip_checksum, gzip_size;

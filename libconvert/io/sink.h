@@ -25,7 +25,7 @@ MUST_CHECK pconv_error *sink_render(pconv_sink *sink, size_t pieces, render_fn *
 /* Writes the text as one piece, and empties it. */
 MUST_CHECK pconv_error *sink_drain(pconv_sink *sink, struct text *text);
 
-/* For an emitter that writes as it goes: drains the text once it is worth a piece. */
+/* For an emitter that writes as it goes. Drains the text once it has reached 1 MiB. */
 MUST_CHECK static inline pconv_error *sink_drain_if_full(pconv_sink *sink, struct text *text)
 {
     return text->size >= ((size_t)1 << 20) || text->failed ? sink_drain(sink, text) : NULL;

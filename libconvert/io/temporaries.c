@@ -15,7 +15,7 @@ static atomic_bool is_abandoned;
 
 pconv_error *grace_begin(struct grace *grace)
 {
-    /* Or a handler could run on this thread, and wait for it. */
+    /* Block signals, or a handler could run on this thread and wait forever for this grace. */
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &grace->signals);
@@ -53,7 +53,9 @@ void temporaries_remove(struct temporary *temporary)
 void pconv_abandon_outputs(void)
 {
     is_abandoned = true;
-    /* The interrupted thread may hold a lock of malloc's, which a failure's message needs. */
+    /*
+     * Do not wait forever: a grace's holder may need a malloc lock that the interrupted thread has.
+     */
     for (int waited = 0; graces && waited < LONGEST_WAIT_MS; waited++)
         poll(NULL, 0, 1);
     for (const struct temporary *each = LIST_FIRST(&temporaries); each;

@@ -1,6 +1,6 @@
 /*
- * The outputs' temporary files that have names, so that a process which is told to end can remove
- * them. A signal handler has no argument to find them by, so this list is the process's.
+ * A list of the outputs' temporary files, so that a signal handler can remove them before the
+ * process ends. A handler takes no context, so the list is global.
  */
 #pragma once
 
@@ -14,8 +14,10 @@ struct temporary {
     char path[];
 };
 
-/* While one is held, pconv_abandon_outputs waits. Making, renaming and removing a file, and
- * changing the list, happen under one. Allocating and freeing do not. */
+/*
+ * A grace is a short critical section during which pconv_abandon_outputs waits. Hold one to create,
+ * rename or remove a temporary file, or to change the list. Do not allocate or free under one.
+ */
 struct grace {
     sigset_t signals;
     bool is_held;

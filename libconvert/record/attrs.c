@@ -70,7 +70,8 @@ static void set_content(const pconv_sampling *sampling, struct perf_event_attr *
 static pconv_error *add_tracking(const pconv_sampling *sampling, event_list *events)
 {
     bool needs_own = events->items->pmu != NULL;
-    TRY(needs_own ? events_parse("dummy/period=1,name=dummy:u/u", events) : NULL);
+    if (needs_own)
+        TRY(events_parse("dummy/period=1,name=dummy:u/u", events));
     struct perf_event_attr *attr = needs_own ? &vec_last(events)->attr : &events->items->attr;
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
     attr->build_id = attr->ksymbol = 1;
@@ -99,7 +100,8 @@ static pconv_error *open_named(const pconv_sampling *sampling, const char *names
     attachment_close(attachment);
     event_list_cut(&attachment->events, 0);
     TRY(events_parse(names, &attachment->events));
-    TRY(sampling->off_cpu ? add_switches(&attachment->events) : NULL);
+    if (sampling->off_cpu)
+        TRY(add_switches(&attachment->events));
     TRY(add_tracking(sampling, &attachment->events));
     VEC_EACH (event, &attachment->events) {
         TRY(set_rate(sampling, &event->attr, &attachment->feedback));

@@ -52,12 +52,13 @@ static pconv_error *start(pconv_recorder *recorder, const pconv_sampling *sampli
     bool samples_kernel = false;
     VEC_EACH (event, &attachment->events)
         samples_kernel |= !event->attr.exclude_kernel;
-    TRY(samples_kernel ? existing_add_kernel(&recorder->records) : NULL);
-    /* In this order, a mapping that is made meanwhile is in one of the two. */
-    TRY(attachment->scope == PCONV_SCOPE_COMMAND ? NULL : attachment_switch(attachment, true));
-    TRY(attachment->scope == PCONV_SCOPE_COMMAND
-            ? NULL
-            : existing_add_process(&recorder->records, attachment->id, sampling->stack_bytes));
+    if (samples_kernel)
+        TRY(existing_add_kernel(&recorder->records));
+    if (attachment->scope != PCONV_SCOPE_COMMAND) {
+        /* Start the events before reading the maps, so that no new mapping falls between. */
+        TRY(attachment_switch(attachment, true));
+        TRY(existing_add_process(&recorder->records, attachment->id, sampling->stack_bytes));
+    }
     return perf_file_append(&recorder->file, &recorder->records);
 }
 

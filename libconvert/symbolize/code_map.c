@@ -78,7 +78,7 @@ struct position code_map_position(const struct code_map *map, struct found_code 
     if (code.region == NO_ID)
         return (struct position){address, NO_ID};
     const struct region *region = &map->history.regions.items[code.region];
-    return (struct position){address - region->start + region->offset, region->file};
+    return (struct position){region_offset_of(region, address), region->file};
 }
 
 static pconv_error *open_source(const struct code_map *map, uint32_t part,

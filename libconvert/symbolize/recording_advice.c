@@ -170,7 +170,8 @@ pconv_error *give_recording_advice(struct capture *capture)
     if (capture->symbolizer->options->no_jit || capture->symbolizer->options->no_symbolize)
         return NULL;
     TRY(hint_at_flags(capture));
-    TRY(capture->code.jit.sources.count ? NULL : hint_at_trampolines(capture));
+    if (!capture->code.jit.sources.count)
+        TRY(hint_at_trampolines(capture));
     return capture->code.origin.stack_copy_size || !capture->code.jit.sources.count
                ? NULL
                : hint_at_frame_pointers(capture);

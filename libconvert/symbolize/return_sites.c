@@ -67,7 +67,7 @@ static pconv_error *list_sites(const struct capture *capture, site_list *sites)
          */
         bool may_start_function = raw->address % 16 == 0;
         if (!may_start_function)
-            TRY(vec_push(sites, (struct sighted_site){raw->address - region->start + region->offset,
+            TRY(vec_push(sites, (struct sighted_site){region_offset_of(region, raw->address),
                                                       uses[raw->frame], region->file}));
     }
     return NULL;

@@ -1,4 +1,7 @@
-/* The inline chains of a list of addresses, as a symbol source finds them. */
+/*
+ * The answers that a symbol source gives for a list of addresses. Each answer is a chain: the
+ * function that holds the address, with the functions that are inlined there.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -6,7 +9,7 @@
 #include "symbols/names.h"
 #include "symbols/options.h"
 
-/* One step of a chain, in the source's own words. Its strings must outlive the answers. */
+/* One frame of a chain, before demangling. Its strings must outlive the answers. */
 struct source_frame {
     const char *name; /* NULL if unknown */
     const char *file; /* of the line; NULL if unknown */
@@ -35,12 +38,12 @@ struct answer_line {
 /* A zeroed struct with its options set is empty. */
 struct answers {
     const struct symbol_options *options;
-    bool keeps_nameless;           /* a line that lies in no function is an answer too */
+    bool keeps_nameless;           /* also keep a source line that lies in no known function */
     VEC(struct answer_line) lines; /* of each address in turn, innermost first */
-    VEC(size_t) ends;              /* of each address's lines; it has none if it is unnamed */
+    VEC(size_t) ends;              /* where each address's lines end; an unnamed one has none */
     TABLE(struct answer_function, origin.style) functions;
     TABLE(struct answer_name, raw) names;
-    const char *missing_split; /* a .dwo that would have said more, or NULL */
+    const char *missing_split; /* the name of a .dwo file that was not found, or NULL */
     struct arena arena;
     struct text scratch;
 };

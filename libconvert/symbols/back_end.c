@@ -26,7 +26,7 @@ struct look_up {
     struct answers *answers;
 };
 
-/* The function that holds the code takes its public name from the symbol table. */
+/* DWARF names the inlined functions. The outermost one takes its name from the symbol table. */
 static pconv_error *answer(void *context, uint64_t address, struct source_frame *chain,
                            size_t depth)
 {

@@ -1,3 +1,8 @@
+/*
+ * A hash table of loaded objects, each with a count of its users. An entry is inserted before it is
+ * loaded, so other threads that want it wait instead of loading it again. Entries without users
+ * wait in a queue, and the oldest are freed when the cache is over its limit.
+ */
 #include "symbols/cache.h"
 
 #include "base/hash_index.h"
@@ -9,7 +14,7 @@
 #include <sys/queue.h>
 
 #define LARGEST_DEFAULT (UINT64_C(1) << 30)
-/* The rest is for the jobs, and for what the estimates miss. */
+/* By default the cache takes at most a quarter of memory. Its sizes are only estimates. */
 #define DEFAULT_SHARE 4
 #define BUCKETS 1024
 #define FIGURES (PCONV_CACHE_EVICTIONS + 1)
@@ -22,7 +27,7 @@ struct cache_entry {
     struct cache_key key;
     void *object; /* NULL while it loads */
     size_t users, bytes;
-    bool outdated; /* its file has changed, so it goes with its last user */
+    bool outdated; /* its file has changed, so free it when its last user leaves */
 };
 
 LIST_HEAD(bucket, cache_entry);
@@ -31,9 +36,9 @@ struct pconv_cache {
     pthread_mutex_t lock;
     pthread_cond_t loaded;
     uint64_t limit, figures[FIGURES];
-    bool has_own_limit; /* from its maker, so no option changes it */
+    bool has_own_limit; /* given to pconv_cache_new, so no option changes it */
     struct memory_limits of_process;
-    TAILQ_HEAD(, cache_entry) idle; /* longest first */
+    TAILQ_HEAD(, cache_entry) idle; /* the entry that has been idle longest is first */
     struct bucket buckets[BUCKETS];
 };
 
@@ -232,7 +237,7 @@ pconv_error *cache_get(pconv_cache *cache, const struct cache_key *key, const vo
                        struct cache_entry **entry, void **object)
 {
     pthread_mutex_lock(&cache->lock);
-    /* Files that share a build id, such as a binary and its debug file, are not versions. */
+    /* A binary and its debug file share a build id, but neither is a newer version of the other. */
     struct cache_entry *found =
         find_loaded(cache, key, key->build_id.size ? sizeof *key : FILE_KEY);
     pconv_error *error = NULL;

@@ -13,11 +13,11 @@ struct cache_kind {
     /* Even when it fails, what it leaves in *object is destroyed. */
     pconv_error *(*load)(const void *context, void **object);
     void (*destroy)(void *object);
-    /* Its bytes. Only called while nobody uses the object. */
+    /* Returns the object's size in bytes. Only called while nobody uses the object. */
     size_t (*measure)(const void *object);
     /*
-     * For files that are appended to; may be NULL. Builds on what was loaded of the file before,
-     * which stays as it is. Leaves *object NULL if the file has changed in another way.
+     * For a file that has been appended to, this builds a new object from the earlier one and the
+     * new bytes. It leaves *object NULL if the file has changed in another way. May be NULL.
      */
     pconv_error *(*extend)(const void *context, const void *earlier, void **object);
 };
@@ -48,5 +48,5 @@ void cache_release(struct cache_entry *entry);
 void cache_suggest_limit(pconv_cache *cache, uint64_t bytes);
 /* Frees all that nobody uses. */
 void cache_drop_idle(pconv_cache *cache);
-/* The same, if the process is close to the end of its memory. */
+/* The same, but only if the process is running out of memory. */
 void cache_give_way(pconv_cache *cache);

@@ -1,3 +1,8 @@
+/*
+ * Wraps libiberty's demanglers for C++ and Rust. A mangled name can refer to its own earlier parts,
+ * so a short one can expand to gigabytes or take hours. Most of this file bounds the output, the
+ * time and the stack that one name may use.
+ */
 #include "symbols/demangle.h"
 
 #include "io/size_limits.h"
@@ -24,8 +29,7 @@ size_t demangle_room_for(const char *name)
     return MIN(LONGEST_NAME, MOST_GROWTH * strlen(name));
 }
 
-/* References to earlier parts let a short name stand for gigabytes. The demanglers cannot be told
- * to stop, and keep their state on the stack. */
+/* The demanglers cannot be told to stop, so jump out of them. They allocate nothing. */
 static void add_piece(const char *piece, size_t length, void *context)
 {
     struct demangling *demangling = context;
@@ -47,7 +51,7 @@ static bool demangle_with(__typeof__(rust_demangle_callback) *demangler, int sty
     return false;
 }
 
-/* What may be the G of a function or a dyn type that binds more than 63 lifetimes. */
+/* In Rust, G starts a binder (for<'a>). Finds what may be one of more than 63 lifetimes. */
 static char *find_long_binder(const char *text)
 {
     for (char *at = strchr(text, 'G'); at; at = strchr(at + 1, 'G'))
@@ -57,8 +61,11 @@ static char *find_long_binder(const char *text)
     return NULL;
 }
 
-/* The demangler counts through a binder's lifetimes even where it prints nothing. With an H for the
- * G, a binder no longer parses, while an identifier or a hash still does. */
+/*
+ * The demangler loops over a binder's lifetimes even where it prints nothing, so a huge count would
+ * hang it. To learn whether a suspicious G is a binder, replace it with H: a binder then no longer
+ * parses, while an identifier or a hash still does.
+ */
 static bool binds_few_lifetimes(const char *name, struct text *text)
 {
     if (!starts_with(name, "_R") || !find_long_binder(name))
@@ -115,7 +122,7 @@ static struct branches branches_of(const struct demangle_component *node, const 
     }
 }
 
-/* Counts a shared node at each use. */
+/* Whether the tree has at most `room` nodes, counting a shared node at each use. */
 static bool tree_fits(const struct demangle_component *root, const void *block, size_t nodes,
                       size_t room)
 {
@@ -155,7 +162,9 @@ struct cxx_name {
     bool is_demangled;
 };
 
-/* The search for a parameter pack visits a shared node at each use, and prints nothing meanwhile.
+/*
+ * Whether expanding the name's parameter packs ends in reasonable time. That search visits a shared
+ * node at each use and prints nothing, so the limit on output does not stop it.
  */
 static bool has_small_packs(const struct cxx_name *name)
 {

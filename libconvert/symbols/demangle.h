@@ -1,4 +1,4 @@
-/* The demanglers, kept from the names that would occupy them for ever. */
+/* Demanglers with bounded time and output, so that no name can hang them. */
 #pragma once
 
 #include "base/text.h"

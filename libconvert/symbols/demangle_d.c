@@ -16,7 +16,7 @@
 struct parser {
     const char *start, *at, *end;
     struct text *text;
-    size_t room; /* for steps and for bytes of output, also those that are taken back */
+    size_t room; /* what is left of the budget for steps and output bytes */
     unsigned depth;
 };
 
@@ -395,7 +395,7 @@ static bool parse_template_argument(struct parser *parser)
            parse_value_of(parser, type);
 }
 
-/* Whether a length and __S and a number follow, which only keep local namesakes apart. */
+/* Skips a scope of the form __S123, which only tells local functions of one name apart. */
 static bool take_false_parent(struct parser *parser)
 {
     const char *at = parser->at;

@@ -20,17 +20,17 @@ struct build_id host_read_build_id(const char *path);
 /* The recording names the kernel release and the architecture that run here. */
 bool host_has_release(const struct host *host, const struct origin *origin);
 
-/* It also names this machine. */
+/* The recording has this machine's kernel release, architecture and host name. */
 bool host_is_origin(const struct host *host, const struct origin *origin);
 
-/* It names this machine, or none. */
+/* The recording is from this machine, or does not say where it is from. */
 static inline bool host_may_be_origin(const struct host *host, const struct origin *origin)
 {
     return !*origin->hostname || host_is_origin(host, origin);
 }
 
-/* On the wall clock. */
+/* When this machine booted, in nanoseconds since 1970. */
 int64_t host_boot_time(void);
 
-/* Says of an input that it comes from this machine as it runs now. */
+/* Marks an input as coming from this machine, as it is running now. */
 void host_describe_live(struct origin *origin);

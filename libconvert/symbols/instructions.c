@@ -1,6 +1,7 @@
 #include "symbols/instructions.h"
 
 #include "base/cursor.h"
+#include "base/scan.h"
 
 #include <elf.h>
 
@@ -23,11 +24,6 @@ static uint32_t word_at(const uint8_t *bytes)
     return load_u32(bytes, HOST_IS_BIG_ENDIAN);
 }
 
-static bool starts_with_bytes(const uint8_t *code, size_t size, const char *bytes)
-{
-    return size >= strlen(bytes) && memcmp(code, bytes, strlen(bytes)) == 0;
-}
-
 static unsigned x86_operation(uint8_t operand_byte)
 {
     return operand_byte >> 3 & 7;
@@ -46,7 +42,7 @@ static bool is_x86_indirect_call(const uint8_t *bytes, size_t length)
     return length == 2 + has_index + displacement;
 }
 
-/* Of B and BL, which hold it as a count of words in 26 bits. */
+/* The distance of a B or BL instruction, which holds it as a signed count of words in 26 bits. */
 static int64_t aarch64_distance(uint32_t word)
 {
     return 4 * ((int64_t)((word & 0x3ffffff) ^ 0x2000000) - 0x2000000);
@@ -183,9 +179,9 @@ bool instructions_set_frame_pointer(uint16_t machine, const uint8_t *code, size_
         return false;
     }
     /* Code without frames also copies rsp to rbp, so only the usual prologue counts. */
-    size_t marker = starts_with_bytes(code, size, "\xf3\x0f\x1e\xfa") ? 4 : 0; /* endbr64 */
-    return starts_with_bytes(code + marker, size - marker, "\x55\x48\x89\xe5") ||
-           starts_with_bytes(code + marker, size - marker, "\x55\x48\x8b\xec");
+    size_t marker = bytes_start_with(code, size, "\xf3\x0f\x1e\xfa") ? 4 : 0; /* endbr64 */
+    return bytes_start_with(code + marker, size - marker, "\x55\x48\x89\xe5") ||
+           bytes_start_with(code + marker, size - marker, "\x55\x48\x8b\xec");
 }
 
 /* A call, a return, a trap, or a jump without a condition. */
@@ -226,9 +222,9 @@ bool instructions_change_go_frame(uint16_t machine, const uint8_t bytes[LONGEST_
         "\x48\x89\xe5",                                             /* mov %rsp, %rbp */
     };
     for (size_t i = 0; i < COUNT_OF(steps); i++)
-        if (starts_with_bytes(bytes, LONGEST_CALL, steps[i]))
+        if (bytes_start_with(bytes, LONGEST_CALL, steps[i]))
             return true;
     /* Up to Go 1.20 a function ends in add $N, %rsp; ret, with the frame pointer restored. */
-    return (starts_with_bytes(bytes, LONGEST_CALL, "\x48\x83\xc4") && bytes[4] == 0xc3) ||
-           (starts_with_bytes(bytes, LONGEST_CALL, "\x48\x81\xc4") && bytes[7] == 0xc3);
+    return (bytes_start_with(bytes, LONGEST_CALL, "\x48\x83\xc4") && bytes[4] == 0xc3) ||
+           (bytes_start_with(bytes, LONGEST_CALL, "\x48\x81\xc4") && bytes[7] == 0xc3);
 }

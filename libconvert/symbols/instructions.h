@@ -45,7 +45,7 @@ bool instructions_set_frame_pointer(uint16_t machine, const uint8_t *code, size_
 bool instructions_lie_outside_aarch64_frame(const uint8_t *code, size_t size, size_t position);
 
 /*
- * Go moves the stack pointer before it sets the frame pointer, and moves it back after it has
- * restored that. Says whether this instruction lies between such a pair.
+ * Whether this is one of the few instructions in a Go prologue or epilogue at which the stack
+ * pointer has moved, but the frame pointer is still or already the caller's.
  */
 bool instructions_change_go_frame(uint16_t machine, const uint8_t bytes[LONGEST_CALL]);

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-/* No page is larger. */
+/* A multiple of every page size. */
 #define GUARD_SIZE ((size_t)64 << 10)
 
 struct call {
@@ -44,7 +44,7 @@ static bool call_on(void *stack, size_t size, struct call *call)
 
 bool large_stack_call(size_t size, void (*work)(void *), void *context)
 {
-    /* pthread_create could map the stack, but reports no memory like a limit on threads. */
+    /* Map the stack here: pthread_create reports no memory and too many threads alike. */
     size = (size / GUARD_SIZE + 1) * GUARD_SIZE;
     char *block = mmap(NULL, GUARD_SIZE + size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);

@@ -1,5 +1,6 @@
 #include "symbols/names.h"
 
+#include "base/scan.h"
 #include "symbols/demangle.h"
 
 #define DIGITS "0123456789"
@@ -13,7 +14,7 @@ static const char *const clone_words[] = {
 static bool is_clone_word(const char *word, size_t length)
 {
     for (size_t i = 0; i < COUNT_OF(clone_words); i++)
-        if (strlen(clone_words[i]) == length && memcmp(clone_words[i], word, length) == 0)
+        if (bytes_are(word, length, clone_words[i]))
             return true;
     return false;
 }

@@ -24,8 +24,7 @@ size_t name_stub_suffix_length(const char *name);
 /* Appends the name demangled, or as it is if it does not parse. A stub's name ends in @plt. */
 void name_add_demangled(struct text *text, const char *name);
 
-/* Both steps, for a name that another tool took from a symbol table, and perhaps demangled by half.
- */
+/* Strips suffixes and demangles a name that another tool printed, perhaps partly demangled. */
 void name_add_readable(struct text *text, const char *name);
 
 /* Better candidates for the name of an address come first. */

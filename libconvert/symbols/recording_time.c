@@ -27,7 +27,10 @@ bool file_time_precedes(int64_t file_time, int64_t wall_time)
     return file_time && wall_time > unrounded(file_time);
 }
 
-/* The input's file was last written after the last sample. A copy only makes this bound looser. */
+/*
+ * The input's file was last written after its last sample, which bounds when the moment was.
+ * Copying the file makes the bound later, which is still safe.
+ */
 static bool precedes_by_file(const struct origin *origin, uint64_t moment, int64_t wall_time)
 {
     if (!origin->written)
@@ -53,8 +56,8 @@ static bool precedes_by_now(uint64_t now, uint64_t moment, int64_t wall_time, in
 }
 
 /*
- * This machine's clocks say how long ago the moment was. A reboot or a suspension since then means
- * that it was longer ago still, so the answer stays safe.
+ * For a recording of this machine, the running clocks say how long ago the moment was. After a
+ * reboot or a suspend it was even longer ago, so a true answer still holds.
  */
 static bool precedes_by_host(const struct origin *origin, uint64_t moment, int64_t wall_time,
                              enum precision precision)

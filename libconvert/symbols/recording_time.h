@@ -4,7 +4,7 @@
 #include "symbols/host.h"
 
 enum precision {
-    ROUGHLY, /* asks for perf's clock only if the time is not seconds before the moment */
+    ROUGHLY, /* skips perf's clock when the two times are seconds apart */
     EXACTLY, /* may ask the kernel for perf's clock, which takes some milliseconds */
 };
 

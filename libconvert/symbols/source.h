@@ -28,7 +28,7 @@ struct symbol_source {
     enum gap_reason reason; /* why names may be missing */
     struct text detail;     /* for a reason that has one */
     bool verified;
-    bool is_of_this_boot; /* its kallsyms is taken to be of the recording's boot */
+    bool is_of_this_boot; /* its kallsyms is assumed to be from the recording's boot */
     struct build_id build_id;
     bool disproves_build_id; /* the file with the recorded id was found, and is not what ran */
 
@@ -110,7 +110,7 @@ const struct symbol_table *source_stubs(const struct symbol_source *source);
 MUST_CHECK pconv_error *source_report_refusal(const struct symbol_source *source,
                                               struct feedback *feedback);
 
-/* Passes on what the look-ups found to be missing. */
+/* Warns of split DWARF that the look-ups needed and did not find. */
 MUST_CHECK pconv_error *source_report_gaps(const struct symbol_source *source,
                                            const struct answers *answers,
                                            struct feedback *feedback);
@@ -134,8 +134,8 @@ void source_explain_in_detail(struct symbol_source *source, enum gap_reason reas
 /* Sets REASON_REFUSED, which replaces any reason but an earlier refusal. */
 PRINTF_LIKE(2, 3) void source_refuse(struct symbol_source *source, const char *format, ...);
 
-/* Forgets the reason, once better symbols have turned up. */
+/* Clears the reason, once better symbols have been found. */
 void source_forgive(struct symbol_source *source);
 
-/* Turns an error about a file's content into a refusal, and returns any other. */
+/* Turns an error about a file's content into the source's reason. Returns errors of the machine. */
 MUST_CHECK pconv_error *source_absorb(struct symbol_source *source, pconv_error *error);

@@ -28,7 +28,7 @@ static void destroy_bundle(void *bundle)
     bundle_destroy(bundle);
 }
 
-/* Its spool counts, since a temporary folder may well be in memory. */
+/* Count the temporary file too, since TMPDIR may be in memory. */
 static size_t measure_bundle(const void *object)
 {
     const struct bundle *bundle = object;
@@ -55,7 +55,7 @@ pconv_error *symbol_store_open(struct symbol_store *store, const struct symbol_o
                                pconv_cache *cache)
 {
     TRY(preflight_symbol_options(options));
-    /* Files are packed as they are opened, and a shared cache would spare opening some. */
+    /* --pack notes files as they are opened, so it needs an empty cache that opens them all. */
     if (!cache || options->pack)
         TRY(pconv_cache_new(0, &store->own_cache));
     store->cache = store->own_cache ? store->own_cache : cache;

@@ -1,4 +1,4 @@
-/* Where one job's symbols come from besides this machine's folders, and where they are packed. */
+/* What all inputs of a job share when they look for symbols: the cache, and bundles. */
 #pragma once
 
 #include "base/text.h"
@@ -28,22 +28,24 @@ struct symbol_store {
     pconv_cache *cache, *own_cache;
     VEC(struct held_bundle) bundles;
     struct bundle *pack;          /* NULL unless a bundle is to be written */
-    atomic_bool server_is_silent; /* so debuginfod is not waited for again */
+    atomic_bool server_is_silent; /* debuginfod timed out, so it is not asked again */
 
-    /* Where the inputs so far had binaries with build ids. This changes only between threads' work.
+    /*
+     * The binaries with build ids that the inputs so far have mapped. It changes only while no
+     * other thread is using the store.
      */
     VEC(struct listed_binary) binaries;
-    struct string_pool listed; /* so that each id, path and folder is there once */
+    struct string_pool listed; /* keeps `binaries` free of repeats */
 };
 
 /* Checks the options' files too. The cache may be NULL. Call symbol_store_close whether or not this
  * succeeds. */
 MUST_CHECK pconv_error *symbol_store_open(struct symbol_store *store,
                                           const struct symbol_options *options, pconv_cache *cache);
-/* Accepts zeroed supplies. */
+/* Accepts a zeroed store. */
 void symbol_store_close(struct symbol_store *store);
 
-/* What a file is wanted for. The two words are part of the bundle format. */
+/* Identifies a file in a bundle by its role, such as "debug", and a key, such as a build id. */
 struct want {
     const char *role;
     char key[4 * BUILD_ID_MAX + 1]; /* empty if nothing identifies the file */
@@ -58,11 +60,14 @@ MUST_CHECK pconv_error *symbol_store_get(const struct symbol_store *store, const
 MUST_CHECK pconv_error *symbol_store_get_elf(const struct symbol_store *store,
                                              const struct want *want, struct elf_file **file);
 
-/* One input's path may lead to a binary that another's does not. The locator is borrowed. */
+/*
+ * Remembers an input's binaries, so that other inputs can look for the same build in the same
+ * places. The locator must outlive the store.
+ */
 MUST_CHECK pconv_error *symbol_store_list_binaries(struct symbol_store *store,
                                                    const struct locator *locator);
 
-/* Says that a file was used, so that it is packed. */
+/* Notes that a file was used, so that --pack includes it. */
 MUST_CHECK pconv_error *symbol_store_note(const struct symbol_store *store, const struct want *want,
                                           const char *origin, int fd);
 

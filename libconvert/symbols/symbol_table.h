@@ -17,7 +17,7 @@ struct symbol {
 
 /* A zeroed table is empty. */
 struct symbol_table {
-    VEC(struct symbol) symbols; /* once sealed: by address, one name each, true ends */
+    VEC(struct symbol) symbols; /* once sealed: sorted, without aliases, and with real ends */
     struct range_map ranges;
     struct arena names; /* for the owner's use */
 };

@@ -95,7 +95,7 @@ static pconv_error *find_in_file(struct unwinder *unwinder, const struct region 
                                  uint64_t address, const struct rule **rule)
 {
     uint32_t kind = unwinder->history->files.files.items[region->file].kind;
-    uint64_t offset = address - region->start + region->offset;
+    uint64_t offset = region_offset_of(region, address);
     for (int which = OF_BINARY; which < TABLES && !*rule && (kind == CODE_ELF || kind == CODE_VDSO);
          which++) {
         struct rule_cache *table;

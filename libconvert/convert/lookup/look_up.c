@@ -1,4 +1,4 @@
-/* Puts addresses to the engine, and turns its answers into the public ones. */
+/* Passes addresses to the symbolizer's engine, and turns its answers into the public structs. */
 #include "convert/lookup/space.h"
 #include "model/profile.h"
 #include "symbolize/engine.h"
@@ -42,7 +42,7 @@ static struct position place(const pconv_symbols *symbols, pconv_answer *answer)
     return position;
 }
 
-/* Takes from the latest code's frame what does not hold for earlier code at its address. */
+/* If other JIT code once lay at this address, marks the name as ambiguous or drops the line. */
 static pconv_error *allow_for_reuse(struct ambiguity *ambiguity, uint64_t address,
                                     struct arena *arena, pconv_frame *frame)
 {

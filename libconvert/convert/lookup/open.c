@@ -120,8 +120,7 @@ pconv_error *pconv_symbols_open(const pconv_options *options, pconv_cache *cache
 
 const char *pconv_symbols_warning(const pconv_symbols *symbols, size_t index)
 {
-    const struct string_pool *warnings = &symbols->feedback.warnings;
-    return index < pool_count(warnings) - 1 ? pool_text(warnings, (uint32_t)index + 1) : NULL;
+    return feedback_warning_at(&symbols->feedback, index);
 }
 
 void pconv_symbols_set_time(pconv_symbols *symbols, uint64_t time)

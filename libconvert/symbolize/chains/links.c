@@ -138,8 +138,7 @@ static pconv_error *sort_out_frame(struct describing *describing, uint32_t id)
     member_list *members = &describing->members[region->file];
     if (!members->count)
         TRY(vec_push(&describing->files, region->file));
-    return vec_push(members,
-                    (struct member){raw_frame_target(raw) - region->start + region->offset, id});
+    return vec_push(members, (struct member){region_offset_of(region, raw_frame_target(raw)), id});
 }
 
 pconv_error *chain_links_describe(struct recorded_code *code, struct chain_link *links)

@@ -54,7 +54,7 @@ bool recorded_code_place(const struct recorded_code *code, const struct raw_fram
         return false;
     const struct region *region = &code->capture->code.history.regions.items[raw->region];
     const struct code_file *file = &code->files[region->file];
-    uint64_t offset = raw_frame_target(raw) - region->start + region->offset;
+    uint64_t offset = region_offset_of(region, raw_frame_target(raw));
     place->file = region->file;
     return file->rules && source_address_of(file->source, offset, &place->address);
 }

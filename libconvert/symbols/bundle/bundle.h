@@ -1,6 +1,6 @@
 /*
- * The files that naming one recording took, each under the role that it played and a key that says
- * for what. They lie in one spool file, so nothing in an archive ever becomes a name on disk.
+ * A bundle holds the files that were needed to name a recording, each under a role and a key. All
+ * members lie in one temporary file, so no name from an archive is ever used as a path.
  */
 #pragma once
 
@@ -39,6 +39,6 @@ const struct bundle_member *bundle_find(const struct bundle *bundle, const char 
 MUST_CHECK pconv_error *bundle_extract(const struct bundle *bundle,
                                        const struct bundle_member *member, int *fd);
 
-/* archive.c: the form in which it travels, a .tar.zst with a manifest. */
+/* These write and read the .tar.zst file with its manifest. They are in archive.c. */
 MUST_CHECK pconv_error *bundle_write(const struct bundle *bundle, const struct output *output);
 MUST_CHECK pconv_error *bundle_read(struct bundle *bundle, int fd, const char *path);

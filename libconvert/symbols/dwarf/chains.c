@@ -1,3 +1,9 @@
+/*
+ * The addresses arrive sorted, so those of one function are neighbours. For each function, one walk
+ * over its tree lists the inlined calls as scopes and notes the innermost scope of each address. An
+ * address's chain is then that scope and its parents. The line table gives the innermost frame's
+ * line, and each inlined call gives the line in its caller.
+ */
 #include "symbols/dwarf/chains.h"
 
 /* DW_AT_GNU_discriminator, which older libdw headers lack. */

@@ -18,7 +18,7 @@ MUST_CHECK pconv_error *die_walk_start(struct die_walk *walk, const Dwarf_Die *r
 /* Sets *die to NULL at the end. */
 MUST_CHECK pconv_error *die_walk_next(struct die_walk *walk, Dwarf_Die **die);
 
-/* What libdw cannot know of a split unit's lists of ranges, having never seen its skeleton. */
+/* What is needed to read a split unit's range lists. libdw would take it from the skeleton unit. */
 struct range_rules {
     struct cursor lists; /* DWARF 5's, which start with a table of offsets */
     uint64_t old_lists_at, base;

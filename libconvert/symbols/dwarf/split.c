@@ -8,7 +8,9 @@ enum {
     COLUMN_RNGLISTS = 8
 };
 
-/* DWARF 5 has the id in the unit's header, which asking libdw for would send it looking for files.
+/*
+ * Reads the id that pairs a skeleton with its split unit. It avoids dwarf_cu_info, which would make
+ * libdw search for the .dwo file by itself.
  */
 static uint64_t unit_id(Dwarf_Die *root)
 {
@@ -118,8 +120,7 @@ static pconv_error *link_unit(struct split_unit *unit, const struct split_link *
     struct cursor *sections = unit->image.sections;
     sections[DEBUG_ADDR] = skeletons->sections[DEBUG_ADDR];
     cursor_take(&sections[DEBUG_ADDR], link->addresses_at);
-    /* libdw takes the positions 0 and 1 for the start and the end of a list, so the section starts
-     * earlier. */
+    /* libdw gives the positions 0 and 1 special meanings, so shift the section to avoid them. */
     const size_t lead = 8;
     struct cursor ranges = skeletons->sections[DEBUG_RANGES];
     if (ranges.left)

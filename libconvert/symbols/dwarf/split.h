@@ -12,7 +12,9 @@
 
 #include <pthread.h>
 
-/* What a skeleton says of its other half. */
+/*
+ * A skeleton is the stub that a split unit leaves in the binary. This is what it says of the rest.
+ */
 struct split_link {
     uint64_t id;
     const char *name;   /* NULL for a unit that is not split */

@@ -119,7 +119,7 @@ static pconv_error *read_lines(const struct dwarf_units *units, struct dwarf_rea
     return NULL;
 }
 
-/* A half that was not found is looked for again next time, since it may have turned up. */
+/* Loads the split half of a unit. A missing one is looked for again, since it may have appeared. */
 static pconv_error *view_split_half(struct dwarf_units *units, struct dwarf_reader *reader,
                                     const struct split_finder *finder, struct unit_view *view)
 {
@@ -178,7 +178,7 @@ pconv_error *unit_find_function(struct dwarf_units *units, struct dwarf_reader *
     if (*function)
         return NULL;
 
-    /* Types make up most of a unit, so they are searched only once an address calls for it. */
+    /* Functions inside types are rare and types make up most of a unit, so search them only now. */
     pthread_mutex_lock(&view->unit->lock);
     pconv_error *error = tree->all_functions.ready
                              ? NULL

@@ -51,7 +51,7 @@ struct split_handle {
     struct dwarf_handle handle;
 };
 
-/* The files of a unit that defines functions which other units have the code of. */
+/* The file names of another unit, in which a function of the current one is declared. */
 struct file_list {
     const Dwarf_CU *unit;
     struct line_table table;

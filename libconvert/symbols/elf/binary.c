@@ -232,7 +232,7 @@ pconv_error *binary_locate(struct symbol_source *source, const struct locator *l
         if (!source->disproves_build_id)
             return NULL;
     }
-    /* The id of a file that never ran would lead every later tool to that file. */
+    /* The recorded id is that of another file. Drop it, or it would mislead later tools too. */
     mapped.build_id = source->build_id = (struct build_id){0};
     return locate_binary(locator, &mapped, source, binary);
 }
@@ -242,7 +242,9 @@ pconv_error *binary_reopen(const struct symbol_source *source, struct elf_file *
     const struct mapped_file *mapped = source->mapped;
     if (!mapped || (mapped->kind != CODE_ELF && mapped->kind != CODE_VDSO))
         return NULL;
-    /* The source already says what is wrong with the file, so this search's reason is dropped. */
+    /*
+     * The source already has its reason, so search with a scratch source whose reason is dropped.
+     */
     SCOPED(source_close) struct symbol_source search = {0};
     return source_absorb(&search, binary_locate(&search, source->locator, mapped, binary));
 }

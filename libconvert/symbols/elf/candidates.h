@@ -7,7 +7,7 @@
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
-/* Why a path is worth trying, which also says how much a wrong file there matters. */
+/* Where a candidate path comes from. That decides whether a wrong file there deserves a warning. */
 enum place {
     PLACE_RECORDED, /* the path that was mapped, on this machine */
     PLACE_GIVEN,    /* under a folder that the user named */

@@ -1,4 +1,4 @@
-/* What a recording shows of a file's code, for want of a build id. */
+/* Evidence of whether a file is the one that ran, for recordings that have no build id for it. */
 #pragma once
 
 #include "process/mapped_file.h"

@@ -81,13 +81,12 @@ static pconv_error *adopt(const char *path, int *fd, const struct stat *status,
     file->status = *status;
     file->path = strdup(path);
     elf_library_watch_memory();
-    /* Files under /proc have no size, and reading some of them takes away what they hold. */
+    /* Skip files without a size. They are in /proc, where reading one can consume its content. */
     file->elf = status->st_size ? elf_begin(file->fd, ELF_C_READ, NULL) : NULL;
     bool is_elf = file->elf && gelf_getehdr(file->elf, &file->header);
     file->swap = (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
     pconv_error *error = !file->path ? error_no_memory() : is_elf ? read_tables(file) : NULL;
-    /* Here libelf has several words for a lack of memory, and a sound file gives no error at all.
-     */
+    /* libelf has several error codes for a lack of memory here, so go by errno. */
     if (!error && errno == ENOMEM && elf_errno())
         error = error_no_memory();
     if (error || !is_elf) {

@@ -1,3 +1,11 @@
+/*
+ * Decides whether a file is the one that ran. docs/identity.md explains each check.
+ *
+ * The first half is for mappings without a build id. It looks for objections: another inode, a
+ * change after the mapping was made, segments of another size, and return addresses that do not
+ * follow calls. The second half is for ids that perf read from the path when it stopped, which may
+ * belong to a file that replaced the one that ran.
+ */
 #include "symbols/elf/identity.h"
 
 #include "io/file.h"
@@ -10,7 +18,7 @@
 
 #define ADVICE "supply the file that ran with --debug-dir or --symfs"
 
-/* So many return addresses hardly all follow calls in another build. */
+/* If this many return addresses all follow calls, the file is very unlikely to be another build. */
 #define CONVINCING_SITES 8
 
 bool identity_has_build_id(const struct elf_file *file, const struct build_id *expected,
@@ -47,11 +55,6 @@ static bool is_on_mapped_device(const struct mapped_file *mapped, const struct e
            ((uint64_t)major(file->status.st_dev) << 32 | minor(file->status.st_dev));
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 static bool is_after_mapping(const struct locator *locator, const struct mapped_file *mapped,
                              struct timespec time, enum precision precision)
 {
@@ -69,14 +72,14 @@ static bool was_written_since(const struct locator *locator, const struct mapped
 {
     struct stat at_path;
     bool change_counts = file->status.st_nlink == 1 && stat(mapped->path, &at_path) == 0 &&
-                         is_same_file(&at_path, &file->status);
+                         file_is_same(&at_path, &file->status);
     struct timespec latest = file->status.st_mtim;
     if (change_counts && nanoseconds_of(file->status.st_ctim) > nanoseconds_of(latest))
         latest = file->status.st_ctim;
     return is_after_mapping(locator, mapped, latest, precision);
 }
 
-/* What speaks against a file that would have to be the very one that was mapped, or NULL. */
+/* For a file that must be the mapped one itself, not a copy. Returns an objection, or NULL. */
 static const char *find_change(const struct locator *locator, const struct mapped_file *mapped,
                                const struct elf_file *file)
 {
@@ -123,8 +126,9 @@ static pconv_error *open_successor(const struct locator *locator, const struct m
 }
 
 /*
- * A copy has times and an inode of its own, which say nothing. But a folder that the user names may
- * lead to the mapped inode, to the file that has taken its place, or to a copy of that one.
+ * For a file under --symfs or --debug-dir. It is usually a copy, whose times and inode prove
+ * nothing. But it may also be the mapped inode itself, the file that replaced it, or a copy of that
+ * replacement, and those can be checked.
  */
 static pconv_error *find_change_in_given(const struct locator *locator,
                                          const struct mapped_file *mapped,
@@ -140,7 +144,7 @@ static pconv_error *find_change_in_given(const struct locator *locator,
     TRY(open_successor(locator, mapped, &successor));
     if (!successor)
         return NULL;
-    if (is_same_file(&successor->status, &file->status)) {
+    if (file_is_same(&successor->status, &file->status)) {
         *change = find_change(locator, mapped, file);
         return NULL;
     }
@@ -148,7 +152,7 @@ static pconv_error *find_change_in_given(const struct locator *locator,
     TRY(have_same_content(successor, file, &is_twin));
     if (!is_twin || !was_written_since(locator, mapped, successor, EXACTLY))
         return NULL;
-    /* A deploy may also have put back the build that ran. */
+    /* Unless the code fits well, because a deploy may have put back the very build that ran. */
     if (!code_convinces || is_after_mapping(locator, mapped, file->status.st_ctim, EXACTLY))
         *change = "it is the same as the file that has replaced the mapped one";
     return NULL;
@@ -200,7 +204,7 @@ pconv_error *identity_weigh(const struct locator *locator, const struct mapped_f
     if (!objection && calls_contradict(calls))
         objection = "the recorded return addresses do not follow calls in it";
     *is_accepted = !objection;
-    /* A pid leads to any process's files by now, so what is refused there is no news. */
+    /* The pid may belong to another process by now, so a mismatch there deserves no warning. */
     if (objection && place != PLACE_RUNNING)
         source_refuse(source,
                       "%s is not used: the recording has no build id for it, and %s; " ADVICE,

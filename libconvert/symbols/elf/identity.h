@@ -17,10 +17,13 @@ MUST_CHECK pconv_error *identity_weigh(const struct locator *locator,
                                        const struct elf_file *file, enum place place,
                                        struct symbol_source *source, bool *is_accepted);
 
-/* Whether the recorded return addresses will have a say in which file it is. */
+/* Whether the checks will need the recorded return addresses, which take time to gather. */
 bool identity_needs_returns(const struct locator *locator, const struct mapped_file *mapped);
 
-/* perf reads most build ids from the paths when it stops, and by then another file may be there. */
+/*
+ * Checks for a build id that belongs to another file. perf reads most ids from the paths when it
+ * stops, and by then the file that ran may have been replaced.
+ */
 MUST_CHECK pconv_error *identity_check_listed_id(const struct locator *locator,
                                                  const struct mapped_file *mapped,
                                                  bool *is_of_another);

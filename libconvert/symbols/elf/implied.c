@@ -130,8 +130,8 @@ static pconv_error *count_symbols(const struct elf_file *file, const struct dyna
 }
 
 /*
- * Until it is bound, the first slot leads to the head of the PLT or into the stub after it. From
- * there the stubs go on up to the first other code.
+ * Finds the PLT. In the file, the first slot of the global offset table points to the head of the
+ * PLT or into the stub after it. The stubs continue from there until other code begins.
  */
 static pconv_error *add_stubs(struct elf_file *file, uint64_t slots, uint64_t most_stubs)
 {

@@ -22,7 +22,7 @@ void elf_library_watch_memory(void)
     errno = 0;
 }
 
-/* Their numbers for errors are private. */
+/* libelf and libdw keep their error codes private, so compare the message. */
 static bool says_no_memory(const char *message)
 {
     return message && same_text(message, dgettext("elfutils", "out of memory"));

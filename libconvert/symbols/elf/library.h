@@ -1,4 +1,4 @@
-/* What using libelf and libdw takes. */
+/* Setting up libelf and libdw, and noticing when they run out of memory. */
 #pragma once
 
 #include "base/error.h"
@@ -7,9 +7,9 @@
 void elf_library_start(void);
 
 /*
- * When their memory runs out, they answer as if the file lacked what was asked for, which would
- * cost names silently. So a stretch of their calls stands between these two, on one thread. The
- * second takes the stretch's own result, and returns it unless memory ran out.
+ * When these libraries run out of memory, they answer as if the file lacked what was asked for, and
+ * names would be lost silently. So call the first function before a series of their calls and the
+ * second after it, on one thread. The second returns "out of memory" or else `error`.
  */
 void elf_library_watch_memory(void);
 MUST_CHECK pconv_error *elf_library_check_memory(pconv_error *error);

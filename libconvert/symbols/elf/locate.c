@@ -1,3 +1,7 @@
+/*
+ * Each search first lists candidate paths, best first, and then opens and checks them in turn.
+ * Bundles come before the paths, and debuginfod after them.
+ */
 #include "symbols/elf/locate.h"
 
 #include "io/file.h"
@@ -22,7 +26,7 @@ static void propose_folder(struct candidates *candidates, const char *folder)
     }
 }
 
-/* With no name to go by, any file at hand may have the build id. */
+/* The recording has no path for the file, so try the build id of every file nearby. */
 static void propose_everything(struct candidates *candidates, const struct locator *locator)
 {
     const char *root = locator->options->symfs;
@@ -141,7 +145,7 @@ struct want locate_want_binary(const struct locator *locator, const struct mappe
 {
     if (mapped->build_id.size)
         return want_for("binary", "%s", build_id_text(&mapped->build_id).hex);
-    /* Only the recording that it was packed for can be shown to have run this file. */
+    /* Without a build id, a bundled file is valid only for the recording that it was packed for. */
     return want_for("binary", "%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%s", locator->origin->first_time,
                     mapped->inode, mapped->generation + mapped->low_address_space, mapped->path);
 }

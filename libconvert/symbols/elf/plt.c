@@ -5,8 +5,8 @@
 /* A word of the global offset table, and the function whose address it gets. */
 struct slot {
     uint64_t address;
-    const char *name; /* or NULL */
-    uint64_t cache;   /* of an indirect function of the file's own, which has no name here */
+    const char *name;  /* or NULL */
+    uint64_t resolver; /* the resolver's address, for an indirect function in this file */
 };
 
 struct symbol_list {
@@ -67,12 +67,12 @@ static pconv_error *read_relocations(struct stubs *stubs, const struct elf_secti
         uint64_t type = GELF_R_TYPE(entry.r_info);
         struct slot slot = {entry.r_offset};
         if (type == (is_x86 ? R_X86_64_IRELATIVE : R_AARCH64_IRELATIVE))
-            slot.cache = (uint64_t)entry.r_addend;
+            slot.resolver = (uint64_t)entry.r_addend;
         else if ((is_x86 ? type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT
                          : type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT) &&
                  gelf_getsym(stubs->dynamic.entries, (int)GELF_R_SYM(entry.r_info), &symbol))
             slot.name = symbol_name(&stubs->dynamic, &symbol);
-        if (slot.name || slot.cache)
+        if (slot.name || slot.resolver)
             TRY(vec_push(&stubs->slots, slot));
         if (is_lazy)
             TRY(vec_push(&stubs->lazy_slots, slot.address));
@@ -107,8 +107,8 @@ static const char *name_of_slot(const struct stubs *stubs, uint64_t address)
     if (!slot || slot->address != address)
         return NULL;
     const char *best = slot->name;
-    for (size_t i = vec_count_up_to(&stubs->resolvers, slot->cache);
-         i-- > 0 && stubs->resolvers.items[i].address == slot->cache;)
+    for (size_t i = vec_count_up_to(&stubs->resolvers, slot->resolver);
+         i-- > 0 && stubs->resolvers.items[i].address == slot->resolver;)
         if (!best ||
             name_is_better_alias(stubs->resolvers.items[i].name, ALIAS_GLOBAL, best, ALIAS_GLOBAL))
             best = stubs->resolvers.items[i].name;

@@ -1,5 +1,7 @@
 #include "symbols/elf/stub_code.h"
 
+#include "base/scan.h"
+
 #include <elf.h>
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
@@ -13,8 +15,7 @@
 
 static bool skip_bytes(struct cursor *code, const char *bytes)
 {
-    return code->left >= strlen(bytes) && !memcmp(code->at, bytes, strlen(bytes)) &&
-           cursor_take(code, strlen(bytes));
+    return bytes_start_with(code->at, code->left, bytes) && cursor_take(code, strlen(bytes));
 }
 
 /* Whether what follows a jump at the start of a stub pads it to 8 bytes, and not to 16. */

@@ -5,7 +5,7 @@
 struct listing {
     const struct elf_file *file;
     Elf_Data *symbols, *versions, *large_indexes;
-    bool is_complete; /* local functions are listed too */
+    bool has_locals; /* true for .symtab; .dynsym lists only exported functions */
     const char *names;
     size_t names_size;
 };
@@ -43,8 +43,7 @@ static bool is_end_label(const char *name)
            starts_with(name, "__stop_") || same_text(name, "_einittext");
 }
 
-/* The number in the symbol is that of a header that is gone. A segment of code may hold data too.
- */
+/* In a file without section headers, a symbol's section number means nothing. Go by its address. */
 static size_t implied_section_of(const struct elf_file *file, const GElf_Sym *entry)
 {
     if (entry->st_shndx == SHN_UNDEF || GELF_ST_TYPE(entry->st_info) == STT_OBJECT)
@@ -82,7 +81,7 @@ static pconv_error *add_entry(const struct listing *listing, int index, const GE
     symbol.end = saturating_add(symbol.start, entry->st_size);
     symbol.open_ended = !entry->st_size;
     /* Without the local functions, the next symbol says nothing about where this one ends. */
-    if (symbol.open_ended && listing->is_complete && symbol.start >= section->sh_addr)
+    if (symbol.open_ended && listing->has_locals && symbol.start >= section->sh_addr)
         symbol.end = saturating_add(section->sh_addr, section->sh_size);
     if (symbol.open_ended && (type == STT_OBJECT || is_end_label(name)))
         symbol.end = symbol.start;
@@ -118,7 +117,7 @@ pconv_error *symtab_add_functions(const struct elf_file *file, uint32_t section_
         .symbols = elf_section_entries(file, section),
         .versions = is_dynamic ? data_of_type(file, SHT_GNU_versym) : NULL,
         .large_indexes = is_dynamic ? NULL : data_of_type(file, SHT_SYMTAB_SHNDX),
-        .is_complete = !is_dynamic,
+        .has_locals = !is_dynamic,
     };
     TRY(elf_library_check_memory(NULL));
     if (!listing.symbols || section->header.sh_link >= file->sections.count)

@@ -18,7 +18,7 @@ static void to_file_order(void *bytes, size_t size, Elf_Type type, unsigned orde
     elf64_xlatetof(&data, &data, order);
 }
 
-/* Each section holds one byte of the head, until its data is pointed elsewhere. */
+/* Each section gets a size of one byte, until synthetic_elf_open points it to the real content. */
 static void write_head(struct synthetic_head *head, uint16_t machine, unsigned char order,
                        const struct synthetic_section *sections, size_t count)
 {

@@ -39,8 +39,9 @@ static bool has_other_size(const struct locator *locator, const uint64_t *ends)
 }
 
 /*
- * Many kernels round their size up to 2 MiB, so that two builds agree in it. Those put padding
- * with symbols of its own before each function, and no call returns into that.
+ * Many kernels round their size up to 2 MiB, so two builds can have the same size. Those kernels
+ * also put padding, with symbols named __pfx_*, before each function. No call returns into padding,
+ * so return addresses that land there show that the list is of another build.
  */
 bool kallsyms_pads_returns(const struct mapped_file *kernel, const struct kallsyms *kallsyms,
                            uint64_t anchor)

@@ -50,7 +50,7 @@ static pconv_error *parse_line(struct kallsyms *kallsyms, char *line)
     bool in_module = *tag == '[';
     *name_end = '\0';
     kallsyms->lines++;
-    /* Absolute symbols lie nowhere, and Arm's $x and $d are no names. */
+    /* Absolute symbols are not addresses, and Arm's $x and $d are markers, not names. */
     if (!symbol.start || !*name || type == 'a' || type == 'A' || *name == '$')
         return NULL;
 

@@ -1,3 +1,8 @@
+/*
+ * The kernel is loaded at a random address on each boot. So offsets in it count from an anchor, a
+ * symbol such as _text whose address the recording states, and any list of symbols from the same
+ * build can be lined up by that anchor. Most of this file decides whether a list is of that build.
+ */
 #include "symbols/kernel/kernel.h"
 
 #include "io/file.h"
@@ -72,8 +77,10 @@ static bool has_same_anchor(const struct mapped_file *kernel, const struct kalls
            kernel->address == kallsyms_address_of(kallsyms, kernel->symbol);
 }
 
-/* Bare addresses say nothing of their kernel. In the wrong one, stacks would not start at its
- * entries. */
+/*
+ * Bare addresses do not say which kernel they are from. They are from this one if, in its kallsyms,
+ * most stacks start at an entry point such as a system call.
+ */
 static pconv_error *roots_fit_host(struct symbol_source *source, const struct locator *locator,
                                    bool *fit)
 {
@@ -238,7 +245,9 @@ static pconv_error *try_kcore_kallsyms(struct symbol_source *source, const struc
     return NULL;
 }
 
-/* The user's, a bundle's, the recording's own, this machine's, or the copy in perf's cache. */
+/*
+ * Tries in turn the user's list, a bundle's, perf's --kcore copy, this machine's and perf's cache.
+ */
 static pconv_error *choose_kallsyms(struct symbol_source *source, const struct locator *locator,
                                     const struct kallsyms **kallsyms)
 {
@@ -404,7 +413,7 @@ static pconv_error *open_module_by_kallsyms(struct symbol_source *source,
     if (same_text(text_string(&source->file), HOST_KALLSYMS))
         loaded = loaded_module_id(pool_text(&kallsyms->modules, number));
     source->verified = build_id_equal(&loaded, &module->build_id);
-    /* Modules do not follow the kernel's slide. Each starts on a page, with its code. */
+    /* Modules are placed independently of the kernel. Each starts on a page, with its code. */
     uint64_t start = kallsyms->module_starts.items[number] & ~PAGE_MASK;
     if (source->verified)
         return use_kallsyms(source, kallsyms, number, start);
@@ -431,7 +440,7 @@ pconv_error *kernel_module_open(struct symbol_source *source, const struct locat
     TRY(open_module_by_kallsyms(source, locator, module));
     if (source->kind || module->path[0] != '/')
         return NULL;
-    /* What kallsyms lacked stays the reason, unless the module's own file serves. */
+    /* Try the module's own file. If that fails too, keep the reason that kallsyms gave. */
     SCOPED(source_close) struct symbol_source search = {0};
     SCOPED(elf_file_close) struct elf_file *file = NULL;
     TRY(locate_binary(locator, module, &search, &file));

@@ -14,5 +14,5 @@ MUST_CHECK pconv_error *kernel_module_open(struct symbol_source *source,
 MUST_CHECK pconv_error *kernel_runs_here(struct symbol_source *source,
                                          const struct locator *locator, bool *runs_here);
 
-/* Brings this machine's kallsyms into the cache. A failure is left for whoever needs it to meet. */
+/* Loads this machine's kallsyms into the cache. A failure is ignored, and recurs on real use. */
 void kernel_preload_host(pconv_cache *cache);
