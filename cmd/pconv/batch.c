@@ -22,7 +22,7 @@ static void say(struct listener *listener, const char *input, const char *before
                 size_t length)
 {
     progress_bar_erase(&listener->bar);
-    /* An error's message is printable, whatever the file is called. */
+    /* Make an error of the file's name, which escapes any control characters in it. */
     pconv_error *name = pconv_error_new(PCONV_ERROR_INPUT, input);
     fprintf(stderr, "%s: %s%.*s\n", pconv_error_get_message(name), before, (int)length, line);
     pconv_error_free(name);

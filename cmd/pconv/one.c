@@ -17,7 +17,7 @@ static bool writes_to_terminal(const struct request *request)
 
 struct watcher {
     struct progress_bar bar;
-    bool shares_terminal; /* with an output, which the bar must not run into */
+    bool shares_terminal; /* an output goes to the terminal too, so draw no bar */
 };
 
 static bool watch(void *context, const char *phase, uint64_t done, uint64_t total)

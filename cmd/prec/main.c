@@ -110,7 +110,10 @@ static pconv_error *print_event(void *context, const char *name, const struct pe
     return error;
 }
 
-/* Or messages would go to whatever is opened next. The command still finds them closed. */
+/*
+ * Fills closed standard descriptors, or messages would go to the next file that is opened. The
+ * command still finds them closed.
+ */
 static void occupy_closed_streams(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

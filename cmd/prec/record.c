@@ -13,12 +13,15 @@
 struct plan {
     pconv_job *job;    /* NULL if no output is converted */
     const char *raw;   /* the perf.data */
-    bool is_temporary; /* none was asked for */
+    bool is_temporary; /* no perf.data was asked for, so it is deleted afterwards */
 };
 
 static struct plan plan;
 
-/* Beside the output, which also shows in time that its folder can be written. */
+/*
+ * Puts the temporary recording beside the output, which also checks early that the folder is
+ * writable.
+ */
 static void claim_temporary(const struct request *request, const char *output)
 {
     char *path;

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* As shells have them. */
+/* The same exit statuses as shells use. */
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
 #define STATUS_OF_SIGNAL 128
@@ -120,7 +120,7 @@ bool subject_goes_on(struct subject *subject, int milliseconds)
     return !stopping_signal && is_running(subject, milliseconds) && !stopping_signal;
 }
 
-/* Signals wait meanwhile: between the two steps, one would end prec without cleaning up. */
+/* Block signals while the handlers are swapped, or one could end prec without cleaning up. */
 static void hand_signals_to_guard(void)
 {
     sigset_t all, before;

@@ -10,7 +10,7 @@ struct subject {
     const struct request *request;
     pconv_scope scope;
     pid_t pid;
-    int gate;    /* a command waits at the other end until its events are open */
+    int gate;    /* a pipe on which the command waits until its events are open */
     int process; /* a pidfd, or -1 */
     int status;  /* to exit with, or -1 while a command runs */
 };
@@ -21,5 +21,5 @@ void subject_prepare(struct subject *subject, const struct request *request);
 bool subject_release(struct subject *subject);
 /* Waits at most that long. False once it has ended, or a signal has come. */
 bool subject_goes_on(struct subject *subject, int milliseconds);
-/* Sees a command to its end, and returns the status to exit with. */
+/* Waits for the command to end, and returns the status to exit with. */
 int subject_finish(struct subject *subject);

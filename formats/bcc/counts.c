@@ -17,7 +17,7 @@ static const struct tool
     sampler = {NULL, "count"},
     wait_timer = {"off-cpu", "microseconds", true, true},
     call_counter = {"calls", "count", false, true},
-    /* Of the tools that print an id, only libbpf-tools' offcputime has had no greeting. */
+    /* Of the tools that print an id, only libbpf-tools' offcputime has printed no opening line. */
     unknown_tool = {NULL, "count", true};
 
 /* What the lines around a stack say. Its texts are in the stack's arena. */
@@ -29,7 +29,7 @@ struct tasks {
 
 struct reading {
     pconv_builder *builder;
-    const struct tool *tool; /* NULL until it shows */
+    const struct tool *tool; /* NULL until it is recognized */
     enum sides sides;
     struct bcc_stack stack;
     struct tasks tasks;
@@ -235,7 +235,7 @@ static void read_unindented(struct reading *reading, const struct line_span *lin
     }
 }
 
-/* A survey ends as soon as the tool shows. */
+/* With is_survey, this only finds out which tool wrote the input, and stops as soon as it knows. */
 static pconv_error *read_lines(struct reading *reading, const pconv_input *input, bool is_survey)
 {
     SCOPED(line_reader_deinit) struct line_reader lines = {input};
@@ -306,7 +306,7 @@ static struct evidence survey_head(const uint8_t *head, size_t size)
     return found;
 }
 
-/* funccount and funclatency greet as stackcount does, and go on with a table. */
+/* funccount and funclatency open with the same line as stackcount, but continue with a table. */
 bool bcc_is_counts(const uint8_t *head, size_t size)
 {
     struct evidence found = survey_head(head, size);

@@ -71,7 +71,7 @@ struct report {
     int64_t most_stacks;
 };
 
-/* A report that is cut short gives way to the one before it. */
+/* Finds the last complete report. If the last is cut short, the one before it is used. */
 static pconv_error *find_report(struct reading *reading, const pconv_input *input,
                                 struct report *report, struct bad_lines *bad)
 {

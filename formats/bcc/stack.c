@@ -102,7 +102,9 @@ static bool is_separator(const struct bcc_frame *line)
     return same_text(name_of(line), "--") || same_text(name_of(line), "-");
 }
 
-/* A module or an address says whose a frame is. Only without them does its name count. */
+/*
+ * Whether a frame is the kernel's. Its module or address decides, and only failing those its name.
+ */
 static bool shows_kernel(const struct bcc_frame *line)
 {
     const char *name = name_of(line);
@@ -112,7 +114,9 @@ static bool shows_kernel(const struct bcc_frame *line)
              same_text(name, "finish_task_switch") || starts_with(name, "finish_task_switch.")));
 }
 
-/* The kernel's frames end at a separator, at a missed stack, or with the last that shows. */
+/*
+ * The kernel's frames end at a separator, at a missed stack, or after the last that is recognized.
+ */
 static size_t count_kernel_frames(const struct bcc_frame *lines, size_t count, enum sides sides)
 {
     if (sides != BOTH_SIDES)

@@ -42,7 +42,9 @@ static struct cursor little_endian(const void *bytes, size_t size)
     return cursor_over(bytes, size, HOST_IS_BIG_ENDIAN);
 }
 
-/* The dump does not say which layout it has, but no address has a status for its lower half. */
+/*
+ * Whether the stacks hold build ids. Such a frame starts with a small status, as no address does.
+ */
 static bool has_build_ids(const struct text *value)
 {
     struct cursor first = little_endian(value->data, value->size);
@@ -140,7 +142,7 @@ struct count {
     bool overflows;
 };
 
-/* To the kernel a pid is a thread, so beside a tgid that is what it means. */
+/* In the kernel "pid" means a thread, so next to a field "tgid" it is the thread's id. */
 static pconv_error *read_field(pconv_builder *builder, const struct dump_field *field,
                                bool has_tgid, struct count *count)
 {

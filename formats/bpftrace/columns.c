@@ -1,3 +1,9 @@
+/*
+ * bpftrace prints a key's parts with commas between them, and without quotes or types. So all keys
+ * of a map are split at their commas, and each position, or column, collects what it has held:
+ * stacks, numbers, words. A column's role, such as pid, comm or function, follows from that. A key
+ * with too many pieces has commas inside a string, whose pieces are joined again.
+ */
 #include "formats/bpftrace/columns.h"
 
 #include "base/scan.h"
@@ -90,7 +96,7 @@ static bool was_seen(const struct columns *columns, size_t column, const struct 
     return table_find(&columns->seen, &wanted) != NO_ID;
 }
 
-/* How well the pieces fit if the surplus of them belongs to one column; 0 if they do not. */
+/* Rates how well a key fits if its extra pieces all belong to column `wide`. 0 means not at all. */
 static size_t rate_joining(const struct columns *columns, const struct key *key, size_t wide)
 {
     size_t surplus = key->pieces.count - columns->list.count, rating = 2;
@@ -108,7 +114,7 @@ static size_t rate_joining(const struct columns *columns, const struct key *key,
     return rating - (columns->list.items[wide].role == ROLE_COMM && length > LONGEST_COMM);
 }
 
-/* Gives a string back the commas that it was split at. False if the key does not fit. */
+/* Rejoins a string that was split at its own commas. Returns false if the key does not fit. */
 static bool join_pieces(const struct columns *columns, struct key *key)
 {
     if (key->pieces.count < columns->list.count)
@@ -170,7 +176,10 @@ static pconv_error *note_plain_keys(struct columns *columns, const struct bpftra
                                   (size_t)(piece->end - piece->start), &seen.text));
             size_t known = columns->seen.count;
             TRY(table_intern(&columns->seen, &seen, &at));
-            /* A print has a comm once, but a function once for each of its addresses. */
+            /*
+             * Within one print a comm appears once, but a function appears once for each of its
+             * addresses.
+             */
             column->may_be_code |= at < known && prints == 1 && key->pieces.count == 1;
         }
     }

@@ -18,7 +18,7 @@ enum role {
 struct column {
     enum role role;
     const char *name;   /* NULL unless the user or a record gives one */
-    int64_t for_kernel; /* votes, less those against */
+    int64_t for_kernel; /* votes that its stacks are the kernel's, minus votes against */
     bool is_side_given;
 
     /* What the keys have here. */

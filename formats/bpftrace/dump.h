@@ -8,10 +8,10 @@
 
 struct map_entry {
     uint32_t key; /* in the pool; its parts are joined, and each frame is on a line of its own */
-    bool starts_print;      /* for certain; the start of a print does not always show */
-    bool is_in_whole_print; /* no print starts at it unseen */
+    bool starts_print;      /* a print certainly starts here; not every start can be seen */
+    bool is_in_whole_print; /* no print can have started here unnoticed */
     struct decimal value;
-    int64_t progress; /* what cannot fall unless the map is cleared */
+    int64_t progress; /* a number that only falls if the map is cleared */
 };
 
 struct map {

@@ -9,7 +9,7 @@ static size_t count_hex(const char *text)
     return strspn(text, "0123456789abcdef");
 }
 
-/* A frame of the mode build_id keeps its text, and is known by having it as its module alone. */
+/* Whether this is a frame of the stack mode build_id: an id in hex, and then an offset. */
 static bool is_build_id_frame(const char *text)
 {
     return count_hex(text) >= BUILD_ID_DIGITS && (starts_with(text + BUILD_ID_DIGITS, " 0x") ||

@@ -1,10 +1,11 @@
 /*
- * Without clear(), no number falls from one print to the next. One that falls proves a clear(), and
- * enough that grow speak against it.
+ * A script may print a map many times. If it calls clear() in between, the prints add up. If not,
+ * only the last counts. This file decides which. Without clear(), no number falls from one print to
+ * the next, so one that falls proves a clear(), and enough that grow speak against it.
  *
- * Two things hide the prints. Nothing need stand between them, so the start of one may show only by
- * a key that comes again. But one print can also repeat a key, because bpftrace does not print the
- * process or the address that tells two keys apart.
+ * Two things make the prints hard to tell apart. Nothing need stand between them, so the start of
+ * one may show only by a key that comes again. But one print can also repeat a key, because
+ * bpftrace does not print the process or the address that tells two keys apart.
  */
 #include "formats/bpftrace/prints.h"
 

@@ -131,7 +131,7 @@ static pconv_error *keep_entry(struct reading *reading, int64_t rank, bool may_b
     return vec_push(&map->entries, *entry);
 }
 
-/* A value that is no number is a loss only under a stack: scripts keep all sorts in other maps. */
+/* Skips an entry whose value is no number. Only one with a stack is reported as lost. */
 static pconv_error *pass_over_entry(struct reading *reading)
 {
     reading->place = BETWEEN_ENTRIES;

@@ -71,7 +71,7 @@ static pconv_error *take_id(struct reading *reading, int64_t *id)
     return NULL;
 }
 
-/* An id is a word or a number, however that is spelt. Words are odd here, and numbers even. */
+/* Turns a node's id, a word or a number, into a number. Words become odd, and numbers even. */
 static pconv_error *take_node_id(struct reading *reading, const char *text, int64_t *id)
 {
     if (decimal_parse_fixed(text, strlen(text), 0, id) && *id >= 0 && *id <= UINT32_MAX) {

@@ -2,7 +2,7 @@
 
 #include "base/sort.h"
 
-/* Each slice makes a stack as deep as it lies, so the work grows with the square of this. */
+/* Each slice makes a stack as deep as its nesting, so the work grows with the square of this. */
 #define DEEPEST_TRACK 10000
 
 /* A writer that rounds starts and durations apart is off by up to this many nanoseconds. */

@@ -21,7 +21,7 @@ void times_add_duration(struct text *text, uint64_t start, uint64_t end, bool en
         times_add_moment(text, end - start);
         return;
     }
-    /* Seventeen digits tell any double. printf would follow the program's locale. */
+    /* Seventeen digits identify any double. printf is avoided because it follows the locale. */
     struct decimal written = {0};
     long double power = 1;
     for (; duration * power < 1e16L; written.scale++)

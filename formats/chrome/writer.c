@@ -10,7 +10,7 @@
 
 #include <inttypes.h>
 
-/* DevTools leaves what happens at 0 out of a trace's bounds. */
+/* DevTools ignores events at time 0 when it finds a trace's bounds, so start a little later. */
 #define EARLIEST_TIME 1000
 #define LATEST_TIME ((uint64_t)INT64_MAX)
 

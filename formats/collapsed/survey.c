@@ -1,4 +1,6 @@
-/* Logs, tables and lists of counters end their lines in numbers too, so that alone proves nothing.
+/*
+ * Decides whether a text is collapsed stacks. Logs, tables and lists of counters also end their
+ * lines in numbers, so it looks for lines with several frames, or for names of functions.
  */
 #include "formats/collapsed/survey.h"
 
@@ -59,8 +61,7 @@ bool collapsed_is_message(const struct line_span *stack)
            has_time_of_day(stack->text, stack->length);
 }
 
-/* Prose puts a blank after its semicolons, a log starts with a time, and a table ends in numbers.
- */
+/* Whether a line has several frames. Semicolons in prose, logs and tables do not count. */
 static bool has_callers(const struct line_span *stack)
 {
     const char *end = stack->text + stack->length, *first = memchr(stack->text, ';', stack->length);
@@ -154,7 +155,9 @@ static void tally_line(struct tally *tally, struct line_span line)
 
 static bool is_collapsed(const struct tally *tally)
 {
-    /* Without callers it is a list of names and numbers. Counters have zeros, and tables headings.
+    /*
+     * With one frame on each line, rule out counters, which have zeros, and tables, which have
+     * headings.
      */
     if (!tally->with_callers)
         return tally->names && !tally->unread && !tally->zeros &&

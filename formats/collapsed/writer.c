@@ -27,7 +27,7 @@ static char separator_of(bool descends)
     return descends ? ';' : ' ';
 }
 
-/* Each number is twice a text's, plus one if it descends. */
+/* Each item is a text's number times two, plus one for the run of its children. */
 static int compare_separated(const void *a, const void *b, void *pool)
 {
     uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;

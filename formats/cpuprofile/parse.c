@@ -125,7 +125,7 @@ static pconv_error *close_node(struct parsing *parsing)
     if (open->node.id == NO_NODE)
         open->node.id = -1 - (int64_t)parsing->tree->nodes.count;
     int64_t id = open->node.id;
-    /* Of a node that the file's end cuts, the name may be missing. */
+    /* If the file is cut short inside a node, its name may be missing. */
     if (open->name.size || json_is_sound(parsing->json)) {
         TRY(add_frame(parsing->builder, open));
         TRY(v8_tree_add_node(parsing->tree, open->node));

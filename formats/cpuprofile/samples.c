@@ -18,7 +18,7 @@ static void adding_deinit(struct adding *adding)
     v8_stacks_deinit(&adding->stacks);
 }
 
-/* Takes the line of up to *count samples of the node, and lowers *count to those that have it. */
+/* Ticks count a node's samples by line. Returns the next line, and lowers *count to its ticks. */
 static uint32_t take_ticks(struct adding *adding, int64_t id, int64_t *count)
 {
     struct v8_tree *tree = adding->tree;

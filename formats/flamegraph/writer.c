@@ -17,7 +17,7 @@
 #define MOST_DRAWN 5000
 #define MOST_KEPT 50000
 
-/* flamegraph.js has the same. */
+/* These must match flamegraph.js. */
 #define MARGIN 10
 #define HEADER 72
 #define ROW 17

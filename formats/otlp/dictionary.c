@@ -108,7 +108,7 @@ static pconv_error *add_function(struct dictionary *dictionary, const struct fun
     TRY(add_pooled(dictionary, function->unique_name, &entry.name_text));
     TRY(add_pooled(dictionary, function->system_name, &entry.system_name_text));
     TRY(add_pooled(dictionary, function->file, &entry.file_text));
-    /* A function has to have one of the three. */
+    /* OTLP requires a name, a system name or a file. Without any, this must be the empty entry. */
     entry.start_line =
         function->name || function->system_name || function->file ? function->start_line : 0;
     return dictionary_add(dictionary, OTLP_FUNCTIONS, &entry.base, index);

@@ -1,4 +1,4 @@
-/* The second pass: each chunk's samples go into a chunk. */
+/* The second pass: decodes each run of samples into a chunk, on all threads. */
 #include "formats/perf/off_cpu.h"
 #include "formats/perf/stacks.h"
 #include "io/file.h"

@@ -71,7 +71,7 @@ struct feature_set {
     uint64_t words[FEATURE_BITS / 64];
 };
 
-/* The bitmap is an array of the producer's `long`, whose size only shows in a bit that is known. */
+/* The bitmap is an array of `long`, 4 or 8 bytes each. A bit that is always set shows which. */
 static struct feature_set take_feature_set(struct cursor *header)
 {
     struct feature_set set;

@@ -86,7 +86,7 @@ static pconv_error *find_role(const struct attr *attr, struct role *role)
         attr->kind.type == PERF_TYPE_HARDWARE || attr->kind.type == PERF_TYPE_HW_CACHE;
     role->event.size = role->cores.size = 0;
     if (event_kind_is_dummy(&attr->kind)) {
-        /* It has no event in the profile to share. */
+        /* It has no event in the profile, so there is nothing to share. */
     } else if (attr->name && take_apart(attr->name, &parts)) {
         text_format(&name, "cpu/%.*s/%.*s", parts.event_length, parts.event, parts.modifiers_length,
                     parts.modifiers);

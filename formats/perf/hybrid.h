@@ -15,8 +15,8 @@ bool hybrid_names_one_kind(const char *asked);
 bool hybrid_add_shared_name(const char *name, struct text *shared);
 
 /*
- * Among the attrs that count the same as this one, each on its own kind of core, finds the first,
- * which may be this one. NULL if it has no such like.
+ * Finds the first of the attrs that count the same event as this one on different kinds of cores.
+ * That may be this one. Sets NULL if no other kind of core counts it.
  */
 MUST_CHECK pconv_error *hybrid_find_first_like(const struct attrs *attrs, const struct attr *attr,
                                                const struct attr **first);

@@ -195,7 +195,10 @@ static pconv_error *read_perf(pconv_builder *builder, const pconv_input *input)
 {
     SCOPED(recording_deinit) struct recording recording = {.builder = builder, .input = input};
     pconv_error *error = read_recording(&recording);
-    /* A change is the cause of whatever else went wrong. The caller checks the input itself. */
+    /*
+     * If a file changed, report that instead of the error it caused. The caller checks the main
+     * file.
+     */
     VEC_EACH (stream, &recording.streams)
         if (stream->is_part)
             error = error_first(

@@ -32,12 +32,12 @@ struct record {
 struct sample_run {
     uint32_t stream;
     uint64_t start, end;
-    size_t first_reading, readings; /* what its counters stood at before it */
+    size_t first_reading, readings; /* the counters' totals just before this run */
 };
 
 struct latest_reading {
     struct counter_reading reading;
-    size_t chunk; /* the last that has it, plus one */
+    size_t chunk; /* the last chunk that uses it, plus one */
 };
 
 struct deferred_chain {

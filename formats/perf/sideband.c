@@ -12,7 +12,10 @@ static struct task_ids take_task(struct cursor *body)
 static void take_file_identity(struct record *record, struct map_record *map)
 {
     struct cursor *body = &record->body;
-    /* The flag can be left over from another recorder of the task, over a device's number. */
+    /*
+     * Another recorder of the same task can leave the flag set on a plain record, so check the
+     * size.
+     */
     uint32_t id_size = body->left >= 4 ? load_u32(body->at, HOST_IS_BIG_ENDIAN) : 0;
     if ((record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) && id_size && id_size <= BUILD_ID_MAX) {
         const uint8_t *bytes = cursor_take(body, 4 + BUILD_ID_MAX);
@@ -195,7 +198,7 @@ static pconv_error *read_tool_record(struct recording *recording, struct record 
         return read_build_id(recording, record->misc, body);
     case RECORD_FEATURE: {
         uint64_t feature = cursor_u64(body);
-        /* The last one is empty, and its number is whatever that perf had no feature for. */
+        /* An empty record marks the end of the features. Its number varies with perf's version. */
         return body->left ? read_feature(recording, feature, *body, record->offset) : NULL;
     }
     default:

@@ -42,8 +42,10 @@ static pconv_error *keep_event(struct tracepoints *tracepoints, const struct tep
 static pconv_error *read_format(struct tracepoints *tracepoints, const char *system,
                                 struct cursor text)
 {
-    /* How to print an event is a piece of C, which is of no use here and the riskiest part to
-     * parse. */
+    /*
+     * The "print fmt" part is a piece of C that we do not need, and the riskiest to parse. Cut it
+     * off.
+     */
     const uint8_t *printing = text.left ? memmem(text.at, text.left, "print fmt:", 10) : NULL;
     AUTO_FREE struct text fields = {0};
     text_add_bytes(&fields, text.at, printing ? (size_t)(printing - text.at) : text.left);

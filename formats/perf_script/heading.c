@@ -1,3 +1,7 @@
+/*
+ * Any field of a heading may be missing, and the comm at its start may hold any words. So the line
+ * is split into words, and parsed outwards from an anchor: the time, the event, or an address.
+ */
 #include "formats/perf_script/heading.h"
 
 #include "base/scan.h"

@@ -173,8 +173,11 @@ static bool ends_with_module(const struct line_span *line)
            strchr("/[", open[1]);
 }
 
-/* A last line without its end is whole if it ends with a module. Where it should, or is a heading
- * that nothing follows, a part of a name or of a period must not pass for the whole. */
+/*
+ * Judges a last line that has no line end. It is complete if it ends with a module. If it should
+ * have one and does not, or is a heading with nothing after it, it is treated as cut, so that part
+ * of a name or of a period is not taken for the whole.
+ */
 static enum line_kind judge_last_line(const struct layout *layout, const struct line_span *line,
                                       enum line_kind kind, struct bad_lines *bad)
 {
@@ -248,8 +251,10 @@ static pconv_error *describe_frame(void *context, pconv_builder *builder, const 
         printed_set_name(line, &printed);
         TRY(vec_push(&chain, printed));
     }
-    /* perf calls a function inlined whose name in DWARF is not its symbol's, though nothing holds
-     * it. */
+    /*
+     * perf also marks a function as inlined if DWARF and its symbol name it differently. But the
+     * outermost function cannot be inlined.
+     */
     vec_last(&chain)->is_inlined = false;
     return printed_add_frame(builder, chain.items, chain.count,
                              (struct printed_context){UNKNOWN, false, !is_leaf}, frame);
@@ -260,7 +265,9 @@ static pconv_error *describe_event(void *context, pconv_builder *builder, const 
 {
     const struct script *script = ((const struct chunked_text *)context)->layout;
     const char *name = text[1] ? text + 1 : *text == WITH_PERIOD ? "period" : "samples";
-    /* Text does not list its events, so one kind of core cannot wait to see if another follows. */
+    /*
+     * Text does not list its events up front, so always use the name that all kinds of cores share.
+     */
     if (!hybrid_names_one_kind(builder_options(builder)->event))
         TRY(hybrid_events_share(script->events, &name));
     bool is_cpu_time =

@@ -2,8 +2,10 @@
 
 #include "formats/format.h"
 
-/* The comment of a file in which some function has lines in several files and no known home. Its
- * functions that have no start line are then told apart by their names alone. */
+/*
+ * pconv adds this comment when some function has lines in several files and its defining file is
+ * unknown. On reading, functions without a start line are then told apart by name alone.
+ */
 #define HOMELESS_COMMENT "#pconv: a function may have lines in several files"
 /* The label that pprof's -diff_base puts on the base's samples, whose values are negated. */
 #define BASE_LABEL "pprof::base"

@@ -154,7 +154,7 @@ static size_t gather_values(const struct sample_encoder *encoder, size_t id, uin
     return size;
 }
 
-/* The ids go down first, behind room for the two heads, whose sizes depend on them. */
+/* Writes the ids first, leaving room for the two field heads, whose sizes depend on the ids. */
 void sample_encoder_add(const struct sample_encoder *encoder, const struct sample *sample,
                         struct text *text)
 {

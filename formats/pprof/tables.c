@@ -13,7 +13,7 @@ enum {
     LAST_FIELD = 15
 };
 
-/* Line ends and spaces are valid tags, but no profile can do without other control bytes. */
+/* Text can parse as protobuf by chance. A real profile always has other control bytes too. */
 static bool is_text(const uint8_t *head, size_t size)
 {
     for (size_t i = 0; i < size; i++)

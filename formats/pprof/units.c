@@ -71,8 +71,10 @@ struct whole_unit whole_unit_choose(const struct profile *profile, uint32_t id, 
     }
     unit.steps = survey.steps;
 
-    /* pprof cannot convert a unit that it does not know, so times stop at nanoseconds where they
-     * can. So do the means of a comparison at their own unit, since their decimals never end. */
+    /*
+     * pprof cannot convert units finer than nanoseconds, so stop there if rounding does no harm. A
+     * comparison's means can have endless decimals, so they are rounded in the same way.
+     */
     uint32_t time = find_time(unit.coarse);
     unsigned known_steps = time == NO_ID ? 0 : NANOSECONDS - time;
     if ((time != NO_ID || base != NO_ID) &&

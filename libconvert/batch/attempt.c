@@ -53,7 +53,7 @@ static pconv_error *keep_open(void *context, const char *path, enum file_role ro
     return vec_push(&attempt->kept_open, fd);
 }
 
-/* The outputs are open by now, so only an input can still keep the job from working. */
+/* Opens an input. While it waits for a stream, the job gives up its turn so that others can run. */
 static pconv_error *open_input(void *context, const char *path, pconv_input *input,
                                struct feedback *feedback)
 {
@@ -82,7 +82,7 @@ static bool watch(void *context, const char *phase, uint64_t done, uint64_t tota
         attempt->is_spent = true;
         give_up_turn(attempt);
     }
-    /* In a control group no allocation fails: the kernel kills the process instead. */
+    /* Check memory now and then. In a control group no allocation fails; the process is killed. */
     int64_t now = clock_now(CLOCK_MONOTONIC);
     if (now >= attempt->next_memory_check) {
         attempt->next_memory_check = now + NANOSECONDS_BETWEEN_MEMORY_CHECKS;
@@ -157,7 +157,7 @@ pconv_error *attempt_run(struct attempt *attempt)
         attempt->is_second_try = true;
         error = try_once(attempt);
     }
-    /* The next job, or the answer to this one, needs room too. */
+    /* Free the cache, so that the answer to this job and the next job have room. */
     if (error_is_of_machine(error))
         cache_drop_idle(attempt->batch_context->cache);
     VEC_EACH (fd, &attempt->copies)

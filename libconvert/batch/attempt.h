@@ -1,4 +1,6 @@
-/* One job of a batch, and what came of it. */
+/*
+ * One job of a batch and its result. A stream is a file that waits on another program, like a FIFO.
+ */
 #pragma once
 
 #include "batch/batch_context.h"
@@ -12,13 +14,13 @@ struct attempt {
     pconv_error *error;
 
     bool reads_stream, writes_stream;
-    bool option_reads_stream; /* at a moment that is not known, and without keeping a copy */
-    bool is_spent;            /* it has used a stream in a way that cannot be repeated */
+    bool option_reads_stream; /* an option names a stream, which is read without a copy */
+    bool is_spent;            /* it has consumed a stream, so it cannot be retried */
     bool is_second_try;
     unsigned turns_held;
     VEC(int) copies; /* of the streams that it has read, in order */
     size_t next_copy;
-    VEC(int) kept_open; /* its output FIFOs, whose readers must not see an end between two tries */
+    VEC(int) kept_open; /* output FIFOs, kept open so that a retry is not seen as their end */
     int64_t next_memory_check;
 };
 
@@ -35,7 +37,7 @@ static inline bool attempt_uses_stream(const struct attempt *attempt)
 }
 
 /*
- * Runs the job in its turn, which it gives up while it waits for a stream. If it lacks memory,
- * space or descriptors, it runs once more, alone and with an empty cache.
+ * Runs the job once it gets a turn (turns.h). If it fails for lack of memory, space or descriptors,
+ * it is retried once, alone and with an empty cache.
  */
 MUST_CHECK pconv_error *attempt_run(struct attempt *attempt);

@@ -20,7 +20,7 @@ pconv_error *batch_context_init(struct batch_context *batch_context, const pconv
     if (!cache)
         TRY(pconv_cache_new(0, &batch_context->own_cache));
     batch_context->cache = cache ? cache : batch_context->own_cache;
-    /* A mistake in the options is told once, and not for every job. */
+    /* Check the options now, so that a mistake is reported once and not for every job. */
     SCOPED(conversion_destroy) struct conversion *trial = NULL;
     return conversion_create(options, batch_context->cache, 1, &trial);
 }

@@ -1,4 +1,4 @@
-/* What both kinds of batch share: the cache, the turns, and the telling of outcomes. */
+/* What --batch and --out-dir share: the cache, the turns, and the callback for outcomes. */
 #pragma once
 
 #include "batch/errands.h"
@@ -19,7 +19,7 @@ struct batch_context {
     uint64_t done, total;
     struct turns turns;
     struct errands errands;
-    atomic_bool is_dismissed; /* the callback has ended the batch */
+    atomic_bool is_dismissed; /* the callback has asked to end the batch */
 };
 
 /* Call batch_context_deinit whether or not this succeeds. */
@@ -28,6 +28,6 @@ MUST_CHECK pconv_error *batch_context_init(struct batch_context *batch_context,
                                            pconv_outcome_fn *callback, void *context);
 void batch_context_deinit(struct batch_context *batch_context);
 
-/* Fills in the counts. */
+/* Adds the running totals to the outcome, and passes it to the callback. */
 MUST_CHECK pconv_error *batch_context_tell(struct batch_context *batch_context,
                                            pconv_outcome outcome);

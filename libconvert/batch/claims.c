@@ -1,3 +1,9 @@
+/*
+ * A place is a file name, and a claim is one job's use of it. Each place keeps its claims in the
+ * order of the jobs' lines. A job may run once no earlier claim on any of its places conflicts with
+ * its own. The outputs of --split-by are only known when the job ends, so it first claims a
+ * pattern, and the real names later.
+ */
 #include "batch/claims.h"
 
 #include "batch/job_files.h"
@@ -15,14 +21,14 @@ enum use {
     USE_IN_TURN, /* a stream or a descriptor, where a later job destroys nothing */
 };
 
-/* An entry of a folder, or one end of a stream. */
+/* A name in a folder, or one end of a stream. */
 struct place {
     char *key;
-    TAILQ_HEAD(, claim) claims; /* of unanswered jobs, by line */
-    size_t writers;             /* among those */
+    TAILQ_HEAD(, claim) claims; /* those of unanswered jobs, in line order */
+    size_t writers;             /* how many of the claims write */
     TAILQ_ENTRY(place) in_unclaimed;
 
-    /* The last job that was to write it, and has been answered. */
+    /* The last answered job that had this place as an output. */
     uint64_t writer_line, answered_at;
     bool was_written;
 };
@@ -61,7 +67,10 @@ void claims_deinit(struct claims *claims)
     pthread_mutex_destroy(&claims->lock);
 }
 
-/* The same for every spelling. It stays empty for a device, and where the job will fail anyway. */
+/*
+ * Makes a key that is the same for every spelling of the path. The key stays empty for a device,
+ * and for a path on which the job will fail anyway.
+ */
 static pconv_error *name_place(const char *path, enum file_role role, struct text *key,
                                enum use *use)
 {
@@ -124,7 +133,7 @@ static void forget_place(struct claims *claims, struct place *place)
     free_place(place);
 }
 
-/* A job that splits learns its outputs late, so what was written since it was sent has to stay. */
+/* Forgets old writes, except those that a running --split-by job may still collide with. */
 static void forget_before(struct claims *claims, uint64_t moment)
 {
     if (!TAILQ_EMPTY(&claims->splitting))
@@ -250,7 +259,10 @@ static void decide(struct claimant *claimant)
     bool must_wait = may_search_earlier_output(claimant);
     VEC_EACH (each, &claimant->list) {
         const struct claim *claim = *each, *other = find_obstacle(claim);
-        /* The earlier job may yet fail and leave the name free, unless it never ends. */
+        /*
+         * Normally wait, since the earlier job may fail and free the name. But a stream may never
+         * end.
+         */
         if (other && claim->use == USE_REPLACE && other->use != USE_READ &&
             other->claimant->uses_stream) {
             claimant->refusal = refuse(claim, other->claimant->line, "writes");
@@ -289,7 +301,7 @@ static void drop_claim(struct claims *claims, struct claim *claim)
         forget_place(claims, place);
 }
 
-/* All or none, so that two jobs do not refuse each other. */
+/* Claims all of a job's parts or none, so that two jobs cannot refuse each other. */
 static pconv_error *claim_parts(void *context, const string_list *paths)
 {
     struct claimant *claimant = context;
@@ -343,7 +355,7 @@ void claimant_leave(struct claimant *claimant, bool has_succeeded, uint64_t now)
     pthread_mutex_lock(&claims->lock);
     VEC_EACH (claim, &claimant->list) {
         struct place *place = (*claim)->place;
-        /* A job that was refused takes nothing away from the one that wrote the file. */
+        /* A job that failed must not erase the record of another job that did write the file. */
         bool is_others = place->was_written && place->answered_at >= claimant->sent_at;
         if ((*claim)->use != USE_READ && (has_succeeded || !is_others)) {
             place->writer_line = claimant->line;

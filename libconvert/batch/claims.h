@@ -1,9 +1,9 @@
 /*
- * Which jobs of --batch use which files. Two jobs overlap if the later was sent before the earlier
- * was answered. Then the later waits for the earlier where one writes what the other reads, and is
- * refused where it would replace the other's output. So no answer depends on the number of threads.
+ * Tracks which jobs of --batch use which files, so that no answer depends on the number of threads.
  *
- * Moments are told by how many bytes of jobs had been sent.
+ * Two jobs overlap if the later one was sent before the earlier one was answered. If one of them
+ * writes what the other reads, the later one waits. If both write one file, the later one is
+ * refused. Time is measured as the number of bytes of jobs that had been sent.
  */
 #pragma once
 
@@ -21,8 +21,8 @@ struct claimant {
     bool uses_stream; /* so it may never end */
 
     VEC(struct claim *) list;
-    string_list part_patterns; /* the places that --split-by may come to write */
-    string_list searches;      /* how the paths start that --diff may take in */
+    string_list part_patterns; /* patterns for the files that --split-by may write */
+    string_list searches;      /* prefixes of the paths that --diff may read */
     TAILQ_ENTRY(claimant) in_splitting, in_unanswered;
     bool has_entered, is_listed, is_decided;
     pconv_error *refusal;
@@ -31,7 +31,7 @@ struct claimant {
 struct claims {
     pthread_mutex_t lock;
     void *places;                  /* a tsearch tree */
-    TAILQ_HEAD(, place) unclaimed; /* kept for what was written there; oldest first */
+    TAILQ_HEAD(, place) unclaimed; /* places that only record a past write; oldest first */
     TAILQ_HEAD(, claimant) splitting, unanswered; /* by line */
 };
 
@@ -41,7 +41,7 @@ void claims_deinit(struct claims *claims);
 
 /* Jobs enter in the order of their lines. Call claimant_leave whether or not this succeeds. */
 MUST_CHECK pconv_error *claimant_enter(struct claimant *claimant, pconv_job *job);
-/* False while it has to wait. After that it may run, unless it has a refusal. */
+/* Returns false while the job has to wait. After that it may run, unless `refusal` is set. */
 bool claimant_is_decided(struct claimant *claimant);
 /* Call it just before the answer is given. The refusal is the caller's to free. */
 void claimant_leave(struct claimant *claimant, bool has_succeeded, uint64_t now);

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #define FEWEST_ON_STREAMS 8
-/* A waiting job has a stack and a few descriptors, and most of both must remain for the others. */
+/* Each waiting job holds a stack and a few descriptors. Leave most of both for running jobs. */
 #define BYTES_PER_STREAM (UINT64_C(32) << 20)
 #define DESCRIPTORS_PER_STREAM 8
 
@@ -86,7 +86,7 @@ static bool start_thread(struct errands *errands, struct errand_queue *queue, st
     return true;
 }
 
-/* Returns whether it let go of the lock, after which all have to be looked at again. */
+/* Starts ready errands. Returns true if it dropped the lock, so the queues may have changed. */
 static bool start_from(struct errands *errands, struct errand_queue *queue, struct errand *errand)
 {
     for (struct errand *next; errand && queue->running < queue->most; errand = next) {
@@ -100,7 +100,7 @@ static bool start_from(struct errands *errands, struct errand_queue *queue, stru
             TAILQ_INSERT_HEAD(&queue->waiting, errand, link);
             break;
         } else {
-            /* With no thread to be had and none to wait for, this one does the work. */
+            /* No thread can be started and none is running, so do the work on this one. */
             queue->running++;
             pthread_mutex_unlock(&errands->lock);
             perform(errands, queue, errand);

@@ -1,6 +1,6 @@
 /*
- * Jobs that have to wait, for a stream or for another job. Each gets a thread of its own once it
- * can start, so that the batch's threads go on with the rest.
+ * An errand is a job that has to wait, for a stream or for another job. It gets a thread of its own
+ * when it can start, so that the batch's threads are free for the other jobs.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ struct errand_queue {
 struct errands {
     pthread_mutex_t lock;
     pthread_cond_t ended;
-    /* Apart, so that silent streams cannot use up the threads of the other jobs. */
+    /* Two queues, so that silent streams cannot use up the threads that other errands need. */
     struct errand_queue on_files, on_streams;
     unsigned threads;
     struct runner *last_ended; /* whose thread is still to be joined */
@@ -36,5 +36,5 @@ void errands_init(struct errands *errands, unsigned threads);
 void errands_add(struct errands *errands, struct errand *errand, bool uses_stream);
 /* Call it after anything that can make an errand ready. */
 void errands_start_ready(struct errands *errands);
-/* Waits for all. Returns `error`, or without one the first of theirs. */
+/* Waits for all errands. Returns `error` if it is set, or else the first error of an errand. */
 MUST_CHECK pconv_error *errands_finish(struct errands *errands, pconv_error *error);

@@ -41,7 +41,7 @@ pconv_error *job_each_file(const pconv_job *job, job_file_fn *callback, void *co
 bool file_is_stream(const char *path, enum file_role role)
 {
     struct stat status;
-    /* A device such as /dev/null takes output at once, but a terminal has to be typed on. */
+    /* A device such as /dev/null never blocks, but reading a terminal waits for a person. */
     return role != FILE_PARTS && stat(path, &status) == 0 &&
            (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) ||
             (S_ISCHR(status.st_mode) && role != FILE_OUTPUT));

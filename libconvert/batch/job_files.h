@@ -4,9 +4,9 @@
 #include "convert/job.h"
 
 enum file_role {
-    FILE_INPUT,   /* or a base */
+    FILE_INPUT,   /* an input, or a base of --diff */
     FILE_SUPPORT, /* read for an option, such as --bpf-stacks */
-    FILE_OUTPUT,  /* or a report or a bundle */
+    FILE_OUTPUT,  /* an output, a report or a bundle */
     FILE_PARTS,   /* the outputs of --split-by, with PART_MARK for the value */
 };
 

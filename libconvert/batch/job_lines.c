@@ -29,7 +29,7 @@ static pconv_error *prepare_file(struct job_lines *lines, int fd, uint64_t *tota
 static ssize_t read_and_count(struct line_reader *reader, void *bytes, size_t size)
 {
     struct job_lines *lines = (struct job_lines *)reader;
-    /* The wait comes first, so that the lock is never held for long. */
+    /* Wait for data before taking the lock, so that it is never held for long. */
     TEMP_FAILURE_RETRY(poll(&(struct pollfd){lines->stream.fd, POLLIN}, 1, -1));
     pthread_mutex_lock(&lines->receiving);
     ssize_t got = TEMP_FAILURE_RETRY(read(lines->stream.fd, bytes, size));

@@ -10,10 +10,10 @@
 
 struct job_lines {
     struct line_reader reader;
-    struct stat status;        /* of what the caller gave */
-    pconv_input file;          /* if the jobs are in one */
-    pconv_input stream;        /* if they are not; its descriptor is the caller's */
-    pthread_mutex_t receiving; /* keeps the next in step with the descriptor */
+    struct stat status;        /* of the caller's descriptor */
+    pconv_input file;          /* used if the jobs are in a regular file */
+    pconv_input stream;        /* used otherwise; its descriptor is the caller's */
+    pthread_mutex_t receiving; /* keeps the byte count in step with the descriptor */
     uint64_t received;
 };
 
@@ -21,7 +21,7 @@ struct job_line {
     const char *text; /* NULL at the end; it lasts until the next line is taken */
     size_t length;
     uint64_t number;
-    uint64_t sent_at; /* the bytes up to its end */
+    uint64_t sent_at; /* how many bytes had been sent when the line ended */
 };
 
 /* Counts the jobs if they are in a file. Call job_lines_close whether or not this succeeds. */

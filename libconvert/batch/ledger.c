@@ -41,7 +41,7 @@ static json_t *json_hash(uint64_t hash)
     return json_sprintf("%016" PRIx64, hash);
 }
 
-/* Paths need not be UTF-8, so they are compared by this. */
+/* JSON cannot hold a path that is not UTF-8, so paths are compared by their hashes. */
 static json_t *json_hash_of(const char *text)
 {
     return json_hash(XXH3_64bits(text, strlen(text)));
@@ -62,7 +62,7 @@ static json_t *load(const struct ledger_entry *entry)
     return fd < 0 ? NULL : json_loadfd(fd, 0, NULL);
 }
 
-/* `made` is stolen. */
+/* Takes over the reference to `made`. */
 static pconv_error *store(const struct ledger_entry *entry, json_t *made)
 {
     json_auto_t *document = json_pack("{s:i, s:o, s:o, s:o}", "version", LEDGER_VERSION, "input",
@@ -92,7 +92,7 @@ static pconv_error *consider(struct ledger_entry *entry, const char *name, const
     TRY(name_record(entry->folder, relative, &entry->path));
     errno = 0;
     json_auto_t *document = load(entry), *own = json_hash_of(entry->input->identity);
-    TRY_ALLOC(own && errno != ENOMEM); /* or another's output would pass for nobody's */
+    TRY_ALLOC(own && errno != ENOMEM); /* a record that failed to parse would look absent */
     if (json_integer_value(json_object_get(document, "version")) > LEDGER_VERSION)
         return error_new(PCONV_ERROR_INPUT,
                          "%s: a later pconv wrote this; use that one, or another --out-dir",
@@ -172,7 +172,7 @@ bool ledger_is_current(const struct ledger_entry *entry, uint64_t stamp)
     return is_current;
 }
 
-/* Left there, the part of a process that the input no longer has would pass for a current one. */
+/* Removes earlier parts of --split-by that this run did not make. They would look current. */
 static pconv_error *remove_stale_parts(const struct ledger_entry *entry, const string_list *outputs)
 {
     SCOPED(pool_deinit) struct string_pool current = {0};

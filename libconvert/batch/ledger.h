@@ -1,7 +1,8 @@
 /*
- * What --out-dir remembers: a small JSON file for each output's name, which says whose the name is
- * and what it was last made from. With a file each, batches can share a folder, and
- * a kill loses nothing but the jobs that were running. docs/pipelines.md has the format.
+ * The ledger is what --out-dir remembers between runs. For each output name, a small JSON file says
+ * which input owns the name, and holds a stamp: a hash of the input's and the options' state. With
+ * one file per name, batches can share a folder, and a kill loses only the running jobs.
+ * docs/pipelines.md has the format.
  */
 #pragma once
 
@@ -48,5 +49,5 @@ MUST_CHECK pconv_error *ledger_find_source(struct ledger_reader *reader, const c
                                            const char *name, const char **input);
 void ledger_reader_deinit(struct ledger_reader *reader);
 
-/* Appends what changes when a file, or a file in a folder, does. */
+/* Appends facts that change whenever the file changes, or any file in the folder. */
 void stamp_add_file(struct text *stamp, const char *path);

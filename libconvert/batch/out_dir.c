@@ -59,7 +59,7 @@ static pconv_error *stamp_input(const struct converter *converter, const char *p
         return error_from_errno("%s: cannot open", path);
     text_add_bytes(&text, converter->stamp.data, converter->stamp.size);
     stamp_add_file(&text, path);
-    /* A copy can keep a file's size and its time of modification, but not this one. */
+    /* Copying over a file can preserve its size and modification time, but not its change time. */
     text_add_signed(&text, nanoseconds_of(status.st_ctim));
     TRY(text_error(&text));
     *stamp = XXH3_64bits(text.data, text.size);
@@ -101,7 +101,9 @@ static pconv_error *bring_up_to_date(struct converter *converter, const struct f
         ledger_abandon(&entry);
         return error;
     }
-    /* A rule that held has to hold again on a rerun, so no stamp is kept. */
+    /*
+     * If a --fail-if rule fired, keep no stamp, so that a rerun converts the input and fails again.
+     */
     bool rule_held = pconv_report_failure(attempt->report, 0);
     return ledger_record(&entry, rule_held ? 0 : stamp, &attempt->written);
 }

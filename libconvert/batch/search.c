@@ -65,7 +65,7 @@ const char *found_name(const struct found *found, unsigned depth)
     return at ? at + 1 : NULL;
 }
 
-/* A link keeps its own name, since that is the one that its user knows. */
+/* A symbolic link is named by its own name, not its target's, because the user knows that one. */
 static pconv_error *identify(struct found *found)
 {
     const char *name = file_name_of(found->path);
@@ -186,7 +186,7 @@ static pconv_error *drop_repeats(found_list *list)
     return NULL;
 }
 
-/* Gives all inputs of one name another of their folders. */
+/* Where inputs would get the same output name, adds one more folder to each of their names. */
 static pconv_error *deepen(found_list *list, bool *has_changed)
 {
     SCOPED(pool_deinit) struct string_pool names = {0};

@@ -1,4 +1,4 @@
-/* The inputs of --out-dir, and what tells them apart. */
+/* Finds the inputs of --out-dir, and gives each a distinct name. */
 #pragma once
 
 #include "base/string_pool.h"
@@ -7,10 +7,10 @@
 struct found {
     char *path;
     char *identity;      /* absolute, and the same however the path is spelled */
-    unsigned depth;      /* how many of that one's last parts name the output */
-    unsigned shallowest; /* the same before it was told from the others */
+    unsigned depth;      /* how many of the last parts of `identity` name the output */
+    unsigned shallowest; /* the depth before any clash with another input */
     bool is_searched;
-    int fault; /* the errno that kept a search from it, or 0 */
+    int fault; /* why it could not be searched, as an errno; or 0 */
 };
 
 typedef VEC(struct found) found_list;
@@ -28,5 +28,5 @@ void found_list_deinit(found_list *list);
 
 /* The last `depth` parts of its identity; NULL if there are fewer. */
 const char *found_name(const struct found *found, unsigned depth);
-/* Whether its name says that it is a profile, so that it would be a loss to pass it over. */
+/* Whether its name looks like a profile's, so that skipping it silently would be wrong. */
 bool found_claims_to_be_profile(const struct found *found);

@@ -68,7 +68,7 @@ static pconv_error *write_answer(const struct order *order, struct text *text)
     return text_add_document(text, answer, JSON_COMPACT | JSON_REAL_PRECISION(digits));
 }
 
-/* The job's work is done, and must not go unanswered because others have taken the memory. */
+/* Memory ran out while writing the answer. Retry with all other jobs paused. */
 static pconv_error *write_answer_alone(const struct order *order, struct text *text)
 {
     struct batch_context *batch_context = &order->server->batch_context;

@@ -1,4 +1,4 @@
-/* Lets a fixed number of jobs work at once, in the order in which they asked. */
+/* A fair semaphore. Each working job holds a turn, and jobs get turns in the order of asking. */
 #pragma once
 
 #include <pthread.h>
@@ -16,6 +16,6 @@ static inline struct turns turns_of(unsigned total)
     return (struct turns){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, total};
 }
 
-/* Waits until that many are free. Whoever takes the total works alone. */
+/* Waits until `count` turns are free. A job that takes all of them runs alone. */
 void turns_take(struct turns *turns, unsigned count);
 void turns_give_back(struct turns *turns, unsigned count);

@@ -51,7 +51,7 @@ static inline pconv_error *find_each(struct address_cache *cache, const struct s
 {
     uint32_t scope = scope_of(sighting, exact);
     struct validity validity = *of_all;
-    /* The table is larger than the processor's caches, and these loads can all wait at once. */
+    /* The table does not fit the processor's caches, so start all the loads before using any. */
     for (size_t i = 1; i < count; i++)
         __builtin_prefetch(&cache->slots[first_position(load_u64(addresses + 8 * i, false), scope) &
                                          (cache->capacity - 1)]);

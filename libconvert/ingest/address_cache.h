@@ -1,6 +1,6 @@
 /*
- * One thread's memory of which frame an address is, so that most addresses cost one probe.
- * An entry holds for as long as the mapping under its address does.
+ * One thread's cache from addresses to frames, so that most addresses cost one hash probe. An entry
+ * is valid for as long as the mapping at its address is.
  */
 #pragma once
 
@@ -15,8 +15,10 @@ struct resolved {
 
 #define LONGEST_REMEMBERED 256
 
-/* The last run of return addresses, whose root end the next one mostly shares. It lies at the end
- * of its arrays. */
+/*
+ * The previous list of return addresses. The next one usually shares its outermost part, which then
+ * needs no look-ups. The list is stored at the end of its arrays.
+ */
 struct last_run {
     uint32_t scope;
     size_t count;
@@ -30,7 +32,7 @@ struct address_cache {
     pconv_builder *builder;
     struct resolved *slots;
     size_t capacity, count;
-    struct last_run last_runs[2]; /* of the user's side, and of the others */
+    struct last_run last_runs[2]; /* one for user addresses, one for all others */
 };
 
 /* Where and when a run of addresses was seen. */
@@ -72,7 +74,7 @@ static inline struct resolved *slot_for(const struct address_cache *cache, uint6
     }
 }
 
-/* The same for one address, without a call where it is known. */
+/* The same for one address. It is inline, so a hit costs no call. */
 MUST_CHECK static inline pconv_error *address_cache_find_one(struct address_cache *cache,
                                                              const struct sighting *sighting,
                                                              uint64_t address, bool exact,

@@ -6,7 +6,7 @@
 
 #include "process/maps.h"
 
-/* Stands where a bare address's JIT file would, and its pid stands where its region would. */
+/* Marks a bare address in the `jit` member of its raw frame, whose `region` then holds the pid. */
 #define NOT_PLACED (NO_ID - 1)
 
 pconv_error *builder_intern_raw_frame(pconv_builder *builder, struct raw_frame raw, uint32_t *frame)

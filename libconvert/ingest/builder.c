@@ -1,4 +1,4 @@
-/* A builder's life, and its events and threads. */
+/* Starting and finishing a builder, and adding its events and threads. */
 #include "ingest/builder.h"
 
 #include "io/size_limits.h"

@@ -36,7 +36,7 @@ struct pconv_builder {
     struct expansion_limit expansion;
     struct frame_numbers frames;
     TABLE(struct loose_region, region) loose_regions;
-    VEC(uint32_t) events; /* of this input, where their names may not repeat */
+    VEC(uint32_t) events; /* this input's events whose names must be unique */
     bool has_samples;
     uint32_t pruning_mark; /* the frame that is to end each stack, or NO_ID */
     frame_list marked_stack;
@@ -59,7 +59,7 @@ MUST_CHECK pconv_error *builder_finish(pconv_builder *builder);
 
 /* For the other files of ingest/. */
 
-/* A text of the input, which may be NULL, within the limits on names. */
+/* Interns a string from the input, and enforces the limits on names. It may be NULL. */
 MUST_CHECK pconv_error *builder_intern_name(pconv_builder *builder, const char *name, uint32_t *id);
 
 /* Adds the labels of --label. */
@@ -70,7 +70,7 @@ MUST_CHECK pconv_error *builder_intern_thread(pconv_builder *builder, struct thr
 MUST_CHECK pconv_error *builder_intern_raw_frame(pconv_builder *builder, struct raw_frame raw,
                                                  uint32_t *frame);
 
-/* Tells the history of the processes that only the bare addresses in the capture speak of. */
+/* Adds to the history the processes that appear only in bare addresses. */
 MUST_CHECK pconv_error *builder_report_bare_processes(pconv_builder *builder);
 
 /* Moves the raw frames to the capture, and places those that waited for the history to end. */

@@ -10,7 +10,7 @@
 #include "ingest/address_cache.h"
 #include "ingest/stack_walker.h"
 
-/* Is added to the chunk's number of a text, where that stands in for one of the profile's. */
+/* Marks a number as the chunk's own number for a text, not yet the profile's number for a frame. */
 #define UNDESCRIBED (UINT32_C(1) << 31)
 
 #define RECENT_TASKS 256
@@ -32,7 +32,7 @@ struct local_thread {
 
 struct dictionary {
     struct string_pool texts;
-    VEC(uint32_t) meanings; /* by text; NO_ID until it has been described */
+    VEC(uint32_t) meanings; /* the frame or event of each text; NO_ID until known */
 };
 
 /* What the two chunks of one thread share. Joining the profile does not touch it. */

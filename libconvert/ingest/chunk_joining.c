@@ -1,7 +1,7 @@
 /* Runs a reader's chunks on all threads, and lets them join the profile one at a time. */
 #include "ingest/chunk.h"
 
-/* Names are C strings from here on, so a zero byte is spelled out as other controls are shown. */
+/* Names are C strings from here on, so a zero byte is escaped like other control characters. */
 static pconv_error *describe_frame(struct chunk *chunk, const struct chunk_reader *reader,
                                    const struct string_pool *texts, uint32_t id, uint32_t *frame)
 {

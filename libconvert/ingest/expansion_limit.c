@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
-/* Or padding, which packs to nothing, would buy any amount. */
+/*
+ * A compressed input counts as at most this many times its size, or padding would lift the limit.
+ */
 #define CREDITED_EXPANSION 50
 
 #define FREE_FRAMES (UINT64_C(1) << 28)

@@ -1,6 +1,7 @@
 /*
- * A call tree or a table of strings can stand for far more than its input has bytes. These count
- * what is spelled out, and refuse an input that outgrows its size. One thread calls them at a time.
+ * A small call tree or string table can expand to a huge number of frames or bytes. These count the
+ * expanded amounts, and refuse an input if they are out of proportion to its size. One thread calls
+ * them at a time.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 
 struct expansion_limit {
     const struct profile *profile;
-    uint64_t size;                        /* 0 if a program brings the samples */
+    uint64_t size;                        /* of the input; 0 if a program supplies the samples */
     size_t stacks_before, strings_before; /* bytes of earlier inputs */
     uint64_t frames, name_bytes;
 };

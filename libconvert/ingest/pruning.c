@@ -109,7 +109,7 @@ static bool is_marked(const struct pruning *pruning, const uint32_t *frames, uin
     return depth && frames[depth - 1] == pruning->mark;
 }
 
-/* Matches at the root do not count, so that no stack becomes empty. */
+/* Matches at the root are ignored, as in pprof, so that no stack becomes empty. */
 static void prune_stack(const void *context, struct stack_edit *stack)
 {
     const struct judging *judging = context;

@@ -229,7 +229,7 @@ static pconv_error *add_stack_of_addresses(pconv_builder *builder, const pconv_r
     return builder_add_stack(builder, &builder->public_state->frames, stack);
 }
 
-/* Before anything is added, so that a program can pass over a bad sample and go on. */
+/* Checks a sample before anything is added, so that a program can skip a bad one and go on. */
 static const char *find_fault(const pconv_builder *builder, const pconv_raw_sample *raw)
 {
     int64_t period = builder->public_state->period, weight;
@@ -265,7 +265,10 @@ pconv_error *pconv_builder_add_sample(pconv_builder *builder, const pconv_raw_sa
     const char *fault = find_fault(builder, &raw);
     if (fault)
         return error_new(PCONV_ERROR_USAGE, "a sample has %s", fault);
-    /* A reader from outside has no other way to let its job be cancelled. */
+    /*
+     * A plug-in's reader does not report progress, so do it here. That also lets the job be
+     * cancelled.
+     */
     if (state->samples++ % SAMPLES_PER_PROGRESS == 0)
         TRY(feedback_progress(builder_feedback(builder), "reading", state->samples - 1, 0));
     if (!raw.value)

@@ -1,4 +1,4 @@
-/* The history of an input's machine, from the first report until addresses can be placed in it. */
+/* The builder's functions for raw recordings, which report processes and mappings over time. */
 #include "ingest/builder.h"
 
 #include "process/maps.h"

@@ -13,7 +13,7 @@ bool sample_filter_is_asked_for(const struct sample_filter_options *options)
            options->cpus.count || options->conditions.count || options->time;
 }
 
-/* 3,5-7 */
+/* Parses lists such as 3,5-7. */
 static pconv_error *parse_ids(const char *option, const string_list *values, id_ranges *ranges)
 {
     VEC_EACH (value, values) {
@@ -106,7 +106,10 @@ static pconv_error *judge_thread(const struct sample_filter *sample_filter,
     bool has_name = !options->comms.count;
     VEC_EACH (comm, &options->comms)
         has_name |= same_text(*comm, profile_text(profile, thread->comm));
-    /* Text that has one id does not say which it is. */
+    /*
+     * Text with a single id does not say whether that is the pid or the tid, so it may match
+     * either.
+     */
     *is_kept = has_name &&
                allows(&sample_filter->pids, thread->pid == UNKNOWN ? thread->tid : thread->pid) &&
                allows(&sample_filter->tids, thread->tid);
@@ -121,7 +124,9 @@ static pconv_error *judge_thread(const struct sample_filter *sample_filter,
     return text_error(&value);
 }
 
-/* A wait lasts up to its time, and may be far longer than the window. */
+/*
+ * A wait ends at its sample's time and may start long before --time does. Count only the overlap.
+ */
 static bool clip_to_window(const struct sample_filter *sample_filter, const struct profile *profile,
                            struct new_sample *sample, uint64_t since)
 {

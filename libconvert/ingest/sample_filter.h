@@ -15,9 +15,9 @@ struct sample_filter {
     const struct sample_filter_options *options;
     id_ranges pids, tids, cpus;
     int64_t from, to;       /* nanoseconds from the input's first sample */
-    VEC(bool) keeps_thread; /* for those of the profile's that are judged */
+    VEC(bool) keeps_thread; /* by thread; filled in as threads appear */
 
-    /* What there was. */
+    /* What the input had, for the message when nothing is selected. */
     int32_t highest_cpu;
     uint64_t latest;
     bool has_times;
@@ -36,6 +36,6 @@ MUST_CHECK pconv_error *sample_filter_judge(struct sample_filter *sample_filter,
                                             struct new_sample *sample, uint64_t first_time,
                                             bool *is_kept);
 
-/* Appends what the samples had of each thing that was selected by. */
+/* Appends the values that the input had for each filter, to help the user choose one. */
 void sample_filter_describe_choices(const struct sample_filter *sample_filter,
                                     const struct profile *profile, struct text *text);

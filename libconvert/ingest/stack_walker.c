@@ -42,8 +42,10 @@ static inline pconv_error *find_frame(const struct walk *walk, uint64_t address,
     return NULL;
 }
 
-/* A signed return address has its signature above the bits that addresses have, however many those
- * are. */
+/*
+ * With pointer authentication, a return address has a signature in its upper bits. The recording
+ * does not say how many bits that is, so try each possible address width.
+ */
 static pconv_error *find_signed_caller(const struct walk *walk, struct machine_state *state,
                                        bool exact, uint32_t *frame, const struct rule **rule)
 {

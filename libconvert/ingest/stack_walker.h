@@ -1,4 +1,6 @@
-/* One thread's walks up copies of stacks. It keeps each frame's rule, so most steps ask nobody. */
+/*
+ * Unwinds copies of stacks on one thread. It caches each frame's rule, so most steps take no lock.
+ */
 #pragma once
 
 #include "ingest/address_cache.h"

@@ -46,8 +46,9 @@ static void set_content(const pconv_sampling *sampling, struct perf_event_attr *
     attr->sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
                         PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_CALLCHAIN;
     /*
-     * Asked for its period, a software event ignores a fixed one and samples every hit. Not asked,
-     * a tracepoint whose hit counts for many, as sched_stat_runtime's does, repeats the sample.
+     * If samples include their period, a software event ignores a fixed period and samples every
+     * hit. If they do not, a tracepoint whose hit has a weight, such as sched_stat_runtime, repeats
+     * the sample that many times.
      */
     if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
         attr->sample_type |= PERF_SAMPLE_PERIOD;
@@ -59,14 +60,14 @@ static void set_content(const pconv_sampling *sampling, struct perf_event_attr *
         attr->sample_stack_user = (uint32_t)(sampling->stack_bytes + 7) & ~7U;
         attr->exclude_callchain_user = 1;
     }
-    /* Recent kernels want the right to see themselves for a chain that does not rule them out. */
+    /* Recent kernels require the right to profile the kernel unless its frames are excluded too. */
     attr->exclude_callchain_kernel = attr->exclude_kernel;
     attr->read_format = PERF_FORMAT_ID | READ_FORMAT_LOST;
     attr->sample_id_all = attr->use_clockid = 1;
     attr->clockid = CLOCK_MONOTONIC; /* as jitdumps have it */
 }
 
-/* One event carries the records that give the samples their meaning, and has to be on every CPU. */
+/* One event also reports mappings, names and forks. It has to be open on every CPU. */
 static pconv_error *add_tracking(const pconv_sampling *sampling, event_list *events)
 {
     bool needs_own = events->items->pmu != NULL;

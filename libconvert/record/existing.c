@@ -87,8 +87,10 @@ static void add_module(struct text *records, const struct loaded_module *module)
     add_mapping(records, &map, true);
 }
 
-/* A size counts data that lies elsewhere, and so reaches into the next module's code. By address,
- * that one is mapped later, and wins. */
+/*
+ * A module's listed size includes data that lies elsewhere, so it overlaps the next module's code.
+ * Writing the records in address order makes the next module win.
+ */
 pconv_error *existing_add_modules(struct text *records, char *list)
 {
     AUTO_FREE VEC(struct loaded_module) modules = {0};

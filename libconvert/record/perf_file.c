@@ -143,7 +143,7 @@ static pconv_error *note_mapping(struct perf_file *file, unsigned misc, struct c
     return NULL;
 }
 
-/* Counts the records that are whole as part of the file. */
+/* Adds the complete records that were just written to the file's size and counts. */
 static pconv_error *take_in(struct perf_file *file, struct cursor rest)
 {
     while (rest.left) {

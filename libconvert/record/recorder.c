@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-/* The first is what any user may lock on each CPU. */
+/* Any user may lock 512 KiB for each CPU. The larger size is for samples with copies of stacks. */
 #define BUFFER_BYTES (512 << 10)
 #define BUFFER_BYTES_FOR_MUCH (4 << 20)
 
@@ -112,7 +112,9 @@ pconv_error *pconv_recorder_collect(pconv_recorder *recorder, int milliseconds)
     return drain(recorder);
 }
 
-/* The kernel tells of a loss with the next record that fits, and after the last there is none. */
+/*
+ * The kernel reports lost samples with the next record, so a loss at the very end is not reported.
+ */
 static void add_last_loss(pconv_recorder *recorder)
 {
     uint64_t lost = 0, reading[3];

@@ -58,7 +58,7 @@ pconv_error *rings_map(struct rings *rings, const struct attachment *attachment,
         if (owner != open->fd && ioctl(open->fd, PERF_EVENT_IOC_SET_OUTPUT, owner) != 0)
             return error_from_errno("%s: cannot share a buffer",
                                     attachment->events.items[open->event].name);
-        /* Any event of a ring hears of it, for as long as the event's thread lives. */
+        /* Polling any one of a ring's events is enough, as long as that event's thread lives. */
         if (attachment->events.items[open->event].attr.task)
             TRY(vec_push(&rings->polls, (struct pollfd){open->fd, POLLIN}));
     }

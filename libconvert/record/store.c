@@ -12,7 +12,7 @@ static const char *name_of(const struct store *store)
     return store->is_spool ? SPOOL_NAME : store->output.name;
 }
 
-/* As after a shell's >. */
+/* Whether this is an empty regular file, as a shell's > leaves it. */
 static bool is_empty_file(int fd)
 {
     struct stat status;
@@ -20,7 +20,7 @@ static bool is_empty_file(int fd)
            !(fcntl(fd, F_GETFL) & O_APPEND);
 }
 
-/* What would keep the previous file from moving aside is told before anything is recorded. */
+/* Chooses where the previous file goes. If it cannot go there, fail before anything is recorded. */
 static pconv_error *choose_old_path(struct store *store)
 {
     struct text path = {0};
@@ -40,7 +40,7 @@ static pconv_error *choose_old_path(struct store *store)
 pconv_error *store_open(struct store *store, const char *path)
 {
     *store = (struct store){.fd = -1};
-    /* It holds addresses, and perhaps the stacks' content. */
+    /* A recording holds addresses and perhaps stack contents, so only its owner may read it. */
     TRY(output_open_private(&store->output, path));
     if (isatty(store->output.fd))
         return error_new(PCONV_ERROR_USAGE,
@@ -110,7 +110,7 @@ static pconv_error *restore_name(const struct store *store)
 
 pconv_error *store_finish(struct store *store, uint64_t size)
 {
-    /* Whoever shares the descriptor goes on after the recording. */
+    /* Leave the position at the end, for any process that shares the descriptor. */
     if (ftruncate(store->fd, (off_t)size) != 0 || lseek(store->fd, 0, SEEK_END) < 0)
         return error_from_errno("%s: cannot write", name_of(store));
     if (store->is_spool)

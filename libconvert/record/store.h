@@ -1,4 +1,6 @@
-/* The file that a recording grows in, and how that gets to where it was asked for. */
+/*
+ * The file that a recording is written to, and its delivery to the path or pipe that was asked for.
+ */
 #pragma once
 
 #include "io/output.h"
@@ -7,7 +9,7 @@
 struct store {
     struct output output;
     char *old_path; /* where the previous file goes; NULL for an output that has no name */
-    int fd;         /* its own, of the output's file or of a spool */
+    int fd;         /* of the output's file, or of a temporary one */
     bool is_spool;  /* because the output cannot seek */
     bool is_published;
 };

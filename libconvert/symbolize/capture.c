@@ -84,7 +84,7 @@ static pconv_error *index_raw_frames(struct capture *capture)
     return NULL;
 }
 
-/* A file of ours with floating kernel addresses can be named only by where its stacks start. */
+/* For kernel addresses that pconv wrote without their slide: notes where the stacks start. */
 static void note_floating_roots(struct capture *capture)
 {
     bool has_any = false;

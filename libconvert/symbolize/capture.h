@@ -44,7 +44,7 @@ struct capture {
     VEC(struct raw_frame) raw_frames;
     uint32_t *raw_of_frame; /* from the first of its frames on; NO_ID for one that has its name */
 
-    struct unwinder *unwinder; /* NULL unless stacks are unwound from copies, and once they are */
+    struct unwinder *unwinder; /* NULL except while stacks are being unwound from copies */
     struct return_site *return_sites;
     struct chains chains;
     struct untimed_code untimed;
@@ -59,7 +59,7 @@ MUST_CHECK pconv_error *capture_seal(struct capture *capture);
 struct raw_frame capture_place(const struct capture *capture, uint32_t space, uint64_t when,
                                struct raw_frame unplaced, struct validity *validity);
 
-/* Draws from the input's samples what naming has to know. Call it once the raw frames are whole. */
+/* Gathers from the samples the evidence that naming needs. Call it after the last raw frame. */
 MUST_CHECK pconv_error *capture_end(struct capture *capture);
 
 /* NULL for a frame that came with its name, and for one that was added after the last sample. */

@@ -21,7 +21,7 @@ struct code_map {
     struct history history;
     struct locator locator;
     struct jit_index jit;
-    struct elf_file *given_file; /* stands for the one ELF file of the history; mostly NULL */
+    struct elf_file *given_file; /* the file of psym -e; otherwise NULL */
     struct part_source *sources; /* by part */
 };
 
@@ -59,7 +59,7 @@ struct found_code {
 struct found_code code_map_find(const struct code_map *map, uint32_t space, uint64_t address,
                                 uint64_t when, struct validity *validity);
 
-/* What a part's source is asked about. Outside every part, the offset is the address. */
+/* An offset in a part, as its source is asked for it. With no part, the offset is the address. */
 struct position {
     uint64_t offset;
     uint32_t part; /* or NO_ID */

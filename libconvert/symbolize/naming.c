@@ -151,7 +151,7 @@ pconv_error *name_frames(struct capture *capture, const struct raw_frame *raw_fr
     SCOPED(naming_deinit) struct naming naming = {capture};
     TRY(sites_init(&naming.sites, capture, raw_frames, count));
     TRY_ALLOC(naming.location_of_site = calloc(naming.sites.count + 1, sizeof(uint32_t)));
-    /* With some to spare, for the frames that are amended afterwards. */
+    /* Reserve extra room for the locations that ambiguous JIT frames add later. */
     TRY(table_reserve(&profile->locations, naming.sites.count + naming.sites.count / 4));
     TRY(engine_run(&(struct engine_job){.map = &capture->code,
                                         .inquiries = naming.sites.inquiries.items,

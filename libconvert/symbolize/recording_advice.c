@@ -84,7 +84,9 @@ static pconv_error *hint_at_frame_pointers(struct capture *capture)
         percent_of((double)(tally.samples - tally.in_python), (double)tally.samples));
 }
 
-/* Without its flag Python generates no code at all, so nothing is unnamed. */
+/*
+ * Without -X perf, Python generates no code, so there are no unnamed frames to hint at the cause.
+ */
 static pconv_error *hint_at_trampolines(struct capture *capture)
 {
     const struct profile *profile = capture->profile;

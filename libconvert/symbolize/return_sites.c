@@ -3,7 +3,7 @@
 #include "symbolize/symbolizer.h"
 #include "symbols/elf/identity.h"
 
-/* This many, spread over the input, show all that more would. */
+/* A subset of this size, spread over the input, is enough evidence. */
 #define MOST_SAMPLES 4096
 
 struct sighted_site {
@@ -35,8 +35,8 @@ static bool is_in_code(const struct raw_frame *raw)
 }
 
 /*
- * A chain of frame pointers that has gone astray holds other words than return addresses. It then
- * hardly finds one more in any code, so an address counts only if such a one follows it.
+ * A broken chain of frame pointers yields arbitrary words, which seldom point into code twice in a
+ * row. So an address counts only if the next frame is in code too.
  */
 static void count_uses(const struct capture *capture, const struct sample *sample, uint64_t *uses)
 {

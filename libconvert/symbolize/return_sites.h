@@ -1,4 +1,7 @@
-/* The return addresses that a recording has in each file, which can show a file to be another. */
+/*
+ * Collects each file's recorded return addresses. If they do not follow calls, it is the wrong
+ * file.
+ */
 #pragma once
 
 #include "symbolize/capture.h"

@@ -2,7 +2,7 @@
 
 #include "base/sort.h"
 
-/* Further than this, too many of the names are right. */
+/* How far from unlisted code names are withheld. Beyond this, most of them are right. */
 #define REACH (UINT64_C(32) << 10)
 
 /* The last time at which unlisted code ran at an address. */

@@ -21,7 +21,8 @@ void symbol_preload_want(struct symbol_preload *preload, uint32_t file)
     if (!preload->map || preload->is_wanted[file] ||
         atomic_exchange(&preload->is_wanted[file], true))
         return;
-    /* Opening packs the debug files too, which must not be those of a file that is refused later.
+    /*
+     * With --pack, opening a file also packs its debug files, so wait until the file is verified.
      */
     const struct mapped_file *mapped = code_map_file(preload->map, file);
     if (mapped->kind != CODE_ELF || (mapped->awaits_returns && preload->map->locator.options->pack))

@@ -62,7 +62,7 @@ void symbolizer_expect_kernel(struct symbolizer *symbolizer, const struct captur
         sideline_start(&symbolizer->loading_kallsyms, load_kallsyms, symbolizer->store.cache);
 }
 
-/* The repair changes nothing that naming reads, and reads nothing that naming changes. */
+/* Stack repair and naming can run at once, because neither changes what the other reads. */
 struct repair_work {
     struct capture *capture;
     pthread_mutex_t stacks_lock; /* is held while the stacks must stay as they were recorded */

@@ -175,7 +175,7 @@ static pconv_error *amend(struct profile *profile, struct amendment amendment)
                                 &profile->frames.items[amendment.frame].location);
 }
 
-/* Threads meet frames in any order, and what is added to the profile must be numbered in one. */
+/* Threads find frames in any order, so sort them to make the output the same on every run. */
 static int compare_amendments(const void *left, const void *right, void *context)
 {
     const struct frame *frames = ((const struct profile *)context)->frames.items;

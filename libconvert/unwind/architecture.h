@@ -20,13 +20,15 @@ struct architecture {
     const uint8_t *of_perf; /* DWARF's number for each of perf's */
     size_t perf_registers;
     uint8_t stack_pointer, frame_pointer, program_counter;
-    uint8_t registers; /* that are followed; numbered from 0 */
+    uint8_t registers; /* how many registers are tracked */
     bool has_link_register, signs_return_addresses;
 
     const struct rule *by_frame_pointer;
     /* For a PLT that has no call-frame information. */
     const struct rule *(*in_stub)(uint64_t offset, enum stub_table kind);
-    /* For a vDSO's signal trampoline that has none; NULL if it always has. */
+    /*
+     * For a signal trampoline in a vDSO without call-frame information. NULL if it always has some.
+     */
     const struct rule *in_trampoline;
     uint8_t trampoline_code[8];
     /* For a Go function whose frame has this size so far. */

@@ -76,8 +76,9 @@ static pconv_error *compile_frame_address(Dwarf_Frame *frame, struct arena *aren
 }
 
 /*
- * libdw calls a register that no rule mentions undefined, unless its table says that callees save
- * it, and up to 0.188 that table lacks rbx. So only an undefined return address means anything.
+ * libdw reports a register that no rule mentions as undefined, unless its own table lists it as
+ * callee-saved, and up to 0.188 that table lacks rbx. So "undefined" is believed only for the
+ * return address.
  */
 static pconv_error *compile_recovery(Dwarf_Frame *frame, uint8_t number, struct arena *arena,
                                      struct rule *rule, struct recovery *recoveries)

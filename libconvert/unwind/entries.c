@@ -6,8 +6,8 @@
 #define ROW_SIZE 8
 
 /*
- * r is a register that gets a rule, n an unsigned and s a signed LEB128 number, b a block, p a
- * pointer, and a digit so many bytes.
+ * The operands of each instruction: r is a register that gets a rule, n an unsigned and s a signed
+ * LEB128 number, b a block, p a pointer, and a digit that many bytes.
  */
 static const char *const operands[0x40] = {
     [DW_CFA_nop] = "",
@@ -54,7 +54,7 @@ static uint64_t read_fixed(struct cursor *bytes, size_t size)
     return size == 1 ? cursor_u8(bytes) : size == 2 ? cursor_u16(bytes) : cursor_word(bytes, size);
 }
 
-/* Without what it is relative to. */
+/* Reads an encoded pointer, without adding the base that it is relative to. */
 static uint64_t read_pointer(struct cursor *bytes, uint8_t encoding)
 {
     unsigned form = encoding & 7;
@@ -174,7 +174,7 @@ static uint64_t address_in(const struct synthetic_section *header, size_t row, s
     return header->address + (uint64_t)(int32_t)load_u32(cell, header->content.swap);
 }
 
-/* The steps are libdw's, so that both end in the same row of a table that is out of order. */
+/* Searches exactly as libdw does, so that both find the same row even in an unsorted table. */
 uint64_t frame_header_search(const struct synthetic_section *header, uint64_t address)
 {
     size_t count = row_count(header->content);

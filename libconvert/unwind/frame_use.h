@@ -1,4 +1,6 @@
-/* What the code at an address means for a walk along frame pointers, such as the kernel makes. */
+/*
+ * Says whether the code at an address has set up a frame pointer, from its call-frame information.
+ */
 #pragma once
 
 #include "base/range_map.h"
@@ -38,9 +40,9 @@ static inline void frame_index_deinit(struct frame_index *index)
 }
 
 /*
- * Leaves *use as it is if nothing covers the address. This follows three columns of the rules
- * itself, as libdw takes ten times as long to work out all of them, and every distinct address is
- * asked for.
+ * Leaves *use alone if nothing covers the address. It interprets only the three columns that it
+ * needs. libdw computes all of them and takes ten times as long, which matters because every
+ * distinct address is asked for.
  */
 void frame_index_describe(const struct frame_index *index, const struct architecture *architecture,
                           uint64_t address, struct frame_use *use);

@@ -42,8 +42,10 @@ static inline enum outcome recover(const struct recovery *recovery,
     return state->stack_start - place.value - 1 < largest_pop ? UNCHANGED : NOT_COPIED;
 }
 
-/* Nearly every frame: its address is a register plus an offset, and the copy holds all that it has
- * saved. Changes nothing if not. */
+/*
+ * The fast path for nearly every frame: its address is a register plus an offset, and all that it
+ * saved is in the copy. Otherwise this returns false and changes nothing.
+ */
 static inline bool step_plainly(const struct rule *rule, const struct architecture *architecture,
                                 struct machine_state *state)
 {

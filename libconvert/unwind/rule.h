@@ -45,7 +45,7 @@ struct rule {
     const struct expression *expression;
     size_t recovery_count;
     const struct recovery *recoveries;
-    uint32_t saved_bytes; /* below the frame's address, if the rule is of the plainest kind; or 0 */
+    uint32_t saved_bytes; /* for the fast path: how far below the CFA it reads; or 0 */
 };
 
 struct architecture;
@@ -80,7 +80,7 @@ static inline bool machine_get(const struct machine_state *state, uint64_t numbe
 struct evaluation {
     uint64_t value;
     bool is_value;  /* and not the address of one */
-    bool left_copy; /* it failed for a word that was not copied */
+    bool left_copy; /* it failed because a word lay outside the copy */
 };
 
 bool expression_evaluate(const struct expression *expression, const struct machine_state *state,

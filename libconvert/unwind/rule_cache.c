@@ -97,7 +97,7 @@ static pconv_error *load_code_facts(struct rule_cache *table, const struct elf_f
     pconv_error *error = go_table_create(file, &table->go);
     if (error_is_of_machine(error))
         return error;
-    if (error) { /* naming reports it */
+    if (error) { /* the symbolizer reports a damaged file */
         go_table_destroy(table->go);
         table->go = NULL;
     }

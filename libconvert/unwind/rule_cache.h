@@ -17,5 +17,5 @@ MUST_CHECK pconv_error *rule_cache_hold(struct symbol_source *holder, pconv_cach
 MUST_CHECK pconv_error *rule_cache_find(struct rule_cache *table, uint64_t address,
                                         const struct rule **rule);
 
-/* Asks the same sources, and keeps nothing. */
+/* Says how the code at an address uses the frame pointer. The answer is not cached. */
 struct frame_use rule_cache_describe(const struct rule_cache *table, uint64_t address);

@@ -1,6 +1,7 @@
 /*
- * libdw makes room for every register up to the one that an instruction names, so a damaged number
- * costs it gigabytes and seconds at each look-up. These skim the instructions before it runs them.
+ * libdw allocates room for every register up to the highest that an instruction names, so one
+ * damaged number can cost gigabytes and seconds at each look-up. These functions scan the
+ * instructions for such numbers before libdw runs them.
  */
 #pragma once
 

@@ -21,6 +21,6 @@ MUST_CHECK pconv_error *unwinder_rule_in_region(struct unwinder *unwinder, uint3
 MUST_CHECK pconv_error *unwinder_rule_in_jit(struct unwinder *unwinder, struct jit_hit hit,
                                              uint64_t address, const struct rule **rule);
 
-/* Whether the return addresses have since refused the file whose rules were used. */
+/* Whether the file whose rules were used has since been found not to be the one that ran. */
 MUST_CHECK pconv_error *unwinder_used_wrong_file(struct unwinder *unwinder, uint32_t file,
                                                  bool *is_wrong);

@@ -132,7 +132,10 @@ static void count_endings(struct capture *capture)
             profile->samples_truncated += count;
         }
     }
-    /* Merging passes over the whole profile, and equal stacks change no output's meaning. */
+    /*
+     * Cut stacks may now be equal. Merging them is slow and only tidies, so do it for small
+     * profiles.
+     */
     const size_t small_profile = 8192;
     capture->symbolizer->has_equal_frames |= has_cut_any && profile->samples.count < small_profile;
 }

@@ -1,10 +1,11 @@
 /*
- * Mending the stacks that the kernel found by following frame pointers.
+ * Repairs the stacks that the kernel found by following frame pointers. These are called chains.
  *
- * Its walk trusts every function to keep a frame record. Where one does not, the walk either skips
- * that function's caller, or leaves the stack and reports whatever words it meets. The binaries
- * show which has happened, so each distinct stack is looked at once, after the last sample: a
- * skipped caller is put back or marked as a gap, and a chain that has gone astray is cut.
+ * The kernel's walk assumes that every function keeps a frame record: its caller's frame pointer,
+ * stored next to the return address. Where one does not, the walk either skips that function's
+ * caller, or leaves the stack and reports whatever words it meets. The binaries show which has
+ * happened. So each distinct stack is checked once, after the last sample. A skipped caller is put
+ * back or marked as a gap, and a chain that turns into garbage is cut.
  */
 #pragma once
 
@@ -20,7 +21,7 @@ struct chain_outcome;
 struct chains {
     /* The reader fills in these three. */
     bool are_recorded;
-    bool have_link_register;    /* so a leaf that keeps its caller there has it already */
+    bool have_link_register;    /* samples include it, so a leaf's caller is never skipped */
     VEC(uint32_t) other_events; /* whose stacks were found in another way, or not at all */
 
     uint32_t gap_mark;

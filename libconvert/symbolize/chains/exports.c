@@ -19,7 +19,8 @@ static size_t hash_prefix(const char *name)
     return (size_t)(prefix * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PREFIX_BITS));
 }
 
-/* A large program has far more functions than any stub names, and most differ in their first bytes.
+/*
+ * Lists only the functions that some stub may name. A quick test of their first bytes skips most.
  */
 static pconv_error *fill(struct exports *exports)
 {

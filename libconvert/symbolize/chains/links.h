@@ -1,4 +1,4 @@
-/* What each frame of an input is to a walk along frame pointers. */
+/* Classifies each frame by how its code affects a walk along frame pointers. */
 #pragma once
 
 #include "symbolize/chains/recorded_code.h"
@@ -9,7 +9,7 @@ enum link_kind {
     LINK_FRAMELESS,
     LINK_SIGNAL_RETURN,
     LINK_OUTERMOST,
-    LINK_WITHOUT_RULE, /* in a file that does not say */
+    LINK_WITHOUT_RULE, /* in a file without call-frame information for it */
     LINK_UNSEEN,       /* in a file that is missing */
     LINK_GENERATED,
     LINK_UNMAPPED,
@@ -24,6 +24,6 @@ struct chain_link {
 /* Loads the files that have frames, and fills in a link for each of the profile's frames. */
 MUST_CHECK pconv_error *chain_links_describe(struct recorded_code *code, struct chain_link *links);
 
-/* Decides STATE_RECORD_SAVED by the function's code, and gives any other state as it is. */
+/* Resolves STATE_RECORD_SAVED by reading the function's code. Other states are left alone. */
 MUST_CHECK pconv_error *chain_links_settle(struct recorded_code *code, struct code_place place,
                                            enum frame_state *state);

@@ -21,7 +21,7 @@ struct recorded_code {
     struct capture *capture;
     struct code_file *files; /* as the history numbers them */
     unsigned kept_open;
-    struct code_file *reopened; /* the one file beyond those that is open, or NULL */
+    struct code_file *reopened; /* a file that was put aside and is open again, or NULL */
 };
 
 /* An address as its file was linked. The struct has no padding, so it can be a table's key. */

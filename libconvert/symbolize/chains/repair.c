@@ -99,8 +99,9 @@ static pconv_error *recovers(struct repair *repair, struct stack stack, uint32_t
 }
 
 /*
- * Whether the word at this depth is no return address. One in no mapping may yet be, if the record
- * of that mapping was lost. Code without rules may have pushed one of its own making.
+ * Whether the word at this depth is not a return address. One outside all mappings may still be
+ * real, if the record of its mapping was lost. So may one that follows no call, if code without
+ * call-frame information pushed it.
  */
 static pconv_error *is_garbage(struct repair *repair, struct stack stack, uint32_t depth,
                                bool *garbage)

@@ -13,7 +13,7 @@ struct chain_outcome {
 
 MUST_CHECK pconv_error *chain_repair_all(struct capture *capture, pthread_mutex_t *stacks_lock);
 
-/* Stacks are known by their numbers from here on, so one can be given other frames in its place. */
+/* Replaces a stack's frames in place. Samples refer to it by number, so they all follow. */
 MUST_CHECK static inline pconv_error *
 stack_replace_frames(struct profile *profile, struct stack *stack, const frame_list *frames)
 {

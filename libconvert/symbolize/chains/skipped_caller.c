@@ -4,7 +4,7 @@
 #include "symbols/elf/plt.h"
 
 #define LARGEST_FUNCTION ((uint64_t)1 << 20)
-#define MOST_RULES 512     /* that are tried in one function, to find its frame */
+#define MOST_RULES 512     /* how many are read to find whether a function has a frame */
 #define MOST_CANDIDATES 16 /* that a chain of tail calls may lead to */
 
 void caller_search_deinit(struct caller_search *search)
@@ -237,7 +237,7 @@ static pconv_error *reaches_by_jump(struct caller_search *search, uint32_t id,
     return NULL;
 }
 
-/* Of several, it is the one that calls the callee, if no other can get there. Else it is NO_ID. */
+/* Among several candidates, chooses the only one that can reach the callee. Otherwise NO_ID. */
 static pconv_error *choose_owner(struct caller_search *search, const struct call_site *site,
                                  struct code_place in_callee, uint32_t *chosen)
 {
@@ -273,9 +273,10 @@ static bool makes_calls(const struct caller_search *search, const struct functio
 }
 
 /*
- * For a callee that the owner does not call by name. Mostly it was reached through a pointer or a
- * jump, like the versions of memcpy that the C library chooses from. But frameless functions may
- * lie between if it is a public name of another file, or if it shows that its file keeps no frames.
+ * Decides whether unknown functions may lie between an owner and a callee that it does not call by
+ * name. Usually none do: the callee was reached through a pointer or a jump, like the versions of
+ * memcpy that the C library chooses from. But some may if the callee is a public function of
+ * another file, or if its file is built without frame pointers.
  */
 static pconv_error *may_leave_gap(struct caller_search *search, const struct symbol *callee,
                                   struct code_place in_callee, struct skipped_caller *skipped)
@@ -293,8 +294,9 @@ static pconv_error *may_leave_gap(struct caller_search *search, const struct sym
 }
 
 /*
- * The kernel itself adds the caller of a probed function, and recursion looks the same. Go's
- * copying routines are entered in the middle, and their callers make a record for them.
+ * Whether the call goes straight to the callee, so nothing was skipped. That happens with uprobes,
+ * where the kernel adds the caller itself, with recursion, and with Go's copying routines, whose
+ * callers make a frame record for them.
  */
 static bool calls_callee(const struct call_site *site, const struct symbol *callee,
                          struct code_place in_callee)

@@ -22,7 +22,7 @@ struct call_site {
     uint32_t returned_to; /* the frame */
 
     bool is_direct;
-    bool is_open; /* the owners may be others too */
+    bool is_open; /* the list of owners may be incomplete */
     struct code_place target;
     const struct symbol *called; /* or NULL */
     /* The functions that may own the frame record: the one called, and those that it jumps to. */

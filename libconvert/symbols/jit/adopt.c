@@ -150,7 +150,9 @@ static pconv_error *report_faults(struct feedback *feedback, const struct jit_so
                             source->found_at, table->faults.count,
                             table->is_dump ? "record" : "line", table->faults.count == 1 ? "" : "s",
                             table->is_dump ? "byte" : "line", table->faults.first));
-    /* A runtime that still runs, or buffers its writes, always leaves its file so. */
+    /*
+     * This is normal for a runtime that still runs or buffers its writes, so it is only a warning.
+     */
     if (table->is_cut && table->is_dump)
         return feedback_warn(feedback,
                              "%s: the jitdump is cut short after byte %" PRIu64

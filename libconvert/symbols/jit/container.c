@@ -55,7 +55,7 @@ static bool may_share_addresses(const struct container_search *search, uint32_t 
     return !jit_saw_start(process) || process->parent != NO_ID || search->has_forked[space];
 }
 
-/* A map that bears the pid of a recorded process with generated code is that one's, or stale. */
+/* A map named after a recorded process that generated code is that process's, or is stale. */
 static bool is_spoken_for(const struct jit_index *index, const char *path)
 {
     VEC_EACH (source, &index->sources)
@@ -95,7 +95,9 @@ static pconv_error *note_claims(struct container_search *search, const char *fol
     return NULL;
 }
 
-/* In the process's own root it is enough that nothing shows its addresses to be fixed. */
+/*
+ * Adopts the one map that fits a process. In its own root, addresses need not be provably random.
+ */
 static pconv_error *settle(struct container_search *search, uint32_t space, bool is_in_its_root)
 {
     const struct history *history = search->discovery->index->history;

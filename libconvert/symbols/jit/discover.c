@@ -233,7 +233,7 @@ static pconv_error *search_for_space(const struct discovery *discovery, uint32_t
     return own_pid == pid ? NULL : try_places(discovery, map, false);
 }
 
-/* The order of the sources shows in the output, and must not depend on how they were found. */
+/* Orders the sources by process, so that the output does not depend on how they were found. */
 static pconv_error *number_by_space(struct jit_index *index)
 {
     __typeof__(index->sources) ordered = {0};

@@ -15,7 +15,7 @@ struct discovery {
 enum jit_lead {
     LEAD_GIVEN, /* the user named it */
     LEAD_NAMED, /* its name is that of the process */
-    LEAD_LOOSE, /* it lay about, and only its addresses can show whose it is */
+    LEAD_LOOSE, /* found nearby; only its addresses can show whose it is */
 };
 
 /* Leaves source->table NULL if the file is not there or cannot serve. Pass the source on or drop
@@ -28,7 +28,7 @@ MUST_CHECK pconv_error *jit_source_load_bundled(const struct discovery *discover
                                                 bool is_dump, struct jit_source *source);
 void jit_source_drop(struct jit_source *source);
 
-/* Makes it the space's, and leaves *source empty. */
+/* Assigns the source to the address space, and leaves *source empty. */
 MUST_CHECK pconv_error *jit_source_adopt(const struct discovery *discovery,
                                          struct jit_source *source, uint32_t space);
 

@@ -20,7 +20,7 @@ struct jit_fit jit_source_fit(const struct history *history, const struct jit_so
 {
     struct jit_fit fit = {0};
     size_t count = source->table->codes.count;
-    /* From the end, where a file that several runs appended to has the last one's code. */
+    /* Sample from the end: if several runs appended to the file, the last run's code is there. */
     for (size_t back = 0; back < count; back += 1 + count / FIT_SAMPLE) {
         struct validity ignored = ALWAYS;
         const struct jit_code *code = &source->table->codes.items[count - 1 - back];
@@ -111,7 +111,7 @@ bool jit_is_older_than(const struct locator *locator, const struct jit_source *s
            is_before(locator, nanoseconds_of(status.st_mtim), time);
 }
 
-/* A copy is newer than the recording too, so only the file that the runtime wrote can tell. */
+/* Any copy is newer than the recording, so only the original file's time is evidence. */
 static bool was_written_since(const struct locator *locator, const struct stat *status,
                               const char *written_as)
 {

@@ -11,7 +11,7 @@ struct jit_source {
     const struct jit_table *table;
     struct cache_entry *held;
     char *found_at;
-    int fd;      /* while it is not adopted; only set with the table */
+    int fd;      /* open until the source is adopted; valid only with a table */
     char *path;  /* where the runtime wrote it, which is the same wherever it is found */
     int32_t pid; /* in the recording */
     bool is_timed;

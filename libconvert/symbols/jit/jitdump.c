@@ -10,7 +10,7 @@
 #define HEADER_SIZE 40
 #define PREFIX_SIZE 16
 #define FLAG_TSC 1
-/* V8 signs its padding so. */
+/* V8 writes this value in the header's padding, which identifies its dumps. */
 #define V8_PADDING 0xDEADBEEF
 #define LARGEST_DESCRIPTION ((size_t)64 << 20)
 #define LARGEST_LOAD_HEAD ((size_t)64 << 10) /* holds the name; the code is not read */

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 struct pconv_perf_map {
-    /* The pid of the process that holds it, or 0. A mutex would stay locked in a forked child. */
+    /* A spin lock that holds its owner's pid, or 0. A mutex would stay locked in a forked child. */
     _Atomic pid_t lock;
     pid_t opened_by;
     int fd;

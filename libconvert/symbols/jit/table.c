@@ -41,7 +41,7 @@ uint32_t jit_ranges_find(const struct range_history *ranges, uint64_t address, u
     return range->value & ~JIT_VACATED;
 }
 
-/* The two ends of what was read tell a file that grew from one that was written anew. */
+/* Hashes both ends of what was read, to tell a file that grew from one that was rewritten. */
 static pconv_error *take_fingerprint(const struct jit_file *file, uint64_t consumed,
                                      uint32_t *fingerprint)
 {

@@ -52,7 +52,7 @@ struct jit_table {
     VEC(struct jit_code) codes;  /* in file order */
     struct range_history ranges; /* their values index `codes` */
     uint64_t lowest, highest;    /* addresses */
-    bool has_lines_from_start;   /* some table of lines does not begin as LLVM's all do */
+    bool has_lines_from_start;   /* some line table starts without LLVM's bias */
     struct jit_faults faults;
     bool is_cut; /* the file ends inside a line or a record */
 
@@ -75,8 +75,10 @@ extern const struct cache_kind jit_table_kind;
 /* V8 and LLVM count the addresses of lines from the header of the ELF files that perf makes. */
 #define JIT_LINE_BIAS 0x40
 
-/* V8's is taken off as it is read. LLVM does not sign its dumps, so its own shows only in the
- * whole. */
+/*
+ * V8's bias is removed while reading. LLVM's dumps have no signature, so its bias is assumed only
+ * if every line table in the dump shows it.
+ */
 static inline uint64_t jit_table_line_bias(const struct jit_table *table)
 {
     return table->header.is_v8 || table->has_lines_from_start ? 0 : JIT_LINE_BIAS;
