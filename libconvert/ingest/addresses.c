@@ -14,8 +14,12 @@ pconv_error *builder_intern_raw_frame(pconv_builder *builder, struct raw_frame r
     const struct capture *capture = builder->capture;
     const struct region *regions = capture->code.history.regions.items;
     bool is_in_file = raw.jit == NO_ID && raw.region != NO_ID;
-    /* Only a timeline shows addresses. Otherwise all processes that run a file share its frames. */
-    if (is_in_file && builder->has_ended_history && !builder->profile->keeps_timeline) {
+    /*
+     * Only a timeline shows addresses. Otherwise all processes that run a file share its frames.
+     * Anonymous memory is no such file, since each process has its own code there.
+     */
+    if (is_in_file && builder->has_ended_history && !builder->profile->keeps_timeline &&
+        capture_file_of(capture, &raw)->kind != CODE_ANONYMOUS) {
         uint32_t first = capture->first_region[raw.region];
         raw.address += regions[first].start - regions[raw.region].start;
         raw.region = first;

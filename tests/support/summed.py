@@ -29,7 +29,10 @@ def listed_totals(samples, with_lines):
         stack = tuple((plain_name(frame.get("function")), with_lines * frame.get("line", 0))
                       for frame in sample["frames"])
         weight = sample["weight"]
-        events[sample["event"], sample.get("unit")][stack] += (
+        # A pprof holds a comparison's base as negative values of the same type.
+        event = sample["event"].removesuffix(" (base)")
+        sign = 1 if event == sample["event"] else -1
+        events[event, sample.get("unit")][stack] += sign * (
             weight if isinstance(weight, int) else Fraction(str(weight)))
     return {event: without_zeros(totals) for event, totals in events.items()}
 
