@@ -40,7 +40,8 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 
 HEADERS := $(wildcard libconvert/include/libconvert/*.h)
 GENERATED := $(patsubst proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(wildcard proto/*.proto))
-EMBEDDED := $(BUILD)/generated/flamegraph.css.inc $(BUILD)/generated/flamegraph.js.inc
+EMBEDDED := $(BUILD)/generated/flamegraph.css.inc $(BUILD)/generated/flamegraph.js.inc \
+    $(BUILD)/generated/source_checksum.inc
 LIBRARY_OBJECTS := $(call objects,$(call find,libconvert formats,*.c)) $(GENERATED:.c=.o)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/*_test.c))
 BASH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/bash/%)
@@ -62,6 +63,11 @@ $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: proto/%.proto
 $(BUILD)/generated/%.inc: formats/flamegraph/%
 	@mkdir -p $(@D)
 	{ od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; echo 0; } >$@
+
+# An index on disk is used only by a build of the same sources, so no change can meet a stale one.
+$(BUILD)/generated/source_checksum.inc: $(call find,$(addprefix libconvert/,base io model symbols unwind),*.[ch])
+	@mkdir -p $(@D)
+	@echo "\"$$(cat $^ | sha256sum)\"" >$@
 
 COMPILE = $(CC) $(LANGUAGE) -fPIC -fvisibility=hidden $1 $(CPPFLAGS) $(CFLAGS) -fno-lto -MMD -MP -c -o $@ $<
 

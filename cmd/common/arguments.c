@@ -124,10 +124,13 @@ static void take_flag(const struct command *command, const struct flag_list *lis
         printf("%s %s\n", command->name, pconv_version());
         finish(command, EXIT_SUCCESS);
     }
-    if (flag->help == pconv_option_help(flag->name))
-        exit_on_error(command, pconv_options_set(options, flag->name, optarg));
-    else
+    if (flag->help != pconv_option_help(flag->name)) {
         command->take(context, flag->name, optarg);
+        return;
+    }
+    exit_on_error(command, pconv_options_set(options, flag->name, optarg));
+    if (command->notice)
+        command->notice(context, flag->name, optarg);
 }
 
 /* A shortened name would stop working once a later release adds an option that starts the same. */

@@ -26,6 +26,8 @@ struct command {
     const char *const *library_options; /* those it takes, ended by NULL; NULL for all */
     /* Gets each of the command's own flags by name, and each operand with a NULL name. */
     void (*take)(void *context, const char *name, const char *value);
+    /* Is told of each library option too, once that is set. May be NULL. */
+    void (*notice)(void *context, const char *name, const char *value);
     /* It runs another command, so its own failures use a status that commands seldom do. */
     bool is_wrapper;
 };

@@ -1,5 +1,6 @@
 #include "common/endings.h"
 #include "common/heap.h"
+#include "common/user_cache.h"
 #include "pconv/request.h"
 
 #include <stdio.h>
@@ -66,7 +67,7 @@ int main(int count, char **words)
         perror(pconv.name);
         return EXIT_FAILED;
     }
-    exit_on_error(&pconv, pconv_options_new(&request.options));
+    request.options = options_with_user_cache(&pconv);
     parse_arguments(&pconv, count, words, request.options, &request);
     if (request.lists_formats) {
         list_formats(request.options);

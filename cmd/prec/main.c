@@ -1,5 +1,7 @@
 #include "prec/prec.h"
 
+#include "common/user_cache.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -35,8 +37,9 @@ static const struct command prec = {
                 "Samples a command and its children, or counts their events.\n",
     .epilogue = "Example: prec -o out.svg -- ./app\nThe manual is prec(1).\n",
     .flags = flags,
-    .library_options = (const char *const[]){"title", "debug-dir", "debuginfod", "fold-runtime",
-                                             "memory-limit", NULL},
+    .library_options =
+        (const char *const[]){"title", "debug-dir", "debuginfod", "fold-runtime", "memory-limit",
+                              "cache-dir", "cache-limit", "no-cache", NULL},
     .take = take,
     .is_wrapper = true,
 };
@@ -129,7 +132,7 @@ int main(int word_count, char **words)
     request.words = calloc((size_t)word_count, sizeof *request.words);
     if (!request.outputs || !request.words)
         fail(&prec, "out of memory");
-    exit_on_error(&prec, pconv_options_new(&request.options));
+    request.options = options_with_user_cache(&prec);
     parse_arguments(&prec, word_count, words, request.options, &request);
     if (request.lists) {
         exit_on_error(&prec, request.events

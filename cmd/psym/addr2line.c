@@ -121,13 +121,12 @@ static bool is_32_bit_elf(const char *path)
     return is_read && identity[class_at] == 1;
 }
 
-int addr2line_main(int count, char **words)
+int addr2line_main(struct words words)
 {
     struct manner manner = {.file = "a.out"};
-    read_flags(&manner, count, words);
-    pconv_options *options;
+    pconv_options *options = take_own_options(&addr2line, &words);
+    read_flags(&manner, words.count, words.items);
     pconv_symbols *symbols;
-    exit_on_error(&addr2line, pconv_options_new(&options));
     exit_on_error(&addr2line,
                   pconv_options_set(options, "no-demangle", manner.demangle ? "false" : "true"));
     exit_on_error(&addr2line, pconv_symbols_open_elf(options, NULL, manner.file, &symbols));
@@ -135,8 +134,8 @@ int addr2line_main(int count, char **words)
     struct style style = {&addr2line, print_answer, &manner, .word_per_line = true};
     if (manner.section)
         exit_on_error(&addr2line, pconv_symbols_find_section(symbols, manner.section, &style.base));
-    if (optind < count)
-        answer_words(symbols, &style, words + optind, (size_t)(count - optind));
+    if (optind < words.count)
+        answer_words(symbols, &style, words.items + optind, (size_t)(words.count - optind));
     else
         answer_standard_input(symbols, &style);
     pconv_symbols_free(symbols);

@@ -1,5 +1,6 @@
 /* psym's own output formats: text and JSON. */
 #include "common/printing.h"
+#include "psym/input.h"
 #include "psym/psym.h"
 
 #include <inttypes.h>
@@ -23,8 +24,8 @@ void print_as_text(const void *context, const struct query *query, const pconv_a
 {
     (void)context;
     if (!answer) {
-        print_harmless(query->unreadable);
-        print(": ?? (not a hexadecimal address)\n");
+        print_harmless(query->word);
+        printf(": ?? (%s)\n", query->reason);
         return;
     }
     print_hex(answer->address);
@@ -57,7 +58,7 @@ bool list_as_text(void *context, const pconv_symbol *symbol)
  * JSON cannot hold invalid UTF-8, so non-ASCII bytes are replaced by question marks, starting from
  * the end, until the string is valid.
  */
-static json_t *json_from_bytes(const char *bytes)
+json_t *json_from_bytes(const char *bytes)
 {
     json_t *string = json_string(bytes);
     char *copy = string ? NULL : strdup(bytes);
@@ -90,11 +91,7 @@ static void set_address(json_t *object, const char *key, uint64_t address)
 
 static void print_object(json_t *object)
 {
-    char *line = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII);
-    if (!line) {
-        fputs("psym: out of memory\n", stderr);
-        exit(EXIT_FAILED);
-    }
+    char *line = allocated(json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII));
     print(line);
     print("\n");
     free(line);
@@ -123,12 +120,11 @@ void print_as_json(const void *context, const struct query *query, const pconv_a
     json_t *object = json_object(), *frames = json_array();
     if (answer)
         set_address(object, "address", answer->address);
-    else
-        set_text(object, "address", query->unreadable);
+    set_text(object, answer ? "symbol" : "address", query->word);
     for (const pconv_frame *frame = answer ? answer->frame : NULL; frame; frame = frame->caller)
         json_array_append_new(frames, describe_frame(answer, frame));
     json_object_set_new_nocheck(object, "frames", frames);
-    set_text(object, "reason", answer ? answer->reason : "not a hexadecimal address");
+    set_text(object, "reason", answer ? answer->reason : query->reason);
     print_object(object);
 }
 

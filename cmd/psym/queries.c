@@ -1,16 +1,16 @@
-/* Parses words as addresses, and looks them up in batches, which is much faster than one by one. */
+/* Turns words into addresses, and looks them up in batches, which is much faster than one by one.
+ */
 #include "psym/psym.h"
 
+#include "psym/input.h"
+
 #include <ctype.h>
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#define BUFFER_SIZE ((size_t)4 << 20)
 #define BATCH_SIZE ((size_t)1 << 17)
-#define LONGEST_SHOWN 64
+#define LONGEST_SHOWN 1024
 
 struct batch {
     pconv_symbols *symbols;
@@ -21,27 +21,6 @@ struct batch {
     uint64_t addresses[BATCH_SIZE];
 };
 
-/* Exits if an allocation failed. */
-static void *check(const struct style *style, void *memory)
-{
-    if (memory)
-        return memory;
-    perror(style->command->name);
-    exit(EXIT_FAILED);
-}
-
-bool parse_address(const char *word, size_t length, uint64_t *address)
-{
-    size_t at = length > 2 && word[0] == '0' && (word[1] | 0x20) == 'x' ? 2 : 0;
-    for (*address = 0; at < length; at++) {
-        unsigned char digit = (unsigned char)word[at];
-        if (!isxdigit(digit) || *address >> 60)
-            return false;
-        *address = *address << 4 | (digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10);
-    }
-    return length;
-}
-
 size_t print_warnings(const pconv_symbols *symbols, const struct style *style, size_t first)
 {
     for (const char *warning; (warning = pconv_symbols_warning(symbols, first)); first++)
@@ -50,41 +29,63 @@ size_t print_warnings(const pconv_symbols *symbols, const struct style *style, s
     return first;
 }
 
-static void flush(struct batch *batch)
+static void flush(void *context)
 {
+    struct batch *batch = context;
     const struct style *style = batch->style;
     size_t addresses = 0, answered = 0;
     for (size_t i = 0; i < batch->count; i++)
-        if (!batch->queries[i].unreadable)
-            batch->addresses[addresses++] = batch->queries[i].address + style->base;
+        if (!batch->queries[i].reason)
+            batch->addresses[addresses++] =
+                batch->queries[i].address + (batch->queries[i].word ? 0 : style->base);
     exit_on_error(style->command,
                   pconv_symbols_look_up(batch->symbols, batch->addresses, addresses));
     batch->warnings = print_warnings(batch->symbols, style, batch->warnings);
     for (struct query *query = batch->queries; query < batch->queries + batch->count; query++) {
         style->print(style->context, query,
-                     query->unreadable ? NULL : pconv_symbols_answer(batch->symbols, answered++));
-        free(query->unreadable);
+                     query->reason ? NULL : pconv_symbols_answer(batch->symbols, answered++));
+        free(query->word);
     }
     batch->count = 0;
     if (fflush(stdout) != 0)
         finish(style->command, EXIT_FAILED);
 }
 
-static void add_word(struct batch *batch, const char *word, size_t length)
+static void add_query(struct batch *batch, struct query query, const char *word, size_t length)
 {
-    struct query *query = &batch->queries[batch->count++];
-    query->unreadable = NULL;
-    if (!parse_address(word, length, &query->address)) {
-        *query = (struct query){
-            0, check(batch->style, strndup(word, length < LONGEST_SHOWN ? length : LONGEST_SHOWN))};
-        batch->all_readable = false;
-    }
+    if (word)
+        query.word = allocated(strndup(word, length < LONGEST_SHOWN ? length : LONGEST_SHOWN));
+    batch->queries[batch->count++] = query;
+    batch->all_readable &= !query.reason;
     if (batch->count == BATCH_SIZE)
         flush(batch);
 }
 
-static void add_line(struct batch *batch, const char *at, const char *end)
+static void add_word(struct batch *batch, const char *word, size_t length)
 {
+    uint64_t address;
+    if (parse_address(word, length, &address)) {
+        add_query(batch, (struct query){address}, NULL, 0);
+        return;
+    }
+    struct places places = {.reason = "not a hexadecimal address"};
+    if (may_be_name(word, length))
+        places = find_places(batch->style->command, batch->symbols, word, length);
+    if (places.count > 1 && batch->style->word_per_line)
+        places.count = 0;
+    for (size_t i = 0; i < places.count; i++)
+        add_query(batch, (struct query){places.addresses[i]}, word, length);
+    if (!places.count)
+        add_query(batch, (struct query){.reason = places.reason}, word, length);
+    free(places.addresses);
+}
+
+static void add_line(void *context, const char *at, size_t length)
+{
+    struct batch *batch = context;
+    const char *end = at + length;
+    /* Skip a UTF-8 byte order mark. */
+    at += length >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     do {
         while (at < end && isspace((unsigned char)*at))
             at++;
@@ -100,7 +101,7 @@ static struct batch *start(pconv_symbols *symbols, const struct style *style)
 {
     static char output[1 << 16];
     setvbuf(stdout, output, _IOFBF, sizeof output);
-    struct batch *batch = check(style, calloc(1, sizeof *batch));
+    struct batch *batch = allocated(calloc(1, sizeof *batch));
     batch->symbols = symbols;
     batch->style = style;
     batch->all_readable = true;
@@ -127,33 +128,6 @@ bool answer_words(pconv_symbols *symbols, const struct style *style, char *const
 bool answer_standard_input(pconv_symbols *symbols, const struct style *style)
 {
     struct batch *batch = start(symbols, style);
-    char *buffer = check(style, malloc(BUFFER_SIZE));
-    size_t size = 0;
-    for (bool is_first = true;; is_first = false) {
-        ssize_t got;
-        while ((got = read(STDIN_FILENO, buffer + size, BUFFER_SIZE - size)) < 0 && errno == EINTR)
-            continue;
-        if (got < 0) {
-            fprintf(stderr, "%s: standard input: cannot read: %s\n", style->command->name,
-                    strerror(errno));
-            exit(EXIT_FAILED);
-        }
-        size += (size_t)got;
-        /* Skip a UTF-8 byte order mark. */
-        char *at = buffer + (is_first && size >= 3 && !memcmp(buffer, "\xef\xbb\xbf", 3) ? 3 : 0),
-             *limit = buffer + size;
-        for (char *line_end; (line_end = memchr(at, '\n', (size_t)(limit - at))); at = line_end + 1)
-            add_line(batch, at, line_end);
-        if (at < limit && (!got || limit - at == BUFFER_SIZE)) {
-            add_line(batch, at, limit);
-            at = limit;
-        }
-        if (!got)
-            break;
-        size = (size_t)(limit - at);
-        memmove(buffer, at, size);
-        flush(batch);
-    }
-    free(buffer);
+    read_standard_input(style->command, (struct line_handler){add_line, flush, batch});
     return end(batch);
 }

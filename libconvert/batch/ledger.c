@@ -108,7 +108,7 @@ static pconv_error *claim(struct ledger_entry *entry, const char *ending,
     AUTO_FREE struct text path = {0};
     text_format(&path, "%s/" LEDGER_FOLDER "/", entry->folder);
     TRY(text_error(&path));
-    TRY(file_create_folders(path.data));
+    TRY(file_create_folders(path.data, 0777));
     /* Where the file system has no locks, a batch at a time still works. */
     AUTO_CLOSE int lock = open(path.data, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     TEMP_FAILURE_RETRY(flock(lock, LOCK_EX));

@@ -33,7 +33,7 @@ static void converter_deinit(struct converter *converter)
 static pconv_error *stamp_option(void *stamp, const char *name, const char *value)
 {
     const char *argument = pconv_option_argument(name);
-    if (!same_text(name, "jobs") && !same_text(name, "memory-limit"))
+    if (!same_text(name, "jobs") && !same_text(name, "memory-limit") && !strstr(name, "cache"))
         text_format(stamp, "%s=%s%c", name, value, '\0');
     if (argument && ends_with(argument, "FILE"))
         stamp_add_file(stamp, file_of_pid_parse(value).path);
@@ -72,7 +72,7 @@ static pconv_error *convert_to(struct converter *converter, const struct ledger_
     if (file_is_stream(entry->output.data, FILE_OUTPUT))
         return error_new(PCONV_ERROR_INPUT, "%s: its output %s is not a regular file; remove that",
                          entry->input->path, entry->output.data);
-    TRY(file_create_folders(entry->output.data));
+    TRY(file_create_folders(entry->output.data, 0777));
     TRY(attempt_start(attempt, &converter->batch_context, converter->options));
     TRY(pconv_job_add_input(attempt->job, entry->input->path));
     attempt->job->inputs.items->is_no_profile = is_no_profile;
@@ -185,7 +185,7 @@ pconv_error *pconv_batch_convert(const pconv_options *options, pconv_cache *cach
     AUTO_FREE struct text inside = {0};
     text_format(&inside, "%s%s", folder, ends_with(folder, "/") ? "" : "/");
     TRY(text_error(&inside));
-    TRY(file_create_folders(inside.data));
+    TRY(file_create_folders(inside.data, 0777));
     TRY_ALLOC(converter.folder = strndup(inside.data, inside.size - 1));
     TRY(search_inputs(inputs, count, inside.data, converter.ending, &converter.inputs,
                       &converter.met));

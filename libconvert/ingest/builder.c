@@ -140,7 +140,7 @@ pconv_error *builder_add_text_event(pconv_builder *builder, const char *name, co
                                     uint32_t *event)
 {
     const char *given = builder_options(builder)->unit;
-    unit = unit_named(given ? given : unit);
+    unit = unit_named(given ? given : unit ? unit : "count");
     struct event_spec spec = {name ? name : unit_event_name(unit), unit, .lacks_counts = true,
                               .is_bare_type = !name, .may_repeat = true};
     return builder_add_event(builder, &spec, event);

@@ -116,13 +116,13 @@ pconv_error *file_create_spool(int *fd)
     return NULL;
 }
 
-pconv_error *file_create_folders(const char *path)
+pconv_error *file_create_folders(const char *path, mode_t mode)
 {
     AUTO_FREE char *copy = strdup(path);
     TRY_ALLOC(copy);
     for (char *slash = strchr(copy + (*copy == '/'), '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(copy, 0777) != 0 && errno != EEXIST)
+        if (mkdir(copy, mode) != 0 && errno != EEXIST)
             return error_from_errno("%s: cannot create the folder", copy);
         *slash = '/';
     }

@@ -46,7 +46,7 @@ MUST_CHECK pconv_error *file_load(const char *path, struct text *content);
 MUST_CHECK pconv_error *file_write(int fd, const char *name, const void *bytes, size_t size);
 
 /* Creates the missing folders in the path, up to its last slash. */
-MUST_CHECK pconv_error *file_create_folders(const char *path);
+MUST_CHECK pconv_error *file_create_folders(const char *path, mode_t mode);
 
 /* Creates a spool: a temporary file under TMPDIR that has no name, so it cannot be left behind. */
 MUST_CHECK pconv_error *file_create_spool(int *fd);

@@ -70,14 +70,19 @@ static pconv_error *claim_temporary_name(struct output *output,
     }
 }
 
-static pconv_error *open_replacement(struct output *output, const char *path)
+static pconv_error *open_for_target(struct output *output)
 {
-    TRY(output_target_of(path, &output->target));
     AUTO_FREE char *copy = strdup(output->target);
     TRY_ALLOC(copy);
     if (access("/proc/self/fd", X_OK) == 0)
         output->fd = open(dirname(copy), O_RDWR | O_TMPFILE | O_CLOEXEC, output->mode);
     return output->fd >= 0 ? NULL : claim_temporary_name(output, create_named);
+}
+
+static pconv_error *open_replacement(struct output *output, const char *path)
+{
+    TRY(output_target_of(path, &output->target));
+    return open_for_target(output);
 }
 
 int descriptor_named(const char *path)
@@ -136,6 +141,13 @@ pconv_error *output_open(struct output *output, const char *path)
 pconv_error *output_open_private(struct output *output, const char *path)
 {
     return open_with_mode(output, path, PRIVATE_MODE);
+}
+
+pconv_error *output_open_entry(struct output *output, const char *path)
+{
+    *output = (struct output){strdup(path), strdup(path), .mode = PRIVATE_MODE, .fd = -1};
+    TRY_ALLOC(output->name && output->target);
+    return open_for_target(output);
 }
 
 pconv_error *output_open_callback(struct output *output, pconv_write_fn *callback, void *context)

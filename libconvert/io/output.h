@@ -35,6 +35,8 @@ MUST_CHECK pconv_error *output_open(struct output *output, const char *path);
 
 /* The same for a file that only its owner may read. */
 MUST_CHECK pconv_error *output_open_private(struct output *output, const char *path);
+/* The same for a private file that replaces whatever has the name, and follows no link there. */
+MUST_CHECK pconv_error *output_open_entry(struct output *output, const char *path);
 MUST_CHECK pconv_error *output_open_callback(struct output *output, pconv_write_fn *callback,
                                              void *context);
 

@@ -87,13 +87,11 @@ static pconv_error *open_source(const struct code_map *map, uint32_t part,
     const struct mapped_file *file = code_map_file(map, part);
     if (!file)
         return source_open_jit(source, code_map_jit(map, part));
-    if (!map->given_file || file->kind != CODE_ELF)
-        return source_open(source, &map->locator, file);
-    AUTO_FREE char *real = realpath(map->given_file->path, NULL);
-    *source = (struct symbol_source){0};
-    TRY(source_place_at(source, 0));
-    return binary_load_symbols(source, &map->locator, real ? real : map->given_file->path,
-                               map->given_file);
+    if (file->kind == CODE_ELF && map->given_file)
+        return source_open_given(source, &map->locator, map->given_file);
+    if (file->kind == CODE_ELF && map->given_id.size)
+        return binary_load_index(source, &map->locator, map->given_id);
+    return source_open(source, &map->locator, file);
 }
 
 pconv_error *code_map_source(struct code_map *map, uint32_t part,

@@ -22,6 +22,7 @@ struct code_map {
     struct locator locator;
     struct jit_index jit;
     struct elf_file *given_file; /* the file of psym -e; otherwise NULL */
+    struct build_id given_id;    /* that of psym --build-id, which counts if no file was found */
     struct part_source *sources; /* by part */
 };
 

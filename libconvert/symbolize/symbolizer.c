@@ -45,9 +45,10 @@ pconv_error *symbolizer_add_capture(struct symbolizer *symbolizer, const char *p
     return NULL;
 }
 
-static void load_kallsyms(void *cache)
+static void load_kallsyms(void *context)
 {
-    kernel_preload_host(cache);
+    struct symbolizer *symbolizer = context;
+    kernel_preload_host(&symbolizer->store, symbolizer->options);
 }
 
 void symbolizer_expect_kernel(struct symbolizer *symbolizer, const struct capture *capture)
@@ -59,7 +60,7 @@ void symbolizer_expect_kernel(struct symbolizer *symbolizer, const struct captur
     struct host host = {0};
     uname(&host.names);
     if (host_has_release(&host, &capture->code.origin))
-        sideline_start(&symbolizer->loading_kallsyms, load_kallsyms, symbolizer->store.cache);
+        sideline_start(&symbolizer->loading_kallsyms, load_kallsyms, symbolizer);
 }
 
 /* Stack repair and naming can run at once, because neither changes what the other reads. */

@@ -1,8 +1,8 @@
 #include "symbols/answers.h"
 
-static pconv_error *spell_name(struct answers *answers, struct answer_name *name,
-                               enum name_style style)
+static pconv_error *spell_name(struct answers *answers, struct answer_name *name)
 {
+    enum name_style style = (enum name_style)name->style;
     name->shown = name->system = name->raw;
     if (answers->options->no_demangle || style == NAME_VERBATIM)
         return NULL;
@@ -33,12 +33,12 @@ static pconv_error *intern_function(struct answers *answers, const struct source
     struct answer_function *interned = &answers->functions.items[*id];
     if (interned->name || !has_name(frame))
         return NULL;
-    struct answer_name key = {.raw = frame->name};
+    struct answer_name key = {frame->name, frame->style};
     uint32_t name_id;
     TRY(table_intern(&answers->names, &key, &name_id));
     struct answer_name *name = &answers->names.items[name_id];
     if (!name->shown)
-        TRY(spell_name(answers, name, frame->style));
+        TRY(spell_name(answers, name));
     interned->name = name->shown;
     interned->system_name = name->system;
     return NULL;
@@ -51,7 +51,7 @@ pconv_error *answers_add(struct answers *answers, const struct source_frame *cha
     for (size_t i = depth && answers->options->no_inline ? depth - 1 : 0; i < depth; i++) {
         if (!has_name(&chain[i]) && !(answers->keeps_nameless && chain[i].file))
             continue;
-        struct answer_line line = {0, chain[i].line, chain[i].discriminator};
+        struct answer_line line = {0, chain[i].line, chain[i].column, chain[i].discriminator};
         TRY(intern_function(answers, &chain[i], &line.function));
         TRY(vec_push(&answers->lines, line));
     }

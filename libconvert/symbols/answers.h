@@ -17,11 +17,12 @@ struct source_frame {
     uint32_t start_line;
     uint32_t style; /* enum name_style */
 
-    uint32_t line, discriminator;
+    uint32_t line, column, discriminator;
 };
 
 struct answer_name {
     const char *raw;
+    size_t style; /* enum name_style */
 
     const char *shown, *system;
 };
@@ -32,7 +33,7 @@ struct answer_function {
 };
 
 struct answer_line {
-    uint32_t function, number, discriminator;
+    uint32_t function, number, column, discriminator;
 };
 
 /* A zeroed struct with its options set is empty. */
@@ -42,7 +43,7 @@ struct answers {
     VEC(struct answer_line) lines; /* of each address in turn, innermost first */
     VEC(size_t) ends;              /* where each address's lines end; an unnamed one has none */
     TABLE(struct answer_function, origin.style) functions;
-    TABLE(struct answer_name, raw) names;
+    TABLE(struct answer_name, style) names;
     const char *missing_split; /* the name of a .dwo file that was not found, or NULL */
     struct arena arena;
     struct text scratch;

@@ -4,6 +4,7 @@
 #include "symbols/dwarf/chains.h"
 #include "symbols/elf/binary.h"
 #include "symbols/elf/locate.h"
+#include "symbols/index/chain_table.h"
 #include "symbols/jit/spelling.h"
 
 static pconv_error *look_up_single_name(const struct symbol_source *source,
@@ -53,20 +54,33 @@ static pconv_error *look_up_symbols(const struct symbol_source *source, const ui
     return NULL;
 }
 
-static pconv_error *enumerate_symbols(const struct symbol_source *source,
-                                      struct enumeration *enumeration)
+static pconv_error *enumerate_array(const struct symbol_source *source,
+                                    const struct symbol *symbols, size_t count,
+                                    struct enumeration *enumeration)
 {
     VEC_EACH (placement, &source->placements)
-        VEC_EACH (symbol, &source_symbols(source)->symbols) {
+        for (size_t i = 0; i < count && !enumeration->is_over; i++) {
+            const struct symbol *symbol = &symbols[i];
             struct listed_symbol listed = {
                 .start = symbol->start - placement->address + placement->offset,
                 .size = symbol->end == UINT64_MAX ? 0 : symbol->end - symbol->start,
                 .frame = {.name = symbol->name, .style = symbol->style}};
-            if (symbol->start >= placement->address && listed.start < placement->end &&
-                !enumeration->is_over)
+            if (symbol->start >= placement->address && listed.start < placement->end)
                 TRY(enumeration->receive(enumeration->context, &listed));
         }
     return NULL;
+}
+
+static pconv_error *enumerate_symbols(const struct symbol_source *source,
+                                      struct enumeration *enumeration)
+{
+    SCOPED(symbol_table_deinit) struct symbol_table all = {0};
+    if (enumeration->wants_all_names)
+        TRY(binary_load_all_names(source, &all));
+    const struct symbol_table *table = all.symbols.count ? &all : source_symbols(source);
+    TRY(enumerate_array(source, table->symbols.items, table->symbols.count, enumeration));
+    return enumerate_array(source, table->aliases.items,
+                           enumeration->wants_all_names ? table->aliases.count : 0, enumeration);
 }
 
 static pconv_error *read_binary(const struct symbol_source *source, uint64_t address, size_t size,
@@ -92,6 +106,15 @@ static pconv_error *look_up_dwarf(const struct symbol_source *source, const uint
 }
 
 const struct back_end dwarf_back_end = {look_up_dwarf, enumerate_symbols, read_binary};
+
+static pconv_error *look_up_indexed(const struct symbol_source *source, const uint64_t *addresses,
+                                    size_t count, struct answers *answers)
+{
+    return chain_table_find(source->chains, addresses, count, answer,
+                            &(struct look_up){source, answers});
+}
+
+const struct back_end indexed_back_end = {look_up_indexed, enumerate_symbols, read_binary};
 
 /* Go's table leaves out the C code that is linked in, which the symbol table may name. */
 static pconv_error *look_up_go(const struct symbol_source *source, const uint64_t *addresses,

@@ -18,4 +18,4 @@ struct back_end {
 };
 
 extern const struct back_end no_back_end, single_name_back_end, symbol_table_back_end,
-    dwarf_back_end, go_back_end, jit_back_end;
+    dwarf_back_end, indexed_back_end, go_back_end, jit_back_end;

@@ -38,6 +38,7 @@ struct pconv_cache {
     uint64_t limit, figures[FIGURES];
     bool has_own_limit; /* given to pconv_cache_new, so no option changes it */
     struct memory_limits of_process;
+    uint64_t created;
     TAILQ_HEAD(, cache_entry) idle; /* the entry that has been idle longest is first */
     struct bucket buckets[BUCKETS];
 };
@@ -67,8 +68,14 @@ pconv_error *pconv_cache_new(uint64_t limit, pconv_cache **cache)
                             .has_own_limit = limit != 0, .of_process = memory_limits_read()};
     if (!limit)
         (*cache)->limit = MIN(LARGEST_DEFAULT, memory_usable((*cache)->of_process) / DEFAULT_SHARE);
+    (*cache)->created = (uint64_t)clock_now(CLOCK_REALTIME);
     TAILQ_INIT(&(*cache)->idle);
     return NULL;
+}
+
+uint64_t cache_creation_time(const pconv_cache *cache)
+{
+    return cache->created;
 }
 
 static void remove_entry(pconv_cache *cache, struct cache_entry *entry)

@@ -44,6 +44,9 @@ MUST_CHECK pconv_error *cache_get(pconv_cache *cache, const struct cache_key *ke
 /* Accepts NULL. */
 void cache_release(struct cache_entry *entry);
 
+/* In nanoseconds since 1970. */
+uint64_t cache_creation_time(const pconv_cache *cache);
+
 /* Replaces the default limit, but not one that the cache was made with. */
 void cache_suggest_limit(pconv_cache *cache, uint64_t bytes);
 /* Frees all that nobody uses. */

@@ -71,6 +71,13 @@ struct call instructions_call_before(uint16_t machine, const uint8_t bytes[LONGE
     return call;
 }
 
+bool instructions_return_from_signal(const uint8_t *code, size_t size)
+{
+    /* mov $15, %rax; syscall */
+    static const uint8_t sigreturn[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
+    return size >= sizeof sigreturn && memcmp(code, sigreturn, sizeof sigreturn) == 0;
+}
+
 static bool is_x86_indirect_jump(const uint8_t *code, size_t size)
 {
     /* A notrack prefix and a register extension may come first. */

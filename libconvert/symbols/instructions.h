@@ -20,6 +20,9 @@ struct call {
 
 struct call instructions_call_before(uint16_t machine, const uint8_t bytes[LONGEST_CALL]);
 
+/* Whether this is the code to which an x86-64 signal handler returns. Others return to the vDSO. */
+bool instructions_return_from_signal(const uint8_t *code, size_t size);
+
 enum branch_kind {
     BRANCH_CALL,
     BRANCH_JUMP,

@@ -12,4 +12,6 @@ struct symbol_options {
     unsigned debuginfod_timeout;
     bool no_symbolize, no_native, no_jit, no_inline, no_demangle;
     char *memory_limit;
+    char *cache_dir, *cache_limit; /* for the indexes on disk */
+    bool no_cache;
 };

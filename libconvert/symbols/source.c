@@ -111,6 +111,15 @@ pconv_error *source_open(struct symbol_source *source, const struct locator *loc
     return vec_sort_by_key(&source->placements);
 }
 
+pconv_error *source_open_given(struct symbol_source *source, const struct locator *locator,
+                               const struct elf_file *file)
+{
+    AUTO_FREE char *real = realpath(file->path, NULL);
+    *source = (struct symbol_source){.given = file};
+    TRY(source_place_at(source, elf_file_base(file)));
+    return binary_load_symbols(source, locator, real ? real : file->path, file);
+}
+
 pconv_error *source_open_jit(struct symbol_source *source, const struct jit_source *jit)
 {
     *source =

@@ -40,10 +40,13 @@ struct symbol_source {
     const struct back_end *back_end; /* NULL stands for no_back_end */
     const struct locator *locator;
     const struct mapped_file *mapped;
+    const struct elf_file *given; /* in place of `mapped`, for a file that the user has named */
     const struct symbol_table *symbols, *stubs;
     uint32_t group; /* only symbols of this group count; NO_ID for all */
     union {
         struct dwarf_units *dwarf;
+        const struct chain_table *chains;
+        const struct kallsyms *kallsyms;
         const struct go_table *go;
         const struct jit_table *jit;
         const char *only_name;
@@ -57,6 +60,10 @@ struct symbol_source {
  */
 MUST_CHECK pconv_error *source_open(struct symbol_source *source, const struct locator *locator,
                                     const struct mapped_file *file);
+/* For a file that the user has named, which must stay open. Offsets are then its own addresses. */
+MUST_CHECK pconv_error *source_open_given(struct symbol_source *source,
+                                          const struct locator *locator,
+                                          const struct elf_file *file);
 MUST_CHECK pconv_error *source_open_jit(struct symbol_source *source, const struct jit_source *jit);
 void source_close(struct symbol_source *source);
 
@@ -75,6 +82,8 @@ struct enumeration {
     pconv_error *(*receive)(void *context, const struct listed_symbol *symbol);
     void *context;
     bool is_over; /* the receiver sets this to get no more */
+
+    bool wants_all_names; /* variables and aliases too, whose names last only for the call */
 
     /* For generated code. */
     uint64_t time; /* only the code of this moment is listed; JIT_LATEST lists all */

@@ -51,6 +51,18 @@ static pconv_error *hold_bundle(struct symbol_store *store, const char *path)
     return vec_push(&store->bundles, (struct held_bundle){path, bundle, entry});
 }
 
+static struct index_folder choose_folder(const struct symbol_options *options, pconv_cache *cache)
+{
+    const uint64_t usual_limit = UINT64_C(2) << 30;
+    struct index_folder folder = {.path = options->no_cache ? NULL : options->cache_dir,
+                                  .limit = usual_limit,
+                                  .run = cache_creation_time(cache),
+                                  .threads = 1};
+    if (options->cache_limit)
+        decimal_parse_size(options->cache_limit, &folder.limit);
+    return folder;
+}
+
 pconv_error *symbol_store_open(struct symbol_store *store, const struct symbol_options *options,
                                pconv_cache *cache)
 {
@@ -59,6 +71,8 @@ pconv_error *symbol_store_open(struct symbol_store *store, const struct symbol_o
     if (!cache || options->pack)
         TRY(pconv_cache_new(0, &store->own_cache));
     store->cache = store->own_cache ? store->own_cache : cache;
+    store->indexes = choose_folder(options, store->cache);
+    store->trims_indexes = store->indexes.path && options->cache_limit;
     uint64_t limit;
     if (options->memory_limit && decimal_parse_size(options->memory_limit, &limit))
         cache_suggest_limit(store->cache, limit);
@@ -69,6 +83,8 @@ pconv_error *symbol_store_open(struct symbol_store *store, const struct symbol_o
 
 void symbol_store_close(struct symbol_store *store)
 {
+    if (store->trims_indexes)
+        index_folder_trim(&store->indexes);
     VEC_EACH (held, &store->bundles)
         cache_release(held->entry);
     free(store->bundles.items);

@@ -5,6 +5,7 @@
 #include "symbols/bundle/bundle.h"
 #include "symbols/cache.h"
 #include "symbols/elf/file.h"
+#include "symbols/index/folder.h"
 #include "symbols/options.h"
 
 #include <stdatomic.h>
@@ -26,6 +27,8 @@ struct listed_binary {
 /* Once open, any thread may use it. */
 struct symbol_store {
     pconv_cache *cache, *own_cache;
+    struct index_folder indexes;
+    bool trims_indexes; /* when it is closed, because the limit may be lower than it was before */
     VEC(struct held_bundle) bundles;
     struct bundle *pack;          /* NULL unless a bundle is to be written */
     atomic_bool server_is_silent; /* debuginfod timed out, so it is not asked again */

@@ -43,6 +43,12 @@ pconv_error *symbol_table_seal(struct symbol_table *table)
             continue;
         if (best.open_ended && next < count)
             best.end = MIN(best.end, symbols[next].start);
+        for (size_t i = first; table->keeps_all_names && i < next; i++) {
+            struct symbol alias = symbols[i];
+            alias.end = alias.open_ended ? best.end : alias.end;
+            if (alias.name && alias.name != best.name)
+                TRY(vec_push(&table->aliases, alias));
+        }
         TRY(keep(table, &kept, best));
         if (widest.name && widest.end > best.end)
             TRY(keep(table, &kept, widest));
@@ -55,6 +61,7 @@ pconv_error *symbol_table_seal(struct symbol_table *table)
 void symbol_table_deinit(struct symbol_table *table)
 {
     free(table->symbols.items);
+    free(table->aliases.items);
     range_map_deinit(&table->ranges);
     arena_deinit(&table->names);
 }

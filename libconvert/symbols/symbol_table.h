@@ -20,6 +20,9 @@ struct symbol_table {
     VEC(struct symbol) symbols; /* once sealed: sorted, without aliases, and with real ends */
     struct range_map ranges;
     struct arena names; /* for the owner's use */
+    /* If this is set before sealing, the names that lose to a better one are kept as aliases. */
+    bool keeps_all_names;
+    VEC(struct symbol) aliases;
 };
 
 MUST_CHECK pconv_error *symbol_table_seal(struct symbol_table *table);

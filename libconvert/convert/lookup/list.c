@@ -7,10 +7,53 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+/* Passes on the symbols of one mapping, at the addresses where they lie. */
+struct placing {
+    const struct region *region; /* NULL for generated code, which is listed by address already */
+    struct enumeration *outer, own;
+};
+
+static pconv_error *place(void *context, const struct listed_symbol *listed)
+{
+    struct placing *placing = context;
+    const struct region *region = placing->region;
+    struct listed_symbol placed = *listed;
+    if (region && listed->start - region->offset >= region->end - region->start)
+        return NULL;
+    if (region)
+        placed.start += region->start - region->offset;
+    TRY(placing->outer->receive(placing->outer->context, &placed));
+    placing->own.is_over = placing->outer->is_over;
+    return NULL;
+}
+
+static pconv_error *enumerate_part(pconv_symbols *symbols, uint32_t part,
+                                   const struct region *region, struct enumeration *enumeration)
+{
+    const struct symbol_source *source;
+    TRY(code_map_source(&symbols->code, part, &source));
+    TRY(source_report_refusal(source, &symbols->feedback));
+    struct placing placing = {region, enumeration, *enumeration};
+    placing.own.receive = place;
+    placing.own.context = &placing;
+    placing.own.time = symbols->time;
+    return source_enumerate(source, &placing.own);
+}
+
+pconv_error *enumerate_space(pconv_symbols *symbols, struct enumeration *enumeration)
+{
+    const struct code_map *map = &symbols->code;
+    VEC_EACH (region, &map->history.regions)
+        if (region->space != KERNEL_SPACE || symbols->options->symbols.kallsyms)
+            TRY(enumerate_part(symbols, region->file, region, enumeration));
+    for (uint32_t part = code_map_file_count(map); part < code_map_part_count(map); part++)
+        TRY(enumerate_part(symbols, part, NULL, enumeration));
+    return NULL;
+}
+
 struct listing {
     pconv_symbol_fn *callback;
     void *context;
-    const struct region *region; /* that is being listed; NULL for generated code */
     struct enumeration enumeration;
     struct answers spelled;
 };
@@ -24,13 +67,8 @@ static pconv_error *deliver(void *context, const struct listed_symbol *listed)
 {
     const size_t most_kept = 4096;
     struct listing *listing = context;
-    const struct region *region = listing->region;
     pconv_symbol symbol = {listed->start, listed->size, listed->time, .file = listed->frame.file,
                            .line = listed->frame.line};
-    if (region && listed->start - region->offset >= region->end - region->start)
-        return NULL;
-    if (region)
-        symbol.address += region->start - region->offset;
     struct answers *spelled = &listing->spelled;
     size_t before = spelled->lines.count;
     TRY(answers_add(spelled, &listed->frame, 1));
@@ -43,31 +81,15 @@ static pconv_error *deliver(void *context, const struct listed_symbol *listed)
     return NULL;
 }
 
-static pconv_error *list_part(pconv_symbols *symbols, uint32_t part, const struct region *region,
-                              struct listing *listing)
-{
-    const struct symbol_source *source;
-    TRY(code_map_source(&symbols->code, part, &source));
-    TRY(source_report_refusal(source, &symbols->feedback));
-    listing->region = region;
-    return source_enumerate(source, &listing->enumeration);
-}
-
 static pconv_error *list(pconv_symbols *symbols, pconv_symbol_fn *callback, void *context,
                          bool jit_as_written)
 {
     const struct symbol_options *options = &symbols->options->symbols;
-    const struct code_map *map = &symbols->code;
     SCOPED(listing_deinit) struct listing listing = {callback, context, .spelled.options = options};
-    listing.enumeration = (struct enumeration){deliver, &listing, .time = symbols->time,
+    listing.enumeration = (struct enumeration){deliver, &listing,
                                                .as_written = jit_as_written || options->no_demangle,
                                                .arena = &listing.spelled.arena};
-    VEC_EACH (region, &map->history.regions)
-        if (region->space != KERNEL_SPACE || options->kallsyms)
-            TRY(list_part(symbols, region->file, region, &listing));
-    for (uint32_t part = code_map_file_count(map); part < code_map_part_count(map); part++)
-        TRY(list_part(symbols, part, NULL, &listing));
-    return NULL;
+    return enumerate_space(symbols, &listing.enumeration);
 }
 
 pconv_error *pconv_symbols_list(pconv_symbols *symbols, pconv_symbol_fn *callback, void *context)

@@ -2,6 +2,7 @@
 #include "convert/lookup/space.h"
 #include "model/profile.h"
 #include "symbolize/engine.h"
+#include "symbols/instructions.h"
 #include "symbols/jit/ambiguity.h"
 
 void forget_answers(pconv_symbols *symbols)
@@ -35,7 +36,7 @@ static struct position place(const pconv_symbols *symbols, pconv_answer *answer)
     if (file) {
         const struct elf_file *given = map->given_file;
         answer->offset = given ? file_offset_of(given, address) : position.offset;
-        answer->module = given ? given->path : file->path;
+        answer->module = given ? given->path : map->given_id.size ? NULL : file->path;
     } else if (position.part != NO_ID) {
         answer->module = code_map_jit(map, position.part)->found_at;
     }
@@ -99,7 +100,9 @@ static pconv_frame public_frame(const struct answers *found, size_t number)
                          .file = function->origin.file,
                          .line = line->number,
                          .start_line = function->origin.start_line,
-                         .discriminator = line->discriminator};
+                         .discriminator = line->discriminator,
+                         .column = line->column,
+                         .start_file = function->origin.home};
 }
 
 static pconv_error *keep_answers(void *context, const struct slice *slice, struct answers *given)
@@ -186,4 +189,26 @@ pconv_error *pconv_symbols_look_up(pconv_symbols *symbols, const uint64_t *addre
 const pconv_answer *pconv_symbols_answer(const pconv_symbols *symbols, size_t index)
 {
     return index < symbols->answers.count ? &symbols->answers.items[index] : NULL;
+}
+
+pconv_error *pconv_symbols_classify_return(pconv_symbols *symbols, uint64_t address,
+                                           pconv_return_kind *kind)
+{
+    const struct elf_file *file = symbols->code.given_file;
+    *kind = PCONV_RETURN_UNKNOWN;
+    if (!file || !elf_file_has_code(file) || !instructions_are_known(file->header.e_machine))
+        return NULL;
+    AUTO_FREE char *before = NULL, *after = NULL;
+    size_t size_before = LONGEST_CALL, size_after = (size_t)2 * LONGEST_CALL;
+    TRY(elf_file_load_at(file, address - LONGEST_CALL, &before, &size_before));
+    TRY(elf_file_load_at(file, address, &after, &size_after));
+    struct call call = {0};
+    if (size_before == LONGEST_CALL)
+        call = instructions_call_before(file->header.e_machine, (const uint8_t *)before);
+    if (instructions_return_from_signal((const uint8_t *)after, size_after))
+        *kind = PCONV_RETURN_FROM_SIGNAL;
+    else
+        *kind = call.may_be_direct || call.may_be_indirect ? PCONV_RETURN_AFTER_CALL
+                                                           : PCONV_RETURN_NONE;
+    return NULL;
 }

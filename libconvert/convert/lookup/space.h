@@ -21,6 +21,7 @@ struct pconv_symbols {
     uint64_t time;
     bool has_time; /* it was set */
     bool marks_ambiguous;
+    struct catalogue *catalogue; /* NULL until a name is looked for */
 
     /* Of the last look-up. */
     VEC(pconv_answer) answers;
@@ -29,3 +30,9 @@ struct pconv_symbols {
 
 /* look_up.c */
 void forget_answers(pconv_symbols *symbols);
+
+/* list.c: lists the symbols of all parts. Their starts are addresses here, not offsets. */
+MUST_CHECK pconv_error *enumerate_space(pconv_symbols *symbols, struct enumeration *enumeration);
+
+/* names.c. It accepts NULL. */
+void catalogue_destroy(struct catalogue *catalogue);

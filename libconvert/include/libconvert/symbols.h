@@ -17,11 +17,21 @@
 
 typedef struct pconv_symbols pconv_symbols;
 
-/* The three open functions borrow the options and the cache, and accept NULL for either. */
+/* The open functions borrow the options and the cache, and accept NULL for either. */
 
-/* Opens an ELF file. Addresses are those that the file was linked for. */
+/*
+ * Opens an ELF file. Addresses are those that the file was linked for. In an object file or a
+ * kernel module they count from the start of its code.
+ */
 PCONV_API pconv_error *pconv_symbols_open_elf(const pconv_options *options, pconv_cache *cache,
                                               const char *path, pconv_symbols **symbols);
+/*
+ * The same for the file with this build id, given in hex. It is looked for at `path`, which may be
+ * NULL, and wherever the options say. If there is none, its index in "cache-dir" serves.
+ */
+PCONV_API pconv_error *pconv_symbols_open_build_id(const pconv_options *options, pconv_cache *cache,
+                                                   const char *build_id, const char *path,
+                                                   pconv_symbols **symbols);
 /* Opens a running process as it is now: its mapped files, its JIT code and the kernel. */
 PCONV_API pconv_error *pconv_symbols_open_process(const pconv_options *options, pconv_cache *cache,
                                                   int pid, pconv_symbols **symbols);
@@ -55,6 +65,9 @@ typedef struct pconv_frame {
     const char *system_name;          /* the name before demangling */
     const char *file;
     uint32_t line, start_line, discriminator;
+    /* These two are set only by pconv_symbols_look_up, and only from DWARF. */
+    uint32_t column;
+    const char *start_file; /* the file that `start_line` is in */
 } pconv_frame;
 
 /* What is known about one address. */
@@ -99,7 +112,36 @@ typedef bool pconv_symbol_fn(void *context, const pconv_symbol *symbol);
 PCONV_API pconv_error *pconv_symbols_list(pconv_symbols *symbols, pconv_symbol_fn *callback,
                                           void *context);
 /*
- * Writes that listing as a perf map. JIT code keeps the names exactly as its runtime wrote them.
+ * Calls back for each function or variable of this name, which may be mangled or demangled, and may
+ * lack its parameters. A size other than 0 has to fit too, as a kernel's oops gives it.
+ */
+PCONV_API pconv_error *pconv_symbols_find_name(pconv_symbols *symbols, const char *name,
+                                               uint64_t size, pconv_symbol_fn *callback,
+                                               void *context);
+
+/* Calls back for the function or variable that holds the address, if there is one. */
+PCONV_API pconv_error *pconv_symbols_find_address(pconv_symbols *symbols, uint64_t address,
+                                                  pconv_symbol_fn *callback, void *context);
+
+typedef enum pconv_return_kind {
+    PCONV_RETURN_UNKNOWN = 0,     /* the code is not at hand, or is of another processor */
+    PCONV_RETURN_AFTER_CALL = 1,  /* look up the address before it */
+    PCONV_RETURN_FROM_SIGNAL = 2, /* the next address of the stack is exact */
+    PCONV_RETURN_NONE = 3,        /* no call returns here, so the file may be another build */
+} pconv_return_kind;
+
+/* Says whether an address of an ELF file can be a return address, by the code around it. */
+PCONV_API pconv_error *pconv_symbols_classify_return(pconv_symbols *symbols, uint64_t address,
+                                                     pconv_return_kind *kind);
+
+/* Builds the indexes of an ELF file and its debug file in "cache-dir", unless they are there. */
+PCONV_API pconv_error *pconv_symbols_write_index(pconv_symbols *symbols);
+
+/* Returns the name demangled, or as it is, for you to free. NULL if memory runs out. */
+PCONV_API char *pconv_demangle(const char *name);
+
+/*
+ * Writes the listing as a perf map. JIT code keeps the names exactly as its runtime wrote them.
  * The path "-" is standard output.
  */
 PCONV_API pconv_error *pconv_symbols_write_perf_map(pconv_symbols *symbols, const char *path);

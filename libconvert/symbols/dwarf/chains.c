@@ -32,6 +32,8 @@ struct search {
 
 static void search_deinit(struct search *search)
 {
+    if (search->reader && search->request->forgets_names)
+        function_names_deinit(&search->reader->names);
     if (search->reader)
         dwarf_reader_return(search->units, search->reader);
     free(search->scopes.items);
@@ -92,6 +94,7 @@ static pconv_error *describe(struct search *search, struct scope *scope)
         if (dwarf_hasattr(&scope->die, DW_AT_call_file))
             frame->file = line_table_file(lines, die_number(&scope->die, DW_AT_call_file));
         frame->line = (uint32_t)die_number(&scope->die, DW_AT_call_line);
+        frame->column = (uint32_t)die_number(&scope->die, DW_AT_call_column);
         frame->discriminator = (uint32_t)die_number(&scope->die, CALL_DISCRIMINATOR);
     } else if (!frame->start_line && dwarf_lowpc(&scope->die, &entry) == 0) {
         /* Older Go states no declaration lines, but its prologues are on that line. */
@@ -125,6 +128,7 @@ static pconv_error *deliver_chain(struct search *search, uint64_t address, uint3
     if (row)
         place = (struct source_frame){.file = line_table_file(&search->unit->lines, row->file),
                                       .line = row->line,
+                                      .column = row->column,
                                       .discriminator = row->discriminator};
     search->chain.count = 0;
     if (scope_id == NO_ID)

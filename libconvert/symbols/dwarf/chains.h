@@ -15,6 +15,7 @@ struct chain_request {
     chain_fn *deliver;
     void *context;
     const char **missing_split; /* gets the name of the first .dwo that is not found */
+    bool forgets_names; /* saves memory, but a name then lasts only until the search returns */
 };
 
 /* The addresses must ascend. Each function's tree is walked once for all of its addresses. */

@@ -54,3 +54,34 @@ struct die_ranges die_ranges_of(Dwarf_Die *die, const struct range_rules *rules)
     return (struct die_ranges){
         die, position && position < PTRDIFF_MAX ? (ptrdiff_t)position : finished, rules->base};
 }
+
+bool die_follow(Dwarf_Die *die, unsigned reference, Dwarf_Die *target)
+{
+    Dwarf_Attribute attribute;
+    if (!dwarf_attr(die, reference, &attribute))
+        return false;
+    /* libdw 0.188 would look for these in the same file. It gets GNU's form of the same thing
+     * right. */
+    if (attribute.form == DW_FORM_ref_sup4 || attribute.form == DW_FORM_ref_sup8)
+        attribute.form = DW_FORM_GNU_ref_alt;
+    return dwarf_formref_die(&attribute, target) != NULL;
+}
+
+bool die_move_to_origin(Dwarf_Die *die)
+{
+    Dwarf_Die origin;
+    if (!die_follow(die, DW_AT_abstract_origin, &origin) &&
+        !die_follow(die, DW_AT_specification, &origin))
+        return false;
+    *die = origin;
+    return true;
+}
+
+Dwarf_Attribute *die_inherited(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute)
+{
+    Dwarf_Die holder = *die;
+    for (int hops = 0; !dwarf_attr(&holder, name, attribute); hops++)
+        if (hops == MAX_REFERENCES || !die_move_to_origin(&holder))
+            return NULL;
+    return attribute;
+}

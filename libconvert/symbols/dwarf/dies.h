@@ -54,9 +54,19 @@ static inline uint64_t die_number(Dwarf_Die *die, unsigned name)
     return attribute_number(dwarf_attr(die, name, &attribute));
 }
 
-/* Looks in the DIE's abstract origin and its declaration too. NULL if it is nowhere. */
+/* Finds the DIE that an attribute refers to, which may be in the shared file. */
+bool die_follow(Dwarf_Die *die, unsigned reference, Dwarf_Die *target);
+/* Moves to the DIE's abstract origin, or else to its declaration. False if it has neither. */
+bool die_move_to_origin(Dwarf_Die *die);
+
+/* A bound on chains of origins, which damaged input could make circular. */
+#define MAX_REFERENCES 16
+
+/* These look in the DIE's abstract origin and its declaration too. NULL if it is nowhere. */
+Dwarf_Attribute *die_inherited(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute);
+
 static inline const char *die_inherited_text(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    return dwarf_formstring(die_inherited(die, name, &attribute));
 }

@@ -2,25 +2,13 @@
 
 #include "base/sort.h"
 
-/* Bounds on chains that damaged input could make circular. */
-#define MAX_REFERENCES 16
+/* A bound on nesting, which damaged input could make circular. */
 #define MAX_SCOPES 64
-
-static bool follow(Dwarf_Die *die, unsigned reference, Dwarf_Die *target)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr(die, reference, &attribute), target) != NULL;
-}
 
 static Dwarf_Die declaration_of(Dwarf_Die die)
 {
-    Dwarf_Die next;
-    for (int hops = 0; hops < MAX_REFERENCES; hops++) {
-        if (!follow(&die, DW_AT_abstract_origin, &next) &&
-            !follow(&die, DW_AT_specification, &next))
-            break;
-        die = next;
-    }
+    for (int hops = 0; hops < MAX_REFERENCES && die_move_to_origin(&die);)
+        hops++;
     return die;
 }
 
@@ -117,9 +105,8 @@ static int language_of(Dwarf_Die *die)
 static pconv_error *name_die(struct function_names *names, Dwarf_Die *die, struct named_die *named)
 {
     Dwarf_Attribute attribute;
-    named->start_line =
-        (uint32_t)attribute_number(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
-    if (dwarf_attr_integrate(die, DW_AT_decl_file, &attribute))
+    named->start_line = (uint32_t)attribute_number(die_inherited(die, DW_AT_decl_line, &attribute));
+    if (die_inherited(die, DW_AT_decl_file, &attribute))
         named->home = (struct defining_file){attribute.cu, attribute_number(&attribute)};
     named->style = NAME_LINKER;
     if ((named->name = die_inherited_text(die, DW_AT_linkage_name)) ||
@@ -139,7 +126,7 @@ pconv_error *function_names_describe(struct function_names *names, Dwarf_Die *di
 {
     /* All inlined calls of a function share its abstract instance, and so one entry. */
     Dwarf_Die function;
-    if (!follow(die, DW_AT_abstract_origin, &function))
+    if (!die_follow(die, DW_AT_abstract_origin, &function))
         function = *die;
     uint32_t id = table_find(&names->named, &function.addr);
     if (id == NO_ID) {
@@ -160,4 +147,5 @@ void function_names_deinit(struct function_names *names)
     table_deinit(&names->families);
     free(names->children.items);
     arena_deinit(&names->qualified);
+    *names = (struct function_names){0};
 }

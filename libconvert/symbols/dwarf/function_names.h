@@ -49,4 +49,5 @@ MUST_CHECK pconv_error *function_names_describe(struct function_names *names, Dw
                                                 struct source_frame *frame,
                                                 struct defining_file *home);
 
+/* Leaves it empty and usable. */
 void function_names_deinit(struct function_names *names);

@@ -2,6 +2,7 @@
 
 #include "base/pages.h"
 #include "io/size_limits.h"
+#include "symbols/elf/relocation.h"
 
 #include <stdio.h>
 
@@ -32,8 +33,10 @@ pconv_error *dwarf_image_init(struct dwarf_image *image, const struct elf_file *
     TRY(check_memory_limit(file->path, "its DWARF", image->size));
     TRY_ALLOC(image->bytes = pages_allocate(image->size));
     for (size_t i = 0; i < DEBUG_SECTIONS; i++) {
-        if (sources[i])
+        if (sources[i]) {
             TRY(elf_section_read(file, sources[i], image->bytes + offsets[i], sizes[i]));
+            TRY(relocation_apply(file, sources[i], image->bytes + offsets[i], sizes[i]));
+        }
         image->sections[i] = cursor_over(image->bytes + offsets[i], sizes[i], file->swap);
     }
     return NULL;

@@ -234,6 +234,9 @@ static pconv_error *run_opcode(struct decoder *decoder, struct cursor *opcodes)
     case DW_LNS_set_file:
         row->file = (uint32_t)cursor_uleb(opcodes);
         break;
+    case DW_LNS_set_column:
+        row->column = (uint32_t)cursor_uleb(opcodes);
+        break;
     case DW_LNS_const_add_pc:
         row->address += step * ((255U - decoder->opcode_base) / decoder->line_range);
         break;

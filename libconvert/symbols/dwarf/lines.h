@@ -12,7 +12,7 @@
 
 struct line_row {
     uint64_t address;
-    uint32_t file, line, discriminator;
+    uint32_t file, line, column, discriminator;
 };
 
 struct line_sequence {

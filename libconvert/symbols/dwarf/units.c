@@ -70,10 +70,19 @@ static void function_index_deinit(struct function_index *index)
     *index = (struct function_index){0};
 }
 
-static pconv_error *index_functions(const struct dwarf_units *units, struct dwarf_reader *reader,
-                                    const struct unit_view *view, bool deep,
-                                    struct function_index *index)
+static pconv_error *add_bounds(struct die_ranges ranges, address_list *bounds)
 {
+    while (die_ranges_next(&ranges))
+        TRY(vec_append(bounds, ((uint64_t[]){ranges.start, ranges.end}), 2));
+    return NULL;
+}
+
+/* `bounds` may be NULL. It gets the ends of the ranges of all functions and inlined calls. */
+static pconv_error *index_functions(const struct dwarf_units *units, struct dwarf_reader *reader,
+                                    const struct unit_view *view, struct function_index *index,
+                                    address_list *bounds)
+{
+    bool deep = index == &view->tree->all_functions;
     Dwarf_Die root, *die;
     function_index_deinit(index); /* an earlier try may have run out of memory */
     elf_library_watch_memory();
@@ -91,6 +100,8 @@ static pconv_error *index_functions(const struct dwarf_units *units, struct dwar
                                     index->dies.count));
             if (index->ranges.ranges.count > before)
                 TRY(vec_push(&index->dies, dwarf_dieoffset(die)));
+            if (bounds && (index->ranges.ranges.count > before || tag == DW_TAG_inlined_subroutine))
+                TRY(add_bounds(die_ranges_of(die, view->tree->rules), bounds));
         }
     }
     TRY(elf_library_check_memory(range_map_seal(&index->ranges)));
@@ -159,7 +170,7 @@ pconv_error *unit_prepare(struct dwarf_units *units, struct dwarf_reader *reader
     if (!error && unit->link.name)
         error = view_split_half(units, reader, finder, view);
     if (!error && !view->tree->top_functions.ready)
-        error = index_functions(units, reader, view, false, &view->tree->top_functions);
+        error = index_functions(units, reader, view, &view->tree->top_functions, NULL);
     pthread_mutex_unlock(&unit->lock);
     return error;
 }
@@ -182,10 +193,33 @@ pconv_error *unit_find_function(struct dwarf_units *units, struct dwarf_reader *
     pthread_mutex_lock(&view->unit->lock);
     pconv_error *error = tree->all_functions.ready
                              ? NULL
-                             : index_functions(units, reader, view, true, &tree->all_functions);
+                             : index_functions(units, reader, view, &tree->all_functions, NULL);
     pthread_mutex_unlock(&view->unit->lock);
     if (!error)
         *function = function_at(&tree->all_functions, address);
+    return error;
+}
+
+static pconv_error *list_bounds(struct dwarf_units *units, struct dwarf_reader *reader,
+                                struct unit *unit, address_list *bounds)
+{
+    struct unit_view view;
+    elf_library_watch_memory();
+    TRY(unit_prepare(units, reader, unit, NULL, &view));
+    TRY(index_functions(units, reader, &view, &unit->own.all_functions, bounds));
+    VEC_EACH (row, &unit->lines.rows)
+        TRY(vec_push(bounds, row->address));
+    VEC_EACH (range, &unit->lines.sequence_at.ranges)
+        TRY(vec_append(bounds, ((uint64_t[]){range->start, range->end}), 2));
+    return NULL;
+}
+
+pconv_error *unit_list_bounds(struct dwarf_units *units, struct unit *unit, address_list *bounds)
+{
+    struct dwarf_reader *reader;
+    TRY(dwarf_reader_borrow(units, &reader));
+    pconv_error *error = list_bounds(units, reader, unit, bounds);
+    dwarf_reader_return(units, reader);
     return error;
 }
 
@@ -284,6 +318,13 @@ static void unit_tree_deinit(struct unit_tree *tree)
     function_index_deinit(&tree->all_functions);
 }
 
+void unit_forget(struct unit *unit)
+{
+    line_table_deinit(&unit->lines);
+    unit->lines_ready = false;
+    unit_tree_deinit(&unit->own);
+}
+
 static void destroy(void *object)
 {
     struct dwarf_units *units = object;
@@ -293,8 +334,7 @@ static void destroy(void *object)
         reader_destroy(reader);
     }
     VEC_EACH (unit, &units->units) {
-        line_table_deinit(&unit->lines);
-        unit_tree_deinit(&unit->own);
+        unit_forget(unit);
         if (unit->split) {
             unit_tree_deinit(&unit->split->tree);
             dwarf_image_deinit(&unit->split->unit.image);

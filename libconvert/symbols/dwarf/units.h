@@ -108,3 +108,11 @@ MUST_CHECK pconv_error *unit_find_defining_file(const struct dwarf_units *units,
                                                 struct dwarf_reader *reader,
                                                 const struct unit_view *view, const Dwarf_Die *die,
                                                 struct defining_file file, const char **path);
+
+typedef VEC(uint64_t) address_list;
+
+/* Appends, in no order, every address at which the chain may change. The unit must not be split. */
+MUST_CHECK pconv_error *unit_list_bounds(struct dwarf_units *units, struct unit *unit,
+                                         address_list *bounds);
+/* Frees what was read of the unit. No other thread may be using it. */
+void unit_forget(struct unit *unit);

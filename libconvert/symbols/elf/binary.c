@@ -4,26 +4,17 @@
 #include "symbols/elf/identity.h"
 #include "symbols/elf/locate.h"
 #include "symbols/elf/plt.h"
+#include "symbols/elf/relocation.h"
 #include "symbols/elf/symtab.h"
+#include "symbols/index/file_index.h"
 #include "symbols/kernel/vdso.h"
 
-static pconv_error *load_symbol_table(const void *context, void **object)
+#include <fcntl.h>
+
+static pconv_error *load_symbol_table(const void *file, void **object)
 {
-    const struct elf_file *file = context;
-    struct symbol_table *table = *object = calloc(1, sizeof *table);
-    TRY_ALLOC(table);
-    bool has_symtab = elf_file_section_of_type(file, SHT_SYMTAB) != NULL;
-    TRY(symtab_add_functions(file, has_symtab ? SHT_SYMTAB : SHT_DYNSYM, table));
-    /* MiniDebugInfo lists just the functions that .dynsym does not. */
-    SCOPED(elf_file_close) struct elf_file *mini = NULL;
-    TRY(elf_library_check_memory(NULL));
-    pconv_error *error = has_symtab ? NULL : elf_file_open_mini_debug(file, &mini);
-    if (mini)
-        error = symtab_add_functions(mini, SHT_SYMTAB, table);
-    if (error_is_of_machine(error))
-        return error;
-    pconv_error_free(error);
-    return symbol_table_seal(table);
+    TRY_ALLOC(*object = calloc(1, sizeof(struct symbol_table)));
+    return symtab_load(file, *object);
 }
 
 static pconv_error *load_stubs(const void *file, void **object)
@@ -86,47 +77,58 @@ static pconv_error *hold_table(struct symbol_source *source, const struct cache_
     return source_hold(source, source->locator->store->cache, &key, file, table);
 }
 
-static pconv_error *use_code(struct symbol_source *source, const struct elf_file *binary)
+/* A file of symbols, and its index if it has one. */
+struct symbol_file {
+    const struct elf_file *file;
+    const struct file_index *index;
+};
+
+static pconv_error *use_code(struct symbol_source *source, struct symbol_file binary)
 {
     void *table;
-    if (source->kind != SYMBOLS_DWARF && go_is_in(binary)) {
-        TRY(hold_table(source, &go_kind, binary, &table));
+    if (source->kind != SYMBOLS_DWARF && go_is_in(binary.file)) {
+        TRY(hold_table(source, &go_kind, binary.file, &table));
         source->back_end = &go_back_end;
         source->go = table;
-        credit(source, SYMBOLS_GOPCLNTAB, binary);
+        credit(source, SYMBOLS_GOPCLNTAB, binary.file);
     }
-    TRY(hold_table(source, &stubs_kind, binary, &table));
-    source->stubs = table;
+    if (!binary.index)
+        TRY(hold_table(source, &stubs_kind, binary.file, &table));
+    source->stubs = binary.index ? &binary.index->stubs : table;
     return NULL;
 }
 
-static pconv_error *use_symbol_table(struct symbol_source *source, const struct elf_file *file)
+static pconv_error *use_symbol_table(struct symbol_source *source, struct symbol_file from)
 {
     void *table;
-    TRY(hold_table(source, &symbol_table_kind, file, &table));
-    source->symbols = table;
+    if (!from.index)
+        TRY(hold_table(source, &symbol_table_kind, from.file, &table));
+    source->symbols = from.index ? &from.index->symbols : table;
     if (source->symbols->symbols.count)
         credit(source,
-               elf_file_section_of_type(file, SHT_SYMTAB) ? SYMBOLS_SYMTAB
-               : elf_file_section(file, ".gnu_debugdata") ? SYMBOLS_MINIDEBUGINFO
-                                                          : SYMBOLS_DYNSYM,
-               file);
+               elf_file_section_of_type(from.file, SHT_SYMTAB) ? SYMBOLS_SYMTAB
+               : elf_file_section(from.file, ".gnu_debugdata") ? SYMBOLS_MINIDEBUGINFO
+                                                               : SYMBOLS_DYNSYM,
+               from.file);
     return NULL;
 }
 
-static pconv_error *use_dwarf(struct symbol_source *source, const struct locator *locator,
-                              const struct elf_file *file)
+static pconv_error *use_dwarf(struct symbol_source *source, struct symbol_file from,
+                              const struct elf_file *shared)
 {
-    SCOPED(elf_file_close) struct elf_file *shared = NULL;
-    TRY(locate_shared_dwarf(locator, file, source, &shared));
-    struct cache_key key = cache_key_of_file(&dwarf_units_kind, &file->status, &file->build_id);
-    key.variant = shared != NULL;
-    void *units;
-    TRY(source_hold(source, locator->store->cache, &key, &(struct dwarf_files){file, shared},
-                    &units));
-    source->back_end = &dwarf_back_end;
-    source->dwarf = units;
-    credit(source, SYMBOLS_DWARF, file);
+    if (from.index) {
+        source->chains = &from.index->chains;
+    } else {
+        struct cache_key key =
+            cache_key_of_file(&dwarf_units_kind, &from.file->status, &from.file->build_id);
+        key.variant = shared != NULL;
+        void *units;
+        TRY(source_hold(source, source->locator->store->cache, &key,
+                        &(struct dwarf_files){from.file, shared}, &units));
+        source->dwarf = units;
+    }
+    source->back_end = from.index ? &indexed_back_end : &dwarf_back_end;
+    credit(source, SYMBOLS_DWARF, from.file);
     return NULL;
 }
 
@@ -140,24 +142,66 @@ pconv_error *binary_load_symbols(struct symbol_source *source, const struct loca
     text_add(&source->binary_path, binary->path);
     text_string(&source->binary_path);
     TRY(text_error(&source->binary_path));
-    SCOPED(elf_file_close) struct elf_file *debug = NULL;
+
+    SCOPED(elf_file_close) struct elf_file *debug = NULL, *shared = NULL;
     TRY(source_absorb(source, locate_debug_file(locator, path, binary, source, &debug)));
+    struct symbol_file own = {binary}, richest = {debug ? debug : binary};
+    bool has_dwarf =
+        elf_file_debug_section(richest.file, "info") && relocation_is_possible(richest.file);
+    pconv_error *error =
+        has_dwarf ? locate_shared_dwarf(locator, richest.file, source, &shared) : NULL;
+    has_dwarf &= !error;
+    TRY(source_absorb(source, error));
+    TRY(file_index_hold(source, (struct indexed_file){richest.file, shared, has_dwarf},
+                        &richest.index));
+    own.index = richest.index;
+    if (debug)
+        TRY(file_index_hold(source, (struct indexed_file){binary}, &own.index));
 
     if (debug && elf_file_section_of_type(debug, SHT_SYMTAB))
-        TRY(source_absorb(source, use_symbol_table(source, debug)));
+        TRY(source_absorb(source, use_symbol_table(source, richest)));
     if (!source->symbols)
-        TRY(source_absorb(source, use_symbol_table(source, binary)));
-    const struct elf_file *richest = debug ? debug : binary;
-    /* A kernel module's DWARF has no addresses until it is relocated. */
-    if (elf_file_debug_section(richest, "info") && richest->header.e_type != ET_REL)
-        TRY(source_absorb(source, use_dwarf(source, locator, richest)));
+        TRY(source_absorb(source, use_symbol_table(source, own)));
+    if (has_dwarf)
+        TRY(source_absorb(source, use_dwarf(source, richest, shared)));
     if (elf_file_has_code(binary))
-        TRY(source_absorb(source, use_code(source, binary)));
+        TRY(source_absorb(source, use_code(source, own)));
     text_string(&source->file);
     if (source->back_end == &symbol_table_back_end &&
-        !elf_file_section_of_type(richest, SHT_SYMTAB))
+        !elf_file_section_of_type(richest.file, SHT_SYMTAB))
         source_explain(source, REASON_STRIPPED);
     return NULL;
+}
+
+pconv_error *binary_load_index(struct symbol_source *source, const struct locator *locator,
+                               struct build_id id)
+{
+    *source = (struct symbol_source){.build_id = id, .locator = locator};
+    const struct file_index *index;
+    TRY(file_index_hold_by_id(source, &index));
+    if (!index)
+        return NULL;
+    source->kind = index->chains.blocks.count ? SYMBOLS_DWARF : SYMBOLS_SYMTAB;
+    source->back_end = &indexed_back_end;
+    source->symbols = &index->symbols;
+    source->stubs = &index->stubs;
+    source->chains = &index->chains;
+    return source_place_at(source, index->base);
+}
+
+pconv_error *binary_load_all_names(const struct symbol_source *source, struct symbol_table *table)
+{
+    SCOPED(elf_file_close) struct elf_file *binary = NULL, *debug = NULL;
+    SCOPED(source_close) struct symbol_source search = {.build_id = source->build_id};
+    if (!source->binary_path.size)
+        return NULL;
+    TRY(binary_reopen(source, &binary));
+    TRY(source_absorb(&search, locate_debug_file(source->locator, source->binary_path.data, binary,
+                                                 &search, &debug)));
+    const struct elf_file *file =
+        debug && elf_file_section_of_type(debug, SHT_SYMTAB) ? debug : binary;
+    table->keeps_all_names = true;
+    return file ? source_absorb(&search, symtab_load(file, table)) : NULL;
 }
 
 pconv_error *binary_place_segments(struct symbol_source *source, const struct elf_file *binary)
@@ -240,6 +284,10 @@ pconv_error *binary_locate(struct symbol_source *source, const struct locator *l
 pconv_error *binary_reopen(const struct symbol_source *source, struct elf_file **binary)
 {
     const struct mapped_file *mapped = source->mapped;
+    if (source->given) {
+        int fd = fcntl(source->given->fd, F_DUPFD_CLOEXEC, 0);
+        return elf_file_adopt(source->binary_path.data, &fd, binary);
+    }
     if (!mapped || (mapped->kind != CODE_ELF && mapped->kind != CODE_VDSO))
         return NULL;
     /*

@@ -22,3 +22,11 @@ MUST_CHECK pconv_error *binary_place_segments(struct symbol_source *source,
 MUST_CHECK pconv_error *binary_load_symbols(struct symbol_source *source,
                                             const struct locator *locator, const char *path,
                                             const struct elf_file *binary);
+
+/* Opens the source on the index of this build, for when no file is at hand. There may be none. */
+MUST_CHECK pconv_error *binary_load_index(struct symbol_source *source,
+                                          const struct locator *locator, struct build_id id);
+
+/* Loads a source's symbols again, with variables and aliases. A kernel's list gives none. */
+MUST_CHECK pconv_error *binary_load_all_names(const struct symbol_source *source,
+                                              struct symbol_table *table);

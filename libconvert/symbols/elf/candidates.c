@@ -51,9 +51,15 @@ void propose_by_build_id(struct candidates *candidates, const struct symbol_opti
         return;
     struct build_id_text name = build_id_text(id);
     const char *rest = name.hex + 2;
-    VEC_EACH (folder, &options->debug_dirs)
+    VEC_EACH (folder, &options->debug_dirs) {
         propose(candidates, PLACE_GUESSED, "%s/.build-id/%.2s/%s%s", *folder, name.hex, rest,
                 suffix);
+        propose(candidates, PLACE_GUESSED, "%s/%.2s/%s%s", *folder, name.hex, rest, suffix);
+        propose(candidates, PLACE_GUESSED, "%s/%s%s", *folder, name.hex, suffix);
+        /* This is how a debuginfod server and its clients' caches are laid out. */
+        propose(candidates, PLACE_GUESSED, "%s/%s/%s", *folder, name.hex,
+                *suffix ? "debuginfo" : "executable");
+    }
     if (options->symfs)
         propose(candidates, PLACE_GUESSED, "%s" SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s%s",
                 options->symfs, name.hex, rest, suffix);

@@ -23,20 +23,22 @@
  */
 static void lay_out_module(struct elf_file *file)
 {
-    uint64_t next = 0;
+    /* The sections whose place is not certain go where no module's addresses reach. */
+    uint64_t next_certain = OBJECT_BASE, next_apart = 2 * OBJECT_BASE;
+    bool is_certain = true;
     VEC_EACH (section, &file->sections) {
         GElf_Shdr *header = &section->header;
-        header->sh_addr = NOT_LAID_OUT;
-        if (!(header->sh_flags & SHF_EXECINSTR) || starts_with(section->name, ".init"))
-            continue;
-        if (starts_with(section->name, ".exit") || strstr(section->name, "plt") ||
-            strstr(section->name, "trampoline"))
-            next = NOT_LAID_OUT;
+        bool stays = (header->sh_flags & SHF_EXECINSTR) && !starts_with(section->name, ".init");
+        if (stays && (starts_with(section->name, ".exit") || strstr(section->name, "plt") ||
+                      strstr(section->name, "trampoline")))
+            is_certain = false;
+        uint64_t *next = stays && is_certain ? &next_certain : &next_apart;
         uint64_t alignment = MAX(header->sh_addralign, 1);
-        if (next == NOT_LAID_OUT)
+        header->sh_addr = 0;
+        if (!(header->sh_flags & SHF_ALLOC))
             continue;
-        header->sh_addr = (next + alignment - 1) / alignment * alignment;
-        next = saturating_add(header->sh_addr, header->sh_size);
+        header->sh_addr = (*next + alignment - 1) / alignment * alignment;
+        *next = saturating_add(header->sh_addr, header->sh_size);
     }
 }
 
@@ -169,7 +171,9 @@ const struct elf_section *elf_file_debug_section(const struct elf_file *file, co
     VEC_EACH (section, &file->sections) {
         bool is_debug =
             starts_with(section->name, ".debug_") || starts_with(section->name, ".zdebug_");
-        if (is_debug && has_content(section) && same_text(strchr(section->name, '_') + 1, name))
+        /* In an object file, sections in groups hold only types and macros. */
+        if (is_debug && has_content(section) && !(section->header.sh_flags & SHF_GROUP) &&
+            same_text(strchr(section->name, '_') + 1, name))
             return section;
     }
     return NULL;
@@ -295,6 +299,12 @@ Elf_Data *elf_section_entries(const struct elf_file *file, const struct elf_sect
     size_t spare = header->sh_size % gelf_fsize(file->elf, type, 1, EV_CURRENT);
     return elf_getdata_rawchunk(file->elf, (int64_t)header->sh_offset, header->sh_size - spare,
                                 type);
+}
+
+Elf_Data *elf_file_entries_of_type(const struct elf_file *file, uint32_t type)
+{
+    const struct elf_section *section = elf_file_section_of_type(file, type);
+    return section ? elf_section_entries(file, section) : NULL;
 }
 
 uint64_t elf_file_find_address(const struct elf_file *file, uint64_t address, uint64_t *offset)

@@ -11,9 +11,11 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
-/* An object file's sections are given the addresses that they have in a loaded kernel module, or
- * this. */
-#define NOT_LAID_OUT UINT64_MAX
+/*
+ * An object file's sections have no addresses, so they are given some. Its code starts here and is
+ * laid out as in a loaded kernel module. It does not start at 0, which in DWARF marks dead code.
+ */
+#define OBJECT_BASE UINT64_C(0x10000000)
 
 struct elf_section {
     const char *name;
@@ -51,6 +53,12 @@ MUST_CHECK pconv_error *elf_file_from_memory(const char *name, const void *bytes
 /* Sets *file to NULL, which it also accepts. */
 void elf_file_close(struct elf_file **file);
 
+/* What is added to the addresses that users give for this file. */
+static inline uint64_t elf_file_base(const struct elf_file *file)
+{
+    return file->header.e_type == ET_REL ? OBJECT_BASE : 0;
+}
+
 /* These find only sections that have content in this file; else NULL. */
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
@@ -81,6 +89,7 @@ MUST_CHECK pconv_error *elf_section_load(const struct elf_file *file,
 /* A table of symbols, versions or relocations for libelf's gelf_get functions, or NULL. It lasts as
  * long as the file. */
 Elf_Data *elf_section_entries(const struct elf_file *file, const struct elf_section *section);
+Elf_Data *elf_file_entries_of_type(const struct elf_file *file, uint32_t type);
 
 /* How many bytes the file holds from a loaded address to the end of its segment, and where. */
 uint64_t elf_file_find_address(const struct elf_file *file, uint64_t address, uint64_t *offset);

@@ -288,18 +288,56 @@ pconv_error *locate_debug_file(const struct locator *locator, const char *path,
     return symbol_store_note_elf(locator->store, &want, *debug);
 }
 
+/* What a file says of the DWARF that it shares with others. It can be declared AUTO_FREE. */
+struct shared_link {
+    char *content;
+    const char *path; /* NULL if it shares none */
+    struct build_id id;
+    bool is_shared_file; /* this is the shared file itself, and the id is its own */
+};
+
+/* GNU's section holds a path and a build id. DWARF 5's has a checksum in place of the build id. */
+static pconv_error *read_shared_link(const struct elf_file *file, struct shared_link *link)
+{
+    const struct elf_section *gnu = elf_file_section(file, ".gnu_debugaltlink"),
+                             *standard = elf_file_debug_section(file, "sup");
+    size_t size;
+    if (!gnu && !standard)
+        return NULL;
+    TRY(elf_section_load(file, gnu ? gnu : standard, &link->content, &size));
+    struct cursor fields = cursor_over(link->content, size, file->swap);
+    if (!gnu) {
+        cursor_u16(&fields); /* the version */
+        link->is_shared_file = cursor_u8(&fields);
+    }
+    link->path = cursor_string(&fields);
+    struct cursor id = cursor_split(&fields, gnu ? fields.left : cursor_uleb(&fields));
+    if (id.left)
+        link->id = build_id_from(id.at, id.left);
+    return NULL;
+}
+
+static pconv_error *close_unless_linked(struct elf_file **file, const struct build_id *id)
+{
+    AUTO_FREE struct shared_link own = {0};
+    if (!*file || build_id_equal(&(*file)->build_id, id))
+        return NULL;
+    TRY(read_shared_link(*file, &own));
+    if (!own.is_shared_file || !build_id_equal(&own.id, id))
+        elf_file_close(file);
+    return NULL;
+}
+
 pconv_error *locate_shared_dwarf(const struct locator *locator, const struct elf_file *debug,
                                  struct symbol_source *source, struct elf_file **shared)
 {
     const struct symbol_options *options = locator->options;
-    const struct elf_section *section = elf_file_section(debug, ".gnu_debugaltlink");
-    if (!section)
+    AUTO_FREE struct shared_link named = {0};
+    TRY(read_shared_link(debug, &named));
+    if (!named.path || named.is_shared_file)
         return NULL;
-    AUTO_FREE char *link = NULL; /* a path, then a build id */
-    size_t size;
-    TRY(elf_section_load(debug, section, &link, &size));
-    size_t id_at = MIN(strlen(link) + 1, size);
-    struct build_id id = build_id_from(link + id_at, size - id_at);
+    const char *link = named.path;
+    struct build_id id = named.id;
 
     SCOPED(candidates_deinit) struct candidates candidates = {0};
     AUTO_FREE char *real = realpath(debug->path, NULL); /* relative links start from there */
@@ -320,8 +358,7 @@ pconv_error *locate_shared_dwarf(const struct locator *locator, const struct elf
     TRY(symbol_store_get_elf(locator->store, &want, shared));
     for (size_t i = 0; !*shared && i < candidates.list.count; i++) {
         TRY(elf_file_open(candidates.list.items[i].path, shared));
-        if (*shared && !build_id_equal(&(*shared)->build_id, &id))
-            elf_file_close(shared);
+        TRY(close_unless_linked(shared, &id));
     }
     if (!*shared)
         TRY(debuginfod_get(locator, SERVED_DEBUG_FILE, &id, source, shared));

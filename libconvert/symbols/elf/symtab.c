@@ -10,12 +10,6 @@ struct listing {
     size_t names_size;
 };
 
-static Elf_Data *data_of_type(const struct elf_file *file, uint32_t type)
-{
-    const struct elf_section *section = elf_file_section_of_type(file, type);
-    return section ? elf_section_entries(file, section) : NULL;
-}
-
 static enum alias_rank rank_of(const struct listing *listing, int index, const GElf_Sym *entry,
                                const char *name)
 {
@@ -66,18 +60,19 @@ static pconv_error *add_entry(const struct listing *listing, int index, const GE
     const char *name = listing->names + entry->st_name;
     int type = GELF_ST_TYPE(entry->st_info);
     bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
-    if (!(section->sh_flags & SHF_EXECINSTR) || is_noise(name) ||
+    bool is_wanted_variable = table->keeps_all_names && type == STT_OBJECT &&
+                              (section->sh_flags & SHF_ALLOC) && entry->st_size;
+    if ((!(section->sh_flags & SHF_EXECINSTR) && !is_wanted_variable) || is_noise(name) ||
         (!is_function && type != STT_NOTYPE && type != STT_OBJECT))
         return NULL;
 
     struct symbol symbol = {.start = entry->st_value, .name = name};
-    if (file->header.e_type == ET_REL && section->sh_addr == NOT_LAID_OUT)
-        return NULL;
     if (file->header.e_type == ET_REL)
         symbol.start += section->sh_addr;
     if (is_function && file->header.e_machine == EM_ARM)
         symbol.start &= ~(uint64_t)1; /* the Thumb bit */
-    symbol.rank = is_function ? rank_of(listing, index, entry, name) : ALIAS_LABEL;
+    symbol.rank =
+        is_function || is_wanted_variable ? rank_of(listing, index, entry, name) : ALIAS_LABEL;
     symbol.end = saturating_add(symbol.start, entry->st_size);
     symbol.open_ended = !entry->st_size;
     /* Without the local functions, the next symbol says nothing about where this one ends. */
@@ -105,8 +100,8 @@ static void mark_go_functions(struct symbol *symbols, size_t count)
             symbols[i].style = NAME_GO;
 }
 
-pconv_error *symtab_add_functions(const struct elf_file *file, uint32_t section_type,
-                                  struct symbol_table *table)
+static pconv_error *add_section(const struct elf_file *file, uint32_t section_type,
+                                struct symbol_table *table)
 {
     const struct elf_section *section = elf_file_section_of_type(file, section_type);
     if (!section)
@@ -115,8 +110,8 @@ pconv_error *symtab_add_functions(const struct elf_file *file, uint32_t section_
     struct listing listing = {
         .file = file,
         .symbols = elf_section_entries(file, section),
-        .versions = is_dynamic ? data_of_type(file, SHT_GNU_versym) : NULL,
-        .large_indexes = is_dynamic ? NULL : data_of_type(file, SHT_SYMTAB_SHNDX),
+        .versions = is_dynamic ? elf_file_entries_of_type(file, SHT_GNU_versym) : NULL,
+        .large_indexes = is_dynamic ? NULL : elf_file_entries_of_type(file, SHT_SYMTAB_SHNDX),
         .has_locals = !is_dynamic,
     };
     TRY(elf_library_check_memory(NULL));
@@ -141,6 +136,23 @@ pconv_error *symtab_add_functions(const struct elf_file *file, uint32_t section_
     if (table->symbols.count > first)
         mark_go_functions(table->symbols.items + first, table->symbols.count - first);
     return NULL;
+}
+
+pconv_error *symtab_load(const struct elf_file *file, struct symbol_table *table)
+{
+    bool has_symtab = elf_file_section_of_type(file, SHT_SYMTAB) != NULL;
+    TRY(add_section(file, has_symtab ? SHT_SYMTAB : SHT_DYNSYM, table));
+
+    /* MiniDebugInfo lists just the functions that .dynsym does not. */
+    SCOPED(elf_file_close) struct elf_file *mini = NULL;
+    TRY(elf_library_check_memory(NULL));
+    pconv_error *error = has_symtab ? NULL : elf_file_open_mini_debug(file, &mini);
+    if (mini)
+        error = add_section(mini, SHT_SYMTAB, table);
+    if (error_is_of_machine(error))
+        return error;
+    pconv_error_free(error);
+    return symbol_table_seal(table);
 }
 
 bool symtab_address_of(const struct elf_file *file, const char *name, uint64_t *address)

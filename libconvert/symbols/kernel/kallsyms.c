@@ -4,8 +4,11 @@
 #include "io/file.h"
 #include "io/lines.h"
 #include "io/recode.h"
+#include "symbols/kernel/kallsyms_index.h"
 
 #include <time.h>
+
+#include <unistd.h>
 
 #define PAGE_MASK UINT64_C(0xfff)
 #define USUAL_SIZE ((size_t)6 << 20)
@@ -81,11 +84,8 @@ static void bound_last_function(struct kallsyms *kallsyms)
             symbol->end = saturating_add(last->start | PAGE_MASK, 1);
 }
 
-static pconv_error *load(const void *context, void **object)
+pconv_error *kallsyms_parse(const struct kallsyms_file *file, struct kallsyms *kallsyms)
 {
-    const struct kallsyms_file *file = context;
-    struct kallsyms *kallsyms = *object = calloc(1, sizeof *kallsyms);
-    TRY_ALLOC(kallsyms);
     /* The kernel's file does not say how long it is, and growing to that size is slow. */
     TRY_ALLOC(text_room(&kallsyms->content, USUAL_SIZE));
     TRY(file_read_rest(file->fd, file->path, &kallsyms->content));
@@ -100,45 +100,72 @@ static pconv_error *load(const void *context, void **object)
     }
     kallsyms->unread = all - kallsyms->lines;
     bound_last_function(kallsyms);
+    kallsyms->table.keeps_all_names = true; /* an oops may use any of a function's names */
     return symbol_table_seal(&kallsyms->table);
 }
 
-static void destroy(void *object)
+void kallsyms_deinit(struct kallsyms *kallsyms)
 {
-    struct kallsyms *kallsyms = object;
-    symbol_table_deinit(&kallsyms->table);
+    if (!kallsyms->index.bytes)
+        symbol_table_deinit(&kallsyms->table);
+    index_body_deinit(&kallsyms->index);
     pool_deinit(&kallsyms->modules);
     free(kallsyms->module_starts.items);
     free(kallsyms->landmarks.items);
     free(kallsyms->content.data);
+}
+
+static pconv_error *load(const void *context, void **object)
+{
+    const struct kallsyms_file *file = context;
+    struct kallsyms *kallsyms = *object = calloc(1, sizeof *kallsyms);
+    TRY_ALLOC(kallsyms);
+    if (file->indexes)
+        TRY(kallsyms_index_load(file, kallsyms));
+    if (kallsyms->index.bytes)
+        return NULL;
+    if (file->indexes)
+        lseek(file->fd, 0, SEEK_SET); /* a build that failed may have read it */
+    return kallsyms_parse(file, kallsyms);
+}
+
+static void destroy(void *kallsyms)
+{
+    kallsyms_deinit(kallsyms);
     free(kallsyms);
 }
 
 static size_t measure(const void *object)
 {
     const struct kallsyms *kallsyms = object;
-    return symbol_table_bytes(&kallsyms->table) + kallsyms->content.capacity;
+    return symbol_table_bytes(&kallsyms->table) + kallsyms->content.capacity + kallsyms->index.size;
 }
 
-const struct cache_kind kallsyms_kind = {load, destroy, measure};
+const struct cache_kind kallsyms_kind = {load, destroy, measure},
+                        indexed_kallsyms_kind = {load, destroy, measure};
+
+uint64_t kallsyms_modules_hash(void)
+{
+    AUTO_FREE struct text modules = {0};
+    pconv_error_free(file_load("/proc/modules", &modules));
+    struct line_reader lines = line_reader_over(&modules);
+    uint64_t hash = 0;
+    /* NAME SIZE USERS DEPENDENCIES STATE ADDRESS, of which the middle two change with mere use. */
+    for (struct line_span line; line_reader_take(&lines, &line);)
+        for (unsigned field = 0; line.text; field++) {
+            const char *word = strsep(&line.text, " ");
+            if (field != 2 && field != 3)
+                hash = XXH3_64bits_withSeed(word, strlen(word), hash);
+        }
+    return hash;
+}
 
 uint64_t kallsyms_host_version(void)
 {
     /* Nothing cheap shows that a BPF program came or went, so a copy also ages. */
     const uint64_t seconds_kept = 60;
-    uint64_t version = (uint64_t)clock_now(CLOCK_MONOTONIC) / 1000000000 / seconds_kept;
-
-    AUTO_FREE struct text modules = {0};
-    pconv_error_free(file_load("/proc/modules", &modules));
-    struct line_reader lines = line_reader_over(&modules);
-    /* A module's name and address count, and its number of users does not. */
-    for (struct line_span span; line_reader_take(&lines, &span);) {
-        const char *line = span.text;
-        const char *address = strstr(line, " 0x");
-        version = version * 31 + hash_bytes(line, strcspn(line, " ")) +
-                  (address ? hash_bytes(address, strlen(address)) : 0);
-    }
-    return version;
+    return kallsyms_modules_hash() +
+           (uint64_t)clock_now(CLOCK_MONOTONIC) / 1000000000 / seconds_kept;
 }
 
 uint64_t kallsyms_address_of(const struct kallsyms *kallsyms, const char *name)

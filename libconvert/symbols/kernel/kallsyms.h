@@ -4,6 +4,7 @@
 #include "base/string_pool.h"
 #include "base/text.h"
 #include "symbols/cache.h"
+#include "symbols/index/folder.h"
 #include "symbols/symbol_table.h"
 
 #define HOST_KALLSYMS "/proc/kallsyms"
@@ -23,16 +24,27 @@ struct kallsyms {
     size_t unread;
     bool is_cut; /* the last line has no line end, so its name is not used */
     struct text content;
+    struct index_body index; /* empty unless the table lies in an index */
 };
 
 struct kallsyms_file {
     const char *path;
     int fd;
+    const struct index_folder *indexes; /* NULL unless an index may stand in for the file */
 };
 
-/* Loads a `struct kallsyms` from a `struct kallsyms_file`. */
-extern const struct cache_kind kallsyms_kind;
+/* Fills in a zeroed list. Call kallsyms_deinit whether or not this succeeds. */
+MUST_CHECK pconv_error *kallsyms_parse(const struct kallsyms_file *file, struct kallsyms *kallsyms);
+void kallsyms_deinit(struct kallsyms *kallsyms);
 
+/*
+ * These load a `struct kallsyms` from a `struct kallsyms_file`. They are two, so that the cache can
+ * hold both the real list and its index.
+ */
+extern const struct cache_kind kallsyms_kind, indexed_kallsyms_kind;
+
+/* A hash of the names, states and addresses of the modules that are loaded. */
+uint64_t kallsyms_modules_hash(void);
 /* A number that changes when this machine's kallsyms may have. */
 uint64_t kallsyms_host_version(void);
 

@@ -16,6 +16,7 @@
 #include "symbols/elf/symtab.h"
 #include "symbols/kernel/fit.h"
 #include "symbols/kernel/floating.h"
+#include "symbols/kernel/kallsyms_index.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -37,30 +38,47 @@ static int open_list(const char *path)
     return open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 }
 
-static pconv_error *hold_kallsyms(struct symbol_source *source, const struct locator *locator,
-                                  const char *path, int fd, const struct kallsyms **kallsyms)
+static pconv_error *hold_list(struct symbol_source *source, const struct locator *locator,
+                              struct kallsyms_file file, const struct kallsyms **kallsyms)
 {
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0)
-        return error_from_errno("%s: cannot open", path);
-    if (same_text(path, HOST_KALLSYMS) || !S_ISREG(status.st_mode))
-        status.st_mtim = status.st_ctim =
-            (struct timespec){0}; /* these say nothing of the content */
-    struct cache_key key = cache_key_of_file(&kallsyms_kind, &status, NULL);
-    if (same_text(path, HOST_KALLSYMS))
+    if (file.fd < 0 || fstat(file.fd, &status) != 0)
+        return error_from_errno("%s: cannot open", file.path);
+    /* The times of such files say nothing of their content. */
+    if (same_text(file.path, HOST_KALLSYMS) || !S_ISREG(status.st_mode))
+        status.st_mtim = status.st_ctim = (struct timespec){0};
+    struct cache_key key =
+        cache_key_of_file(file.indexes ? &indexed_kallsyms_kind : &kallsyms_kind, &status, NULL);
+    if (same_text(file.path, HOST_KALLSYMS))
         key.variant = locator->host.kallsyms_version;
     void *object;
-    TRY(source_hold(source, locator->store->cache, &key, &(struct kallsyms_file){path, fd},
-                    &object));
+    TRY(source_hold(source, locator->store->cache, &key, &file, &object));
     *kallsyms = object;
     return NULL;
 }
 
-void kernel_preload_host(pconv_cache *cache)
+/* A list that the user names is always read, since psym may be asked to list all of it. */
+static pconv_error *hold_kallsyms(struct symbol_source *source, const struct locator *locator,
+                                  const char *path, int fd, const struct kallsyms **kallsyms)
+{
+    const struct index_folder *indexes = &locator->store->indexes;
+    bool may_use_index =
+        indexes->path && same_text(path, HOST_KALLSYMS) && !locator->options->kallsyms;
+    return hold_list(source, locator,
+                     (struct kallsyms_file){path, fd, may_use_index ? indexes : NULL}, kallsyms);
+}
+
+pconv_error *kernel_hold_host_list(struct symbol_source *holder, const struct locator *locator,
+                                   const struct kallsyms **kallsyms)
+{
+    AUTO_CLOSE int fd = open_list(HOST_KALLSYMS);
+    return hold_list(holder, locator, (struct kallsyms_file){HOST_KALLSYMS, fd}, kallsyms);
+}
+
+void kernel_preload_host(struct symbol_store *store, const struct symbol_options *options)
 {
     SCOPED(source_close) struct symbol_source source = {0};
-    struct locator locator = {.store = &(struct symbol_store){cache},
-                              .host.kallsyms_version = kallsyms_host_version()};
+    struct locator locator = {options, store, .host.kallsyms_version = kallsyms_host_version()};
     const struct kallsyms *kallsyms;
     AUTO_CLOSE int fd = open_list(HOST_KALLSYMS);
     pconv_error_free(hold_kallsyms(&source, &locator, HOST_KALLSYMS, fd, &kallsyms));
@@ -285,7 +303,8 @@ static pconv_error *use_kallsyms(struct symbol_source *source, const struct kall
                                  uint32_t module, uint64_t start)
 {
     source->kind = SYMBOLS_KALLSYMS;
-    source->back_end = &symbol_table_back_end;
+    source->back_end = kallsyms->index.bytes ? &indexed_kallsyms_back_end : &symbol_table_back_end;
+    source->kallsyms = kallsyms;
     source->symbols = &kallsyms->table;
     source->group = module;
     return source_place_at(source, start);
@@ -448,6 +467,6 @@ pconv_error *kernel_module_open(struct symbol_source *source, const struct locat
         return NULL;
     source_forgive(source);
     source->verified = module->build_id.size > 0;
-    TRY(source_place_at(source, 0));
+    TRY(vec_push(&source->placements, (struct placement){0, OBJECT_BASE, OBJECT_BASE}));
     return binary_load_symbols(source, locator, module->path, file);
 }
