@@ -65,7 +65,7 @@ $(BUILD)/generated/%.inc: formats/flamegraph/%
 	{ od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; echo 0; } >$@
 
 # An index on disk is used only by a build of the same sources, so no change can meet a stale one.
-$(BUILD)/generated/source_checksum.inc: $(call find,$(addprefix libconvert/,base io model symbols unwind),*.[ch])
+$(BUILD)/generated/source_checksum.inc: $(call find,$(addprefix libconvert/,base io model symbols),*.[ch])
 	@mkdir -p $(@D)
 	@echo "\"$$(cat $^ | sha256sum)\"" >$@
 

@@ -1,5 +1,7 @@
 #include "common/printing.h"
 
+#include <string.h>
+
 #include <stdbool.h>
 
 static void print_in_base(uint64_t number, unsigned base)
@@ -39,10 +41,30 @@ static bool is_control(const unsigned char *at)
     return *at < ' ' || *at == 0x7f || (*last >= 0x80 && *last < 0xa0);
 }
 
+/* Nearly all names are printable ASCII, and testing 16 bytes at once shows that quickly. */
+static size_t plain_length(const char *text)
+{
+    typedef signed char block __attribute__((vector_size(16)));
+    size_t length = strlen(text), plain = 0;
+    for (; length - plain >= sizeof(block); plain += sizeof(block)) {
+        block bytes;
+        uint64_t halves[2];
+        memcpy(&bytes, text + plain, sizeof bytes);
+        bytes = (bytes < ' ') | (bytes == 0x7f); /* bytes past ASCII are negative */
+        memcpy(halves, &bytes, sizeof halves);
+        if (halves[0] | halves[1])
+            break;
+    }
+    while (text[plain] >= ' ' && text[plain] < 0x7f)
+        plain++;
+    return plain;
+}
+
 void print_harmless(const char *text)
 {
     for (const unsigned char *at = (const unsigned char *)text;; at++) {
         const unsigned char *run = at;
+        at += plain_length((const char *)at);
         while (!is_control(at))
             at += character_length(at);
         fwrite_unlocked(run, 1, (size_t)(at - run), stdout);

@@ -33,6 +33,7 @@ void print_as_text(const void *context, const struct query *query, const pconv_a
     if (!answer->frame) {
         print("?? (");
         print_harmless(answer->reason);
+        print(query->word ? "; the name may be a variable's" : "");
         print(")\n");
     }
     for (const pconv_frame *frame = answer->frame; frame; frame = frame->caller) {

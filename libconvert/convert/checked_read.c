@@ -40,8 +40,8 @@ pconv_error *read_checked(const pconv_format *format, pconv_builder *builder,
     if (builder->has_samples)
         return NULL;
     if (is_text && feedback->last_damage)
-        return error_new(PCONV_ERROR_INPUT, "%s, and no sample could be read as %s",
-                         pool_text(&feedback->warnings, feedback->last_damage), format->name);
+        return error_new(PCONV_ERROR_INPUT, "no sample could be read as %s: %s", format->name,
+                         pool_text(&feedback->warnings, feedback->last_damage));
     return feedback_damage(feedback, "%s: there are no samples in it (read as %s)", input->name,
                            format->name);
 }

@@ -70,8 +70,9 @@ MUST_CHECK pconv_error *builder_add_event(pconv_builder *builder, const struct e
                                           uint32_t *event);
 
 /*
- * An event of an input that has one bare number for each stack. --unit overrides `unit`. The name
- * may be NULL, and then follows from the unit.
+ * An event of an input that has one bare number for each stack. The unit is a word such as "ms",
+ * "bytes" or "count", which is also what NULL means, and --unit overrides it. The name may be NULL,
+ * and then follows from the unit.
  */
 MUST_CHECK pconv_error *builder_add_text_event(pconv_builder *builder, const char *name,
                                                const char *unit, uint32_t *event);

@@ -1,7 +1,8 @@
 /*
  * Reads a JSON input of any size, one value at a time. Asking for the wrong kind of value skips it.
  * After a syntax error or the end of the input, every container looks empty, so a reader need only
- * check for errors once, at the end.
+ * check for errors once, at the end. But a record that was cut short arrives half filled, so ask
+ * json_is_sound before using one.
  */
 #pragma once
 
@@ -79,6 +80,9 @@ bool json_is_sound(const struct json_stream *stream);
  */
 MUST_CHECK pconv_error *json_stream_take_error(struct json_stream *stream);
 
-/* Reports bad lines and faults. `expected` is as for bad_lines_report. */
+/*
+ * Reports bad lines and faults. `expected` is as for bad_lines_report. With `may_be_unclosed`, the
+ * outermost array need not end, as in a Chrome trace.
+ */
 MUST_CHECK pconv_error *json_stream_finish(struct json_stream *stream, const char *expected,
                                            bool may_be_unclosed);

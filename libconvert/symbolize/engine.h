@@ -39,7 +39,7 @@ struct engine_job {
     bool keeps_nameless; /* as in struct answers */
     struct feedback *feedback;
 
-    /* To keep the answers, it takes a copy of their struct and zeroes this one. */
+    /* To keep the answers' names, it takes a copy of their arena and zeroes this one. */
     pconv_error *(*receive)(void *context, const struct slice *slice, struct answers *answers);
     void *context;
 

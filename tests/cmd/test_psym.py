@@ -38,9 +38,9 @@ def test_chains_in_input_order_agree_with_llvm():
 
 def test_what_is_unknown_has_a_reason_and_keeps_its_place():
     main = toolchain.starts(DEMO)["main"]
-    answers = psym_json("-e", DEMO, "-", input=f"\ufeff0X1\r\n\r\nmain\r\n{main:#x}", status=1)
+    answers = psym_json("-e", DEMO, "-", input=f"\ufeff0X1\r\n\r\nmane\r\n{main:#x}", status=1)
     assert [(a["address"], bool(a["frames"]), "reason" in a) for a in answers] == [
-        ("0x1", False, True), ("main", False, True), (hex(main), True, False)]
+        ("0x1", False, True), ("mane", False, True), (hex(main), True, False)]
 
 
 def test_listing_an_elf_file_and_writing_it_as_a_perf_map(tmp_path):
@@ -123,7 +123,7 @@ def test_it_answers_before_it_waits_for_more():
 
 
 @pytest.mark.parametrize("words, status, culprit", [
-    ([], 2, "no source"), (["-e", DEMO, "main"], 2, "main"), (["-e", "/no/such"], 1, "/no/such"),
+    ([], 2, "no source"), (["-e", DEMO, "0x1g"], 2, "0x1g"), (["-e", "/no/such"], 1, "/no/such"),
     (["-e", TESTDATA / "demo.c"], 1, "not an ELF"), (["--jitdump", DEMO], 1, "not a jitdump"),
     (["--perf-map", TESTDATA / "demo.c"], 1, "not a perf map"), (["--pid", "x"], 2, "--pid"),
 ])

@@ -1,9 +1,11 @@
 /* Files of symbols: whatever they list is also looked up. */
 #include "targets.h"
 
+#include "base/pages.h"
 #include "io/file.h"
 #include "symbols/bundle/bundle.h"
 #include "symbols/go/table.h"
+#include "symbols/index/file_index.h"
 
 #include <libconvert/libconvert.h>
 
@@ -119,4 +121,36 @@ bool fuzz_bundle(const char *name, const struct specimen *specimen)
     }
     bundle_destroy(bundle);
     return is_read;
+}
+
+static pconv_error *measure_chain(void *letters, uint64_t address, struct source_frame *chain,
+                                  size_t depth)
+{
+    (void)address;
+    EXPECT(depth);
+    for (size_t i = 0; i < depth; i++)
+        *(size_t *)letters +=
+            measure(chain[i].name) + measure(chain[i].file) + measure(chain[i].home);
+    return NULL;
+}
+
+/* The body of an index, as if its checksum had been right. */
+bool fuzz_index(const char *name, const struct specimen *specimen)
+{
+    (void)name;
+    struct file_index index = {.body = {pages_allocate(specimen->size), specimen->size}};
+    EXPECT(index.body.bytes);
+    if (specimen->size)
+        memcpy(index.body.bytes, specimen->bytes, specimen->size);
+    file_index_unpack(&index);
+    size_t letters = 0;
+    for (size_t i = 0; index.body.bytes && i < MIN(index.chains.blocks.count, 256); i++) {
+        uint64_t address = index.chains.blocks.items[i].start + i;
+        const struct symbol *symbol =
+            symbol_table_find(i % 2 ? &index.symbols : &index.stubs, address);
+        letters += symbol ? strlen(symbol->name) : 0;
+        EXPECT(!chain_table_find(&index.chains, &address, 1, measure_chain, &letters));
+    }
+    index_body_deinit(&index.body);
+    return letters;
 }

@@ -13,7 +13,7 @@ static const struct target targets[] = {
     {"perf-map", fuzz_symbol_list}, {"kallsyms", fuzz_symbol_list},
     {"maps", fuzz_symbol_list},     {"elf", fuzz_elf},
     {"go-table", fuzz_go_table},    {"unwind-rules", fuzz_unwind_rules},
-    {"bundle", fuzz_bundle},
+    {"bundle", fuzz_bundle},        {"index", fuzz_index},
 };
 
 /* libtraceevent loses a token when a description is malformed. */

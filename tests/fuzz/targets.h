@@ -48,6 +48,7 @@ bool fuzz_reader(const char *format, const struct specimen *specimen);
 bool fuzz_symbol_list(const char *option, const struct specimen *specimen);
 bool fuzz_elf(const char *name, const struct specimen *specimen);
 bool fuzz_go_table(const char *name, const struct specimen *specimen);
+bool fuzz_index(const char *name, const struct specimen *specimen);
 bool fuzz_bundle(const char *name, const struct specimen *specimen);
 
 /* unwinding.c */

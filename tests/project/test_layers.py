@@ -22,7 +22,7 @@ def may_include(source, header):
     if room == "cmd":
         return f"cmd/{header}" in SOURCES and other in ("common", source.split("/")[1])
     if header.endswith(".inc"):
-        return room == "formats"
+        return room in ("formats", "symbols")  # the Makefile generates these
     if room == "formats":
         return other in FORMAT_ROOMS or header in FORMAT_HEADERS
     if room in ("transform", "views") and other in ("symbols", "unwind", "symbolize", "ingest"):
@@ -88,5 +88,5 @@ def test_no_private_function_or_macro_is_dead():
             for line, name in re.findall(r"(?m)^(\w[^(;\n]*\b(\w+))\((?!\*)", text):
                 fewest[name] = 2 if "static" in line or "typedef" in line else 3
     assert len(fewest) > 500
-    for_libraries = {"HAVE_DECL_BASENAME", "XXH_INLINE_ALL"}
+    for_libraries = {"XXH_INLINE_ALL"}
     assert {name for name in fewest if uses[name] < fewest[name]} == for_libraries

@@ -110,14 +110,20 @@ def test_psym_example_of_disassembly(tmp_path):
     dump = JitDump(pid=123)
     dump.load(1, 0x7f3a40012c40, 2, "render", code=b"\x90\xc3")
     dump.write(tmp_path)
-    disassembly, _ = examples("psym.1")
+    disassembly, _, _ = examples("psym.1")
     assert re.search(r"(?s)7f3a40012c40.*render.*\bnop\b.*\bret", shell(disassembly, tmp_path))
 
 
 def test_psym_example_with_perf(recorded):
-    _, with_perf = examples("psym.1")
+    _, with_perf, _ = examples("psym.1")
     assert re.search(r"(?m)^\s+\w+ hot\b", shell(with_perf, recorded))
     assert "psym" in run(recorded / "fast/addr2line", "--help").stdout
+
+
+def test_psym_example_with_a_sanitizer(tmp_path):
+    (tmp_path / "app").symlink_to(toolchain.build("clang -O2 -g -fsanitize=address crashing.c"))
+    _, _, example = examples("psym.1")
+    assert " in poke_about " in shell(example.rstrip() + " overflow 2>&1 || true", tmp_path)
 
 
 def test_prec_examples(recorded):

@@ -13,6 +13,7 @@ from .perfevent import TRACEPOINT, USUAL, Event, Field
 REPLAY = BUILD / "tests/replay"
 LARGEST = 1 << 16
 FEATURE_TRACING_DATA = 1
+INDEX_HEADER_SIZE = 128
 
 
 def targets():
@@ -76,6 +77,10 @@ def make_symbols(folder):
     for release in gotable.MAGICS:
         (folder / f"go{release}").write_bytes(gotable.program(release))
     run("objcopy", "-O", "binary", "-j", ".eh_frame", TESTDATA / "demo", folder / "eh_frame")
+    run(BUILD / "bin/psym", "--cache-dir", folder / "cache", "--index", TESTDATA / "demo")
+    (index,) = (folder / "cache").iterdir()
+    (folder / "index").write_bytes(index.read_bytes()[INDEX_HEADER_SIZE:])
+    shutil.rmtree(folder / "cache")
 
 
 def make(folder):

@@ -8,7 +8,7 @@
 void forget_answers(pconv_symbols *symbols)
 {
     VEC_EACH (kept, &symbols->kept) {
-        answers_deinit(&kept->answers);
+        arena_deinit(&kept->names);
         free(kept->frames);
     }
     symbols->kept.count = symbols->answers.count = 0;
@@ -78,7 +78,7 @@ static pconv_error *mark_reused(const pconv_symbols *symbols, const struct slice
     for (size_t i = 0; i < slice->count; i++) {
         const pconv_answer *answer = &symbols->answers.items[slice->questions[i].asker];
         if (answer->frame)
-            TRY(allow_for_reuse(&ambiguity, answer->address, &kept->answers.arena,
+            TRY(allow_for_reuse(&ambiguity, answer->address, &kept->names,
                                 &kept->frames[answer->frame - kept->frames]));
     }
     return NULL;
@@ -105,20 +105,19 @@ static pconv_frame public_frame(const struct answers *found, size_t number)
                          .start_file = function->origin.home};
 }
 
-static pconv_error *keep_answers(void *context, const struct slice *slice, struct answers *given)
+static pconv_error *keep_answers(void *context, const struct slice *slice, struct answers *found)
 {
     pconv_symbols *symbols = context;
-    TRY(vec_push(&symbols->kept, (struct kept_answers){*given}));
-    *given = (struct answers){0};
+    TRY(vec_push(&symbols->kept, (struct kept_answers){found->arena}));
+    found->arena = (struct arena){0};
     struct kept_answers *kept = vec_last(&symbols->kept);
-    struct answers *found = &kept->answers;
     TRY_ALLOC(kept->frames = calloc(found->lines.count + 1, sizeof *kept->frames));
 
     const struct symbol_source *source = slice->source;
     struct build_id_text id = build_id_text(&source->build_id);
     const char *build_id = NULL;
     if (*id.hex)
-        TRY_ALLOC(build_id = arena_copy(&found->arena, id.hex, strlen(id.hex)));
+        TRY_ALLOC(build_id = arena_copy(&kept->names, id.hex, strlen(id.hex)));
     const char *kind =
         frame_kind_name(kind_of(code_map_file(&symbols->code, slice->inquiry->part)));
     for (size_t i = 0, next = 0; i < slice->count; i++) {

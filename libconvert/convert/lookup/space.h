@@ -8,7 +8,7 @@
 
 /* What the answers of one slice point to. */
 struct kept_answers {
-    struct answers answers;
+    struct arena names;
     pconv_frame *frames;
 };
 
