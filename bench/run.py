@@ -1,5 +1,7 @@
 """Races pconv, psym and prec against the peers that are installed."""
 import json
+import os
+import pathlib
 import random
 import statistics
 import subprocess
@@ -39,16 +41,33 @@ def svg() -> None:
              {"flamegraph.pl": "flamegraph.pl stacks"})
 
 
+def write_addresses(program: str, count: int, folder: pathlib.Path) -> None:
+    row = shell(f"objdump -hw -j .text {program}", folder).splitlines()[-1].split()
+    size, start = int(row[2], 16), int(row[3], 16)
+    offsets = random.Random(0).choices(range(size), k=count)
+    (folder / "addresses").write_text("".join(f"{start + at:#x}\n" for at in offsets))
+
+
 def psym() -> None:
     for name in "cxx", "go":
         if folder := make(name):
-            row = shell("objdump -hw -j .text program", folder).splitlines()[-1].split()
-            size, start = int(row[2], 16), int(row[3], 16)
-            offsets = random.Random(0).choices(range(size), k=100000)
-            (folder / "addresses").write_text("".join(f"{start + at:#x}\n" for at in offsets))
+            write_addresses("program", 100000, folder)
             race(f"psym, 100,000 addresses of {name}", folder, "psym -e program - <addresses", {
                 "addr2line": "addr2line -fiC -e program <addresses",
                 "llvm-symbolizer": "llvm-symbolizer --obj=program <addresses"})
+
+
+def index() -> None:
+    """A large debug file of your choice, which DEBUG_FILE names."""
+    path = os.path.abspath(os.environ["DEBUG_FILE"])
+    write_addresses(path, 10000, WORK)
+    race("psym, 10,000 addresses", WORK, f"psym -e {path} - <addresses",
+         {"llvm-symbolizer": f"llvm-symbolizer --obj={path} <addresses"})
+    builders = [f"psym --index {path}", f"psym --no-cache -e {path} - <addresses"]
+    if installed("llvm-gsymutil-19"):
+        builders.append(f"llvm-gsymutil-19 --quiet --convert {path} -o out.gsym")
+    for command, cost in zip(builders, take_turns(builders, WORK)):
+        print(f"{cost.seconds:7.3f} s{cost.megabytes:6.0f} MB  {command}")
 
 
 def text() -> None:
@@ -101,7 +120,8 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     **{function.__name__: function for function in (svg, psym, text, batch, startup, prec)},
 }
 
-ON_REQUEST: dict[str, Callable[[], None]] = {"scale": scale.main, "gate": gate.main}
+ON_REQUEST: dict[str, Callable[[], None]] = {"scale": scale.main, "gate": gate.main,
+                                             "index": index}
 
 if __name__ == "__main__":
     known = BENCHMARKS | ON_REQUEST

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 BUILD = (ROOT / os.environ.get("PCONV_BUILD", "build")).resolve()
 WORK = BUILD / "bench"
-ENVIRONMENT = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
+CACHE = WORK / "cache"
+ENVIRONMENT = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}",
+               "XDG_CACHE_HOME": str(CACHE / "first")}
 
 
 @dataclass
@@ -30,7 +32,8 @@ def shell(script: str, folder: pathlib.Path) -> str:
 
 
 def cost(command: str, folder: pathlib.Path) -> Cost:
-    """`command` is one program with its arguments and redirections."""
+    """`command` is one program with its arguments and redirections. It starts with no indexes."""
+    shutil.rmtree(CACHE / "first", ignore_errors=True)
     with tempfile.NamedTemporaryFile("r") as usage:
         start = time.perf_counter()
         shell(f"exec >/dev/null; exec time -f '%U %S %M' -o {usage.name} {command}", folder)
@@ -56,11 +59,17 @@ def installed(*programs: str) -> bool:
 
 
 def race(name: str, folder: pathlib.Path, ours: str, peers: dict[str, str]) -> None:
-    """Prints a row. A peer's name starts with the program that it needs."""
+    """Prints a row, for a first and a later run. A peer's name starts with the program that it needs."""
     peers = {peer: command for peer, command in peers.items() if installed(peer.split()[0])}
-    own, *others = take_turns([ours, *peers.values()], folder)
-    row = f"{name:34}{own.seconds:7.3f} s{own.megabytes:6.0f} MB"
+    shutil.rmtree(CACHE / "later", ignore_errors=True)
+    with_indexes = f"env XDG_CACHE_HOME={CACHE / 'later'} {ours}"
+    for _ in "marks", "builds":
+        cost(with_indexes, folder)
+    first, later, *others = take_turns([ours, with_indexes, *peers.values()], folder)
+    row = f"{name:34}"
+    row += "".join(f"{own.seconds:7.3f} s{own.megabytes:6.0f} MB" for own in (first, later))
     if peers:
         peer, best = min(zip(peers, others), key=lambda entry: entry[1].seconds)
-        row += f"{best.seconds / own.seconds:7.1f}x  {peer}, {best.seconds:.2f} s"
+        row += "".join(f"{best.seconds / own.seconds:7.1f}x" for own in (first, later))
+        row += f"  {peer}, {best.seconds:.2f} s"
     print(row, flush=True)
