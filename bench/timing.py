@@ -59,7 +59,7 @@ def installed(*programs: str) -> bool:
 
 
 def race(name: str, folder: pathlib.Path, ours: str, peers: dict[str, str]) -> None:
-    """Prints a row, for a first and a later run. A peer's name starts with the program that it needs."""
+    """Prints a row for a first and a later run. A peer's name starts with its program."""
     peers = {peer: command for peer, command in peers.items() if installed(peer.split()[0])}
     shutil.rmtree(CACHE / "later", ignore_errors=True)
     with_indexes = f"env XDG_CACHE_HOME={CACHE / 'later'} {ours}"

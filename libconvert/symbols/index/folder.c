@@ -19,7 +19,7 @@
 #define MAGIC "pconvidx"
 #define KNOWN_COPIES 8
 /* After a failure to build or store an index, it is not tried again for this many seconds. */
-#define PAUSE_AFTER_FAILURE (24 * 60 * 60)
+#define PAUSE_AFTER_FAILURE ((time_t)24 * 60 * 60)
 /* Marks are small, so the folder is measured only for about one in this many. */
 #define MARKS_PER_TRIM 64
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* A temporary file this many seconds old was left by a process that was killed. */
-#define ABANDONED_AFTER (24 * 60 * 60)
+#define ABANDONED_AFTER ((time_t)24 * 60 * 60)
 
 struct listed_index {
     uint64_t last_used;
