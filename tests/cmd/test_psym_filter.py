@@ -24,7 +24,8 @@ STACK = [("peek", line_with("the fault")), ("poke_about", line_with("the inlined
 
 def named(log, *options):
     text = psym("--filter", *options, input=log).stdout
-    return [(name, int(line)) for name, line in re.findall(r"in (\w+) (?:at )?\S*crashing.c:(\d+)", text)]
+    places = re.findall(r"in (\w+) (?:at )?\S*crashing.c:(\d+)", text)
+    return [(name, int(line)) for name, line in places]
 
 
 def test_other_text_is_untouched():
@@ -37,7 +38,8 @@ def test_a_sanitizers_report(tmp_path):
     program = shutil.copy(toolchain.build("clang -O2 -g -fsanitize=address crashing.c"), tmp_path)
     log = run(program, "overflow", status=1, env={"ASAN_OPTIONS": "symbolize=0"}).stderr
     assert named(log) == [*STACK, STACK[0]]
-    lines = psym("--filter", input=log.replace("\n", "\r\n").encode(), text=False).stdout.split(b"\n")
+    lines = psym("--filter", input=log.replace("\n", "\r\n").encode(),
+                 text=False).stdout.split(b"\n")
     assert all(line.endswith(b"\r") for line in lines[:-1])
 
     # The report has build ids, so a rebuilt file is refused, and the right one is found anywhere.
@@ -92,7 +94,8 @@ def test_symbolizer_markup(mode):
               f"  {{{{{{bt:1:{base + call_in_main(program):#x}}}}}}} why\n")
     words = f"{{{{{{data:{base + numbers:#x}}}}}}} of {{{{{{symbol:_ZN2ns1fEi}}}}}}\n"
     text = psym(*mode, input=context + frames + words + "{{{reset}}}\n" + frames).stdout
-    assert text.startswith(context) and text.endswith("numbers of ns::f(int)\n{{{reset}}}\n" + frames)
+    assert text.startswith(context) and text.endswith(
+        "numbers of ns::f(int)\n{{{reset}}}\n" + frames)
     assert [(name, int(line)) for name, line in re.findall(r"in (\w+) \S+?:(\d+)", text)] == STACK
 
 

@@ -23,14 +23,14 @@ def test_a_build_id_is_found_in_each_layout_of_a_store(tmp_path, built, layout):
     path = tmp_path / layout.format(id=id, xx=id[:2], rest=id[2:])
     path.parent.mkdir(parents=True, exist_ok=True)
     run("objcopy", *["--only-keep-debug"] * ("debug" in layout), program, path)
-    assert (psym("--no-cache", "--build-id", id.upper(), "--debug-dir", tmp_path, hex(address)).stdout
-            == psym("-e", program, hex(address)).stdout)
+    found = psym("--no-cache", "--build-id", id.upper(), "--debug-dir", tmp_path, hex(address))
+    assert found.stdout == psym("-e", program, hex(address)).stdout
 
 
 def test_a_file_under_the_right_name_needs_the_right_id(tmp_path, built):
     shutil.copy(built[0], tmp_path / f"{'ab' * 20}.debug")
-    assert "no file with the build id" in psym("--build-id", "ab" * 20, "--debug-dir", tmp_path, "0",
-                                               status=1).stderr
+    done = psym("--build-id", "ab" * 20, "--debug-dir", tmp_path, "0", status=1)
+    assert "no file with the build id" in done.stderr
     assert "not a build id" in psym("--build-id", "xyz", "0", status=2).stderr
 
 
@@ -60,13 +60,15 @@ def test_names_with_offsets_and_sizes(built):
 
 
 def test_aliases_namesakes_and_demangled_names(tmp_path):
-    (tmp_path / "a.cc").write_text('namespace ns { int f(int) { return 1; } int f(char) { return 2; } }\n'
+    (tmp_path / "a.cc").write_text('namespace ns { int f(int) { return 1; }\n'
+                                   'int f(char) { return 2; } }\n'
                                    'extern "C" { int add() { return 3; }\n'
                                    'int other() __attribute__((weak, alias("add"))); }\n')
     run("g++", "-g", "-shared", "a.cc", "-o", "a.so", cwd=tmp_path)
 
     def found(word):
-        return [answer["frames"][0]["function"] for answer in psym_json("-e", tmp_path / "a.so", word)]
+        answers = psym_json("-e", tmp_path / "a.so", word)
+        return [answer["frames"][0]["function"] for answer in answers]
     assert found("ns::f") == ["ns::f(int)", "ns::f(char)"]
     assert found("ns::f(char)") == found("_ZN2ns1fEc") == ["ns::f(char)"]
     assert found("other") == found("add+0") == ["add"]
@@ -77,7 +79,8 @@ def test_names_in_a_kallsyms(tmp_path):
     (tmp_path / "kallsyms").write_text(
         "ffffffff81000000 t work\nffffffff81000100 t work\nffffffff81000180 T sys_a\n"
         "ffffffff81000180 t __do_sys_a\nffffffff81000200 T last\n")
-    answers = psym_json("--kallsyms", tmp_path / "kallsyms", "work+0x10/0x80", "__do_sys_a+0x1/0x80")
+    answers = psym_json("--kallsyms", tmp_path / "kallsyms",
+                        "work+0x10/0x80", "__do_sys_a+0x1/0x80")
     assert [answer["address"] for answer in answers] == ["0xffffffff81000110", "0xffffffff81000181"]
 
 
@@ -97,4 +100,5 @@ def test_the_stand_ins_reach_a_store(tmp_path, built, mode):
     arguments = mode, "-e", tmp_path / "stripped", hex(address)
     assert "crashing.c" not in psym(*arguments).stdout
     assert "crashing.c" in psym(*arguments, "--debug-dir", tmp_path).stdout
-    assert "crashing.c" in psym(*arguments, env={"PSYM_OPTIONS": f"--debug-dir='{tmp_path}'"}).stdout
+    assert "crashing.c" in psym(
+        *arguments, env={"PSYM_OPTIONS": f"--debug-dir='{tmp_path}'"}).stdout

@@ -75,7 +75,8 @@ def test_only_the_top_sees_all_options():
 
 
 def test_one_file_knows_the_streaming_json_parser():
-    assert [source for source, text in SOURCES.items() if "<yajl/" in text] == ["libconvert/io/json_stream.c"]
+    users = [source for source, text in SOURCES.items() if "<yajl/" in text]
+    assert users == ["libconvert/io/json_stream.c"]
 
 
 def test_no_private_function_or_macro_is_dead():

@@ -71,7 +71,8 @@ def test_conversions_and_reports_are_the_same(tmp_path, cache, format):
     path = aiming.aim(program, toolchain.every_address(toolchain.symbols(program))[::7])
 
     def convert(*options):
-        done = pconv(path, "-v", "-t", format, "--report", tmp_path / "report", *options, text=False)
+        done = pconv(path, "-v", "-t", format, "--report",
+                     tmp_path / "report", *options, text=False)
         return done.stdout, done.stderr, (tmp_path / "report").read_text()
     expected = convert("--no-cache")
     assert [convert("--cache-dir", cache) for _ in range(3)] == [expected] * 3
@@ -209,7 +210,8 @@ def test_a_home_that_cannot_be_used_costs_nothing(tmp_path, home):
     assert [answers(program, env=environment) for _ in range(3)] == [
         answers(program, "--no-cache")] * 3
     assert not list(tmp_path.iterdir())
-    assert psym("--index", program, env=environment, status=1 if home and home[0] == "/" else 2).stderr
+    assert psym("--index", program, env=environment,
+                status=1 if home and home[0] == "/" else 2).stderr
 
 
 def test_the_folder_follows_xdg_and_no_cache_writes_nothing(tmp_path):

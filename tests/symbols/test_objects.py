@@ -46,8 +46,9 @@ def test_an_object_file_has_the_lines_that_it_has_once_linked(tmp_path, compiler
 
 
 def test_addresses_count_from_the_code_or_from_a_section(tmp_path):
-    (tmp_path / "a.c").write_text('int one(void) { return 1; }\n'
-                                  '__attribute__((section(".init.text"))) int two(void) { return 2; }\n')
+    (tmp_path / "a.c").write_text(
+        'int one(void) { return 1; }\n'
+        '__attribute__((section(".init.text"))) int two(void) { return 2; }\n')
     run("gcc", "-g", "-c", "a.c", "-o", "a.ko", cwd=tmp_path)
     run("xz", "-k", tmp_path / "a.ko")
     for name in "a.ko", "a.ko.xz":
@@ -57,8 +58,10 @@ def test_addresses_count_from_the_code_or_from_a_section(tmp_path):
 
 
 def test_a_supplementary_file_is_read_and_checked(tmp_path):
-    first, second = (shutil.copy(toolchain.build(f"g++ -O{level} -g shapes.cc"), tmp_path / str(level))
-                     for level in (2, 3))
+    def copies(*levels):
+        return [shutil.copy(toolchain.build(f"g++ -O{level} -g shapes.cc"), tmp_path / str(level))
+                for level in levels]
+    first, second = copies(2, 3)
     addresses = "".join(f"{at:x}\n" for at in toolchain.every_address(toolchain.symbols(first)))
 
     def look_up():
@@ -69,7 +72,5 @@ def test_a_supplementary_file_is_read_and_checked(tmp_path):
     assert ".debug_sup" in run("readelf", "-S", first).stdout
     assert [look_up() for _ in range(3)] == [expected] * 3
 
-    others = [shutil.copy(toolchain.build(f"g++ -O{level} -g shapes.cc"), tmp_path / f"other{level}")
-              for level in (0, 1)]
-    run("dwz", "--dwarf-5", "-m", tmp_path / "shared", *others)
+    run("dwz", "--dwarf-5", "-m", tmp_path / "shared", *copies(0, 1))
     assert "shared, which was not found" in look_up()[1]
