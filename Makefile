@@ -14,7 +14,7 @@ SONAME := libconvert.so.1
 COMMANDS := pconv psym prec
 PACKAGES := libprotobuf-c libelf libdw libzstd libisal zlib liblzma jansson yajl libtraceevent
 # Only their headers are needed: xxHash is inlined, and the others are loaded on first use.
-HEADER_PACKAGES := libxxhash libarchive libdebuginfod
+HEADER_PACKAGES := libxxhash libarchive libdebuginfod capstone
 
 ifneq ($(filter-out clean dist uninstall,$(or $(MAKECMDGOALS),all)),)
 MISSING := $(strip \

@@ -68,8 +68,9 @@ pconv_error *layout_init(struct layout *layout, const pconv_profile *view, doubl
                          size_t most)
 {
     struct call_tree *tree = &layout->tree;
-    TRY(call_tree_init(
-        tree, view, (struct tree_shape){false, view->options->reverse, view->options->flamechart}));
+    TRY(call_tree_init(tree, view,
+                       (struct tree_shape){.is_reversed = view->options->reverse,
+                                           .in_time_order = view->options->flamechart}));
     AUTO_FREE struct box *boxes = calloc(tree->nodes.count, sizeof *boxes);
     AUTO_FREE uint32_t *last_child =
         calloc(tree->nodes.count, sizeof *last_child); /* in `chosen`, plus one */

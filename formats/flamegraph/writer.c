@@ -3,9 +3,10 @@
  * JSON, from which flamegraph.js draws what is wide enough at each zoom.
  */
 #include "base/decimal.h"
-#include "formats/flamegraph/labels.h"
+#include "formats/common/short_names.h"
 #include "formats/flamegraph/layout.h"
 #include "formats/flamegraph/palette.h"
+#include "formats/flamegraph/xml.h"
 #include "formats/top/top.h"
 #include "model/quantity.h"
 
@@ -97,7 +98,7 @@ static pconv_error *list_faces(struct writer *writer)
         if (writer->faces.items[at].short_text != NO_ID)
             continue;
         writer->scratch.size = 0;
-        label_add_short(&writer->scratch, text_of(writer, face.text));
+        name_add_short(&writer->scratch, text_of(writer, face.text));
         TRY(pool_intern(&tree->captions.texts, text_string(&writer->scratch),
                         &writer->faces.items[at].short_text));
     }
@@ -221,8 +222,10 @@ static void draw_box(struct writer *writer, const struct box *box)
     if (width >= 6 + 3 * CHARACTER) {
         add_real(text, "<text x=\"", x + 3);
         text_format(text, "\" y=\"%u\">", y + 12);
-        label_add_fitted(text, text_of(writer, face->text), text_of(writer, face->short_text),
-                         (size_t)((width - 6) / CHARACTER));
+        writer->scratch.size = 0;
+        name_add_fitted(&writer->scratch, text_of(writer, face->text),
+                        text_of(writer, face->short_text), (size_t)((width - 6) / CHARACTER));
+        text_add_xml(text, text_string(&writer->scratch));
         text_add(text, "</text>");
     }
     text_add(text, "</g>\n");

@@ -117,6 +117,8 @@ static pconv_error *read_frame(struct reading *reading)
         } else if (same_text(key, "address") || same_text(key, "offset")) {
             uint64_t *field = *key == 'a' ? &place.address : &place.offset;
             *field = take_address(json);
+        } else if (same_text(key, "function_offset")) {
+            place.function_offset = take_address(json);
         } else if (same_text(key, "module") || same_text(key, "build_id")) {
             json_copy_text(json, *key == 'm' ? &reading->module : &reading->build_id);
         } else if (same_text(key, "anchor")) {

@@ -81,6 +81,9 @@ static void add_place(struct text *text, const struct writer *writer, const stru
         text_add_char(text, ',');
         if (frame->address || location->offset)
             add_address(text, "\"offset\":", location->offset + frame->is_return);
+        const struct routine *routine = profile_routine_of(writer->profile, location);
+        if (routine && location->line == NO_ID)
+            add_address(text, "\"function_offset\":", routine->offset);
     }
     if (location->is_inferred)
         text_add(text, "\"inferred\":true,");

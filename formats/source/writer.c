@@ -1,23 +1,21 @@
 /* The source of the hottest functions, with each line's weight in the margin. */
+#include "formats/common/source_files.h"
 #include "formats/top/top.h"
-#include "io/file.h"
 #include "io/lines.h"
-#include "io/recode.h"
 #include "model/paths.h"
 #include "model/quantity.h"
 
-#include <limits.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #define USUAL_FUNCTIONS 5
 #define CONTEXT_LINES 3
-#define LARGEST_SOURCE ((off_t)64 << 20)
 
 struct listing {
     const pconv_profile *view;
     struct ranking functions, lines;
     VEC(const struct ranked_row *) hot; /* the lines of one function */
-    struct text text;
+    struct rows rows;
 };
 
 static void listing_deinit(struct listing *listing)
@@ -25,40 +23,7 @@ static void listing_deinit(struct listing *listing)
     ranking_deinit(&listing->functions);
     ranking_deinit(&listing->lines);
     free(listing->hot.items);
-    free(listing->text.data);
-}
-
-static pconv_error *try_source(const char *folder, const char *rest, struct text *content)
-{
-    AUTO_FREE struct text path = {0};
-    text_format(&path, "%s%s%s", folder, *folder && *rest != '/' ? "/" : "", rest);
-    TRY(text_error(&path));
-    struct stat status;
-    AUTO_CLOSE int fd = content->size ? -1 : file_open_regular(path.data, &status);
-    if (fd < 0 || !status.st_size || status.st_size > LARGEST_SOURCE)
-        return NULL;
-    /* A profile can name any file, and one that cannot be read is as good as missing. */
-    TRY_ALLOC(text_room(content, (size_t)status.st_size));
-    pconv_error_free(
-        file_read_some(fd, path.data, 0, content->data, (size_t)status.st_size, &content->size));
-    return NULL;
-}
-
-/* FROM=DIR replaces the start of the path. Under a plain DIR, ever shorter ends of the path are
- * tried. */
-static pconv_error *load_source(const struct render_options *options, const char *file,
-                                struct text *content)
-{
-    if (strlen(file) >= PATH_MAX)
-        return NULL;
-    VEC_EACH (place, &options->source_paths) {
-        const char *equals = strchr(*place, '=');
-        if (equals && !strncmp(file, *place, (size_t)(equals - *place)))
-            TRY(try_source(equals + 1, file + (equals - *place), content));
-        for (const char *rest = equals ? NULL : file; rest && *rest; rest = strchr(rest + 1, '/'))
-            TRY(try_source(*place, rest, content));
-    }
-    return try_source("", file, content);
+    rows_deinit(&listing->rows);
 }
 
 static void add_margin(struct listing *listing, const struct ranked_row *row, size_t number)
@@ -74,18 +39,10 @@ static void add_margin(struct listing *listing, const struct ranked_row *row, si
             text_add_amount(&cell, change.now - change.base, view_scale(view), view_unit(view));
         else if (value && !view->comparison)
             text_add_quantity(&cell, value, view_scale(view), view_unit(view));
-        text_format(&listing->text, "%11s", text_string(&cell));
-        listing->text.failed |= cell.failed;
+        text_format(&listing->rows.text, "%11s", text_string(&cell));
+        listing->rows.text.failed |= cell.failed;
     }
-    text_format(&listing->text, " %6zu  ", number);
-}
-
-static void add_code(struct text *text, char *line)
-{
-    for (char *piece; (piece = strsep(&line, "\t"));) {
-        text_add_printable(text, piece);
-        text_add(text, line ? "    " : "\n");
-    }
+    text_format(&listing->rows.text, " %6zu  ", number);
 }
 
 static int compare_lines(const void *a, const void *b)
@@ -97,7 +54,6 @@ static int compare_lines(const void *a, const void *b)
 static pconv_error *add_lines(struct listing *listing, const struct ranked_row *function,
                               struct text *source)
 {
-    TRY(text_recode(source, NULL));
     struct line_reader lines = line_reader_over(source);
     size_t next = 0, shown_to = function->start_line, last_shown = 0;
     for (struct line_span code; line_reader_take(&lines, &code) &&
@@ -107,19 +63,34 @@ static pconv_error *add_lines(struct listing *listing, const struct ranked_row *
                        lines.number >= MIN(function->start_line, row->line);
         if (!is_near && (lines.number > shown_to || lines.number < function->start_line))
             continue;
-        text_format(&listing->text, last_shown && last_shown + 1 < lines.number ? "%29s\n" : "%s",
+        text_format(&listing->rows.text,
+                    last_shown && last_shown + 1 < lines.number ? "%29s\n" : "%s",
                     last_shown && last_shown + 1 < lines.number ? "..." : "");
         add_margin(listing, row && row->line == lines.number ? row : NULL,
                    last_shown = lines.number);
-        add_code(&listing->text, code.text);
+        text_add_source_line(&listing->rows.text, code.text);
+        text_add_char(&listing->rows.text, '\n');
         for (; next < listing->hot.count && listing->hot.items[next]->line == lines.number; next++)
             shown_to = lines.number + 1;
     }
     for (; next < listing->hot.count; next++) {
         add_margin(listing, listing->hot.items[next], listing->hot.items[next]->line);
-        text_add_char(&listing->text, '\n');
+        text_add_char(&listing->rows.text, '\n');
     }
     return NULL;
+}
+
+static pconv_error *add_heading(struct listing *listing, const struct ranked_row *function,
+                                const char *more)
+{
+    double whole = (double)listing->functions.all.total.value;
+    char remark[128];
+    snprintf(remark, sizeof remark, ": %.1f%% self, %.1f%% total%s",
+             percent_of((double)function->self.value, whole),
+             percent_of((double)function->total.value, whole), more);
+    text_add_char(&listing->rows.text, '\n');
+    return rows_add_name(&listing->rows, ranking_text(&listing->functions, function->name),
+                         STYLE_BOLD, remark);
 }
 
 static pconv_error *add_function(struct listing *listing, const struct ranked_row *function)
@@ -137,13 +108,12 @@ static pconv_error *add_function(struct listing *listing, const struct ranked_ro
     if (listing->hot.count)
         qsort(listing->hot.items, listing->hot.count, sizeof(struct ranked_row *), compare_lines);
     AUTO_FREE struct text source = {0};
-    TRY(load_source(listing->view->options, file, &source));
-    text_format(
-        &listing->text, "\n%s: %.1f%% self, %.1f%% total\n%11s%11s  %s%s\n", name,
-        percent_of((double)function->self.value, (double)listing->functions.all.total.value),
-        percent_of((double)function->total.value, (double)listing->functions.all.total.value),
-        "self", "total", file, source.size ? "" : " (not found; --source-path says where it is)");
-    text_add(&listing->text, listing->hot.count ? "" : "The profile has no line numbers for it.\n");
+    TRY(source_file_load(listing->view->options, file, &source));
+    TRY(add_heading(listing, function, ""));
+    text_format(&listing->rows.text, "%11s%11s  %s%s\n", "self", "total", file,
+                source.size ? "" : " (not found; --source-path says where it is)");
+    text_add(&listing->rows.text,
+             listing->hot.count ? "" : "The profile has no line numbers for it.\n");
     return add_lines(listing, function, &source);
 }
 
@@ -151,25 +121,28 @@ static pconv_error *write_source(const pconv_profile *view, pconv_sink *sink)
 {
     if (view->main_event == NO_ID)
         return NULL;
-    SCOPED(listing_deinit) struct listing listing = {view};
+    SCOPED(listing_deinit) struct listing listing = {view, .rows = rows_for(view, sink)};
     TRY(ranking_init(&listing.functions, view, BY_FUNCTION, view->options->sort));
     TRY(ranking_init(&listing.lines, view, BY_LINE, SORT_BY_NAME));
-    top_add_headline(&listing.text, view);
-    text_add(&listing.text,
+    top_add_headline(&listing.rows.text, view);
+    text_add(&listing.rows.text,
              view->comparison ? "; the margins give the change from the base\n" : "\n");
     size_t most = view->options->limit ? view->options->limit : USUAL_FUNCTIONS, left = most;
     for (size_t i = 0; left && i < listing.functions.rows.count; i++) {
-        if (!listing.functions.rows.items[i].file)
+        const struct ranked_row *row = &listing.functions.rows.items[i];
+        if (!row->file && i < most && row->self.value)
+            TRY(add_heading(&listing, row, "; not shown, as it has no source lines"));
+        if (!row->file)
             continue;
-        TRY(add_function(&listing, &listing.functions.rows.items[i]));
+        TRY(add_function(&listing, row));
         left--;
     }
     text_add(
-        &listing.text,
+        &listing.rows.text,
         left == most
             ? "No frame has a source file; build with -g, or supply debug files with --debug-dir.\n"
             : "");
-    return sink_drain(sink, &listing.text);
+    return rows_write(&listing.rows);
 }
 
 const pconv_format source_format = {

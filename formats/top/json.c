@@ -2,6 +2,7 @@
 #include "formats/top/top.h"
 #include "model/quantity.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 static void add_text(struct text *text, const char *key, const char *value)
@@ -49,25 +50,62 @@ static void add_weight(struct text *text, const pconv_profile *view, const char 
     text_add_signed(text, cell.samples);
 }
 
+static void add_names(struct text *text, const struct ranking *ranking,
+                      const struct ranked_row *row)
+{
+    add_text(text, "name", ranking_text(ranking, row->bare_name));
+    if (row->name != row->bare_name)
+        add_text(text, "label", ranking_text(ranking, row->name));
+}
+
+static void add_calls(struct text *text, const pconv_profile *view, const struct ranking *ranking,
+                      const struct ranked_row *row, bool of_callers)
+{
+    struct call_span calls = ranking_calls(ranking, row, of_callers);
+    double unit = (double)power_of_ten(view_scale(view));
+    text_add(text, of_callers ? "\"callers\":[" : "\"callees\":[");
+    for (const struct ranked_call *call = calls.first; call < calls.end; call++) {
+        text_add(text, call == calls.first ? "{" : ",{");
+        add_names(text, ranking, &ranking->rows.items[call->other]);
+        if (view->comparison) {
+            add_real(text, "weight", "_base", call->change.base / unit);
+            add_real(text, "weight", "_change", (call->change.now - call->change.base) / unit);
+            add_real(text, "weight", "", call->change.now / unit);
+            text->size -= !text->failed; /* the last comma */
+        } else {
+            text_add(text, "\"weight\":");
+            text_add_decimal(text, (struct decimal){call->weight.value, view_scale(view)});
+        }
+        text_add_char(text, '}');
+    }
+    text_add(text, "],");
+}
+
 static pconv_error *write_top_json(const pconv_profile *view, pconv_sink *sink)
 {
     const struct render_options *options = view->options;
     SCOPED(ranking_deinit) struct ranking ranking = {0};
-    TRY(ranking_init(&ranking, view, top_row_key(options), options->sort));
+    TRY(ranking_init_as_asked(&ranking, view));
     AUTO_FREE struct text text = {0};
     text_add_char(&text, '{');
     add_text(&text, "event",
              view->main_event == NO_ID ? "" : profile_text(view->profile, view_event(view)->name));
     add_text(&text, "unit", view_unit(view));
-    add_text(&text, "by", top_key_name(top_row_key(options)));
+    add_text(&text, "by", top_key_name(row_key_asked(options)));
     add_weight(&text, view, "total", ranking.all.total, ranking.all.total_change, &ranking.all);
     text_add(&text, ",\"rows\":[");
-    for (size_t i = 0; i < ranking.rows.count && (!options->limit || i < options->limit); i++) {
-        const struct ranked_row *row = &ranking.rows.items[i];
-        text_add(&text, i ? ",\n{" : "\n{");
-        add_text(&text, "name", ranking_text(&ranking, row->bare_name));
-        if (row->name != row->bare_name)
-            add_text(&text, "label", ranking_text(&ranking, row->name));
+    size_t shown = 0;
+    VEC_EACH (row, &ranking.rows) {
+        if ((options->peek && !row->is_peeked) || (options->limit && shown == options->limit))
+            continue;
+        text_add(&text, shown++ ? ",\n{" : "\n{");
+        add_names(&text, &ranking, row);
+        if (options->by == BY_ADDRESS)
+            text_format(&text, "\"address\":\"0x%" PRIx64 "\",", row->address);
+        if (options->peek) {
+            add_calls(&text, view, &ranking, row, true);
+            add_calls(&text, view, &ranking, row, false);
+        }
         add_text(&text, "module", ranking_text(&ranking, row->module));
         add_text(&text, "file", ranking_text(&ranking, row->file));
         if (row->line)

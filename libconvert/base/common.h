@@ -42,6 +42,11 @@ static inline uint64_t magnitude_of(int64_t number)
     return number < 0 ? -(uint64_t)number : (uint64_t)number;
 }
 
+/* Some bytes or addresses in a row. The size is 0 for none. */
+struct extent {
+    uint64_t start, size;
+};
+
 static inline bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -9,8 +9,15 @@ pconv_error *pattern_compile(struct pattern *pattern, const char *text)
     if (!text)
         return NULL;
     bool ignores_case = starts_with(text, "(?i)");
+    /* As an expression, a pasted "[libz.so+0x4970]" would match any name with one of its letters.
+     */
+    bool is_literal = *text == '[' && ends_with(text, "]") && strstr(text, "+0x");
     AUTO_FREE struct text posix = {0};
-    for (const char *at = text + (ignores_case ? 4 : 0); *at;) {
+    for (const char *at = text; is_literal && *at; at++) {
+        text_add(&posix, strchr("[.+*?(){|^$\\", *at) ? "\\" : "");
+        text_add_char(&posix, *at);
+    }
+    for (const char *at = text + (ignores_case ? 4 : 0); !is_literal && *at;) {
         size_t length = starts_with(at, "(?:") ? 3 : *at == '\\' && at[1] ? 2 : 1;
         if (starts_with(at, "\\d"))
             text_add(&posix, "[0-9]");

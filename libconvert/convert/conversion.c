@@ -32,7 +32,8 @@ pconv_error *conversion_create(const pconv_options *options, pconv_cache *cache,
     conversion->symbolizer = (struct symbolizer){.profile = &conversion->profile,
                                                  .options = &options->symbols,
                                                  .feedback = &conversion->feedback,
-                                                 .threads = options_threads(options)};
+                                                 .threads = options_threads(options),
+                                                 .shows_code = options->render.by == BY_ADDRESS};
     return symbolizer_open(&conversion->symbolizer, cache);
 }
 
@@ -82,7 +83,7 @@ pconv_error *pconv_builder_new(const pconv_options *options, pconv_cache *cache,
     TRY(conversion_create(options, cache, 1, &conversion));
     struct own_builder *own = malloc(sizeof *own);
     TRY_ALLOC(own);
-    conversion->profile.keeps_timeline = true;
+    conversion->profile.keeps_timeline = conversion->symbolizer.shows_code = true;
     pconv_error *error =
         conversion_start_builder(conversion, &own->builder, &(pconv_input){.fd = -1}, 0);
     own->conversion = conversion;

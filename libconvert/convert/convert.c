@@ -96,6 +96,7 @@ static pconv_error *convert(pconv_job *job, unsigned traits, struct conversion *
     conversion->feedback.progress_context = job->progress_context;
     VEC_EACH (destination, &job->destinations)
         traits |= destination->format->traits;
+    conversion->symbolizer.shows_code |= traits & FORMAT_SHOWS_CODE;
     conversion->profile.keeps_timeline =
         (traits & PCONV_FORMAT_TIMELINE) || job->options->render.flamechart;
 
@@ -140,7 +141,7 @@ pconv_error *pconv_job_run(pconv_job *job, pconv_report **report)
 pconv_error *pconv_job_load(pconv_job *job, pconv_profile **profile)
 {
     SCOPED(conversion_destroy) struct conversion *conversion = NULL;
-    TRY(convert(job, PCONV_FORMAT_TIMELINE, &conversion));
+    TRY(convert(job, PCONV_FORMAT_TIMELINE | FORMAT_SHOWS_CODE, &conversion));
     *profile = &conversion->view;
     conversion = NULL;
     return NULL;

@@ -4,6 +4,7 @@
 #include "convert/conversion.h"
 #include "convert/report.h"
 #include "model/rewrite.h"
+#include "symbolize/code_reader.h"
 #include "transform/event_choice.h"
 #include "transform/frame_filter.h"
 #include "transform/identity/identify.h"
@@ -117,7 +118,8 @@ pconv_error *conversion_refine(struct conversion *conversion, unsigned traits)
     const pconv_options *options = conversion->options;
     struct profile *profile = &conversion->profile;
     pconv_profile *view = &conversion->view;
-    *view = (pconv_profile){profile, &options->render, .threads = options_threads(options)};
+    *view = (pconv_profile){profile, &options->render, .threads = options_threads(options),
+                            .code = &symbolizer_code_reader};
     if (sample_filter_is_asked_for(&options->samples) && profile->samples_read &&
         !profile->samples.count)
         TRY(explain_empty_selection(conversion));

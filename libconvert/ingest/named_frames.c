@@ -105,6 +105,13 @@ pconv_error *builder_add_named_frame(pconv_builder *builder, const struct place_
         TRY(add_line(builder, lines[i], &location.line));
     if (has_module)
         TRY(add_mapping(builder, place, count, &location.mapping));
+    if (has_module && !count && place->function_offset) {
+        struct routine routine = {place->function_offset,
+                                  profile->mappings.items[location.mapping].module,
+                                  .size = UINT64_MAX};
+        TRY(table_intern(&profile->routines, &routine, &location.routine));
+        location.routine++;
+    }
     TRY(pool_intern(&profile->strings, place->written, &location.written));
     struct frame added = {place->address, .is_return = is_return};
     TRY(profile_add_location(profile, &location, &added.location));

@@ -133,6 +133,7 @@ struct line_spec {
 struct place_spec {
     const char *module, *build_id;
     uint64_t address, offset;     /* as recorded; the offset is in the module */
+    uint64_t function_offset;     /* where an unnamed frame's function starts in the module, or 0 */
     const struct mapping *extent; /* the start, size and offset of its mapping */
     const char *anchor;           /* as in struct module */
     enum gap_reason reason;       /* why it has no name */

@@ -5,6 +5,7 @@
 
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
+#include <sys/ioctl.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -207,6 +208,17 @@ pconv_error *pconv_sink_write(pconv_sink *sink, const void *bytes, size_t size)
 void *pconv_sink_context(const pconv_sink *sink)
 {
     return sink->format_context;
+}
+
+struct terminal sink_terminal(const pconv_sink *sink)
+{
+    struct winsize size;
+    if (sink->output->fd < 0 || ioctl(sink->output->fd, TIOCGWINSZ, &size) != 0)
+        return (struct terminal){0};
+    const char *refusal = getenv("NO_COLOR"), *kind = getenv("TERM");
+    return (struct terminal){.columns = size.ws_col ? size.ws_col : 80,
+                             .has_color =
+                                 !(refusal && *refusal) && kind && !same_text(kind, "dumb")};
 }
 
 pconv_error *sink_finish(pconv_sink *sink)

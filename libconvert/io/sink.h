@@ -31,5 +31,13 @@ MUST_CHECK static inline pconv_error *sink_drain_if_full(pconv_sink *sink, struc
     return text->size >= ((size_t)1 << 20) || text->failed ? sink_drain(sink, text) : NULL;
 }
 
+/* Both are 0 unless the output is a terminal. */
+struct terminal {
+    size_t columns;
+    bool has_color;
+};
+
+struct terminal sink_terminal(const pconv_sink *sink);
+
 /* Ends the compressed stream. */
 MUST_CHECK pconv_error *sink_finish(pconv_sink *sink);

@@ -119,3 +119,12 @@ const char *name_find_place(const char *name)
     }
     return NULL;
 }
+
+void name_add_unnamed(struct text *text, const char *module, uint64_t offset)
+{
+    const char *name = *module == '[' ? module + 1 : file_name_of(module);
+    text_format(text, "[%.*s+0x", (int)strlen(name) - (*module == '[' && ends_with(name, "]")),
+                name);
+    text_add_hex(text, offset);
+    text_add_char(text, ']');
+}

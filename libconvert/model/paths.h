@@ -24,3 +24,6 @@ unsigned path_count_python_parts(const char *path);
 
 /* The opening bracket of a name such as "parse (util.c)", or NULL if it has no such ending. */
 const char *name_find_place(const char *name);
+
+/* Appends "[libz.so.1+0x3a40]" for the function without a name that starts at this offset. */
+void name_add_unnamed(struct text *text, const char *module, uint64_t offset);

@@ -10,6 +10,7 @@ void profile_deinit(struct profile *profile)
     table_deinit(&profile->functions);
     table_deinit(&profile->lines);
     table_deinit(&profile->locations);
+    table_deinit(&profile->routines);
     free(profile->frames.items);
     table_deinit(&profile->known_frames);
     table_deinit(&profile->stacks);

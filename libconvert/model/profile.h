@@ -82,6 +82,18 @@ struct line {
     uint32_t column; /* 0 unless the input gives it */
 };
 
+/* The machine code of one function, or of one part or version of it. */
+struct routine {
+    uint64_t offset; /* of its start, as a location's offset counts */
+    uint32_t module;
+    uint32_t version; /* tells apart what a JIT has put at one address */
+    uint64_t size;    /* UINT64_MAX if only the start is known */
+    /* Where the symbolizer found it. The map is NULL for one that came with the input. */
+    struct code_map *map;
+    uint32_t part;
+    uint64_t offset_in_part;
+};
+
 struct location {
     uint64_t offset;  /* in the module, as looked up; the address if there is no mapping */
     uint32_t module;  /* NO_ID if there is no mapping; profile_add_location sets it */
@@ -94,6 +106,7 @@ struct location {
     bool is_inferred;
 
     uint32_t mapping; /* or NO_ID */
+    uint32_t routine; /* its number plus one, or 0; named code has one only if the job shows code */
     uint64_t uses;    /* over all samples; set by profile_tally */
     uint64_t weight;  /* the absolute weight of the shown samples that end here; likewise */
 };
@@ -196,6 +209,7 @@ struct profile {
     TABLE(struct function, short_file) functions;
     TABLE(struct line, column) lines;
     TABLE(struct location, is_inferred) locations;
+    TABLE(struct routine, version) routines;
     VEC(struct frame) frames;
     TABLE(struct known_frame, is_return) known_frames; /* an index of the frames that came named */
     TABLE(struct stack, frames) stacks; /* samples.c finds them by what `frames` points to */
@@ -268,6 +282,19 @@ static inline const struct module *profile_module_of(const struct profile *profi
                                                      const struct location *location)
 {
     return location->module == NO_ID ? NULL : &profile->modules.items[location->module];
+}
+
+/* NULL if it is not known. A kernel's location may have been moved out of its routine, to hide it.
+ */
+static inline const struct routine *profile_routine_of(const struct profile *profile,
+                                                       const struct location *location)
+{
+    const struct routine *routine =
+        location->routine ? &profile->routines.items[location->routine - 1] : NULL;
+    return routine && location->offset >= routine->offset &&
+                   location->offset - routine->offset < routine->size
+               ? routine
+               : NULL;
 }
 
 /* The innermost line; NULL for an unnamed location. */

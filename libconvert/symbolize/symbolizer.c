@@ -3,6 +3,7 @@
 #include "model/rewrite.h"
 #include "symbolize/naming.h"
 #include "symbolize/recording_advice.h"
+#include "symbolize/routines.h"
 #include "symbolize/snapshot_map.h"
 #include "symbols/kernel/kernel.h"
 
@@ -130,10 +131,12 @@ pconv_error *symbolizer_run(struct symbolizer *symbolizer)
         TRY(name_and_repair(capture));
         TRY(chains_finish(capture));
         TRY(untimed_code_finish(capture));
+        TRY(routines_find(capture));
         TRY(give_recording_advice(capture));
         if (each != vec_last(&symbolizer->captures))
             code_map_close_sources(&capture->code);
     }
+    TRY(routines_share(symbolizer->profile));
     if (symbolizer->has_equal_frames)
         TRY(merge_equal_frames(symbolizer));
     VEC_EACH (capture, &symbolizer->captures) {

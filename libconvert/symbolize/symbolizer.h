@@ -15,6 +15,7 @@ struct symbolizer {
     const struct symbol_options *options;
     struct feedback *feedback;
     unsigned threads;
+    bool shows_code; /* an output needs the routines of named code too */
 
     struct symbol_store store;
     VEC(struct capture *) captures;

@@ -129,7 +129,12 @@ static pconv_error *look_up_go(const struct symbol_source *source, const uint64_
     return NULL;
 }
 
-const struct back_end go_back_end = {look_up_go, enumerate_symbols, read_binary};
+static struct extent go_function_at(const struct symbol_source *source, uint64_t address)
+{
+    return go_table_function_at(source->go, address);
+}
+
+const struct back_end go_back_end = {look_up_go, enumerate_symbols, read_binary, go_function_at};
 
 static pconv_error *look_up_generated(const struct symbol_source *source, const uint64_t *offsets,
                                       size_t count, struct answers *answers)
@@ -173,14 +178,18 @@ static pconv_error *read_generated(const struct symbol_source *source, uint64_t 
     if (!code->bytes_at || into >= code->size)
         return NULL;
     size = MIN(size, code->size - into);
-    struct stat status;
-    AUTO_CLOSE int fd = file_open_regular(source->file.data, &status);
-    if (fd < 0)
-        return error_from_errno("%s: cannot open", source->file.data);
+    AUTO_CLOSE int fd = -1;
+    TRY(jit_source_reopen(source->jit_file, &fd));
     TRY_ALLOC(window->bytes = malloc(size + 1));
     TRY(file_read_at(fd, source->file.data, code->bytes_at + into, window->bytes, size));
     window->size = size;
     return NULL;
 }
 
-const struct back_end jit_back_end = {look_up_generated, enumerate_generated, read_generated};
+static struct extent generated_function_at(const struct symbol_source *source, uint64_t offset)
+{
+    return (struct extent){offset >> 32 << 32, source->jit->codes.items[offset >> 32].size};
+}
+
+const struct back_end jit_back_end = {look_up_generated, enumerate_generated, read_generated,
+                                      generated_function_at};

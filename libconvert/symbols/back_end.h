@@ -15,6 +15,8 @@ struct back_end {
     pconv_error *(*enumerate)(const struct symbol_source *source, struct enumeration *enumeration);
     pconv_error *(*read_code)(const struct symbol_source *source, uint64_t address, size_t size,
                               struct code_window *window);
+    /* May be NULL, or give nothing, to leave it to the source's symbol table. */
+    struct extent (*function_at)(const struct symbol_source *source, uint64_t address);
 };
 
 extern const struct back_end no_back_end, single_name_back_end, symbol_table_back_end,

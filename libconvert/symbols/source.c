@@ -126,6 +126,7 @@ pconv_error *source_open_jit(struct symbol_source *source, const struct jit_sour
         (struct symbol_source){.kind = jit->table->is_dump ? SYMBOLS_JITDUMP : SYMBOLS_PERF_MAP,
                                .verified = jit->is_timed,
                                .back_end = &jit_back_end,
+                               .jit_file = jit,
                                .jit = jit->table};
     text_add(&source->file, jit->found_at);
     text_string(&source->file);
@@ -206,6 +207,18 @@ void code_window_deinit(struct code_window *window)
 {
     free(window->bytes);
     elf_file_close(&window->binary);
+}
+
+struct extent source_function_at(const struct symbol_source *source, uint64_t address)
+{
+    const struct back_end *back_end = back_end_of(source);
+    struct extent extent =
+        back_end->function_at ? back_end->function_at(source, address) : (struct extent){0};
+    const struct symbol *symbol = symbol_table_find(source_stubs(source), address);
+    symbol = symbol ? symbol : symbol_table_find(source_symbols(source), address);
+    if (extent.size || !symbol || (symbol->group != source->group && source->group != NO_ID))
+        return extent;
+    return (struct extent){symbol->start, symbol->end - symbol->start};
 }
 
 bool source_address_of(const struct symbol_source *source, uint64_t offset, uint64_t *address)

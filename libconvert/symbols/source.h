@@ -41,6 +41,7 @@ struct symbol_source {
     const struct locator *locator;
     const struct mapped_file *mapped;
     const struct elf_file *given; /* in place of `mapped`, for a file that the user has named */
+    const struct jit_source *jit_file; /* or in place of both, for generated code */
     const struct symbol_table *symbols, *stubs;
     uint32_t group; /* only symbols of this group count; NO_ID for all */
     union {
@@ -107,6 +108,9 @@ struct code_window {
 MUST_CHECK pconv_error *source_read_code(const struct symbol_source *source, uint64_t address,
                                          size_t size, struct code_window *window);
 void code_window_deinit(struct code_window *window);
+
+/* The function that holds an address, as far as the symbols know. */
+struct extent source_function_at(const struct symbol_source *source, uint64_t address);
 
 /* False if the offset lies in none of the file's code. */
 bool source_address_of(const struct symbol_source *source, uint64_t offset, uint64_t *address);

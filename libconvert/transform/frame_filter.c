@@ -1,6 +1,7 @@
 #include "transform/frame_filter.h"
 
 #include "base/pattern.h"
+#include "model/paths.h"
 #include "model/rewrite.h"
 
 enum {
@@ -11,11 +12,11 @@ enum {
     FILTERS
 };
 
-/* `of_string` and `of_frame` hold a bit for each filter that matches. */
+/* `of_string`, `of_routine` and `of_frame` hold a bit for each filter that matches. */
 struct filtering {
     const struct profile *profile;
     struct pattern *patterns; /* FILTERS of them */
-    uint8_t *of_string, *of_frame;
+    uint8_t *of_string, *of_routine, *of_frame;
     bool *is_hidden;
 };
 
@@ -26,6 +27,7 @@ static void filtering_deinit(struct filtering *filtering)
     for (size_t i = 0; i < FILTERS; i++)
         pattern_deinit(&filtering->patterns[i]);
     free(filtering->of_string);
+    free(filtering->of_routine);
     free(filtering->of_frame);
     free(filtering->is_hidden);
 }
@@ -39,6 +41,27 @@ static uint8_t match_string(const struct filtering *filtering, uint32_t string)
     return *known |= JUDGED;
 }
 
+/* Only a pattern with "0x" in it is tried on them, or else "add" would match "[app+0x1add0]". */
+static pconv_error *match_unnamed_routines(struct filtering *filtering, const char *const *texts)
+{
+    const struct profile *profile = filtering->profile;
+    AUTO_FREE struct text name = {0};
+    TRY_ALLOC(filtering->of_routine = calloc(profile->routines.count + 1, 1));
+    for (size_t i = 0; i < FILTERS; i++) {
+        for (size_t id = 0; texts[i] && strstr(texts[i], "0x") && id < profile->routines.count;
+             id++) {
+            const struct routine *routine = &profile->routines.items[id];
+            name.size = 0;
+            name_add_unnamed(&name,
+                             profile_text(profile, profile->modules.items[routine->module].path),
+                             routine->offset);
+            filtering->of_routine[id + 1] |=
+                pattern_matches(&filtering->patterns[i], text_string(&name)) << i;
+        }
+    }
+    return text_error(&name);
+}
+
 static uint8_t match_line(const struct filtering *filtering, const struct location *location,
                           const struct line *line)
 {
@@ -47,7 +70,7 @@ static uint8_t match_line(const struct filtering *filtering, const struct locati
         line ? &filtering->profile->functions.items[line->function] : NULL;
     uint8_t matches = module ? match_string(filtering, module->path) : 0;
     if (!function)
-        return matches;
+        return matches | filtering->of_routine[location->routine];
     return matches | match_string(filtering, function->name) |
            match_string(filtering, function->label) | match_string(filtering, function->file) |
            match_string(filtering, function->home);
@@ -84,6 +107,7 @@ pconv_error *profile_filter(struct profile *profile, const struct filter_options
     for (size_t i = 0; i < FILTERS; i++)
         TRY(pattern_compile(&filtering.patterns[i], texts[i]));
     TRY_ALLOC(filtering.of_string = calloc(pool_count(&profile->strings), 1));
+    TRY(match_unnamed_routines(&filtering, texts));
     TRY_ALLOC(filtering.of_frame = calloc(profile->frames.count + 1, 1));
     for (uint32_t frame = 0; frame < profile->frames.count; frame++) {
         const struct location *location = profile_location_of(profile, frame);

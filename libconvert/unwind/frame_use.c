@@ -189,3 +189,10 @@ void frame_index_describe(const struct frame_index *index, const struct architec
     use->saves_return_address = state.row.return_address.kind != SLOT_UNCHANGED;
     use->end = MAX(end, use->end);
 }
+
+struct extent frame_index_function_at(const struct frame_index *index, uint64_t address)
+{
+    struct frame_entry entry;
+    return find_entry(index, address, &entry) ? (struct extent){entry.start, entry.size}
+                                              : (struct extent){0};
+}

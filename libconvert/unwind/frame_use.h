@@ -46,3 +46,6 @@ static inline void frame_index_deinit(struct frame_index *index)
  */
 void frame_index_describe(const struct frame_index *index, const struct architecture *architecture,
                           uint64_t address, struct frame_use *use);
+
+/* The code that the entry for this address covers. */
+struct extent frame_index_function_at(const struct frame_index *index, uint64_t address);

@@ -265,3 +265,8 @@ struct frame_use rule_cache_describe(const struct rule_cache *table, uint64_t ad
         use.state = STATE_OUTERMOST;
     return use;
 }
+
+struct extent rule_cache_function_at(const struct rule_cache *table, uint64_t address)
+{
+    return frame_index_function_at(&table->index, address);
+}

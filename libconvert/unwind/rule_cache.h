@@ -19,3 +19,6 @@ MUST_CHECK pconv_error *rule_cache_find(struct rule_cache *table, uint64_t addre
 
 /* Says how the code at an address uses the frame pointer. The answer is not cached. */
 struct frame_use rule_cache_describe(const struct rule_cache *table, uint64_t address);
+
+/* The function that holds the address, even in a stripped file. */
+struct extent rule_cache_function_at(const struct rule_cache *table, uint64_t address);

@@ -37,6 +37,12 @@ static pconv_error *descend(struct tree_builder *builder, uint32_t text, uint32_
 {
     struct call_tree *tree = builder->tree;
     struct call_node child = {*node, text, caption};
+    struct call_node *parent = &tree->nodes.items[*node];
+    if (builder->shape.merges_recursion && parent->text == text && parent->caption != NO_ID &&
+        caption != NO_ID && *pool_text(&tree->captions.texts, text) != '[') {
+        parent->is_recursive = true;
+        return NULL;
+    }
     if (LIKELY(!builder->shape.in_time_order))
         return table_intern(&tree->nodes, &child, node);
     size_t level = builder->level++;

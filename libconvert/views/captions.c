@@ -1,6 +1,8 @@
 #include "views/captions.h"
 
+#include "base/sort.h"
 #include "base/text.h"
+#include "model/paths.h"
 
 pconv_error *captions_intern(struct captions *captions, const char *raw, uint32_t *id)
 {
@@ -29,6 +31,37 @@ static pconv_error *module_captions(struct captions *captions, const char *path,
     TRY(text_error(&bracketed));
     TRY(captions_intern(captions, *name ? bracketed.data : UNKNOWN_CAPTION, &unnamed->text));
     return captions_intern(captions, name, &unnamed->module);
+}
+
+/* How the frames of one module are shown if they have no name. */
+struct unnamed_caption {
+    struct caption caption;
+    bool has_namesake; /* another module has its file name, and an offset would not say which */
+};
+
+static pconv_error *find_namesakes(const struct profile *profile, struct unnamed_caption *unnamed)
+{
+    AUTO_FREE VEC(uint64_t) names = {0};
+    for (uint32_t id = 0; id < profile->modules.count; id++)
+        TRY(vec_push(&names, (uint64_t)unnamed[id].caption.text << 32 | id));
+    TRY(vec_sort_by_key(&names));
+    for (size_t i = 1; i < names.count; i++)
+        if (names.items[i] >> 32 == names.items[i - 1] >> 32)
+            unnamed[(uint32_t)names.items[i]].has_namesake =
+                unnamed[(uint32_t)names.items[i - 1]].has_namesake = true;
+    return NULL;
+}
+
+static pconv_error *caption_routine(struct captions *captions, const struct profile *profile,
+                                    const struct routine *routine, uint32_t *text)
+{
+    AUTO_FREE struct text name = {0};
+    if (*text)
+        return NULL;
+    name_add_unnamed(&name, profile_text(profile, profile->modules.items[routine->module].path),
+                     routine->offset);
+    TRY(text_error(&name));
+    return captions_intern(captions, text_string(&name), text);
 }
 
 static const char *function_caption(const struct captions *captions, const struct profile *profile,
@@ -123,17 +156,25 @@ pconv_error *captions_init(struct captions *captions, const struct profile *prof
     *captions = (struct captions){.style = style};
     size_t modules = profile->modules.count;
     AUTO_FREE uint32_t *function_texts = calloc(profile->functions.count + 1, sizeof(uint32_t));
-    AUTO_FREE struct caption *unnamed = calloc(modules + 1, sizeof *unnamed);
+    AUTO_FREE uint32_t *routine_texts = calloc(profile->routines.count + 1, sizeof(uint32_t));
+    AUTO_FREE struct unnamed_caption *unnamed = calloc(modules + 1, sizeof *unnamed);
     captions->starts = calloc(profile->locations.count + 1, sizeof *captions->starts);
-    TRY_ALLOC(function_texts && unnamed && captions->starts);
+    TRY_ALLOC(function_texts && routine_texts && unnamed && captions->starts);
     for (size_t id = 0; id <= modules; id++) {
         uint32_t path = id < modules ? profile->modules.items[id].path : 0;
-        TRY(module_captions(captions, profile_text(profile, path), &unnamed[id]));
+        TRY(module_captions(captions, profile_text(profile, path), &unnamed[id].caption));
     }
+    TRY(find_namesakes(profile, unnamed));
     for (size_t id = 0; id < profile->locations.count; id++) {
         const struct location *location = &profile->locations.items[id];
         size_t module_id = location->module == NO_ID ? modules : location->module;
-        TRY(add_location(captions, profile, location, unnamed[module_id], function_texts));
+        const struct routine *routine = profile_routine_of(profile, location);
+        struct caption caption = unnamed[module_id].caption;
+        if (routine && location->line == NO_ID && !unnamed[module_id].has_namesake) {
+            TRY(caption_routine(captions, profile, routine, &routine_texts[location->routine]));
+            caption.text = routine_texts[location->routine];
+        }
+        TRY(add_location(captions, profile, location, caption, function_texts));
         captions->starts[id + 1] = (uint32_t)captions->list.count;
     }
     return NULL;

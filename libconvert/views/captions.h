@@ -63,4 +63,10 @@ MUST_CHECK pconv_error *captions_intern_thread(struct captions *captions,
                                                const struct thread *thread, enum grouping grouping,
                                                uint32_t *id);
 
+/* Whether the caption is that of unnamed code, which has the module's name in it already. */
+static inline bool caption_tells_module(const char *caption, const char *module)
+{
+    return *caption == '[' && starts_with(caption + 1, module);
+}
+
 #define UNKNOWN_CAPTION "[unknown]"

@@ -20,7 +20,8 @@ enum row_key {
     BY_LINE,
     BY_FILE,
     BY_MODULE,
-    BY_THREAD
+    BY_THREAD,
+    BY_ADDRESS
 };
 
 enum row_order {
@@ -40,6 +41,8 @@ struct render_options {
     unsigned sort; /* enum row_order */
     unsigned limit;
     string_list source_paths;
+    char *peek;
+    bool full_names;
 
     /* For pictures. */
     char *title, *subtitle, *min_width;

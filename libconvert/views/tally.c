@@ -37,7 +37,8 @@ bool location_is_named(const struct profile *profile, const struct location *loc
 {
     const struct line *line = profile_first_line(profile, location);
     const char *name = line ? profile_line_name(profile, line) : UNKNOWN_CAPTION;
-    return *name != '[' || !(same_text(name, UNKNOWN_CAPTION) || name_is_ambiguous(name));
+    return *name != '[' || !(same_text(name, UNKNOWN_CAPTION) || name_is_ambiguous(name) ||
+                             (strstr(name, "+0x") && ends_with(name, "]") && !strchr(name, ' ')));
 }
 
 pconv_error *profile_tally(struct profile *profile, const pconv_profile *view, unsigned threads)

@@ -1,6 +1,7 @@
 /* What one output shows of a profile. */
 #pragma once
 
+#include "model/machine_code.h"
 #include "model/profile.h"
 #include "views/options.h"
 
@@ -13,7 +14,11 @@ struct pconv_profile {
     uint32_t base_event; /* what that is compared with, at the same scale; or NO_ID */
     const struct comparison *comparison; /* NULL unless there is a base */
     unsigned threads;                    /* that an emitter may use */
+    const struct code_reader *code;
 };
+
+/* A trait of built-in formats, beside those of plugin.h. Their locations all get their routines. */
+#define FORMAT_SHOWS_CODE (1U << 30)
 
 static inline const struct event *view_event(const pconv_profile *view)
 {

@@ -288,6 +288,13 @@ pconv_error *binary_reopen(const struct symbol_source *source, struct elf_file *
         int fd = fcntl(source->given->fd, F_DUPFD_CLOEXEC, 0);
         return elf_file_adopt(source->binary_path.data, &fd, binary);
     }
+    if (mapped && mapped->kind == CODE_KERNEL && source->binary_path.size) {
+        TRY(elf_file_open(source->binary_path.data, binary));
+        if (*binary && source->build_id.size &&
+            !build_id_equal(&(*binary)->build_id, &source->build_id))
+            elf_file_close(binary);
+        return NULL;
+    }
     if (!mapped || (mapped->kind != CODE_ELF && mapped->kind != CODE_VDSO))
         return NULL;
     /*

@@ -7,7 +7,7 @@
 MUST_CHECK pconv_error *binary_locate(struct symbol_source *source, const struct locator *locator,
                                       const struct mapped_file *recorded, struct elf_file **binary);
 
-/* The same for an open source, which keeps no descriptor. A kernel's source gives NULL. */
+/* The same for an open source, which keeps no descriptor. Of a kernel, only a vmlinux is found. */
 MUST_CHECK pconv_error *binary_reopen(const struct symbol_source *source, struct elf_file **binary);
 
 /* Finds the file that was mapped, and opens the source on it. */

@@ -61,8 +61,7 @@ static bool read_function(const struct go_table *table, uint64_t number,
     return !record.overrun;
 }
 
-static bool find_function(const struct go_table *table, uint64_t address,
-                          struct go_function *function)
+static bool find_number(const struct go_table *table, uint64_t address, uint64_t *number)
 {
     uint64_t low = 0, high = table->function_count, offset = address - table->text;
     if (address < table->text || offset < index_field(table, 0) ||
@@ -72,7 +71,24 @@ static bool find_function(const struct go_table *table, uint64_t address,
         uint64_t middle = low + (high - low) / 2;
         *(index_field(table, 2 * middle) <= offset ? &low : &high) = middle;
     }
-    return read_function(table, low, function);
+    *number = low;
+    return true;
+}
+
+static bool find_function(const struct go_table *table, uint64_t address,
+                          struct go_function *function)
+{
+    uint64_t number;
+    return find_number(table, address, &number) && read_function(table, number, function);
+}
+
+struct extent go_table_function_at(const struct go_table *table, uint64_t address)
+{
+    uint64_t number;
+    if (!find_number(table, address, &number))
+        return (struct extent){0};
+    uint64_t start = index_field(table, 2 * number);
+    return (struct extent){table->text + start, index_field(table, 2 * number + 2) - start};
 }
 
 /* A table is a run of steps: by how much the value changes, and for how many instructions it then

@@ -22,6 +22,8 @@ size_t go_table_bytes(const struct go_table *table);
 size_t go_table_find_chain(const struct go_table *table, uint64_t address,
                            struct source_frame chain[GO_DEEPEST_CHAIN]);
 
+struct extent go_table_function_at(const struct go_table *table, uint64_t address);
+
 struct go_frame {
     int32_t size; /* by which the stack pointer has moved so far */
     uint64_t end; /* of the instructions for which that holds */

@@ -53,7 +53,21 @@ pconv_error *jit_source_load_bundled(const struct discovery *discovery, uint32_t
     AUTO_CLOSE int fd = -1;
     AUTO_FREE struct text name = {0};
     TRY(symbol_store_get(discovery->locator->store, &want, &fd, &name));
-    return fd < 0 ? NULL : load_open(discovery, name.data, &fd, is_dump, source);
+    if (fd < 0)
+        return NULL;
+    source->bundles = discovery->locator->store;
+    source->want = want;
+    return load_open(discovery, name.data, &fd, is_dump, source);
+}
+
+pconv_error *jit_source_reopen(const struct jit_source *source, int *fd)
+{
+    AUTO_FREE struct text name = {0};
+    struct stat status;
+    if (source->bundles)
+        return symbol_store_get(source->bundles, &source->want, fd, &name);
+    *fd = file_open_regular(source->found_at, &status);
+    return *fd < 0 ? error_from_errno("%s: cannot open", source->found_at) : NULL;
 }
 
 pconv_error *jit_source_load(const struct discovery *discovery, const char *path, bool is_dump,

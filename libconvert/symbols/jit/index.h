@@ -9,6 +9,8 @@
 /* One file, as it serves this recording. */
 struct jit_source {
     const struct jit_table *table;
+    const struct symbol_store *bundles; /* NULL unless it came from one, where it is `want` */
+    struct want want;
     struct cache_entry *held;
     char *found_at;
     int fd;      /* open until the source is adopted; valid only with a table */
@@ -18,6 +20,9 @@ struct jit_source {
     struct range_history retimed; /* the table's ranges, where those are on another clock */
     uint64_t last_time;           /* of its records, on the recording's clock */
 };
+
+/* Opens the file again, to read the code in it. */
+MUST_CHECK pconv_error *jit_source_reopen(const struct jit_source *source, int *fd);
 
 /* The sources of one space; NO_ID for none. */
 struct jit_process {

@@ -1,4 +1,4 @@
-#include "formats/flamegraph/labels.h"
+#include "formats/common/short_names.h"
 
 #include <ctype.h>
 
@@ -17,6 +17,16 @@ static bool is_operator(const char *name, const char *at)
     return !isalnum((unsigned char)next) && next != '_';
 }
 
+/* The length of what follows the word "operator", without any template arguments. */
+static size_t operator_length(const char *at)
+{
+    static const char *const signs[] = {"<=>", "<<=", ">>=", "->*", "()", "[]", "<<", ">>", "<="};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (starts_with(at, signs[i]))
+            return strlen(signs[i]);
+    return *at == '<' ? 1 : strcspn(at, *at == ' ' ? "(" : "(< ");
+}
+
 static const char *skip_brackets(const char *at)
 {
     char opening = *at, closing = opening == '<' ? '>' : ')';
@@ -26,17 +36,37 @@ static const char *skip_brackets(const char *at)
     return NULL;
 }
 
-void label_add_short(struct text *text, const char *name)
+/*
+ * A JVM's agents write methods as class files do: Ljava/lang/Thread;.run(I)V, which may be cut off
+ * anywhere. Collapsed text has a colon for each semicolon. Returns false for any other name.
+ */
+static bool add_short_java(struct text *text, const char *name)
 {
-    size_t start = text->size, after_space = start;
+    size_t class = strcspn(name, ";: (");
+    const char *mark = name + class;
+    bool is_descriptor = *name == 'L' && *mark == ';';
+    if (!is_descriptor && !starts_with(mark, ":.") && !starts_with(mark, ":::"))
+        return false;
+    bool has_prefix = is_descriptor ||
+                      (*name == 'L' && islower((unsigned char)name[1]) && memchr(name, '/', class));
+    const char *method = mark + strspn(mark, ";:.");
+    text_add_bytes(text, name + has_prefix, class - has_prefix);
+    text_add(text, *method ? "." : "");
+    text_add_bytes(text, method, strcspn(method, "( "));
+    return true;
+}
+
+size_t name_add_short(struct text *text, const char *name)
+{
+    if (add_short_java(text, name))
+        return 0;
+    size_t start = text->size, after_space = start, result_type = 0;
     bool has_parameters = false;
     for (const char *at = name, *end, *operator_end = NULL; *at;) {
         if (is_operator(name, at)) {
-            size_t length =
-                strlen("operator") +
-                (starts_with(at, "operator()") ? 2 : strcspn(at + strlen("operator"), "("));
+            size_t length = strlen("operator") + operator_length(at + strlen("operator"));
             text_add_bytes(text, at, length);
-            operator_end = at += length;
+            operator_end = at += length + starts_with(at + length, " <");
         } else if ((*at == '<' || *at == '(') && (end = skip_brackets(at))) {
             bool is_dropped = follows_word(name, at) || at == operator_end;
             has_parameters |= is_dropped && *at == '(';
@@ -44,13 +74,17 @@ void label_add_short(struct text *text, const char *name)
             at = is_dropped && starts_with(end, " const") ? end + strlen(" const") : end;
         } else {
             text_add_char(text, *at);
-            after_space = *at++ == ' ' && !has_parameters ? text->size : after_space;
+            if (*at++ == ' ' && !has_parameters) {
+                after_space = text->size;
+                result_type = (size_t)(at - name);
+            }
         }
     }
-    if (has_parameters && !text->failed && after_space < text->size) {
-        memmove(text->data + start, text->data + after_space, text->size - after_space);
-        text->size -= after_space - start;
-    }
+    if (!has_parameters || text->failed || after_space == text->size)
+        return 0;
+    memmove(text->data + start, text->data + after_space, text->size - after_space);
+    text->size -= after_space - start;
+    return result_type;
 }
 
 /* East Asian characters and emoji, from U+3000 on, take two columns. */
@@ -59,7 +93,7 @@ static size_t columns_of_byte(char byte)
     return (uint8_t)byte >= 0xe3 ? 2 : ((uint8_t)byte & 0xc0) != 0x80;
 }
 
-static size_t columns_of(const char *string)
+size_t columns_of(const char *string)
 {
     size_t columns = 0;
     while (*string)
@@ -67,7 +101,7 @@ static size_t columns_of(const char *string)
     return columns;
 }
 
-void label_add_fitted(struct text *text, const char *name, const char *short_name, size_t columns)
+void name_add_fitted(struct text *text, const char *name, const char *short_name, size_t columns)
 {
     const char *shown = columns_of(name) <= columns ? name : short_name;
     size_t needed = columns_of(shown);
@@ -88,27 +122,6 @@ void label_add_fitted(struct text *text, const char *name, const char *short_nam
     for (size_t used = needed > columns;
          shown[length] && (used += columns_of_byte(shown[length])) <= columns;)
         length++;
-    AUTO_FREE char *cut = strndup(shown, length);
-    text->failed |= !cut;
-    text_add_xml(text, cut ? cut : "");
+    text_add_bytes(text, shown, length);
     text_add(text, shown[length] ? ELLIPSIS : "");
-}
-
-void text_add_xml(struct text *text, const char *string)
-{
-    for (;; string++) {
-        size_t plain = strcspn(string, "<>&\xef");
-        text_add_bytes(text, string, plain);
-        if (!*(string += plain))
-            return;
-        /* U+FFFE and U+FFFF are valid UTF-8, and forbidden in XML. */
-        bool is_forbidden =
-            starts_with(string, "\xef\xbf\xbe") || starts_with(string, "\xef\xbf\xbf");
-        text_add(text, *string == '<'   ? "&lt;"
-                       : *string == '>' ? "&gt;"
-                       : *string == '&' ? "&amp;"
-                       : is_forbidden   ? "\xef\xbf\xbd"
-                                        : "\xef");
-        string += is_forbidden ? 2 : 0;
-    }
 }
