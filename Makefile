@@ -60,9 +60,16 @@ $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: proto/%.proto
 	protoc-c --proto_path=proto --c_out=$(@D) $<
 
 # A file's bytes and a zero, as the items of a C array.
-$(BUILD)/generated/%.inc: formats/flamegraph/%
+AS_ARRAY = { od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'; echo 0; }
+$(BUILD)/generated/flamegraph.css.inc: formats/flamegraph/flamegraph.css
 	@mkdir -p $(@D)
-	{ od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; echo 0; } >$@
+	$(AS_ARRAY) <$< >$@
+
+# SVG has no modules, so they are joined into one script, each after those that it imports.
+SCRIPT_MODULES := boxes labels descriptions scenes search address panels picture main
+$(BUILD)/generated/flamegraph.js.inc: $(SCRIPT_MODULES:%=formats/flamegraph/script/%.js)
+	@mkdir -p $(@D)
+	sed '/^import /d; s/^export //' $^ | $(AS_ARRAY) >$@
 
 # An index on disk is used only by a build of the same sources, so no change can meet a stale one.
 $(BUILD)/generated/source_checksum.inc: $(call find,$(addprefix libconvert/,base io model symbols),*.[ch])
@@ -163,7 +170,7 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(call find,libconvert formats cmd,*.h) | $(
 
 lint-web:
 	tests/browser/node_modules/.bin/eslint --max-warnings 0 --config tests/browser/eslint.config.js \
-	    formats/flamegraph/*.js formats/flamegraph/*.css tests/browser/*.js
+	    formats/flamegraph/script/*.js formats/flamegraph/*.css tests/browser/*.js
 
 lint: lint-web $(BASH_COMPLETIONS) $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(LINTED_C))
 	clang-format --dry-run --Werror $(FORMATTED)

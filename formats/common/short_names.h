@@ -11,7 +11,7 @@ size_t name_add_short(struct text *text, const char *name);
 
 /*
  * Appends as much as fits: all, the short name, its last parts, or the start of the last.
- * The flame graph's labels.js does the same.
+ * The flame graph's script/labels.js does the same.
  */
 void name_add_fitted(struct text *text, const char *name, const char *short_name, size_t columns);
 

@@ -58,8 +58,18 @@ uint32_t palette_color(unsigned palette, enum tint tint, const char *name)
                   hue.lightness + 0.1 * ((hash >> 8 & 0xff) / 255.0 - 0.5));
 }
 
-uint32_t palette_color_of_change(double change)
+int palette_step_of_change(int64_t base, int64_t now, uint64_t width)
 {
-    double strength = sqrt(fmin(fabs(change), 1));
-    return to_rgb(change > 0 ? 4 : 215, 0.85 * fmin(3 * strength, 1), 0.88 - 0.26 * strength);
+    if (!base != !now)
+        return now ? STEP_NEW : STEP_GONE;
+    double change = ((double)now - (double)base) / (double)MAX(width, 1);
+    return (int)copysign(round(CHANGE_STEPS * sqrt(fmin(fabs(change), 1))), change);
+}
+
+uint32_t palette_color_of_step(int step)
+{
+    if (step == STEP_GONE || step == STEP_NEW)
+        return step == STEP_GONE ? to_rgb(165, 0.55, 0.58) : to_rgb(42, 0.95, 0.60);
+    double strength = (double)abs(step) / CHANGE_STEPS;
+    return to_rgb(step > 0 ? 4 : 215, 0.85 * fmin(3 * strength, 1), 0.88 - 0.26 * strength);
 }

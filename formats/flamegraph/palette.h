@@ -25,5 +25,14 @@ bool palette_shows_kinds(unsigned palette);
 
 /* 0xRRGGBB. The name varies the shade, so that neighbours differ; NULL gives the middle one. */
 uint32_t palette_color(unsigned palette, enum tint tint, const char *name);
-/* From -1, blue, through 0, grey, to 1, red. */
-uint32_t palette_color_of_change(double change);
+
+/* A change runs in steps from blue, through grey at 0, to red. What is gone or new has its own
+ * colour. */
+enum {
+    CHANGE_STEPS = 16,
+    STEP_GONE = -CHANGE_STEPS - 1,
+    STEP_NEW = CHANGE_STEPS + 1,
+};
+
+int palette_step_of_change(int64_t base, int64_t now, uint64_t width);
+uint32_t palette_color_of_step(int step);

@@ -1,8 +1,11 @@
-// Lends one page of Chromium to tests/support/browser.py: a call a line in, its answer a line out.
+// Lends one page of a browser to tests/support/browser.py: a call a line in, its answer a line out.
 import { createInterface } from "node:readline";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
-const browser = await chromium.launch({ executablePath: process.argv[2] });
+const [kind, executablePath] = process.argv.slice(2);
+// This channel drives a Firefox that was not patched for Playwright.
+const browser = await (kind === "firefox" ? firefox.launch({ executablePath, channel: "moz-firefox" })
+  : chromium.launch({ executablePath }));
 const context = await browser.newContext({ offline: true });
 context.setDefaultTimeout(30000);
 let page, problems;
@@ -17,8 +20,8 @@ async function open(url, options) {
     dialog.dismiss();
   });
   page.on("request", (request) => /^(file|data|blob):/.test(request.url()) || problems.push(request.url()));
-  await page.setViewportSize({ width: options.width, height: 800 });
-  await page.emulateMedia({ colorScheme: options.scheme });
+  await page.setViewportSize({ width: options.width, height: options.height });
+  if (options.scheme) await page.emulateMedia({ colorScheme: options.scheme });
   await page.goto(url);
 }
 

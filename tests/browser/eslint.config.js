@@ -17,7 +17,7 @@ const rules = {
 export default [
   {
     files: ["formats/**/*.js"],
-    languageOptions: { ecmaVersion: 2021, sourceType: "script", globals: globals.browser },
+    languageOptions: { ecmaVersion: 2021, globals: globals.browser },
     rules: {
       ...rules,
       "no-restricted-properties": ["error", ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map(

@@ -119,13 +119,14 @@ def test_a_palette_replaces_the_kinds(draw, palette, low, high):
 
 
 def test_a_comparison_shows_growth_and_what_vanished(draw, tmp_path):
-    base = save(tmp_path, "m;gone 10\nm;grew 10\nm;same 10\n", "base")
-    graph = draw("m;grew 30\nm;same 10\n", "--diff", base)
-    assert hue(graph["grew"]) < 15 and 200 < hue(graph["gone"]) < 230
+    base = save(tmp_path, "m;gone 10\nm;grew 10\nm;same 10\nm;shrank 50\n", "base")
+    graph = draw("m;grew 30\nm;same 10\nm;shrank 1\nm;new 9\n", "--diff", base)
+    assert hue(graph["grew"]) < 15 and 200 < hue(graph["shrank"]) < 230
+    assert 150 < hue(graph["gone"]) < 180 and 30 < hue(graph["new"]) < 55
     assert len(set(bytes.fromhex(graph["same"].fill[1:]))) == 1
     assert graph["gone"].width == graph["same"].width
-    assert graph["grew"].note == "30 samples, 75%, base 10"
-    assert graph.element("subtitle").text.endswith(", base 30")
+    assert graph["grew"].note == "30 samples, 60%, base 10"
+    assert graph.element("subtitle").text.endswith(", base 80")
 
 
 def test_a_comparison_has_no_flame_chart(tmp_path):

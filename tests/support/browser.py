@@ -1,4 +1,4 @@
-"""Shows local files in headless Chromium, and runs the other scripts in tests/browser."""
+"""Shows local files in a headless browser, and runs the other scripts in tests/browser."""
 import functools
 import json
 import os
@@ -12,6 +12,7 @@ from .commands import ROOT, run
 
 SCRIPTS = ROOT / "tests/browser"
 SPEEDSCOPE = SCRIPTS / "node_modules/speedscope/dist/release/index.html"
+PROGRAMS = {"chromium": "chromium", "firefox": "firefox-esr"}
 
 
 @functools.cache
@@ -36,14 +37,14 @@ def ask_node(script, path):
 class Page:
     """Any script error, dialog or request for something that is no local file fails the test."""
 
-    def __init__(self):
-        command = _node("drive.js")
-        chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
-        if not chromium:
-            pytest.skip("there is no chromium on PATH, and CHROMIUM is not set")
+    def __init__(self, kind="chromium"):
+        command, self.kind = _node("drive.js"), kind
+        program = os.environ.get(kind.upper()) or shutil.which(PROGRAMS[kind])
+        if not program:
+            pytest.skip(f"there is no {PROGRAMS[kind]} on PATH, and {kind.upper()} is not set")
         # Chromium puts a socket in TMPDIR, and the tests' own is too long for a socket's path.
         self.scratch = tempfile.TemporaryDirectory(dir="/tmp")
-        self.driver = subprocess.Popen([*command, chromium], stdin=subprocess.PIPE,
+        self.driver = subprocess.Popen([*command, kind, program], stdin=subprocess.PIPE,
                                        stdout=subprocess.PIPE, encoding="utf-8",
                                        env={**os.environ, "TMPDIR": self.scratch.name})
 
@@ -63,8 +64,8 @@ class Page:
         assert answer["problems"] == []
         return answer["value"]
 
-    def open(self, path, fragment="", width=1020, scheme="light"):
-        self("open", path.as_uri() + fragment, {"width": width, "scheme": scheme})
+    def open(self, path, fragment="", width=1020, height=800, scheme=None):
+        self("open", path.as_uri() + fragment, {"width": width, "height": height, "scheme": scheme})
 
     def each(self, selector, expression):
         """The expression's value for each element, which it knows as `e`."""

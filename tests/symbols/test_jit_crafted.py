@@ -252,6 +252,7 @@ DOTNET = "instance int32 [App] App.Calc::Add(int32,int32)"
      "stub<1> AllocateTemporaryEntryPoints<PRECODE_FIXUP>", None, None),
     ("TRACE_12::/srv/a.lua:34", "TRACE_12::/srv/a.lua:34", "/srv/a.lua", 34),
     ("LApp;hot(Ljava/lang/String;I)D", "double App.hot(java.lang.String, int)", None, None),
+    ("Lio/Loop;.run()V", "void io.Loop.run()", None, None),
     ("La/B$C;<init>([[B[La/D;ZCSFJ)V",
      "void a.B$C.<init>(byte[][], a.D[], boolean, char, short, float, long)", None, None),
     ("La/B$$Lambda.0x800000030;get()[La/B;", "a.B[] a.B$$Lambda/0x800000030.get()", None, None),

@@ -91,7 +91,8 @@ def test_both_compare(tmp_path):
         ["40", "50", "+10", "+25.0%", "main"], ["10", "50", "+40", "+400.0%", "a"],
         ["10", "50", "+40", "+400.0%", "read"], ["30", "0", "-30", "gone", "b"],
         ["30", "0", "-30", "gone", "read"]]
-    (row,) = json.loads(pconv(now, "--diff", base, "-t", "top-json", "--peek", "read").stdout)["rows"]
+    (row,) = json.loads(pconv(now, "--diff", base,
+                              "-t", "top-json", "--peek", "read").stdout)["rows"]
     assert {call["name"]: (call["weight_base"], call["weight"]) for call in row["callers"]} == {
         "a": (10, 50), "b": (30, 0)}
 
@@ -99,7 +100,8 @@ def test_both_compare(tmp_path):
 def test_both_show_waits(tmp_path):
     path = save(tmp_path, [sample("main;work", 5 * MS),
                            sample("main;lock;futex", 70 * MS, event="off-cpu")])
-    assert tree(path, "--off-cpu") == [(0, "main", "70.0"), (1, "lock", "70.0"), (2, "futex", "70.0")]
+    assert tree(path, "--off-cpu") == [(0, "main", "70.0"),
+                                       (1, "lock", "70.0"), (2, "futex", "70.0")]
     assert peeked(path, "lock", "--off-cpu") == {"lock": [{"main": 70 * MS}, {"futex": 70 * MS}]}
 
 

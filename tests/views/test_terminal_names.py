@@ -6,7 +6,8 @@ from support.pictures import MS, sample, save
 from support.terminal import pconv_on_terminal
 
 ARGUMENTS = "std::basic_string<char, std::char_traits<char>, std::allocator<char> >, " * 3
-LONG = [f"void std::vector<{ARGUMENTS}{kind}>::push_back({kind} const&)" for kind in ("int", "Leaf")]
+LONG = [f"void std::vector<{ARGUMENTS}{kind}>::push_back({kind} const&)"
+        for kind in ("int", "Leaf")]
 
 
 def profile(folder, names):
@@ -45,7 +46,8 @@ def test_a_pipe_and_full_names_get_whole_names(tmp_path):
 
 
 @pytest.mark.parametrize("environment, is_coloured", [
-    ({"NO_COLOR": ""}, True), ({"NO_COLOR": "1"}, False), ({"NO_COLOR": "", "TERM": "dumb"}, False)])
+    ({"NO_COLOR": ""}, True), ({"NO_COLOR": "1"}, False),
+    ({"NO_COLOR": "", "TERM": "dumb"}, False)])
 def test_colour(tmp_path, environment, is_coloured):
     path = profile(tmp_path, ["f"])
     assert ("\x1b[" in "".join(pconv_on_terminal(80, path, **environment))) == is_coloured

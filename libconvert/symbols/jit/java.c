@@ -47,7 +47,9 @@ bool java_add_method(struct text *text, const char *descriptor)
     text_add_char(text, ' ');
     add_class(text, descriptor + 1, class_end);
     text_add_char(text, '.');
-    text_add_bytes(text, class_end + 1, (size_t)(open - class_end));
+    /* Some agents put a "." or a "::" before the method. */
+    const char *method = class_end + 1 + strspn(class_end + 1, ".:");
+    text_add_bytes(text, method, (size_t)(open + 1 - method));
     for (at = open + 1; at && at < close;) {
         text_add(text, at == open + 1 ? "" : ", ");
         at = add_type(text, at);
