@@ -26,6 +26,16 @@ SCRIPTS = {
     "procs": (["perf"], f"""
         {RECORD} -F 10000 -g bash -c \\
             'until ((SECONDS > 9)); do seq 3000 | tac | sed s/1/x/ | md5sum; done'"""),
+    "jfr": (["javac"], f"""
+        javac -d . {PROGRAMS}/Documents.java
+        java -XX:FlightRecorderOptions:stackdepth=1024 \\
+            -XX:StartFlightRecording=filename=app.jfr,settings=profile,method-profiling=max \\
+            Documents 30"""),
+    "heap": (["g++", "jeprof"], f"""
+        g++ -std=c++17 -O2 -g -o program {PROGRAMS}/ledger.cc
+        LD_PRELOAD=$(g++ -print-file-name=libjemalloc.so) \\
+            MALLOC_CONF=prof:true,prof_accum:true,prof_final:true,lg_prof_sample:12 ./program 5
+        mv jeprof.*.heap app.heap"""),
     "small": (["perf", "g++"], f"""
         g++ -std=c++17 -O2 -g -fno-omit-frame-pointer -o program {PROGRAMS}/ledger.cc
         mkdir -p recordings profiles

@@ -41,6 +41,20 @@ def svg() -> None:
              {"flamegraph.pl": "flamegraph.pl stacks"})
 
 
+def jfr() -> None:
+    if folder := make("jfr"):
+        race(f"jfr, {(folder / 'app.jfr').stat().st_size / 1e6:.1f} MB", folder,
+             "pconv app.jfr -t collapsed",
+             {"jfr print": "jfr print --stack-depth 1024 --events ExecutionSample app.jfr"})
+
+
+def heap() -> None:
+    if folder := make("heap"):
+        race(f"heap, {(folder / 'app.heap').stat().st_size / 1e6:.1f} MB", folder,
+             "pconv app.heap --event alloc_space -t collapsed",
+             {"jeprof": "jeprof --alloc_space --collapsed program app.heap"})
+
+
 def write_addresses(program: str, count: int, folder: pathlib.Path) -> None:
     row = shell(f"objdump -hw -j .text {program}", folder).splitlines()[-1].split()
     size, start = int(row[2], 16), int(row[3], 16)
@@ -117,7 +131,8 @@ def prec() -> None:
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
     **{name: partial(recording, name) for name in ("go", "cxx", "node", "java", "procs")},
-    **{function.__name__: function for function in (svg, psym, text, batch, startup, prec)},
+    **{function.__name__: function
+       for function in (svg, jfr, heap, psym, text, batch, startup, prec)},
 }
 
 ON_REQUEST: dict[str, Callable[[], None]] = {"scale": scale.main, "gate": gate.main,

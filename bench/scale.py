@@ -55,6 +55,16 @@ def main() -> None:
         shell(f"head -c 100M {go}/collapsed | sed '$d' >short.folded; "
               "for n in $(seq 10); do cat short.folded; done >long.folded", folder)
         compare("collapsed text", folder, "pconv {} -o out.svg", "short.folded", "long.folded")
+    if jfr := make("jfr"):
+        shell(f"cp {jfr}/app.jfr short.jfr; for n in $(seq 10); do cat short.jfr; done >long.jfr",
+              folder)
+        compare("JFR", folder, "pconv {} -o out.pprof", "short.jfr", "long.jfr")
+    if heap := make("heap"):
+        stacks, heading, maps = (heap / "app.heap").read_text().partition("MAPPED_LIBRARIES:")
+        for name, times in ("short.heap", 1000), ("long.heap", 10000):
+            more = stacks[stacks.index("@"):] * (times - 1)
+            (folder / name).write_text(stacks + more + heading + maps)
+        compare("heap dump", folder, "pconv {} -o out.pprof", "short.heap", "long.heap")
     if installed("perf"):
         for count in 10000, 100000:
             shell(f"seq {count} >list; {RECORD} -g xargs -a list -n1 -P2 true; "

@@ -169,5 +169,5 @@ const pconv_format chrome_format = {
     .read = read_chrome,
     .write = chrome_write,
     .suffixes = {".json"},
-    .traits = PCONV_FORMAT_TIMELINE | PCONV_FORMAT_ONE_EVENT,
+    .traits = PCONV_FORMAT_TIMELINE | PCONV_FORMAT_ONE_EVENT | FORMAT_REPEATS_STACKS,
 };

@@ -2,6 +2,7 @@
 #include "base/scan.h"
 #include "formats/jsonl/jsonl.h"
 #include "io/json_stream.h"
+#include "model/image_offsets.h"
 #include "model/labels.h"
 
 struct reading {
@@ -62,7 +63,7 @@ static pconv_error *add_unnamed(pconv_builder *builder, const struct place_spec 
     struct map_record mapping = {.pid = UNKNOWN,
                                  .in_kernel = in_kernel,
                                  .start = place->address - place->offset,
-                                 .size = in_kernel ? FLOATING_SIZE : UINT64_C(1) << 40,
+                                 .size = in_kernel ? FLOATING_SIZE : IMAGE_SIZE,
                                  .path = text_string(&path),
                                  .build_id =
                                      build_id_parse(place->build_id, strlen(place->build_id))};
@@ -70,6 +71,8 @@ static pconv_error *add_unnamed(pconv_builder *builder, const struct place_spec 
         mapping.start = FLOATING_KERNEL;
     else if (*place->anchor)
         mapping.offset = mapping.start;
+    else if ((mapping.offset = image_offset_origin(place->offset)))
+        mapping.start += mapping.offset;
     return builder_add_mapped_address(builder, &mapping, place->address, place->is_return, frame);
 }
 

@@ -1,18 +1,9 @@
 /* A ProfilesData message, which is also the body of an export request. */
-#include "formats/format.h"
+#include "formats/otlp/otlp.h"
 #include "formats/otlp/owners.h"
 
 #include "base/sort.h"
 #include "io/protobuf.h"
-
-enum {
-    DATA_RESOURCES = 1,
-    DATA_DICTIONARY = 2,
-    RESOURCE_SCOPES = 2,
-    SCOPE_NAME = 1,
-    SCOPE_PROFILES = 2,
-    PROFILE_SAMPLES = 2,
-};
 
 /* One Sample message: all that has one identity. */
 struct row {
@@ -192,7 +183,7 @@ static pconv_error *write_profiles(struct writer *writer, uint32_t main_event, p
     return sink_drain(sink, &scope);
 }
 
-static pconv_error *write_otlp(const pconv_profile *view, pconv_sink *sink)
+pconv_error *otlp_write(const pconv_profile *view, pconv_sink *sink)
 {
     SCOPED(writer_deinit) struct writer writer = {view->profile};
     TRY(dictionary_init(&writer.dictionary, view->profile));
@@ -207,11 +198,3 @@ static pconv_error *write_otlp(const pconv_profile *view, pconv_sink *sink)
     TRY(sink_drain(sink, &head));
     return sink_drain(sink, &tables);
 }
-
-const pconv_format otlp_format = {
-    .name = "otlp",
-    .description = "OpenTelemetry profiles, as of opentelemetry-proto v1.11.0; alpha",
-    .suffixes = {".otlp"},
-    .traits = PCONV_FORMAT_BINARY | PCONV_FORMAT_TIMELINE,
-    .write = write_otlp,
-};

@@ -1,3 +1,4 @@
+#include "formats/common/mapped_frame.h"
 #include "formats/pprof/pprof.h"
 #include "formats/pprof/samples.h"
 #include "formats/pprof/tables.h"
@@ -148,17 +149,6 @@ static pconv_error *keep_summary(const struct reading *reading)
     return *doc_url ? builder_add_note(reading->builder, DOC_URL_NOTE, doc_url) : NULL;
 }
 
-static enum frame_kind kind_of(const char *path, uint64_t address)
-{
-    const char *name = file_name_of(path);
-    if (starts_with(path, "[kernel") || (address >> 63 && *path && !same_text(path, "[vsyscall]")))
-        return FRAME_KERNEL;
-    return starts_with(path, "//anon") || (starts_with(name, "perf-") && ends_with(name, ".map")) ||
-                   (starts_with(name, "jit-") && ends_with(name, ".dump"))
-               ? FRAME_JIT
-               : FRAME_NATIVE;
-}
-
 static pconv_error *gather_lines(struct reading *reading, const Pprof__Location *location)
 {
     reading->lines.count = 0;
@@ -182,50 +172,27 @@ static pconv_error *gather_lines(struct reading *reading, const Pprof__Location 
     return NULL;
 }
 
-/* pprof's addresses already point into their calls. */
 static pconv_error *describe_location(struct reading *reading, const Pprof__Location *location,
                                       uint32_t *frame)
 {
-    pconv_builder *builder = reading->builder;
     const struct identified *entry = tables_find(&reading->tables.mappings, location->mapping_id);
     const Pprof__Mapping *mapping = entry ? entry->message : NULL;
     const char *path = mapping ? text_of(reading, mapping->path_text) : "",
                *id = mapping ? text_of(reading, mapping->build_id_text) : "";
     TRY(gather_lines(reading, location));
-    struct place_spec place = {path, id, location->address,
-                               .kind = kind_of(path, location->address)};
-    if (!mapping || !*path) {
-        if (!reading->lines.count && location->address && builder_can_place_addresses(builder))
-            return builder_add_address(builder, UNKNOWN,
-                                       location->address >> 63 ? SIDE_KERNEL : SIDE_USER,
-                                       location->address, false, frame);
-        if (reading->lines.count == 1 && place.kind == FRAME_NATIVE)
-            place.kind = frame_kind_of_name(reading->lines.items->function);
-        return builder_add_named_frame(builder, &place, reading->lines.items, reading->lines.count,
-                                       frame);
-    }
-    struct mapping extent = {mapping->file_offset, .size = mapping->limit - mapping->start,
-                             .start = mapping->start};
-    if (!reading->lines.count && location->address &&
-        (!mapping->has_functions || builder_has_more_symbols(builder))) {
-        struct map_record record = {.pid = UNKNOWN,
-                                    place.kind == FRAME_KERNEL,
-                                    extent.start,
-                                    extent.size,
-                                    extent.offset,
-                                    path,
-                                    .build_id = build_id_parse(id, strlen(id))};
-        return builder_add_mapped_address(builder, &record, location->address, false, frame);
-    }
-    if (starts_with(path, KERNEL_PATH) && path[strlen(KERNEL_PATH)]) {
-        place.module = KERNEL_PATH;
-        place.anchor = path + strlen(KERNEL_PATH);
-        extent.offset = mapping->start - mapping->file_offset;
-    }
-    place.extent = &extent;
-    place.offset = location->address - extent.start + extent.offset;
-    return builder_add_named_frame(builder, &place, reading->lines.items, reading->lines.count,
-                                   frame);
+    struct mapped_frame mapped = {location->address, path, id,
+                                  .kind = mapped_frame_kind(path, location->address)};
+    if (mapping)
+        mapped = (struct mapped_frame){location->address,
+                                       path,
+                                       id,
+                                       mapping->start,
+                                       mapping->limit,
+                                       mapping->file_offset,
+                                       mapped.kind,
+                                       mapping->has_functions};
+    return mapped_frame_add(reading->builder, &mapped, reading->lines.items, reading->lines.count,
+                            frame);
 }
 
 struct owner {

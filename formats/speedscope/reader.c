@@ -307,5 +307,5 @@ const pconv_format speedscope_format = {
     .read = read_speedscope,
     .write = speedscope_write,
     .suffixes = {".speedscope.json", ".speedscope"},
-    .traits = PCONV_FORMAT_TIMELINE | PCONV_FORMAT_ONE_EVENT,
+    .traits = PCONV_FORMAT_TIMELINE | PCONV_FORMAT_ONE_EVENT | FORMAT_REPEATS_STACKS,
 };

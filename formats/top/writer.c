@@ -155,6 +155,8 @@ pconv_error *top_add_name(struct rows *rows, const pconv_profile *view,
     else if ((by == BY_LINE || by == BY_ADDRESS) && row->file && row->line)
         text_format(&remark, "  %s:%u", rows->terminal.columns ? file_name_of(file) : file,
                     row->line);
+    else if (by == BY_LINE && row->line)
+        text_format(&remark, "  line %u", row->line);
     else if (is_bare && row->is_script && row->file && !view->comparison)
         text_format(&remark, "  (%s)", file_name_of(file));
     else if (is_bare && row->module &&

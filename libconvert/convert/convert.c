@@ -4,6 +4,7 @@
 #include "convert/conversion.h"
 #include "convert/detect.h"
 #include "convert/outputs.h"
+#include "convert/report.h"
 #include "convert/split.h"
 #include "model/stack_limits.h"
 
@@ -111,11 +112,18 @@ static pconv_error *convert(pconv_job *job, unsigned traits, struct conversion *
                                                                    ? job->inputs.items->name
                                                                    : "one of the inputs"));
     TRY(conversion_refine(conversion, traits));
+    size_t warnings = pool_count(&conversion->feedback.warnings);
     if (job->options->split_by) {
         TRY(split_write(conversion, job, &outputs));
         TRY(outputs_check_distinct(&outputs));
     } else {
         TRY(outputs_write(&outputs, &conversion->view, &conversion->feedback));
+    }
+    /* The report is made first, so that a bad rule stops the job before any output. */
+    if (pool_count(&conversion->feedback.warnings) > warnings) {
+        pconv_report_free(conversion->report);
+        TRY(report_create(&conversion->view, &job->options->rules, &conversion->feedback,
+                          &conversion->report));
     }
     const char *report = pconv_report_json(conversion->report);
     if (side.bundle)

@@ -82,11 +82,15 @@ pconv_error *detect_input(const pconv_options *options, pconv_input *input,
                             : recognize(options, &head, PCONV_FORMAT_BINARY);
     if (input->size && *format && ((*format)->traits & PCONV_FORMAT_BINARY))
         return refuse_if_foreign(options, input, &head, detection);
+    uint64_t saved_size = input->size;
     TRY(input_recode_text(input, &head));
     if (input->size == (size_t)(json_after_space(head.data, head.data + head.size) - head.data)) {
         detection->is_no_profile = !*format;
         return error_new(PCONV_ERROR_INPUT, "%s: the input is empty", input->name);
     }
+    /* A binary format may have a text form too, which only recoding has made readable. */
+    if (!*format && input->size != saved_size)
+        *format = recognize(options, &head, PCONV_FORMAT_BINARY);
     if (!*format)
         *format = recognize(options, &head, 0);
     TRY(refuse_if_foreign(options, input, &head, detection));

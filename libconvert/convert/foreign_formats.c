@@ -1,6 +1,5 @@
 #include "convert/foreign_formats.h"
 
-#include "base/cursor.h"
 #include "base/scan.h"
 #include "io/json_head.h"
 #include "io/lines.h"
@@ -9,45 +8,6 @@
 
 #define LINES_LOOKED_AT 400
 #define LENGTH_LOOKED_AT 160
-
-static bool is_jfr(const uint8_t *head, size_t size)
-{
-    return size > sizeof "FLR" && memcmp(head, "FLR", sizeof "FLR") == 0;
-}
-
-/* The words 0, 3 and 0, of 32 or 64 bits and in either byte order. */
-static bool is_gperftools(const uint8_t *head, size_t size)
-{
-    for (unsigned kind = 0; kind < 4; kind++) {
-        size_t word = kind & 1 ? 8 : 4;
-        struct cursor cursor = cursor_over(head, size, kind & 2);
-        if (size >= 5 * word && cursor_word(&cursor, word) == 0 &&
-            cursor_word(&cursor, word) == 3 && cursor_word(&cursor, word) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* Its first field holds messages, where pprof's holds numbers. */
-static bool is_otlp(const uint8_t *head, size_t size)
-{
-    enum {
-        FIRST_MESSAGE = 0x0a,
-        SECOND_MESSAGE = 0x12
-    };
-    struct cursor cursor = cursor_over(head, size, false);
-    if (cursor_u8(&cursor) != FIRST_MESSAGE || !cursor_uleb(&cursor))
-        return false;
-    uint8_t tag = cursor_u8(&cursor);
-    if (tag == FIRST_MESSAGE) {
-        cursor_take(&cursor, cursor_uleb(&cursor));
-        tag = cursor_u8(&cursor);
-    }
-    if (tag != SECOND_MESSAGE || !cursor_uleb(&cursor))
-        return false;
-    tag = cursor_u8(&cursor);
-    return tag == FIRST_MESSAGE || tag == SECOND_MESSAGE;
-}
 
 /* A marshalled dictionary whose first key is a tuple of three. The top bit marks a shared value. */
 static bool is_pstats(const uint8_t *head, size_t size)
@@ -75,39 +35,26 @@ static bool is_utf16_be(const uint8_t *head, size_t size)
 }
 
 #define BY_PPROF "convert it with `pprof -proto PROGRAM FILE > out.pb.gz`"
-#define BY_JFRCONV "convert the .jfr file with async-profiler's `jfrconv -o collapsed FILE`"
-#define BY_STACKCOLLAPSE "convert it with FlameGraph's stackcollapse.pl"
+#define GIVE_JFR "give pconv the .jfr file"
 #define GIVE_RECORDING "give pconv the perf.data file"
 #define GIVE_SOURCE "give pconv the profile that it was made from"
 #define NO_STACKS "it holds calls but no whole stacks; "
 
 static const struct foreign_format formats[] = {
-    {"a Java Flight Recorder (JFR) recording", BY_JFRCONV, true, .fits = is_jfr},
-    {"the text of `jfr print`", BY_JFRCONV, true, .lines = {"[a-z]*.[A-Z]* {", "  startTime = *"}},
-    {"the JSON of `jfr print`", BY_JFRCONV, true, .keys = {"recording", "events"}},
-    {"the XML of `jfr print`", BY_JFRCONV, true, .lines = {"<recording xmlns*", "*<event type=*"}},
-    {"a Firefox Profiler profile, as samply writes", "view it at profiler.firefox.com", true,
-     .keys = {"meta", "preprocessedProfileVersion"}},
-    {"a Firefox Profiler (Gecko) profile", "view it at profiler.firefox.com", true,
-     .keys = {"meta", "stackwalk"}},
-    {"a Firefox Profiler profile", "view it at profiler.firefox.com", true,
-     .keys = {"threads", "stackTable"}},
-    {"a gperftools CPU profile", BY_PPROF, true, .fits = is_gperftools},
+    {"the text of `jfr print`", GIVE_JFR, true, .lines = {"[a-z]*.[A-Z]* {", "  startTime = *"}},
+    {"the JSON of `jfr print`", GIVE_JFR, true, .keys = {"recording", "events"}},
+    {"the XML of `jfr print`", GIVE_JFR, true, .lines = {"<recording xmlns*", "*<event type=*"}},
+    {"a Firefox Profiler profile in JsonSlabs", "save it as JSON", true,
+     .start = "\xdc\xdf"
+              "JSLB"},
     {"a symbolized profile of gperftools or jemalloc",
      "convert it with `google-pprof --collapsed FILE`", true, .start = "--- symbol\n"},
-    {"a heap profile of gperftools, or Go's in text form", BY_PPROF, true,
-     .lines = {"heap profile: *[0-9]: *] @ *"}},
-    {"a Go profile in text form", "ask for it with debug=0", true,
-     .lines = {"[a-z]* profile: total [0-9]*", "[0-9]* @*"}},
-    {"a contention profile in text form", BY_PPROF, true, .lines = {"--- *:", "cycles/second*=*"}},
+    {"a Java profile in pprof's old text form", BY_PPROF, true,
+     .lines = {"--- *z * ---", "format = java"}},
+    {"a list of threads in pprof's old text form", BY_PPROF, true,
+     .lines = {"--- Thread * stack: ---"}},
     {"a Go execution trace", "convert it with `go tool trace -pprof=sched FILE > out.pb.gz`", true,
      .start = "go 1.", .lines = {"go 1.* trace"}},
-    {"a jemalloc heap profile", "convert it with `jeprof --collapsed PROGRAM FILE`", true,
-     .start = "heap_v2/"},
-    {"OpenTelemetry (OTLP) data", NULL, true, .is_written = true, .fits = is_otlp},
-    {"an OpenTelemetry (OTLP) profile in JSON", NULL, true, .keys = {"resourceProfiles"}},
-    {"DTrace's output", BY_STACKCOLLAPSE, true, .lines = {"CPU *ID *FUNCTION:NAME"}},
-    {"DTrace's output", BY_STACKCOLLAPSE, true, .lines = {"              +([!` ])`[!` ]*"}},
     {"a massif profile", "view it with ms_print", true, .lines = {"time_unit: *", "snapshot=0"}},
     {"a cachegrind profile", "it holds no stacks; view it with cg_annotate", true,
      .start = "desc: ", .lines = {"cmd: *", "events: Ir*"}},

@@ -7,7 +7,6 @@ struct foreign_format {
     const char *name;   /* completes "this is" */
     const char *advice; /* how to convert or view it, or NULL */
     bool is_profile;    /* false for a report or a log, which --out-dir skips */
-    bool is_written;    /* pconv writes it, so an output may replace it */
 
     /* How to recognize it. Every member that is set has to match. */
     const char *start;    /* the file's first bytes */

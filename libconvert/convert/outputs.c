@@ -3,7 +3,11 @@
 #include "convert/overlap.h"
 #include "io/file.h"
 
+#include <inttypes.h>
 #include <unistd.h>
+
+/* speedscope takes most of a minute for this much, and a browser cannot read four times as much. */
+#define LARGEST_FOR_VIEWERS (UINT64_C(128) << 20)
 
 static pconv_error *keep_in_memory(void *memory, const void *bytes, size_t size)
 {
@@ -89,8 +93,15 @@ pconv_error *outputs_write(struct outputs *outputs, const pconv_profile *view,
         pconv_error *error = format->write(view, sink);
         if (!error)
             error = sink_finish(sink);
+        uint64_t size = sink_size(sink);
         sink_destroy(sink);
         TRY(error);
+        if ((format->traits & FORMAT_REPEATS_STACKS) && size > LARGEST_FOR_VIEWERS)
+            TRY(feedback_warn(
+                feedback,
+                "%s: its %" PRIu64
+                " MB of JSON are more than viewers open with ease, if at all; keep a part with --time, or write NAME.firefox.json.gz, which shares its stacks",
+                open->output.name, size / 1000000));
         open->is_written = true;
     }
     return NULL;

@@ -82,7 +82,7 @@ static const char *kind_to_keep(const char *path, const struct glance *glance,
         return NULL;
     const struct foreign_format *foreign =
         glance->head.size ? foreign_format_of(&glance->head) : NULL;
-    if (format ? !format->write : foreign && foreign->is_profile && !foreign->is_written)
+    if (format ? !format->write : foreign && foreign->is_profile)
         return "a recording";
     if (role != ROLE_PROFILE &&
         (format || (foreign && foreign->is_profile) || is_named_as_unread_format(path, options)))

@@ -43,6 +43,11 @@ pconv_error *builder_add_address(pconv_builder *builder, int32_t pid, enum side 
     return builder_intern_raw_frame(builder, raw, frame);
 }
 
+pconv_error *builder_add_maps(pconv_builder *builder, struct text *maps)
+{
+    return maps_add_text(builder_history(builder), maps, builder_origin(builder)->written);
+}
+
 pconv_error *builder_add_mapped_address(pconv_builder *builder, const struct map_record *mapping,
                                         uint64_t address, bool is_return, uint32_t *frame)
 {

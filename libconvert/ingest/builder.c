@@ -12,6 +12,7 @@ pconv_error *builder_init(pconv_builder *builder, const struct builder_setup *se
                                .profile = profile,
                                .input_number = profile->inputs++,
                                .pruning_mark = NO_ID,
+                               .truncation_mark = NO_ID,
                                .expansion = expansion_limit_for(profile, input)};
     frame_numbers_init(&builder->frames, profile);
     TRY(symbolizer_add_capture(setup->symbolizer, input->path, input->folder, &builder->capture));

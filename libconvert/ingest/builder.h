@@ -40,6 +40,7 @@ struct pconv_builder {
     bool has_samples;
     uint32_t pruning_mark; /* the frame that is to end each stack, or NO_ID */
     frame_list marked_stack;
+    uint32_t truncation_mark; /* the frame, or NO_ID until a reader has added it */
 
     bool has_ended_history;
     const struct architecture *architecture; /* NULL unless registers are of any use */

@@ -1,6 +1,7 @@
 /* Frames that the input names itself. */
 #include "ingest/builder.h"
 
+#include "model/image_offsets.h"
 #include "model/stand_ins.h"
 #include "symbols/jit/spelling.h"
 #include "symbols/names.h"
@@ -48,6 +49,9 @@ static pconv_error *add_mapping(pconv_builder *builder, const struct place_spec 
     /* A kernel's size is checked against its symbols, unless it is plainly too large to be one. */
     if (module.anchor)
         mapping.size = FLOATING_SIZE;
+    uint64_t origin = image_offset_origin(place->offset);
+    if (origin)
+        mapping = (struct mapping){origin, .size = IMAGE_SIZE, .start = mapping.start + origin};
     if (place->extent)
         mapping = *place->extent;
     TRY(profile_add_module(profile, &module, &mapping.module));
@@ -65,7 +69,7 @@ static pconv_error *read_jit_name(const pconv_builder *builder, struct arena *ar
     spec->start_line = named.start_line;
     if (!spec->file) {
         spec->file = named.file;
-        spec->number = named.line;
+        spec->number = named.line ? named.line : spec->number;
     } else if (named.file) {
         spec->home = named.file;
     }
@@ -120,8 +124,11 @@ pconv_error *builder_add_named_frame(pconv_builder *builder, const struct place_
 
 pconv_error *builder_add_marker(pconv_builder *builder, const char *name, uint32_t *frame)
 {
-    return builder_add_named_frame(builder, &(struct place_spec){.kind = FRAME_MARKER},
-                                   &(struct line_spec){name}, 1, frame);
+    TRY(builder_add_named_frame(builder, &(struct place_spec){.kind = FRAME_MARKER},
+                                &(struct line_spec){name}, 1, frame));
+    if (same_text(name, TRUNCATION_MARK))
+        builder->truncation_mark = *frame;
+    return NULL;
 }
 
 pconv_error *builder_move_to_line(pconv_builder *builder, uint32_t number, uint32_t *frame)

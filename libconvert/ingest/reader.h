@@ -164,6 +164,10 @@ MUST_CHECK pconv_error *builder_move_to_line(pconv_builder *builder, uint32_t li
 MUST_CHECK pconv_error *builder_add_address(pconv_builder *builder, int32_t pid, enum side side,
                                             uint64_t address, bool is_return, uint32_t *frame);
 
+/* For an input that has its own copy of /proc/self/maps. Other lines in the text are passed over.
+ */
+MUST_CHECK pconv_error *builder_add_maps(pconv_builder *builder, struct text *maps);
+
 /* An address that comes with its own mapping. */
 MUST_CHECK pconv_error *builder_add_mapped_address(pconv_builder *builder,
                                                    const struct map_record *mapping,

@@ -23,10 +23,15 @@ pconv_error *builder_count_steps(pconv_builder *builder, size_t steps)
 
 pconv_error *builder_add_sample(pconv_builder *builder, struct sample_spec spec)
 {
+    struct profile *profile = builder->profile;
+    const struct stack *stack = &profile->stacks.items[spec.stack];
     /* An output with a timeline spells the stack out again for each sample. */
-    if (builder->profile->keeps_timeline)
-        TRY(expansion_limit_count_frames(&builder->expansion,
-                                         builder->profile->stacks.items[spec.stack].depth));
+    if (profile->keeps_timeline)
+        TRY(expansion_limit_count_frames(&builder->expansion, stack->depth));
+    if (builder->truncation_mark != NO_ID && stack->depth &&
+        stack->frames[stack->depth - 1] == builder->truncation_mark)
+        profile->samples_truncated =
+            saturating_add(profile->samples_truncated, (uint64_t)MAX(spec.count, 0));
     struct new_sample sample = {.stack = spec.stack,
                                 .thread = spec.thread,
                                 .event = spec.event,

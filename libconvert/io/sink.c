@@ -37,7 +37,8 @@ struct pconv_sink {
     struct text written; /* bytes from pconv_sink_write that are not written yet */
     ZSTD_CStream *zstd;
     bool started;
-    uint32_t gzip_checksum, gzip_size;
+    uint32_t gzip_checksum;
+    uint64_t size;
 
     size_t pieces;
     render_fn *render;
@@ -156,13 +157,13 @@ static pconv_error *put_piece(pconv_sink *sink, struct lane *lane, const struct 
 {
     if (!plain->size)
         return NULL;
+    sink->size += plain->size;
     if (sink->compression == COMPRESSION_NONE)
         return put(sink, plain->data, plain->size);
     if (sink->compression == COMPRESSION_ZSTD)
         return put_zstd(sink, &lane->packed, plain, ZSTD_e_continue);
     TRY(start_gzip(sink));
     sink->gzip_checksum = crc32_gzip_refl(sink->gzip_checksum, (uint8_t *)plain->data, plain->size);
-    sink->gzip_size += (uint32_t)plain->size;
     return put(sink, lane->packed.data, lane->packed.size);
 }
 
@@ -210,6 +211,11 @@ void *pconv_sink_context(const pconv_sink *sink)
     return sink->format_context;
 }
 
+uint64_t sink_size(const pconv_sink *sink)
+{
+    return sink->size;
+}
+
 struct terminal sink_terminal(const pconv_sink *sink)
 {
     struct winsize size;
@@ -231,7 +237,7 @@ pconv_error *sink_finish(pconv_sink *sink)
     uint8_t trailer[10] = {0x03, 0x00}; /* an empty final block */
     for (int i = 0; i < 4; i++) {
         trailer[2 + i] = (uint8_t)(sink->gzip_checksum >> 8 * i);
-        trailer[6 + i] = (uint8_t)(sink->gzip_size >> 8 * i);
+        trailer[6 + i] = (uint8_t)((uint32_t)sink->size >> 8 * i);
     }
     TRY(start_gzip(sink));
     return put(sink, trailer, sizeof trailer);

@@ -39,5 +39,8 @@ struct terminal {
 
 struct terminal sink_terminal(const pconv_sink *sink);
 
+/* How many bytes it has taken, before compression. */
+uint64_t sink_size(const pconv_sink *sink);
+
 /* Ends the compressed stream. */
 MUST_CHECK pconv_error *sink_finish(pconv_sink *sink);

@@ -1,5 +1,7 @@
 #include "model/paths.h"
 
+#include "model/image_offsets.h"
+
 /* Applies a ".." to the text after `root`. False if that is empty, or itself ends in "..". */
 static bool leave_folder(struct text *text, size_t root)
 {
@@ -125,6 +127,6 @@ void name_add_unnamed(struct text *text, const char *module, uint64_t offset)
     const char *name = *module == '[' ? module + 1 : file_name_of(module);
     text_format(text, "[%.*s+0x", (int)strlen(name) - (*module == '[' && ends_with(name, "]")),
                 name);
-    text_add_hex(text, offset);
+    text_add_hex(text, offset - image_offset_origin(offset));
     text_add_char(text, ']');
 }

@@ -43,6 +43,9 @@ static enum code_kind classify(const struct map_record *record)
         return CODE_VDSO;
     if (is_anonymous(path))
         return CODE_ANONYMOUS;
+    /* A file with a build id can be found even if only its name is known. */
+    if (record->build_id.size && path[0] != '[' && path[0] != '/')
+        return CODE_ELF;
     return path[0] == '/' && !starts_with(path, "//") ? CODE_ELF : CODE_OPAQUE;
 }
 

@@ -113,6 +113,30 @@ static pconv_error *parse_lines(const struct text *content, struct file_of_pid m
     return bad.is_cut ? cut_line_report(maps.path, feedback) : NULL;
 }
 
+static pconv_error *add_code(struct history *history, maps_lines *lines)
+{
+    for (size_t i = 1; i + 1 < lines->count; i++)
+        restore_text(&lines->items[i - 1], &lines->items[i], &lines->items[i + 1]);
+    VEC_EACH (line, lines)
+        if (line->is_code)
+            TRY(history_map(history, &line->record));
+    return NULL;
+}
+
+pconv_error *maps_add_text(struct history *history, struct text *content, int64_t saved)
+{
+    AUTO_FREE maps_lines lines = {0};
+    text_string(content);
+    TRY(text_error(content));
+    struct line_reader reader = line_reader_over(content);
+    for (struct line_span line; line_reader_take(&reader, &line) && !line.lacks_end;) {
+        struct maps_line parsed = {.record = {.pid = ANY_PID, .saved = saved}};
+        if (maps_parse_line(line.text, &parsed.record, &parsed.is_code))
+            TRY(vec_push(&lines, parsed));
+    }
+    return add_code(history, &lines);
+}
+
 pconv_error *maps_load(struct history *history, struct file_of_pid maps, struct feedback *feedback)
 {
     AUTO_FREE struct text content = {0};
@@ -120,10 +144,5 @@ pconv_error *maps_load(struct history *history, struct file_of_pid maps, struct 
     TRY(file_load(maps.path, &content));
     TRY(text_recode(&content, NULL));
     TRY(parse_lines(&content, maps, feedback, &lines));
-    for (size_t i = 1; i + 1 < lines.count; i++)
-        restore_text(&lines.items[i - 1], &lines.items[i], &lines.items[i + 1]);
-    VEC_EACH (line, &lines)
-        if (line->is_code)
-            TRY(history_map(history, &line->record));
-    return NULL;
+    return add_code(history, &lines);
 }

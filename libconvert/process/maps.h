@@ -18,3 +18,5 @@ bool maps_parse_line(char *line, struct map_record *record, bool *is_code);
 /* Adds the file's executable mappings to the history, as present from the start. */
 MUST_CHECK pconv_error *maps_load(struct history *history, struct file_of_pid maps,
                                   struct feedback *feedback);
+/* The same for those among other lines, for any process. `saved` is as in struct map_record. */
+MUST_CHECK pconv_error *maps_add_text(struct history *history, struct text *content, int64_t saved);

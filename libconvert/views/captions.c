@@ -80,7 +80,10 @@ static pconv_error *add_line_to_caption(struct captions *captions, const struct 
     bool is_relative = captions->style.relative_lines && function->start_line;
     bool is_at_home = function->short_file && function->file == function->home;
     AUTO_FREE struct text placed = {0};
-    text_format(&placed, is_relative ? "%s (%s:%+d)" : "%s (%s:%d)",
+    text_format(&placed,
+                is_relative      ? "%s (%s:%+d)"
+                : function->file ? "%s (%s:%d)"
+                                 : "%s (%sline %d)",
                 profile_text(profile, is_at_home ? function->name : function->label),
                 is_at_home ? profile_text(profile, function->short_file)
                            : file_name_of(profile_text(profile, function->file)),

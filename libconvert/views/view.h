@@ -19,6 +19,8 @@ struct pconv_profile {
 
 /* A trait of built-in formats, beside those of plugin.h. Their locations all get their routines. */
 #define FORMAT_SHOWS_CODE (1U << 30)
+/* Another. The file repeats the frames of each sample, and its viewer has to hold all of it. */
+#define FORMAT_REPEATS_STACKS (1U << 29)
 
 static inline const struct event *view_event(const pconv_profile *view)
 {

@@ -85,7 +85,5 @@ def test_columns_and_the_documentation_survive(tmp_path):
 
 
 def test_other_protocol_buffers_are_not_damaged_pprofs(tmp_path):
-    pconv("-", "--start-time", "1", "-o", tmp_path / "a.otlp", input="main 1\n")
     (tmp_path / "b").write_bytes(message((1, message((1, b"name"))), (2, message((3, 1)))))
-    for name in "a.otlp", "b":
-        assert "damaged" not in pconv(tmp_path / name, status=1).stderr
+    assert "damaged" not in pconv(tmp_path / "b", status=1).stderr

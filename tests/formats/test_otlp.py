@@ -99,3 +99,8 @@ def test_protoc_knows_every_field_by_the_upstream_schema():
     assert not [line for line in text.splitlines() if line.strip()[0].isdigit()]
     assert text.count("timestamps_unix_nano:") == 2 * convert(*DEMO).report["samples"]["kept"]
     assert text.count("link_index: 1") == text.count(" samples {")
+    again = run("protoc", "--encode=opentelemetry.proto.profiles.v1development.ProfilesData",
+                "opentelemetry/proto/profiles/v1development/profiles.proto", input=text.encode(),
+                text=False, cwd=os.environ["OTLP_SCHEMA"]).stdout
+    assert pconv("-", "-t", "collapsed", input=again, text=False).stdout == pconv(
+        *DEMO, "-t", "collapsed", text=False).stdout

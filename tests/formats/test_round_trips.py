@@ -6,13 +6,15 @@ import pytest
 
 from support import pprof
 from support.commands import convert, functions, pconv
+from support.jfr import Chunk
 from support.pictures import (Graph, load, sample, save, self_weights, speedscope_samples,
                               trace_slices)
 
 NAMES = ["main", "run", "ns::f<a, b>(int)", "go/x.(*T).m", "with space", "größe", "関数", "q\"\\",
          "a&b]]>", "Profile"]
 OUTPUTS = {"collapsed": "out.folded", "pprof": "out.pprof", "jsonl": "out.jsonl",
-           "speedscope": "out.speedscope", "chrome": "out.json"}
+           "speedscope": "out.speedscope", "chrome": "out.json", "firefox": "out.firefox.json",
+           "otlp": "out.otlp"}
 
 
 def random_samples(seed):
@@ -47,7 +49,7 @@ def stacks_of(samples):
 @pytest.fixture(params=range(16))
 def samples(request, tmp_path):
     samples = random_samples(request.param)
-    pconv(save(tmp_path, samples), "--group-by", "none",
+    pconv(save(tmp_path, samples), "--group-by", "none", "--start-time", 1700000000,
           *(word for name in OUTPUTS.values() for word in ("-o", tmp_path / name)))
     return samples
 
@@ -83,6 +85,43 @@ def test_stacks_come_back(samples, tmp_path, format):
     # pprof has a count beside each weight.
     assert stacks_of(item for item in back
                      if format != "pprof" or item["event"] != "samples") == stacks_of(samples)
+
+
+def as_jfr(samples):
+    chunk = Chunk()
+    for item in samples:
+        stack = chunk.stack(*(("", name, "()L;", 0, "C++") for name in functions(item)))
+        for _ in range(item["weight"]):
+            chunk.sample(1, stack)
+    return chunk.content()
+
+
+def as_dtrace(samples):
+    return "".join("\n" + "".join(f"{'':14}app`{name}+0x1\n" for name in functions(item))
+                   + f"{item['weight']:17}\n" for item in samples)
+
+
+def as_go_text(samples):
+    return "goroutine profile: total 1\n" + "".join(
+        f"{item['weight']} @ 0x1\n" + "".join(f"#\t0x1\t{name}+0x1\ta.go:1\n"
+                                              for name in functions(item)) for item in samples)
+
+
+def as_jemalloc(samples):
+    return "heap_v2/1\n  t*: 0: 0 [0: 0]\n" + "".join(
+        f"@ {' '.join(hex(0x1008 + 16 * NAMES.index(name)) for name in functions(item))}\n"
+        f"  t*: {item['weight']}: 0 [0: 0]\n" for item in samples) + "\nMAPPED_LIBRARIES:\n"
+
+
+@pytest.mark.parametrize("encode", [as_jfr, as_dtrace, as_go_text, as_jemalloc])
+@pytest.mark.parametrize("seed", range(4))
+def test_formats_that_are_only_read_give_their_stacks(tmp_path, seed, encode):
+    samples = [{**item, "weight": 1 + item["weight"] % 5} for item in random_samples(seed)]
+    names = save(tmp_path, "".join(f"{0x1000 + 16 * n:x} 10 {name}\n"
+                                   for n, name in enumerate(NAMES)), "names")
+    path = save(tmp_path, encode(samples))
+    back = convert(path, "--strict", "--no-demangle", "--perf-map", names)
+    assert stacks_of(back.samples) == stacks_of(samples)
 
 
 @pytest.mark.parametrize("shape", [[], ["--flamechart"], ["--reverse", "--inverted"]], ids=str)

@@ -15,6 +15,10 @@ static const struct variant {
     {"flamegraph"},
     {"speedscope"},
     {"chrome"},
+    {"firefox"},
+    {"tree"},
+    {"asm"},
+    {"top", {{"peek", "."}}},
     {"otlp", {{"start-time", "1700000000"}}},
     {"top", {{"by", "line"}, {"demangle"}}},
     {"top-json", {{"weight", "samples"}, {"hide", "a"}}},
@@ -90,7 +94,7 @@ bool fuzz_reader(const char *format, const struct specimen *specimen)
         expect_harmless(said, strlen(said));
         if (!(format_named(NULL, variant->output)->traits & PCONV_FORMAT_BINARY))
             expect_harmless(output, size);
-        if (same_text(variant->output, "pprof"))
+        if (same_text(variant->output, "pprof") || same_text(variant->output, "firefox"))
             expect_readable(output, size, variant->output);
     }
     free(output);

@@ -13,6 +13,9 @@ static const struct target targets[] = {
     {"perf-map", fuzz_symbol_list}, {"kallsyms", fuzz_symbol_list},
     {"maps", fuzz_symbol_list},     {"elf", fuzz_elf},
     {"go-table", fuzz_go_table},    {"unwind-rules", fuzz_unwind_rules},
+    {"jfr", fuzz_reader},           {"firefox", fuzz_reader},
+    {"gperftools", fuzz_reader},    {"jemalloc", fuzz_reader},
+    {"otlp", fuzz_reader},          {"dtrace", fuzz_reader},
     {"bundle", fuzz_bundle},        {"index", fuzz_index},
 };
 

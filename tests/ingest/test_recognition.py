@@ -1,6 +1,5 @@
 """Inputs are read on evidence, and what is no profile, or mostly unreadable, is refused."""
 import json
-import struct
 import subprocess
 
 import pytest
@@ -108,14 +107,8 @@ FOREIGN = {
     "cachegrind": "desc: I1 cache: 32768 B\ncmd: app\nevents: Ir\nfl=a.c\nfn=f\n" + rows("{n} 4"),
     "massif": "desc: (none)\ncmd: app\ntime_unit: i\n#----\nsnapshot=0\n#----\ntime=0\n",
     "DHAT": '{"dhatFileVersion":2\n,"mode":"heap"}\n',
-    "JFR": "FLR\0\0\2\0\1" + "\0" * 60,
     "jfr print": "jdk.ExecutionSample {\n  startTime = 15:18:22.572\n  stackTrace = [\n"
                  + rows("    App.f(int) line: {n}") + "  ]\n}\n",
-    "Firefox": '{"meta": {"startTime": 1, "preprocessedProfileVersion": 49}, '
-               '"threads": [{"samples": {}}]}',
-    "gperftools": struct.pack("<11Q", 0, 3, 0, 100, 0, 1, 1, 64, 0, 1, 0).decode(),
-    "jemalloc": "heap_v2/524288\n  t*: 1: 64 [0: 0]\n@ 0x10 0x20\n  t*: 1: 64 [0: 0]\n",
-    "DTrace": "\n              app`work+0x5\n              app`main+0x30\n               30\n",
     "simpleperf": "SIMPLEPERF\1\0\0\0\0\0",
     "heap snapshot": '{"snapshot": {"meta": {"node_fields": []}}, "nodes": [], "samples": []}',
 }
@@ -131,15 +124,9 @@ def test_known_formats_are_refused_by_name(tmp_path, name):
     assert (tmp_path / "theirs").read_text() == FOREIGN[name]
 
 
-def test_own_otlp_is_named_and_may_be_replaced(tmp_path):
-    for _ in range(2):
-        pconv("-", "--start-time", "1", "-o", tmp_path / "a.otlp", input="a;b 1\n")
-    assert "OTLP" in pconv(tmp_path / "a.otlp", status=1).stderr
-
-
 def test_batches_tell_unread_profiles_from_other_files(tmp_path):
     (tmp_path / "in").mkdir()
-    files = {"good": "a;b 1\n", "log": NO_PROFILES["access log"], "theirs": FOREIGN["Firefox"],
+    files = {"good": "a;b 1\n", "log": NO_PROFILES["access log"], "theirs": FOREIGN["massif"],
              "broken": "a;b 1\n" * 20 + "what\n" * 20}
     for name, text in files.items():
         (tmp_path / "in" / name).write_text(text)

@@ -34,6 +34,22 @@ def ask_node(script, path):
     return json.loads(run(*_node(script), path).stdout)
 
 
+def ask_firefox_profiler(path, *questions):
+    """Loads the file with Mozilla's own code, and returns its answer to each question."""
+    command = _node("node_modules/@firefox-devtools/profiler-cli/dist/profiler-cli.js")
+    if int(run("node", "-v").stdout[1:].split(".")[0]) < 20:
+        pytest.skip("the Firefox Profiler needs Node 20 or later")
+    # Its socket needs a short path.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        env = {**os.environ, "PROFILER_CLI_SESSION_DIR": folder, "PROFILER_CLI_NO_SYMBOLICATE": "1"}
+        try:
+            run(*command, "load", path, env=env)
+            return [json.loads(run(*command, *question.split(), "--json", env=env).stdout)
+                    for question in questions]
+        finally:
+            subprocess.run([*command, "stop", "--all"], env=env, capture_output=True, timeout=60)
+
+
 class Page:
     """Any script error, dialog or request for something that is no local file fails the test."""
 

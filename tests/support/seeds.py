@@ -2,10 +2,12 @@
 import gzip
 import os
 import shutil
+import struct
 import subprocess
 
 from . import gotable, toolchain
 from .commands import BUILD, ROOT, TESTDATA, pconv, run
+from .jfr import Chunk
 from .jitdump import JitDump
 from .perfdata import COMPRESSED2, KERNEL_TEXT, PerfData
 from .perfevent import TRACEPOINT, USUAL, Event, Field
@@ -62,11 +64,24 @@ def make_profiles(folder):
     data = recording()
     source = data.write(folder / "crafted.data")
     data.write(folder / "packed.data", pipe=True, compress=COMPRESSED2)
-    endings = "folded pb speedscope.json trace.json jsonl".split()
+    endings = "folded pb speedscope.json trace.json jsonl firefox.json otlp".split()
     pconv(source, "--debug-dir", TESTDATA, "--pack", folder / "symbols.tar.zst",
+          "--start-time", 1700000000,
           *(f"-o{folder}/converted.{ending}" for ending in endings))
     run("zstd", "-d", folder / "symbols.tar.zst")
     (folder / "folded.gz").write_bytes(gzip.compress((folder / "converted.folded").read_bytes()))
+
+
+def make_other_profilers_files(folder):
+    chunk = Chunk()
+    chunk.setting("period", "10 ms")
+    for kind in "Inlined", "Interpreted", "C++":
+        frame = "a/B", "f", "(I)J", 3, kind
+        chunk.sample(5, chunk.stack(frame, frame, truncated=True), samples=len(kind) % 3)
+    (folder / "crafted.jfr").write_bytes(chunk.content())
+    (folder / "cpu.prof").write_bytes(
+        struct.pack("<12Q", 0, 3, 0, 100, 0, 7, 2, 0x400140, 0x400060, 0, 1, 0)
+        + b"400000-401000 r-xp 1000 00:00 5 /demo\n")
 
 
 def make_symbols(folder):
@@ -86,6 +101,7 @@ def make_symbols(folder):
 def make(folder):
     """Returns the files, each of which is a seed for the targets that make sense of it."""
     make_profiles(folder)
+    make_other_profilers_files(folder)
     make_symbols(folder)
     for path in [*TESTDATA.rglob("*"), *(ROOT / "tests/fuzz/seeds").iterdir()]:
         if path.is_file():

@@ -4,8 +4,11 @@ import json
 import os
 import pathlib
 import re
+import shutil
 import tempfile
 from collections import namedtuple
+
+import pytest
 
 from .commands import ROOT, run
 
@@ -14,6 +17,12 @@ PROGRAMS = ROOT / "tests/programs"
 Symbol = namedtuple("Symbol", "name start size")
 Segment = namedtuple("Segment", "offset address size")
 Place = namedtuple("Place", "function file line")
+
+
+def runtime(package, program):
+    """A program that ./bootstrap has taken from conda-forge, or else one on PATH."""
+    found = shutil.which(program, path=ROOT / "build/runtimes" / package / "bin")
+    return found or shutil.which(program) or pytest.skip(f"there is no {program}")
 
 
 def _new_path(name):

@@ -61,7 +61,9 @@ def test_plt_stubs(tmp_path, flags):
     if "ibt" in flags and platform.machine() != "x86_64":
         pytest.skip("only x86-64 has this kind of stub")
     done = unwound(tmp_path, [toolchain.build(f"{AWKWARD} {flags}"), "stub"])
-    assert set(map(tuple, stacks_through(done, "call_stub"))) == {
+    # The first call goes on into the loader, and a sample may land there.
+    assert {tuple(stack) for stack in stacks_through(done, "call_stub")
+            if not stack[-4:][0].startswith("_dl_runtime_resolve")} == {
         ("labs@plt", "call_stub", "main", "_start"), ("call_stub", "main", "_start")}
     assert all("call_stub" in functions(s) for s in done.samples if "labs@plt" in functions(s))
 

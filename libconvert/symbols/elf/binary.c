@@ -1,5 +1,6 @@
 #include "symbols/elf/binary.h"
 
+#include "model/image_offsets.h"
 #include "symbols/back_end.h"
 #include "symbols/elf/identity.h"
 #include "symbols/elf/locate.h"
@@ -217,6 +218,27 @@ pconv_error *binary_place_segments(struct symbol_source *source, const struct el
     return NULL;
 }
 
+/* The mapping may count its offsets as addresses, which a debug file alone can place too. */
+static pconv_error *place_mapped(struct symbol_source *source, const struct elf_file *file,
+                                 const struct mapped_file *mapped)
+{
+    uint64_t origin = image_offset_origin(mapped->map_offset);
+    if (!origin)
+        return binary_place_segments(source, file);
+    source->elf_type = file->header.e_type;
+    VEC_EACH (segment, &file->loads) {
+        uint64_t start =
+            segment->p_vaddr - (origin == FROM_IMAGE_START ? file->loads.items->p_vaddr : 0);
+        if ((segment->p_flags & PF_X) && start < IMAGE_SIZE &&
+            segment->p_memsz <= IMAGE_SIZE - start &&
+            segment->p_memsz <= UINT64_MAX - segment->p_vaddr)
+            TRY(vec_push(&source->placements,
+                         (struct placement){origin + start, origin + start + segment->p_memsz,
+                                            segment->p_vaddr}));
+    }
+    return NULL;
+}
+
 /* Whether the mapping is all of the segment, or the loader's first, which spans the whole file. */
 static bool maps_segment(const struct mapped_file *mapped, const GElf_Phdr *segment, bool is_first,
                          uint64_t *first_page)
@@ -239,6 +261,11 @@ static pconv_error *open_debug_file_alone(struct symbol_source *source,
     TRY(locate_debug_file(locator, mapped->path, NULL, source, &debug));
     if (!debug)
         return NULL;
+    if (image_offset_origin(mapped->map_offset)) {
+        source->verified = true;
+        TRY(place_mapped(source, debug, mapped));
+        return binary_load_symbols(source, locator, mapped->path, debug);
+    }
     struct placement placement = {mapped->map_offset,
                                   saturating_add(mapped->map_offset, mapped->map_size)};
     size_t matches = 0;
@@ -314,11 +341,11 @@ pconv_error *binary_open(struct symbol_source *source, const struct locator *loc
         source_explain(source, REASON_NO_NATIVE);
         source->back_end = &symbol_table_back_end; /* with no symbols, it still reads code */
         source->build_id = binary ? binary->build_id : source->build_id;
-        return binary ? binary_place_segments(source, binary) : NULL;
+        return binary ? place_mapped(source, binary, mapped) : NULL;
     }
     if (!binary)
         return open_debug_file_alone(source, locator, mapped);
     source->verified = source->build_id.size > 0;
-    TRY(binary_place_segments(source, binary));
+    TRY(place_mapped(source, binary, mapped));
     return binary_load_symbols(source, locator, mapped->path, binary);
 }
