@@ -69,13 +69,15 @@ bool gperftools_is_text(const uint8_t *head, size_t size)
 
 static pconv_error *start_heap(struct reading *reading, char *heading)
 {
-    char *at = heading + strlen(HEAP_HEADING), *style = strstr(heading, "] @ ") + strlen("] @ "),
-         *slash = strchr(style, '/');
+    char *at = heading + strlen(HEAP_HEADING), *style = strstr(heading, "] @ "),
+         *slash = style ? strchr(style, '/') : NULL;
     struct heap_amounts totals;
     int64_t rate = 0;
-    if (!heap_amounts_scan(&at, &totals) || (slash && (slash++, !scan_amount(&slash, &rate, 0))))
+    if (!style || !heap_amounts_scan(&at, &totals) ||
+        (slash && (slash++, !scan_amount(&slash, &rate, 0))))
         return error_new(PCONV_ERROR_INPUT, "%s: the heading of this heap profile is malformed",
                          reading->stacks.input->name);
+    style += strlen("] @ ");
     /* Go writes twice its rate, as the first version of the format did. */
     reading->heap =
         (struct heap_profile){.rate = starts_with(style, "heap/") ? rate / 2 : rate, trunc};
