@@ -116,17 +116,22 @@ def startup() -> None:
 
 def prec() -> None:
     """What a fixed piece of work costs with each recorder, the recorder's own work included."""
-    if installed("perf", "g++"):
-        shell(f"g++ -O1 -g -fno-omit-frame-pointer -pthread -o work "
-              f"{ROOT}/tests/programs/questions.cc", WORK)
-        recorders = {"nothing": "", "prec": "prec -e cpu-clock -F 999 -o prec.data",
-                     "perf record": "perf record -N -e cpu-clock -F 999 -g -o perf.data",
-                     "perf record --no-bpf-event": "perf record -N --no-bpf-event -e cpu-clock "
-                                                   "-F 999 -g -o perf.data"}
-        costs = take_turns([f"{recorder} ./work work 1500 1500" for recorder in recorders.values()],
-                           WORK, rounds=7)
-        for name, cost in zip(recorders, costs):
-            print(f"at 999 Hz under {name}: {cost.seconds:.2f} s, {cost.cpu_seconds:.2f} s of CPU")
+    if not installed("perf", "g++"):
+        return
+    shell(f"g++ -O1 -g -pthread -o work {ROOT}/tests/programs/questions.cc", WORK)
+    perf = "perf record -N --no-bpf-event"
+    recorders = {"prec": "prec", "prec --call-graph fp": "prec --call-graph fp",
+                 "perf record -g": f"{perf} -g",
+                 "perf record --call-graph dwarf": f"{perf} --call-graph dwarf"}
+    work = "./work work 3000 3000"
+    alone, *costs = take_turns([work, *(f"{recorder} -e cpu-clock -F 999 -o {number}.data {work}"
+                                        for number, recorder in enumerate(recorders.values()))],
+                               WORK, rounds=7)
+    print(f"not recorded: {alone.seconds:.2f} s, {alone.cpu_seconds:.2f} s of CPU")
+    for number, (name, cost) in enumerate(zip(recorders, costs)):
+        size = (WORK / f"{number}.data").stat().st_size / 1e6 / alone.cpu_seconds
+        print(f"at 999 Hz under {name}: {cost.seconds / alone.seconds - 1:+.1%} time, "
+              f"{cost.cpu_seconds / alone.cpu_seconds - 1:+.1%} CPU, {size:.2f} MB per CPU second")
 
 
 BENCHMARKS: dict[str, Callable[[], None]] = {

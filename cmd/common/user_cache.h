@@ -4,6 +4,8 @@
 
 #include "common/arguments.h"
 
-/* Makes options whose cache-dir is $XDG_CACHE_HOME/pconv or ~/.cache/pconv, if either can be used.
- */
+/* Gives $XDG_CACHE_HOME or ~/.cache. False if neither can be used. */
+bool user_cache_home(char *path, size_t size);
+
+/* Makes options whose cache-dir is the folder pconv in that one, if there is one. */
 pconv_options *options_with_user_cache(const struct command *command);

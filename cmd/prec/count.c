@@ -82,6 +82,18 @@ static void print_counts(const struct request *request, pconv_counters *counters
              strerror(errno));
 }
 
+static pconv_error *open_counters(const struct subject *subject, pconv_counters **counters)
+{
+    const struct request *request = subject->request;
+    const unsigned usual = PCONV_COUNT_SOFTWARE | PCONV_COUNT_HARDWARE;
+    if (request->processes.count)
+        return pconv_counters_attach(request->events, usual, &request->processes, counters);
+    return request->events
+               ? pconv_counters_open(request->events, PCONV_SCOPE_COMMAND, subject->command,
+                                     counters)
+               : pconv_counters_open_sets(usual, PCONV_SCOPE_COMMAND, subject->command, counters);
+}
+
 int count(const struct request *request)
 {
     if (request->output_count && !can_write(*request->outputs))
@@ -89,19 +101,15 @@ int count(const struct request *request)
     if (request->output_count)
         exit_on_error(request->command, pconv_check_output(*request->outputs));
     struct subject subject;
-    subject_prepare(&subject, request);
+    subject_prepare(&subject, request, &(struct setup){0});
     pconv_counters *counters;
-    exit_on_error(request->command,
-                  request->events
-                      ? pconv_counters_open(request->events, subject.scope, subject.pid, &counters)
-                      : pconv_counters_open_sets(PCONV_COUNT_SOFTWARE | PCONV_COUNT_HARDWARE,
-                                                 subject.scope, subject.pid, &counters));
+    exit_on_error(request->command, open_counters(&subject, &counters));
     if (!request->quiet)
         print_notes(counters);
-    if (subject.scope == PCONV_SCOPE_PROCESS)
+    if (request->processes.count)
         exit_on_error(request->command, pconv_counters_start(counters));
     bool has_started = subject_release(&subject);
-    while (has_started && subject_goes_on(&subject, PATIENCE_MILLISECONDS))
+    while (has_started && subject_goes_on(&subject, subject_patience(&subject)))
         continue;
     exit_on_error(request->command, pconv_counters_stop(counters));
     int status = subject_finish(&subject);

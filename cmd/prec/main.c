@@ -18,10 +18,14 @@ static const struct flag flags[] = {
     {"event", 'e', "EVENT", "what to sample or count; may be repeated"},
     {"frequency", 'F', "HZ", "samples a second; 999"},
     {"period", 'c', "N", "events between samples"},
-    {"call-graph", 0, "fp|dwarf", "follow frame pointers, or copy stacks; dwarf,N copies N bytes"},
+    {"call-graph", 0, "auto|fp|dwarf|none",
+     "how to find the callers; dwarf,N copies N bytes of the stack"},
     {"off-cpu", 0, NULL, "also record each context switch, with its stack"},
     {"buffer", 0, "KIB", "the size of each CPU's buffer"},
-    {"pid", 'p', "PID", "watch a running process until it ends, or until Ctrl-C"},
+    {"pid", 'p', "PID[,PID]", "watch running processes and their descendants; may be repeated"},
+    {"no-children", 0, NULL, "with -p, watch only the processes that are named"},
+    {"duration", 0, "SECONDS", "stop after this long"},
+    {"no-runtime-setup", 0, NULL, "leave the command's environment as it is"},
     {"count", 0, NULL, "count events, and take no samples"},
     {"json", 0, NULL, "print the counts as JSON, an object a line"},
     {"list", 0, NULL, "list the events that can be opened; with -e, show their attrs"},
@@ -31,10 +35,13 @@ static const struct flag flags[] = {
 
 static const struct command prec = {
     .name = "prec",
-    .synopsis = "usage: prec [OPTION]... [-o OUTPUT] (-p PID | -- COMMAND...)\n"
-                "       prec --count [--json] [-e EVENT]... [-o OUTPUT] (-p PID | -- COMMAND...)\n"
-                "       prec --list\n"
-                "Samples a command and its children, or counts their events.\n",
+    .synopsis =
+        "usage: prec [OPTION]... [-o OUTPUT] -- COMMAND...\n"
+        "       prec [OPTION]... [-o OUTPUT] -p PID[,PID]... [-- COMMAND...]\n"
+        "       prec --count [--json] [-e EVENT]... [-o OUTPUT] [-p PID] [-- COMMAND...]\n"
+        "       prec --list\n"
+        "Samples a command or running processes, with their children, or counts their events.\n"
+        "With -p, a command is not sampled, and only says when to stop.\n",
     .epilogue = "Example: prec -o out.svg -- ./app\nThe manual is prec(1).\n",
     .flags = flags,
     .library_options =
@@ -54,6 +61,47 @@ static uint64_t number_of(const char *name, const char *value, uint64_t most)
     return number;
 }
 
+static void take_call_graph(pconv_sampling *sampling, const char *value)
+{
+    sampling->call_graph = sampling->stack_bytes = 0;
+    if (strcmp(value, "auto") == 0)
+        sampling->call_graph = PCONV_CALL_GRAPH_AUTO;
+    else if (strcmp(value, "none") == 0)
+        sampling->call_graph = PCONV_CALL_GRAPH_NONE;
+    else if (strcmp(value, "dwarf") == 0)
+        sampling->stack_bytes = DEFAULT_STACK_BYTES;
+    else if (strncmp(value, "dwarf,", strlen("dwarf,")) == 0)
+        sampling->stack_bytes =
+            number_of("call-graph dwarf,N", value + strlen("dwarf,"), INT64_MAX);
+    else if (strcmp(value, "fp") != 0)
+        fail_usage(&prec, "--call-graph takes auto, fp, dwarf, dwarf,BYTES or none, not '%s'",
+                   value);
+}
+
+static void take_pids(pconv_processes *processes, const char *value)
+{
+    char *list = strdup(value), *rest = list;
+    int *pids =
+        reallocarray((int *)processes->pids, processes->count + strlen(value) + 1, sizeof *pids);
+    if (!list || !pids)
+        fail(&prec, "out of memory");
+    processes->pids = pids;
+    while (rest)
+        pids[processes->count++] = (int)number_of("pid", strsep(&rest, ","), INT32_MAX);
+    free(list);
+}
+
+static int64_t milliseconds_of(const char *value)
+{
+    const double most_seconds = 1e9;
+    char *end;
+    double seconds = strtod(value, &end);
+    if (*end || !(seconds >= 0.001 && seconds <= most_seconds))
+        fail_usage(&prec, "--duration takes a number of seconds, such as 10 or 0.5, not '%s'",
+                   value);
+    return (int64_t)(seconds * 1000);
+}
+
 static void take_sampling(pconv_sampling *sampling, const char *name, const char *value)
 {
     if (strcmp(name, "frequency") == 0)
@@ -64,13 +112,8 @@ static void take_sampling(pconv_sampling *sampling, const char *name, const char
         sampling->buffer_bytes = number_of(name, value, UINT32_MAX) << 10;
     else if (strcmp(name, "off-cpu") == 0)
         sampling->off_cpu = true;
-    else if (strcmp(value, "fp") == 0 || strcmp(value, "dwarf") == 0)
-        sampling->stack_bytes = *value == 'd' ? DEFAULT_STACK_BYTES : 0;
-    else if (strncmp(value, "dwarf,", strlen("dwarf,")) == 0)
-        sampling->stack_bytes =
-            number_of("call-graph dwarf,N", value + strlen("dwarf,"), INT64_MAX);
     else
-        fail_usage(&prec, "--call-graph takes fp, dwarf or dwarf,BYTES, not '%s'", value);
+        take_call_graph(sampling, value);
 }
 
 static void take(void *context, const char *name, const char *value)
@@ -88,7 +131,13 @@ static void take(void *context, const char *name, const char *value)
         request->sampling.events = request->events;
         free(earlier);
     } else if (strcmp(name, "pid") == 0) {
-        request->pid = (pid_t)number_of(name, value, INT32_MAX);
+        take_pids(&request->processes, value);
+    } else if (strcmp(name, "no-children") == 0) {
+        request->processes.without_children = true;
+    } else if (strcmp(name, "duration") == 0) {
+        request->milliseconds = milliseconds_of(value);
+    } else if (strcmp(name, "no-runtime-setup") == 0) {
+        request->leaves_runtimes = true;
     } else if (strcmp(name, "count") == 0) {
         request->counts = true;
     } else if (strcmp(name, "json") == 0) {
@@ -127,7 +176,9 @@ static void occupy_closed_streams(void)
 int main(int word_count, char **words)
 {
     occupy_closed_streams();
-    static struct request request = {&prec, .sampling.size = sizeof(pconv_sampling)};
+    static struct request request = {
+        &prec, .sampling = {sizeof(pconv_sampling), .call_graph = PCONV_CALL_GRAPH_AUTO},
+        .processes.size = sizeof(pconv_processes)};
     request.outputs = calloc((size_t)word_count, sizeof *request.outputs);
     request.words = calloc((size_t)word_count, sizeof *request.words);
     if (!request.outputs || !request.words)
@@ -140,8 +191,10 @@ int main(int word_count, char **words)
                                  : pconv_events_list(print_event, &request));
         finish(&prec, EXIT_SUCCESS);
     }
-    if (!request.pid == !request.word_count)
-        fail_usage(&prec, "give either a command or -p PID");
+    if (!request.processes.count && !request.word_count)
+        fail_usage(&prec, "give a command or -p PID");
+    if (request.processes.without_children && !request.processes.count)
+        fail_usage(&prec, "--no-children goes with -p");
     if (request.counts && (request.samples || request.output_count > 1))
         fail_usage(&prec, "--count takes no samples, and has one output");
     if (request.json && !request.counts)

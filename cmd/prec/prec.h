@@ -13,8 +13,9 @@ struct request {
     const char **outputs;
     char **words; /* the command to run, ended by NULL */
     size_t output_count, word_count;
-    pid_t pid;
-    bool counts, lists, json, quiet, samples;
+    pconv_processes processes; /* those of -p */
+    int64_t milliseconds;      /* of --duration, or 0 */
+    bool counts, lists, json, quiet, samples, leaves_runtimes;
 };
 
 /* These return the exit status. */

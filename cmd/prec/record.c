@@ -1,5 +1,7 @@
 /* Recording, and converting the recording. */
 #include "common/endings.h"
+#include "prec/litter.h"
+#include "prec/running.h"
 #include "prec/subject.h"
 
 #include <errno.h>
@@ -111,18 +113,69 @@ enum ending {
     ENDED_BADLY, /* as the file was being finished */
 };
 
-static enum ending collect(struct subject *subject, pconv_recorder *recorder)
+struct session {
+    const struct request *request;
+    struct setup setup;
+    struct subject subject;
+    struct jvms jvms;
+    pconv_recorder *recorder;
+    size_t warnings_told;
+};
+
+static void tell_warnings(struct session *session)
 {
-    const struct request *request = subject->request;
+    for (const char *warning;
+         !session->request->quiet &&
+         (warning = pconv_recorder_warning(session->recorder, session->warnings_told));
+         session->warnings_told++)
+        fprintf(stderr, "warning: %s\n", warning);
+}
+
+static void open_recorder(struct session *session)
+{
+    const struct request *request = session->request;
+    exit_on_error(request->command,
+                  request->processes.count
+                      ? pconv_recorder_attach(&request->sampling, &request->processes, plan.raw,
+                                              &session->recorder)
+                      : pconv_recorder_open(&request->sampling, PCONV_SCOPE_COMMAND,
+                                            session->subject.command, plan.raw,
+                                            &session->recorder));
+    tell_warnings(session);
+    if (!request->quiet)
+        running_advise(request, session->recorder);
+}
+
+/* A JVM writes its perf map as it exits, or else on request. */
+static void await_names(struct session *session)
+{
+    subject_interrupt(&session->subject);
+    if (!session->request->leaves_runtimes)
+        jvms_ask(&session->jvms, session->request, session->recorder);
+    jvms_await(&session->jvms, session->request);
+}
+
+static enum ending collect(struct session *session)
+{
+    const struct request *request = session->request;
+    pconv_recorder *recorder = session->recorder;
     /* Only now, so that a command that cannot be run moves no earlier recording. */
     complain(request, pconv_recorder_publish(recorder), "; trying again at the end");
+    /* At the start too, since the JVM may be gone by the end. */
+    if (!request->leaves_runtimes)
+        jvms_ask(&session->jvms, request, recorder);
     pconv_error *error = NULL;
-    while (!error && subject_goes_on(subject, 0))
-        error = pconv_recorder_collect(recorder, PATIENCE_MILLISECONDS);
-    bool is_cut = complain(
-        request, error, "; recording stops, the samples so far are kept, and the command runs on");
+    while (!error && subject_goes_on(&session->subject, 0))
+        error = pconv_recorder_collect(recorder, subject_patience(&session->subject));
+    bool is_cut =
+        complain(request, error,
+                 "; recording stops, the samples so far are kept, and the command runs on") ||
+        complain(request, pconv_recorder_stop(recorder), "; the samples so far are kept");
+    if (!error)
+        await_names(session);
     if (complain(request, pconv_recorder_finish(recorder), ""))
         return ENDED_BADLY;
+    tell_warnings(session);
     if (!request->quiet)
         summarize(recorder);
     return is_cut ? ENDED_EARLY : ENDED_WHOLE;
@@ -130,25 +183,30 @@ static enum ending collect(struct subject *subject, pconv_recorder *recorder)
 
 int record(const struct request *request)
 {
-    struct subject subject;
-    subject_prepare(&subject, request);
+    static struct session session;
+    struct subject *subject = &session.subject;
+    session.request = request;
+    if (!request->processes.count && !request->leaves_runtimes)
+        setup_prepare(&session.setup, request);
+    subject_prepare(subject, request, &session.setup);
     make_plan(request); /* only now, so that no signal can leave its temporary file */
-    pconv_recorder *recorder;
-    exit_on_error(request->command, pconv_recorder_open(&request->sampling, subject.scope,
-                                                        subject.pid, plan.raw, &recorder));
-    const char *warning;
-    for (size_t i = 0; !request->quiet && (warning = pconv_recorder_warning(recorder, i)); i++)
-        fprintf(stderr, "warning: %s\n", warning);
-    bool has_started = subject_release(&subject);
-    enum ending ending = has_started ? collect(&subject, recorder) : ENDED_WHOLE;
-    pconv_recorder_free(recorder);
+    open_recorder(&session);
+    if (!request->quiet)
+        setup_report(&session.setup, request);
+    bool has_started = subject_release(subject);
+    enum ending ending = has_started ? collect(&session) : ENDED_WHOLE;
+    if (pconv_recorder_has_enclosed(session.recorder)) {
+        litter_remove(&session.setup, session.recorder, !plan.is_temporary);
+        if (plan.is_temporary)
+            jvms_remove_maps(&session.jvms, session.recorder);
+    }
+    pconv_recorder_free(session.recorder);
     if (ending == ENDED_BADLY && plan.is_temporary)
         keep_recording(request);
     /* A failure of prec's is no reason to end the command. */
-    while (subject.status < 0 && subject_goes_on(&subject, PATIENCE_MILLISECONDS))
+    while (subject->status < 0 && subject_goes_on(subject, subject_patience(subject)))
         continue;
-    /* Some runtimes write their perf maps as they exit. */
-    int status = subject_finish(&subject);
+    int status = subject_finish(subject);
     if (has_started && plan.job && ending != ENDED_BADLY)
         convert(request);
     pconv_job_free(plan.job);

@@ -2,14 +2,15 @@
 #include "common/endings.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 /* The same exit statuses as shells use. */
@@ -53,35 +54,52 @@ static bool records_to_standard_output(const struct request *request)
     return false;
 }
 
-__attribute__((noreturn)) static void run_when_released(int gate, const struct request *request)
+__attribute__((noreturn)) static void run_when_released(int gate, const struct request *request,
+                                                        const struct setup *setup)
 {
     if (records_to_standard_output(request))
         dup2(STDERR_FILENO, STDOUT_FILENO);
     char byte;
     if (TEMP_FAILURE_RETRY(read(gate, &byte, 1)) == 1) {
-        execvp(*request->words, request->words);
+        char **words = setup_apply(setup, request);
+        execvp(*words, words);
         int cause = errno;
         send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
     }
     _exit(STATUS_CANNOT_RUN);
 }
 
-void subject_prepare(struct subject *subject, const struct request *request)
+static void fork_command(struct subject *subject, const struct setup *setup)
 {
-    *subject = (struct subject){request, PCONV_SCOPE_PROCESS, request->pid, -1};
-    if (!request->pid) {
-        int ends[2];
-        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 ||
-            (subject->pid = fork()) < 0)
-            fail(request->command, "cannot start a process: %s", strerror(errno));
-        close(ends[!subject->pid ? 0 : 1]);
-        if (!subject->pid)
-            run_when_released(ends[1], request);
-        *subject =
-            (struct subject){request, PCONV_SCOPE_COMMAND, subject->pid, ends[0], .status = -1};
-    }
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 ||
+        (subject->command = fork()) < 0)
+        fail(subject->request->command, "cannot start a process: %s", strerror(errno));
+    close(ends[!subject->command ? 0 : 1]);
+    if (!subject->command)
+        run_when_released(ends[1], subject->request, setup);
+    subject->gate = ends[0];
+    subject->status = -1;
+}
+
+static const int *awaited_pids(const struct subject *subject)
+{
+    return subject->command ? &subject->command : subject->request->processes.pids;
+}
+
+void subject_prepare(struct subject *subject, const struct request *request,
+                     const struct setup *setup)
+{
+    *subject = (struct subject){request, .gate = -1};
+    if (request->word_count)
+        fork_command(subject, setup);
+    subject->end_count = subject->command ? 1 : request->processes.count;
+    if (!(subject->ends = calloc(subject->end_count, sizeof *subject->ends)))
+        fail(request->command, "out of memory");
+    for (size_t i = 0; i < subject->end_count; i++)
+        subject->ends[i] =
+            (struct pollfd){(int)syscall(SYS_pidfd_open, awaited_pids(subject)[i], 0), POLLIN};
     /* After the fork, so that the command has the limit and the signals that prec was given. */
-    subject->process = (int)syscall(SYS_pidfd_open, subject->pid, 0);
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
@@ -90,34 +108,63 @@ void subject_prepare(struct subject *subject, const struct request *request)
     signal(SIGPIPE, SIG_IGN); /* a message that nobody reads must not cost the output */
 }
 
+static int64_t milliseconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 bool subject_release(struct subject *subject)
 {
+    if (subject->request->milliseconds)
+        subject->deadline = milliseconds_now() + subject->request->milliseconds;
     int cause;
     if (subject->gate < 0 || send(subject->gate, "", 1, MSG_NOSIGNAL) != 1 ||
         read(subject->gate, &cause, sizeof cause) != sizeof cause)
         return true;
     fprintf(stderr, "%s: %s: cannot run: %s\n", subject->request->command->name,
             *subject->request->words, strerror(cause));
-    waitpid(subject->pid, NULL, 0);
+    waitpid(subject->command, NULL, 0);
     subject->status = cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
     return false;
 }
 
+/* A process that has ended is polled no more. */
+static bool any_target_runs(struct subject *subject)
+{
+    bool any_runs = false;
+    for (size_t i = 0; i < subject->end_count; i++) {
+        struct pollfd *end = &subject->ends[i];
+        if (end->revents || (kill(awaited_pids(subject)[i], 0) != 0 && errno == ESRCH))
+            *end = (struct pollfd){-1};
+        any_runs |= end->events != 0;
+    }
+    return any_runs;
+}
+
 static bool is_running(struct subject *subject, int milliseconds)
 {
-    bool has_ended = poll(&(struct pollfd){subject->process, POLLIN}, 1, milliseconds) > 0;
-    if (subject->scope == PCONV_SCOPE_PROCESS)
-        return !has_ended && (kill(subject->pid, 0) == 0 || errno != ESRCH);
+    poll(subject->ends, subject->end_count, milliseconds);
+    if (!subject->command)
+        return any_target_runs(subject);
     int status;
-    if (subject->status < 0 && waitpid(subject->pid, &status, WNOHANG) > 0)
+    if (subject->status < 0 && waitpid(subject->command, &status, WNOHANG) > 0)
         subject->status =
             WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_OF_SIGNAL + WTERMSIG(status);
     return subject->status < 0;
 }
 
+int subject_patience(const struct subject *subject)
+{
+    int64_t left = subject->deadline ? subject->deadline - milliseconds_now() : INT64_MAX;
+    return left < 0 ? 0 : left < PATIENCE_MILLISECONDS ? (int)left : PATIENCE_MILLISECONDS;
+}
+
 bool subject_goes_on(struct subject *subject, int milliseconds)
 {
-    return !stopping_signal && is_running(subject, milliseconds) && !stopping_signal;
+    return !stopping_signal && is_running(subject, milliseconds) && !stopping_signal &&
+           subject_patience(subject) > 0;
 }
 
 /* Block signals while the handlers are swapped, or one could end prec without cleaning up. */
@@ -131,19 +178,33 @@ static void hand_signals_to_guard(void)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+void subject_interrupt(struct subject *subject)
+{
+    if (subject->status >= 0 || subject->was_interrupted)
+        return;
+    subject->was_interrupted = true;
+    /* Ctrl-C has reached the command too, unless that has left the group, as timeout(1) does. */
+    if (!(is_from_terminal && getpgid(subject->command) == getpgrp()))
+        kill(subject->command, stopping_signal ? stopping_signal : SIGTERM);
+    int64_t end = milliseconds_now() + GRACE_MILLISECONDS;
+    while (is_running(subject, PATIENCE_MILLISECONDS) && milliseconds_now() < end)
+        continue;
+}
+
 int subject_finish(struct subject *subject)
 {
+    subject_interrupt(subject);
     hand_signals_to_guard();
-    /* Ctrl-C has reached the command too, unless that has left the group, as timeout(1) does. */
-    if (subject->status < 0 && !(is_from_terminal && getpgid(subject->pid) == getpgrp()))
-        kill(subject->pid, stopping_signal ? stopping_signal : SIGTERM);
-    for (int waited = 0; subject->status < 0 && is_running(subject, PATIENCE_MILLISECONDS);
-         waited += PATIENCE_MILLISECONDS) {
-        if (waited == GRACE_MILLISECONDS) {
-            fprintf(stderr, "%s: the command has not ended; sending it SIGTERM, and waiting\n",
-                    subject->request->command->name);
-            kill(subject->pid, SIGTERM);
-        }
+    if (subject->status < 0) {
+        fprintf(stderr, "%s: the command has not ended; sending it SIGTERM, and waiting\n",
+                subject->request->command->name);
+        kill(subject->command, SIGTERM);
     }
-    return subject->status;
+    while (subject->status < 0 && is_running(subject, PATIENCE_MILLISECONDS))
+        continue;
+    free(subject->ends);
+    /* Ending the command when the time is up is no failure. */
+    bool is_our_doing = subject->was_interrupted && !stopping_signal &&
+                        subject->status == STATUS_OF_SIGNAL + SIGTERM;
+    return is_our_doing ? EXIT_SUCCESS : subject->status;
 }

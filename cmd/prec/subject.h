@@ -1,25 +1,38 @@
-/* The process that is watched: a command that prec starts, or one that runs already. */
+/*
+ * What is watched, and for how long: a command that prec starts, or processes that run already.
+ * With those, a command only says when to stop.
+ */
 #pragma once
 
-#include "prec/prec.h"
+#include "prec/setup.h"
+
+#include <poll.h>
+#include <stdint.h>
 
 /* The longest that prec waits between looks at it. */
 #define PATIENCE_MILLISECONDS 100
 
 struct subject {
     const struct request *request;
-    pconv_scope scope;
-    pid_t pid;
-    int gate;    /* a pipe on which the command waits until its events are open */
-    int process; /* a pidfd, or -1 */
-    int status;  /* to exit with, or -1 while a command runs */
+    pid_t command;       /* 0 if there is none */
+    int gate;            /* a pipe on which the command waits until its events are open */
+    struct pollfd *ends; /* a pidfd, or -1, for the command or else for each named process */
+    size_t end_count;
+    int64_t deadline;     /* in milliseconds of the monotonic clock; 0 if there is none */
+    int status;           /* to exit with, or -1 while a command runs */
+    bool was_interrupted; /* the command has been told to end */
 };
 
 /* From here on, SIGINT, SIGTERM and SIGHUP end the watching and not prec. */
-void subject_prepare(struct subject *subject, const struct request *request);
-/* False, after saying why, if the command cannot be run. */
+void subject_prepare(struct subject *subject, const struct request *request,
+                     const struct setup *setup);
+/* Starts the command and the clock. False, after saying why, if the command cannot be run. */
 bool subject_release(struct subject *subject);
-/* Waits at most that long. False once it has ended, or a signal has come. */
+/* Waits at most that long. False once it has ended, the time is up, or a signal has come. */
 bool subject_goes_on(struct subject *subject, int milliseconds);
+/* How long to wait before the next look. */
+int subject_patience(const struct subject *subject);
+/* Tells the command to end, and gives it a few seconds. */
+void subject_interrupt(struct subject *subject);
 /* Waits for the command to end, and returns the status to exit with. */
 int subject_finish(struct subject *subject);

@@ -165,8 +165,7 @@ pconv_error *decode_samples(struct recording *recording)
     for (unsigned i = 0; i < lanes; i++) {
         free(decoders[i].buffer.data);
         free(decoders[i].labels.data);
-        free(decoders[i].stacks.scratch.items);
-        free(decoders[i].stacks.corrected.items);
+        stack_reader_deinit(&decoders[i].stacks);
         table_deinit(&decoders[i].readings);
     }
     return error;

@@ -1,6 +1,7 @@
 /* What surrounds the records: the header, the attrs, the feature table and a directory's files. */
 #include "formats/perf/recording.h"
 
+#include "events/prec_abi.h"
 #include "io/file.h"
 #include "io/size_limits.h"
 
@@ -112,6 +113,9 @@ static pconv_error *read_features(struct recording *recording, const struct feat
                                     "event names may be missing",
                                     input->name, entry.offset));
             reported = true;
+        } else if (feature == FEATURE_ENCLOSURES) {
+            TRY(builder_note_enclosures(recording->builder, input, section.offset, section.size,
+                                        recording->swap));
         } else if (feature_is_used(feature)) {
             TRY(load_section(recording, section, &buffer, &cursor));
             TRY(read_feature(recording, feature, cursor, section.offset));

@@ -149,7 +149,6 @@ static pconv_error *report_losses(struct recording *recording)
 static bool follows_frame_pointers(const struct attr *attr)
 {
     return (attr->sample_type & PERF_SAMPLE_CALLCHAIN) && !attr->omits_user_chain &&
-           !(attr->sample_type & PERF_SAMPLE_STACK_USER) &&
            !(attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK);
 }
 

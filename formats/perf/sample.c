@@ -109,6 +109,7 @@ bool perf_sample_parse(struct perf_sample *sample, const struct attr *attr, stru
         sample->callchain = take_items(&body, cursor_u64(&body), 8);
     if (fields & ~(uint64_t)PERF_SAMPLE_IDENTIFIER & -(uint64_t)PERF_SAMPLE_RAW)
         take_rare_fields(sample, attr, &body);
+    sample->annex = cursor_over(body.at, body.left, body.swap);
     return !body.overrun;
 }
 

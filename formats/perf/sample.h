@@ -16,6 +16,7 @@ struct perf_sample {
     uint64_t regs_abi;
     struct cursor regs;
     struct cursor stack; /* the bytes that are valid */
+    struct cursor annex; /* what prec has added after the last field */
 };
 
 #define BRANCH_SIZE 24

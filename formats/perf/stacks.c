@@ -141,14 +141,35 @@ static pconv_error *add_unwound(const struct attr *attr, const struct perf_sampl
     return chunk_add_unwound(chunk, &state, has_leaf ? &leaf : NULL);
 }
 
+static pconv_error *load_chain(struct stack_reader *reader, struct cursor user)
+{
+    reader->scratch.count = 0;
+    while (user.left)
+        TRY(vec_push(&reader->scratch, cursor_u64(&user)));
+    return NULL;
+}
+
+static pconv_error *add_joined(struct stack_reader *reader, const struct attr *attr,
+                               const struct perf_sample *sample, struct chunk *chunk,
+                               struct cursor user, bool is_full)
+{
+    struct user_state state = user_state_of(attr, sample);
+    struct cursor sparse = annex_find(sample->annex, ANNEX_SPARSE_STACK);
+    TRY(load_chain(reader, user));
+    if (sparse.left)
+        TRY(spread_stack_fill(&reader->spread, sparse, &state.stack));
+    pconv_error *error = chunk_add_joined(
+        chunk, &state, (struct frame_chain){reader->scratch.items, reader->scratch.count, is_full});
+    spread_stack_clear(&reader->spread);
+    return error;
+}
+
 static pconv_error *add_with_registers(struct stack_reader *reader, const struct attr *attr,
                                        const struct perf_sample *sample, struct chunk *chunk,
                                        struct cursor user)
 {
     struct user_state state = user_state_of(attr, sample);
-    reader->scratch.count = 0;
-    while (user.left)
-        TRY(vec_push(&reader->scratch, cursor_u64(&user)));
+    TRY(load_chain(reader, user));
     return chunk_add_linked(chunk, &state, reader->scratch.items, reader->scratch.count);
 }
 
@@ -158,8 +179,8 @@ pconv_error *stack_read(struct stack_reader *reader, const struct attr *attr, ui
     enum side side = side_of_sample(misc, sample->ip);
     struct parts parts = {0};
     split_callchain(reader->recording, sample, side, &parts);
-    bool has_copy =
-        !parts.user.left && sample->regs.left && (attr->sample_type & PERF_SAMPLE_STACK_USER);
+    bool has_copy = sample->regs.left && (attr->sample_type & PERF_SAMPLE_STACK_USER),
+         has_chain = parts.user.left;
     bool is_full = (parts.user.left + parts.kernel.left) / 8 == attr->most_frames;
     if (!part_on(&parts, side)->left && (attr->sample_type & PERF_SAMPLE_IP))
         *part_on(&parts, side) = cursor_over(&sample->ip, sizeof sample->ip, false);
@@ -171,7 +192,8 @@ pconv_error *stack_read(struct stack_reader *reader, const struct attr *attr, ui
         (parts.user.left || !sample->callchain.left))
         return add_recorded_calls(reader, chunk, parts.user, sample->branches);
     if (has_copy)
-        return add_unwound(attr, sample, chunk, parts.user);
+        return has_chain ? add_joined(reader, attr, sample, chunk, parts.user, is_full)
+                         : add_unwound(attr, sample, chunk, parts.user);
     TRY(UNLIKELY(sample->regs.left) ? add_with_registers(reader, attr, sample, chunk, parts.user)
                                     : add_part(reader, chunk, SIDE_USER, &parts.user));
     return UNLIKELY(is_full) ? chunk_truncate_stack(chunk, ENDS_AT_DEPTH_LIMIT) : NULL;

@@ -1,13 +1,13 @@
 #include "events/attach.h"
 
+#include "base/sized_struct.h"
+#include "base/table.h"
 #include "events/abi.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#define MOST_ATTEMPTS 10
 
 /* Clears the least important feature that an older kernel may refuse. False if none is left. */
 static bool drop_optional_feature(struct perf_event_attr *attr)
@@ -63,7 +63,8 @@ static pconv_error *open_one(struct attachment *attachment, struct named_event *
     }
     event->attr = attr;
     TRY(vec_push(&attachment->open,
-                 (struct open_event){*fd, cpu, (uint32_t)(event - attachment->events.items)}));
+                 (struct open_event){*fd, cpu, attachment->id,
+                                     (uint32_t)(event - attachment->events.items)}));
     return forbidden ? note_user_only(attachment, event) : NULL;
 }
 
@@ -89,7 +90,7 @@ static pconv_error *open_group(struct attachment *attachment, size_t first, size
     return NULL;
 }
 
-static pconv_error *open_all(struct attachment *attachment)
+pconv_error *attachment_open_threads(struct attachment *attachment, const id_list *tids)
 {
     const event_list *events = &attachment->events;
     for (size_t first = 0, end; first < events->count; first = end) {
@@ -100,41 +101,37 @@ static pconv_error *open_all(struct attachment *attachment)
         TRY(attachment->by_cpu
                 ? system_cpus(pmu, &cpus)
                 : vec_push(&cpus, attachment->scope == PCONV_SCOPE_CPU ? attachment->id : -1));
-        VEC_EACH (tid, &attachment->tids)
+        VEC_EACH (tid, tids)
             VEC_EACH (cpu, &cpus)
                 TRY(open_group(attachment, first, end, *tid, *cpu));
     }
     return NULL;
 }
 
-static bool is_subset(const id_list *some, const id_list *all)
+void attachment_close_process(struct attachment *attachment, int pid)
 {
-    const int *next = all->items, *end = all->items + all->count;
-    VEC_EACH (id, some) {
-        while (next < end && *next != *id)
-            next++;
-        if (next == end)
-            return false;
+    size_t kept = 0;
+    VEC_EACH (open, &attachment->open) {
+        if (open->pid == pid)
+            close(open->fd);
+        else
+            attachment->open.items[kept++] = *open;
     }
-    return true;
+    attachment->open.count = kept;
 }
 
-/* A thread that starts during the opening may or may not inherit the events, so start over. */
-static pconv_error *open_for_process(struct attachment *attachment)
+pconv_error *attachment_aim(struct attachment *attachment, const pconv_processes *given)
 {
-    AUTO_FREE id_list later = {0};
-    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        attachment_close(attachment);
-        TRY(system_threads(attachment->id, &attachment->tids));
-        TRY(open_all(attachment));
-        TRY(system_threads(attachment->id, &later));
-        if (is_subset(&later, &attachment->tids))
-            return NULL;
-    }
-    return feedback_warn(
-        &attachment->feedback,
-        "process %d kept starting threads, so one that started just then may be missing",
-        attachment->id);
+    pconv_processes processes = {0};
+    TRY(given ? sized_copy(&processes, sizeof processes, given,
+                           KEY_THROUGH(pconv_processes, without_children), "pconv_processes")
+              : NULL);
+    if (!processes.pids || !processes.count)
+        return error_new(PCONV_ERROR_USAGE, "the list of processes is empty");
+    attachment->scope = PCONV_SCOPE_PROCESS;
+    attachment->id = *processes.pids;
+    attachment->family = processes.without_children ? FAMILY_NONE : FAMILY_WHOLE;
+    return vec_append(&attachment->named, processes.pids, processes.count);
 }
 
 pconv_error *attachment_open(struct attachment *attachment)
@@ -148,11 +145,16 @@ pconv_error *attachment_open(struct attachment *attachment)
         event->attr.disabled = !event->follows;
         event->attr.enable_on_exec = scope == PCONV_SCOPE_COMMAND && !event->follows;
         event->attr.inherit = scope == PCONV_SCOPE_COMMAND || scope == PCONV_SCOPE_PROCESS;
+        event->attr.inherit_thread = attachment->family == FAMILY_NONE;
     }
     attachment->refusal = 0;
-    attachment->tids.count = 0;
-    TRY(vec_push(&attachment->tids, scope == PCONV_SCOPE_CPU ? -1 : attachment->id));
-    TRY(scope == PCONV_SCOPE_PROCESS ? open_for_process(attachment) : open_all(attachment));
+    if (scope == PCONV_SCOPE_PROCESS) {
+        TRY(attachment->named.count ? NULL : vec_push(&attachment->named, attachment->id));
+        TRY(attachment_open_running(attachment));
+    } else {
+        int tid = scope == PCONV_SCOPE_CPU ? -1 : attachment->id;
+        TRY(attachment_open_threads(attachment, &(id_list){&tid, 1}));
+    }
     if (attachment->events.count && !attachment->open.count)
         return error_new(PCONV_ERROR_SYSTEM, "there is no %s %d",
                          scope == PCONV_SCOPE_THREAD ? "thread" : "process", attachment->id);
@@ -169,7 +171,7 @@ void attachment_deinit(struct attachment *attachment)
     attachment_close(attachment);
     event_list_deinit(&attachment->events);
     free(attachment->open.items);
-    free(attachment->tids.items);
+    free(attachment->named.items);
     feedback_deinit(&attachment->feedback);
 }
 

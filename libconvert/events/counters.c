@@ -42,12 +42,9 @@ void pconv_counters_free(pconv_counters *counters)
     free(counters);
 }
 
-static pconv_error *open_parsed(pconv_counters **counters, pconv_scope scope, int id,
-                                pconv_counters **opened)
+static pconv_error *open_parsed(pconv_counters **counters, pconv_counters **opened)
 {
     struct attachment *attachment = &(*counters)->attachment;
-    attachment->scope = scope;
-    attachment->id = id;
     VEC_EACH (event, &attachment->events)
         event->attr.read_format =
             PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -65,14 +62,15 @@ pconv_error *pconv_counters_open(const char *events, pconv_scope scope, int id,
 {
     SCOPED(release) pconv_counters *counters = calloc(1, sizeof *counters);
     TRY_ALLOC(counters);
+    counters->attachment = (struct attachment){scope, id};
     TRY(events_parse(events, &counters->attachment.events));
-    return open_parsed(&counters, scope, id, opened);
+    return open_parsed(&counters, opened);
 }
 
-static pconv_error *add_if_there(pconv_counters *counters, const char *name, pconv_scope scope,
-                                 int id)
+static pconv_error *add_if_there(pconv_counters *counters, const char *name)
 {
-    SCOPED(attachment_deinit) struct attachment trial = {scope, id};
+    SCOPED(attachment_deinit)
+    struct attachment trial = {counters->attachment.scope, counters->attachment.id};
     TRY(events_parse(name, &trial.events));
     pconv_error *refusal = attachment_open(&trial);
     if (!refusal)
@@ -85,8 +83,7 @@ static pconv_error *add_if_there(pconv_counters *counters, const char *name, pco
     return error ? error : string_list_add(&counters->missing, name);
 }
 
-pconv_error *pconv_counters_open_sets(unsigned sets, pconv_scope scope, int id,
-                                      pconv_counters **opened)
+static pconv_error *add_sets(pconv_counters *counters, unsigned sets)
 {
     static const struct {
         unsigned set;
@@ -105,12 +102,30 @@ pconv_error *pconv_counters_open_sets(unsigned sets, pconv_scope scope, int id,
     if (!sets ||
         sets & ~(unsigned)(PCONV_COUNT_HARDWARE | PCONV_COUNT_SOFTWARE | PCONV_COUNT_CACHES))
         return error_new(PCONV_ERROR_USAGE, "there is no such set of counters");
-    SCOPED(release) pconv_counters *counters = calloc(1, sizeof *counters);
-    TRY_ALLOC(counters);
     for (size_t i = 0; i < COUNT_OF(known); i++)
         for (const char *const *name = known[i].names; (sets & known[i].set) && *name; name++)
-            TRY(add_if_there(counters, *name, scope, id));
-    return open_parsed(&counters, scope, id, opened);
+            TRY(add_if_there(counters, *name));
+    return NULL;
+}
+
+pconv_error *pconv_counters_open_sets(unsigned sets, pconv_scope scope, int id,
+                                      pconv_counters **opened)
+{
+    SCOPED(release) pconv_counters *counters = calloc(1, sizeof *counters);
+    TRY_ALLOC(counters);
+    counters->attachment = (struct attachment){scope, id};
+    TRY(add_sets(counters, sets));
+    return open_parsed(&counters, opened);
+}
+
+pconv_error *pconv_counters_attach(const char *events, unsigned sets,
+                                   const pconv_processes *processes, pconv_counters **opened)
+{
+    SCOPED(release) pconv_counters *counters = calloc(1, sizeof *counters);
+    TRY_ALLOC(counters);
+    TRY(attachment_aim(&counters->attachment, processes));
+    TRY(events ? events_parse(events, &counters->attachment.events) : add_sets(counters, sets));
+    return open_parsed(&counters, opened);
 }
 
 size_t pconv_counters_size(const pconv_counters *counters)

@@ -56,6 +56,10 @@ static void explain_lack(const struct attachment *attachment, const struct named
     else if (attachment->scope == PCONV_SCOPE_CPU &&
              attachment->id >= sysconf(_SC_NPROCESSORS_CONF))
         text_format(cause, "there is no CPU %d", attachment->id);
+    else if (event->attr.inherit_thread && attachment->refusal == EINVAL)
+        text_add(
+            cause,
+            "this machine cannot watch it, or its kernel is older than 5.13 and cannot leave out children");
     else
         text_format(cause, "this machine cannot %s it%s%s; see prec --list",
                     event->attr.sample_period ? "sample" : "count",

@@ -28,6 +28,16 @@ long system_setting(const char *name, long fallback)
                                                               : fallback;
 }
 
+long system_status_number(int pid, const char *name, long fallback)
+{
+    AUTO_FREE struct text status = {0};
+    char *rest = system_read(&status, "/proc/%d/status", pid) ? status.data : NULL;
+    for (char *line; (line = strsep(&rest, "\n"));)
+        if (starts_with(line, name) && starts_with(line + strlen(name), ":\t"))
+            return strtol(strrchr(line, '\t'), NULL, 10);
+    return fallback;
+}
+
 pconv_error *system_glob(string_list *paths, const char *format, ...)
 {
     AUTO_FREE struct text pattern = {0};

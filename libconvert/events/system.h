@@ -12,6 +12,8 @@ typedef VEC(int) id_list;
 PRINTF_LIKE(2, 3) bool system_read(struct text *content, const char *format, ...);
 /* A number under /proc/sys/kernel. */
 long system_setting(const char *name, long fallback);
+/* The last number in a line of /proc/PID/status, such as "Tgid" or "Uid". */
+long system_status_number(int pid, const char *name, long fallback);
 /* Appends the paths that match a pattern, in order. */
 MUST_CHECK PRINTF_LIKE(2, 3) pconv_error *system_glob(string_list *paths, const char *format, ...);
 

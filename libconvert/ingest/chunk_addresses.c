@@ -40,27 +40,64 @@ pconv_error *chunk_truncate_stack(struct chunk *chunk, enum stack_ending ending)
     return vec_push(&chunk->frames, chunk->builder->capture->truncation_mark);
 }
 
+static bool load_state(const struct chunk *chunk, const struct user_state *user,
+                       struct machine_state *state)
+{
+    const struct architecture *architecture = chunk->builder->architecture;
+    *state = (struct machine_state){.stack = user->stack};
+    return architecture &&
+           machine_state_from_perf(state, architecture, user->register_mask, user->registers);
+}
+
+/* The leaf may be NULL. */
+static pconv_error *unwind(struct chunk *chunk, const struct sighting *sighting,
+                           struct machine_state *state, const uint64_t *leaf,
+                           struct frame_chain chain, struct walk_end *end)
+{
+    struct thread_memory *memory = chunk->memory;
+    size_t first = chunk->frames.count;
+    bool has_skid = leaf && *leaf != state->address;
+    TRY(stack_walker_unwind(&memory->walker, &memory->addresses, sighting, state, chain,
+                            &chunk->frames, end));
+    return has_skid ? address_cache_find(&memory->addresses, sighting, leaf, 1, true,
+                                         &chunk->frames.items[first])
+                    : NULL;
+}
+
 pconv_error *chunk_add_unwound(struct chunk *chunk, const struct user_state *user,
                                const uint64_t *leaf)
 {
-    const struct architecture *architecture = chunk->builder->architecture;
-    struct machine_state state = {.stack = user->stack};
-    if (!architecture ||
-        !machine_state_from_perf(&state, architecture, user->register_mask, user->registers)) {
+    struct machine_state state;
+    if (!load_state(chunk, user, &state)) {
         TRY(chunk_add_addresses(chunk, SIDE_USER, leaf, leaf != NULL, 1));
         return chunk_truncate_stack(chunk, ENDS_UNSUPPORTED);
     }
-    struct thread_memory *memory = chunk->memory;
-    size_t first = chunk->frames.count;
-    bool has_skid = leaf && *leaf != state.address;
     struct sighting sighting = sight(chunk, SIDE_USER, state.address);
-    enum stack_ending ending;
-    TRY(stack_walker_unwind(&memory->walker, &memory->addresses, &sighting, &state, &chunk->frames,
-                            &ending));
-    if (has_skid)
-        TRY(address_cache_find(&memory->addresses, &sighting, leaf, 1, true,
-                               &chunk->frames.items[first]));
-    return ending == ENDS_WHOLE ? NULL : chunk_truncate_stack(chunk, ending);
+    struct walk_end end = {0};
+    TRY(unwind(chunk, &sighting, &state, leaf, (struct frame_chain){0}, &end));
+    return end.ending == ENDS_WHOLE ? NULL : chunk_truncate_stack(chunk, end.ending);
+}
+
+pconv_error *chunk_add_joined(struct chunk *chunk, const struct user_state *user,
+                              struct frame_chain chain)
+{
+    struct machine_state state;
+    struct sighting sighting = sight(chunk, SIDE_USER, *chain.addresses);
+    struct walk_end end = {ENDS_UNSUPPORTED, .chain_resumes = 1};
+    bool can_unwind = load_state(chunk, user, &state);
+    TRY(can_unwind ? unwind(chunk, &sighting, &state, chain.addresses, chain, &end)
+                   : add_run(chunk, &sighting, chain.addresses, 1, true));
+    if (end.ending == ENDS_WHOLE)
+        return NULL;
+    /* Some runtimes start a stack in generated code, so there a chain that ends may be whole. */
+    bool has_rest = end.chain_resumes < chain.count || end.is_in_generated_code || !can_unwind;
+    if (!end.chain_resumes || !has_rest)
+        return chunk_truncate_stack(chunk,
+                                    end.is_in_generated_code ? ENDS_IN_GENERATED_CODE : end.ending);
+    TRY(vec_push(&chunk->frames, chunk->builder->capture->chains.join_mark));
+    TRY(add_run(chunk, &sighting, chain.addresses + end.chain_resumes,
+                chain.count - end.chain_resumes, false));
+    return chain.is_full ? chunk_truncate_stack(chunk, ENDS_AT_DEPTH_LIMIT) : NULL;
 }
 
 pconv_error *chunk_add_linked(struct chunk *chunk, const struct user_state *user,

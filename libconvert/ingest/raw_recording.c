@@ -1,6 +1,7 @@
 /* The builder's functions for raw recordings, which report processes and mappings over time. */
 #include "ingest/builder.h"
 
+#include "io/input.h"
 #include "process/maps.h"
 
 struct origin *builder_origin(pconv_builder *builder)
@@ -21,6 +22,13 @@ pconv_error *builder_rename(pconv_builder *builder, uint64_t when, struct task_i
     return history_rename(builder_history(builder), when, task, name, by_exec);
 }
 
+pconv_error *builder_note_enclosures(pconv_builder *builder, const pconv_input *input,
+                                     uint64_t offset, uint64_t size, bool swap)
+{
+    return enclosed_read((struct enclosing_section){input->fd, input->name, offset, size, swap},
+                         builder_feedback(builder), &builder->capture->code.locator.enclosed);
+}
+
 void builder_expect_kernel(pconv_builder *builder)
 {
     symbolizer_expect_kernel(builder->setup.symbolizer, builder->capture);
@@ -38,7 +46,11 @@ pconv_error *builder_expect_stacks(pconv_builder *builder, uint32_t event,
             builder->architecture = found;
     }
     struct chains *chains = &builder->capture->chains;
-    if (!method.follows_frame_pointers)
+    if (method.follows_frame_pointers && method.has_copy) {
+        chains->are_joined = true;
+        TRY(builder_add_marker(builder, JOIN_MARK, &chains->join_mark));
+    }
+    if (!method.follows_frame_pointers || method.has_copy)
         return vec_push(&chains->other_events, event);
     chains->are_recorded = true;
     chains->have_link_register |= method.register_mask != 0;

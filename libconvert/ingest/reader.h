@@ -300,6 +300,10 @@ struct history *builder_history(pconv_builder *builder);
 MUST_CHECK pconv_error *builder_rename(pconv_builder *builder, uint64_t when, struct task_ids task,
                                        const char *comm, bool by_exec);
 
+/* Says where the input holds prec's copies of files. */
+MUST_CHECK pconv_error *builder_note_enclosures(pconv_builder *builder, const pconv_input *input,
+                                                uint64_t offset, uint64_t size, bool swap);
+
 /* Says that a sample is in the kernel, so that its symbols can be loaded in the meantime. */
 void builder_expect_kernel(pconv_builder *builder);
 
@@ -339,6 +343,13 @@ struct user_state {
  */
 MUST_CHECK pconv_error *chunk_add_unwound(struct chunk *chunk, const struct user_state *state,
                                           const uint64_t *leaf);
+
+/*
+ * For a sample that has both a copy and a chain of frame pointers, whose first address is the leaf.
+ * Unwinds the copy as far as that goes, and adds the rest of the chain if the two meet.
+ */
+MUST_CHECK pconv_error *chunk_add_joined(struct chunk *chunk, const struct user_state *state,
+                                         struct frame_chain chain);
 
 /*
  * Adds the user's addresses from a walk along frame pointers. That walk misses a caller which only

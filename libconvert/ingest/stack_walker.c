@@ -59,9 +59,45 @@ static pconv_error *find_signed_caller(const struct walk *walk, struct machine_s
     return NULL;
 }
 
+/*
+ * Follows the chain of frame pointers while the copy is unwound. The chain holds some of the same
+ * return addresses. After each of them, the kernel went on from the frame pointer that the
+ * unwinding has restored there. So as long as that register keeps its value, the rest of the chain
+ * is the rest of the stack.
+ */
+struct meeting {
+    struct frame_chain chain;
+    size_t next;            /* the first address of the chain that has not been met */
+    uint64_t frame_pointer; /* from which the kernel found it */
+};
+
+static inline size_t meet(struct meeting *meeting, const struct architecture *architecture,
+                          const struct machine_state *state, bool is_leaf)
+{
+    uint64_t frame_pointer;
+    if (!meeting->chain.count || !machine_get(state, architecture->frame_pointer, &frame_pointer))
+        return 0;
+    if (is_leaf || (meeting->next < meeting->chain.count &&
+                    meeting->chain.addresses[meeting->next] == state->address)) {
+        meeting->next++;
+        meeting->frame_pointer = frame_pointer;
+    }
+    return frame_pointer == meeting->frame_pointer ? meeting->next : 0;
+}
+
+static bool is_generated(const struct walk *walk, uint64_t address)
+{
+    struct validity ignored = ALWAYS;
+    struct raw_frame raw = sighting_place(walk->cache, walk->sighting, address, false, &ignored);
+    const struct history *history = &walk->cache->builder->capture->code.history;
+    return raw.jit != NO_ID ||
+           (raw.region != NO_ID &&
+            history_file(history, history->regions.items[raw.region].file)->kind == CODE_ANONYMOUS);
+}
+
 pconv_error *stack_walker_unwind(struct stack_walker *walker, struct address_cache *cache,
                                  const struct sighting *sighting, struct machine_state *state,
-                                 frame_list *frames, enum stack_ending *ending)
+                                 struct frame_chain chain, frame_list *frames, struct walk_end *end)
 {
     const struct architecture *architecture = cache->builder->architecture;
     struct walk walk = {walker, cache, sighting};
@@ -70,11 +106,16 @@ pconv_error *stack_walker_unwind(struct stack_walker *walker, struct address_cac
     TRY(find_frame(&walk, state->address, true, &frame, &rule));
     if (rule == &no_code)
         rule = architecture->by_frame_pointer;
+    struct meeting meeting = {chain};
+    uint64_t last = state->address;
     for (size_t depth = 0; depth < MOST_FRAMES; depth++) {
         TRY(vec_push(frames, frame));
+        last = state->address;
+        end->chain_resumes = meet(&meeting, architecture, state, !depth);
         bool was_interrupted = rule->is_signal_frame;
-        if (!rule_step(rule, architecture, state, ending))
-            return NULL;
+        if (!rule_step(rule, architecture, state, &end->ending))
+            break;
+        end->ending = ENDS_WITHOUT_RULE;
         if (architecture->signs_return_addresses)
             TRY(find_signed_caller(&walk, state, was_interrupted, &frame, &rule));
         else
@@ -85,7 +126,7 @@ pconv_error *stack_walker_unwind(struct stack_walker *walker, struct address_cac
         if (UNLIKELY(rule->is_signal_frame))
             TRY(address_cache_find(cache, sighting, &state->address, 1, true, &frame));
     }
-    *ending = ENDS_WITHOUT_RULE;
+    end->is_in_generated_code = end->ending != ENDS_WHOLE && is_generated(&walk, last);
     return NULL;
 }
 

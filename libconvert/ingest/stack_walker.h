@@ -10,12 +10,23 @@ struct stack_walker {
     VEC(const struct rule *) rules; /* by frame; NULL until it is met */
 };
 
-/* Appends the frames, leaf first. */
+/* How a walk through a copy ended. */
+struct walk_end {
+    enum stack_ending ending;
+    /*
+     * If not 0, the chain goes on from the last frame with the address of this index, which may be
+     * its count.
+     */
+    size_t chain_resumes;
+    bool is_in_generated_code;
+};
+
+/* Appends the frames, leaf first. The chain may be empty. */
 MUST_CHECK pconv_error *stack_walker_unwind(struct stack_walker *walker,
                                             struct address_cache *cache,
                                             const struct sighting *sighting,
-                                            struct machine_state *state, frame_list *frames,
-                                            enum stack_ending *ending);
+                                            struct machine_state *state, struct frame_chain chain,
+                                            frame_list *frames, struct walk_end *end);
 
 /* Appends the leaf, and its caller if only the link register holds that and it is not
  * `known_caller`. */

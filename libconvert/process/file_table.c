@@ -11,7 +11,7 @@ static pconv_error *pooled(struct file_table *table, const char *text, size_t le
     return NULL;
 }
 
-static bool is_anonymous(const char *path)
+bool path_is_anonymous(const char *path)
 {
     static const char *const prefixes[] = {
         "//anon",       "/dev/zero", "/anon_hugepage", "[anon:",
@@ -41,7 +41,7 @@ static enum code_kind classify(const struct map_record *record)
         return is_kernel_module(path) ? CODE_KERNEL_MODULE : CODE_OPAQUE;
     if (same_text(path, "[vdso]"))
         return CODE_VDSO;
-    if (is_anonymous(path))
+    if (path_is_anonymous(path))
         return CODE_ANONYMOUS;
     /* A file with a build id can be found even if only its name is known. */
     if (record->build_id.size && path[0] != '[' && path[0] != '/')

@@ -73,3 +73,6 @@ MUST_CHECK pconv_error *file_table_seal(struct file_table *table);
 const struct mapped_file *file_table_kernel(const struct file_table *table);
 
 void file_table_deinit(struct file_table *table);
+
+/* Whether a mapping with this path is of memory that no file backs. */
+bool path_is_anonymous(const char *path);

@@ -33,9 +33,9 @@ static const struct runtime runtimes[] = {
     {"Python", {"python", "python3*", "libpython3*"}, "run Python 3.12 or later with -X perf"},
 };
 
-static const struct runtime *runtime_of(const struct mapped_file *file)
+const struct runtime *runtime_of_file(const char *path)
 {
-    const char *name = file_name_of(file->path);
+    const char *name = file_name_of(path);
     for (const struct runtime *runtime = runtimes; runtime < runtimes + COUNT_OF(runtimes);
          runtime++)
         for (size_t i = 0; i < COUNT_OF(runtime->files) && runtime->files[i]; i++)
@@ -50,7 +50,7 @@ pconv_error *runtime_survey(const struct history *history, struct space_traits *
         calloc(history->files.files.count + 1, sizeof(struct runtime *));
     TRY_ALLOC(of_file && (*traits = calloc(history->spaces.count, sizeof **traits)));
     for (size_t id = 0; id < history->files.files.count; id++)
-        of_file[id] = runtime_of(history_file(history, (uint32_t)id));
+        of_file[id] = runtime_of_file(history_file(history, (uint32_t)id)->path);
     for (size_t id = KERNEL_SPACE + 1; id < history->spaces.count; id++) {
         const struct space *space = &history->spaces.items[id];
         struct space_traits *found = &(*traits)[id];

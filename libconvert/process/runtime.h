@@ -12,6 +12,9 @@ struct runtime {
     bool writes_snapshots;     /* its perf map lists the code of one moment, and not all that ran */
 };
 
+/* The runtime that this file belongs to, or NULL. Of two, the lower address has the JIT. */
+const struct runtime *runtime_of_file(const char *path);
+
 /* What an address space has mapped, itself or through a fork. */
 struct space_traits {
     const struct runtime *runtime; /* or NULL */

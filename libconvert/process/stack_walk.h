@@ -1,6 +1,15 @@
 /* What a recording says about the walk that found a stack. */
 #pragma once
 
+#include "base/common.h"
+
+/* The user's addresses that the kernel found by following frame pointers, leaf first. */
+struct frame_chain {
+    const uint64_t *addresses;
+    size_t count;
+    bool is_full; /* it has reached the kernel's limit */
+};
+
 /* Whether an address belongs to a process or to the kernel. */
 enum side {
     SIDE_USER,

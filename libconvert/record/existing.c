@@ -2,11 +2,12 @@
 
 #include "base/scan.h"
 #include "base/sort.h"
+#include "events/system.h"
 #include "io/file.h"
 #include "io/lines.h"
 #include "process/maps.h"
 #include "record/bytes.h"
-#include "symbols/elf/file.h"
+#include "record/held_files.h"
 #include "symbols/host.h"
 #include "symbols/kernel/kallsyms.h"
 
@@ -121,28 +122,10 @@ pconv_error *existing_add_kernel(struct text *records)
                                 system_read(&modules, "/proc/modules") ? modules.data : NULL);
 }
 
-struct build_id existing_build_id(int pid, const char *path, uint64_t inode)
-{
-    for (int place = 0; place < 3 && *path == '/' && inode; place++) {
-        AUTO_FREE struct text candidate = {0};
-        if (place < 2)
-            text_format(&candidate, place ? "/proc/%d/exe" : "/proc/%d/root", pid);
-        text_add(&candidate, place == 1 ? "" : path);
-        SCOPED(elf_file_close) struct elf_file *file = NULL;
-        pconv_error_free(elf_file_open(text_string(&candidate), &file));
-        if (file && file->status.st_ino == inode)
-            return file->build_id;
-    }
-    return (struct build_id){0};
-}
-
-pconv_error *existing_add_process(struct text *records, int tid, bool with_data)
+pconv_error *existing_add_process(struct text *records, int pid, bool with_data)
 {
     AUTO_FREE struct text content = {0}, maps = {0};
     AUTO_FREE id_list tids = {0};
-    const char *group =
-        system_read(&content, "/proc/%d/status", tid) ? strstr(content.data, "\nTgid:") : NULL;
-    int pid = group ? (int)strtol(group + strlen("\nTgid:"), NULL, 10) : tid;
     TRY(system_threads(pid, &tids));
     VEC_EACH (thread, &tids) {
         if (!system_read(&content, "/proc/%d/task/%d/comm", pid, *thread))
@@ -162,7 +145,10 @@ pconv_error *existing_add_process(struct text *records, int tid, bool with_data)
         if (!maps_parse_line(strsep(&rest, "\n"), &map, &is_code) ||
             (!is_code && !(with_data && map.inode)))
             continue;
-        map.build_id = existing_build_id(pid, map.path, is_code ? map.inode : 0);
+        SCOPED(elf_file_close) struct elf_file *file = NULL;
+        TRY(is_code && map.inode ? open_mapped_file(&map, &file) : NULL);
+        if (file)
+            map.build_id = file->build_id;
         add_mapping(records, &map, is_code);
     }
     return text_error(records);

@@ -1,16 +1,12 @@
 /* Makes records for threads and mappings that predate the recording. The kernel sends none. */
 #pragma once
 
-#include "base/build_id.h"
 #include "events/system.h"
 
 /* The kernel and its modules. */
 MUST_CHECK pconv_error *existing_add_kernel(struct text *records);
 /* A process's threads and its mappings of code, and on request those of other files. */
-MUST_CHECK pconv_error *existing_add_process(struct text *records, int tid, bool with_data);
-
-/* The build id of a file that a process maps. Empty if that inode can no longer be reached. */
-struct build_id existing_build_id(int pid, const char *path, uint64_t inode);
+MUST_CHECK pconv_error *existing_add_process(struct text *records, int pid, bool with_data);
 
 /*
  * Makes the modules' records from the text of /proc/modules, which it modifies. That may be NULL.

@@ -57,24 +57,6 @@ static void add_tracing_data(const event_list *events, struct text *text)
     add_zeros(text, 4 + 4 + 8); /* no kallsyms, printk formats or command names */
 }
 
-static void add_build_ids(const struct perf_file *file, struct text *text)
-{
-    for (uint32_t i = 0; i < file->files.count; i++) {
-        const struct listed_file *listed = &file->files.items[i];
-        const char *path = pool_text(&file->paths, i + 1);
-        if (!listed->id.size || listed->has_changed)
-            continue;
-        add_header(text, 0,
-                   MISC_BUILD_ID_SIZE |
-                       (listed->in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER),
-                   4 + BUILD_ID_MAX + 4 + padded_size(path));
-        add_u32(text, UINT32_MAX); /* the host, and not a guest */
-        text_add_bytes(text, listed->id.bytes, BUILD_ID_MAX);
-        text_add_bytes(text, (uint8_t[]){(uint8_t)listed->id.size, 0, 0, 0}, 4);
-        add_padded(text, path);
-    }
-}
-
 static void add_event_names(const struct perf_file *file, struct text *text)
 {
     const event_list *events = &file->attachment->events;
@@ -102,7 +84,7 @@ static void fill_sections(const struct perf_file *file, struct text sections[FEA
     struct utsname names = {0};
     uname(&names);
     add_tracing_data(&file->attachment->events, &sections[FEATURE_TRACING_DATA]);
-    add_build_ids(file, &sections[FEATURE_BUILD_ID]);
+    build_list_add_section(&file->survey->builds, &sections[FEATURE_BUILD_ID]);
     add_string(&sections[FEATURE_HOSTNAME], names.nodename);
     add_string(&sections[FEATURE_OSRELEASE], names.release);
     add_string(&sections[FEATURE_ARCH], names.machine);
@@ -110,23 +92,30 @@ static void fill_sections(const struct perf_file *file, struct text sections[FEA
     add_u32(&sections[FEATURE_CPU_COUNTS], (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
     add_event_names(file, &sections[FEATURE_EVENT_DESC]);
     add_time(&sections[FEATURE_CLOCK_RESOLUTION], clock_getres, CLOCK_MONOTONIC);
+    /* Its version, zstd, the level, the ratio, which perf only prints, and the buffer's size. */
+    const uint32_t compression[] = {0, 1, 1, 0, UNPACKED_LIMIT};
+    if (file->is_compressed)
+        text_add_bytes(&sections[FEATURE_COMPRESSED], compression, sizeof compression);
     add_u32(&sections[FEATURE_CLOCK_DATA], 1); /* its version */
     add_u32(&sections[FEATURE_CLOCK_DATA], CLOCK_MONOTONIC);
     add_time(&sections[FEATURE_CLOCK_DATA], clock_gettime, CLOCK_REALTIME);
     add_time(&sections[FEATURE_CLOCK_DATA], clock_gettime, CLOCK_MONOTONIC);
 }
 
-pconv_error *perf_file_add_features(const struct perf_file *file, uint64_t offset, uint64_t *bits,
-                                    struct text *text)
+pconv_error *perf_file_add_features(const struct perf_file *file, uint64_t offset,
+                                    uint64_t enclosed_size, uint64_t *bits, struct text *text)
 {
     struct text sections[FEATURES] = {{0}};
     fill_sections(file, sections);
     for (unsigned i = 0; i < FEATURES; i++)
         *bits |= (uint64_t)(sections[i].size > 0) << i;
+    *bits |= (uint64_t)(enclosed_size > 0) << FEATURE_ENCLOSURES;
     offset += (uint64_t)__builtin_popcountll(*bits) * 16;
     for (unsigned i = 0; i < FEATURES; offset += sections[i++].size)
         if (sections[i].size)
             text_add_bytes(text, (uint64_t[]){offset, sections[i].size}, 16);
+    if (enclosed_size)
+        text_add_bytes(text, (uint64_t[]){offset, enclosed_size}, 16);
     for (unsigned i = 0; i < FEATURES; i++) {
         text_add_bytes(text, sections[i].data, sections[i].size);
         text->failed |= sections[i].failed;

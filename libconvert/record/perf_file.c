@@ -2,8 +2,8 @@
 
 #include "base/cursor.h"
 #include "events/abi.h"
+#include "io/file.h"
 #include "record/bytes.h"
-#include "record/existing.h"
 
 #include <sys/ioctl.h>
 
@@ -72,7 +72,7 @@ static pconv_error *write_early_table(const struct perf_file *file)
 static pconv_error *add_early_features(struct perf_file *file, struct text *text)
 {
     AUTO_FREE struct text features = {0};
-    TRY(perf_file_add_features(file, EARLY_TABLE_OFFSET, &file->early_bits, &features));
+    TRY(perf_file_add_features(file, EARLY_TABLE_OFFSET, 0, &file->early_bits, &features));
     add_u64(text, file->early_bits);
     text_add_bytes(text, features.data, features.size);
     add_zeros(text, -text->size % 8);
@@ -82,9 +82,10 @@ static pconv_error *add_early_features(struct perf_file *file, struct text *text
 }
 
 pconv_error *perf_file_open(struct perf_file *file, const char *path,
-                            const struct attachment *attachment)
+                            const struct attachment *attachment, const struct survey *survey,
+                            bool is_compressed)
 {
-    *file = (struct perf_file){attachment};
+    *file = (struct perf_file){attachment, survey, .is_compressed = is_compressed};
     TRY(store_open(&file->store, path));
     TRY_ALLOC(file->ids = calloc(attachment->open.count, sizeof *file->ids));
     for (size_t i = 0; i < attachment->open.count; i++)
@@ -110,56 +111,23 @@ pconv_error *perf_file_open(struct perf_file *file, const char *path,
     return write_early_table(file);
 }
 
-/* The kernel gives a build id only when the page that holds it is in memory. */
-static pconv_error *note_mapping(struct perf_file *file, unsigned misc, struct cursor body)
+/* Returns the size of the whole records at the start, and counts the samples and the losses. */
+static size_t count_records(struct perf_file *file, struct cursor rest)
 {
-    int pid = (int)cursor_u32(&body);
-    cursor_take(&body, 28); /* the thread, and the range */
-    const uint8_t *identity = cursor_take(&body, 4 + BUILD_ID_MAX);
-    cursor_take(&body, 8);
-    const char *path = cursor_string(&body);
-    if (body.overrun || (misc & PERF_RECORD_MISC_MMAP_DATA))
-        return NULL;
-    struct listed_file listed = {.in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
-                                              PERF_RECORD_MISC_KERNEL};
-    if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-        listed.id = build_id_from(identity + 4, identity[0]);
-    else
-        listed.inode = load_u64(identity + 8, false);
-    uint32_t id;
-    TRY(pool_intern_bytes(&file->paths, path,
-                          listed.in_kernel ? strcspn(path, "]") + 1 : strlen(path), &id));
-    bool is_new = id > file->files.count;
-    if (!id || (!is_new && listed.inode && listed.inode == file->files.items[id - 1].inode))
-        return NULL;
-    if (!listed.id.size)
-        listed.id = existing_build_id(pid, path, listed.inode);
-    if (is_new)
-        return vec_push(&file->files, listed);
-    struct listed_file *known = &file->files.items[id - 1];
-    known->has_changed |= known->id.size != listed.id.size ||
-                          (listed.id.size && !build_id_equal(&known->id, &listed.id));
-    known->inode = listed.inode ? listed.inode : known->inode;
-    return NULL;
-}
-
-/* Adds the complete records that were just written to the file's size and counts. */
-static pconv_error *take_in(struct perf_file *file, struct cursor rest)
-{
+    size_t whole = 0;
     while (rest.left) {
         uint32_t type = cursor_u32(&rest);
-        uint16_t misc = cursor_u16(&rest), size = cursor_u16(&rest);
+        cursor_u16(&rest);
+        uint16_t size = cursor_u16(&rest);
         struct cursor body = cursor_split(&rest, (uint64_t)size - RECORD_HEADER_SIZE);
         if (rest.overrun)
             break;
-        file->data_size += size;
+        whole += size;
         file->samples += type == PERF_RECORD_SAMPLE;
         if (type == PERF_RECORD_LOST && cursor_take(&body, 8))
             file->lost += cursor_u64(&body);
-        if (type == PERF_RECORD_MMAP2)
-            TRY(note_mapping(file, misc, body));
     }
-    return NULL;
+    return whole;
 }
 
 static pconv_error *write_records(struct perf_file *file, struct text *records)
@@ -173,7 +141,7 @@ static pconv_error *write_records(struct perf_file *file, struct text *records)
         store_write(&file->store, data_end(file), records->data, records->size, &written);
     /* After a short write, the table takes the place of the last records. */
     size_t kept = written - MIN(written, table_size);
-    error = error_first(error, take_in(file, cursor_over(records->data, kept, false)));
+    file->data_size += count_records(file, cursor_over(records->data, kept, false));
     return error ? error : write_header(file, file->early_bits, false);
 }
 
@@ -187,22 +155,73 @@ pconv_error *perf_file_append(struct perf_file *file, struct text *records)
     return error_first(error, write_early_table(file));
 }
 
-static pconv_error *write_features(const struct perf_file *file, uint64_t *size)
+/* The compressed records form one zstd stream. Each piece of it is flushed, so it can be read. */
+static pconv_error *append_piece(struct perf_file *file, struct cursor piece)
+{
+    const size_t largest_body = UINT16_MAX - RECORD_HEADER_SIZE;
+    AUTO_FREE struct text packed = {0}, records = {0};
+    TRY(packer_add(&file->packer, piece.at, piece.left, ZSTD_e_flush, &packed));
+    for (size_t done = 0; done < packed.size; done += largest_body) {
+        size_t size = MIN(packed.size - done, largest_body);
+        add_header(&records, RECORD_COMPRESSED, 0, size);
+        text_add_bytes(&records, packed.data + done, size);
+    }
+    TRY(perf_file_append(file, &records));
+    count_records(file, piece);
+    return NULL;
+}
+
+pconv_error *perf_file_append_packed(struct perf_file *file, struct text *records)
+{
+    const size_t piece_size = 48 << 10;
+    if (!file->is_compressed || records->failed)
+        return perf_file_append(file, records);
+    struct cursor rest = cursor_over(records->data, records->size, false);
+    records->size = 0;
+    while (rest.left) {
+        size_t size = 0;
+        while (size < MIN(rest.left, piece_size))
+            size += load_u16(rest.at + size + offsetof(struct perf_event_header, size), false);
+        pconv_error *error = append_piece(file, cursor_split(&rest, size));
+        file->is_cut |= error != NULL;
+        TRY(error);
+    }
+    return NULL;
+}
+
+static pconv_error *write_enclosures(const struct perf_file *file, uint64_t offset, uint64_t size)
+{
+    const size_t step = 1 << 20;
+    AUTO_FREE char *buffer = malloc(step);
+    TRY_ALLOC(buffer);
+    for (uint64_t done = 0; done < size; done += step) {
+        size_t part = (size_t)MIN(step, size - done);
+        TRY(file_read_at(file->survey->enclosures.spool, SPOOL_NAME, done, buffer, part));
+        TRY(store_write(&file->store, offset + done, buffer, part, NULL));
+    }
+    return NULL;
+}
+
+static pconv_error *write_features(const struct perf_file *file, uint64_t enclosed_size,
+                                   uint64_t *size)
 {
     AUTO_FREE struct text features = {0};
     uint64_t bits = 0;
-    TRY(perf_file_add_features(file, data_end(file), &bits, &features));
+    TRY(perf_file_add_features(file, data_end(file), enclosed_size, &bits, &features));
     TRY(write_header(file, 0, false));
     TRY(write_text(file, data_end(file), &features));
+    TRY(write_enclosures(file, data_end(file) + features.size, enclosed_size));
     TRY(write_header(file, bits, true));
-    *size = features.size;
+    *size = features.size + enclosed_size;
     return NULL;
 }
 
 pconv_error *perf_file_finish(struct perf_file *file)
 {
     uint64_t after_data = file->early_table.size;
-    pconv_error *error = file->is_cut ? NULL : write_features(file, &after_data);
+    pconv_error *error =
+        file->is_cut ? NULL : write_features(file, file->survey->enclosures.size, &after_data);
+    file->has_enclosures = !file->is_cut && !error;
     if (error)
         error = error_first(error, write_early_table(file));
     return error_first(error, store_finish(&file->store, data_end(file) + after_data));
@@ -213,6 +232,5 @@ void perf_file_close(struct perf_file *file)
     store_close(&file->store);
     free(file->early_table.data);
     free(file->ids);
-    pool_deinit(&file->paths);
-    free(file->files.items);
+    ZSTD_freeCCtx(file->packer);
 }

@@ -5,19 +5,14 @@
  */
 #pragma once
 
-#include "base/build_id.h"
 #include "events/attach.h"
 #include "record/store.h"
-
-struct listed_file {
-    struct build_id id;
-    uint64_t inode;
-    bool in_kernel, has_changed;
-};
+#include "record/survey.h"
 
 /* A zeroed one is closed. */
 struct perf_file {
     const struct attachment *attachment;
+    const struct survey *survey;
     struct store store;
     struct text early_table;
     uint64_t early_bits;
@@ -25,15 +20,18 @@ struct perf_file {
     uint64_t *ids; /* by open event */
     uint64_t attrs_offset, data_offset, data_size;
     uint64_t samples, lost;
-    struct string_pool paths;
-    VEC(struct listed_file) files; /* by path, less one */
+    bool is_compressed, has_enclosures;
+    ZSTD_CCtx *packer;
 };
 
 /* Call perf_file_close whether or not this succeeds. */
 MUST_CHECK pconv_error *perf_file_open(struct perf_file *file, const char *path,
-                                       const struct attachment *attachment);
+                                       const struct attachment *attachment,
+                                       const struct survey *survey, bool is_compressed);
 /* Writes whole records, and empties the text. If there is no room, those that fit are kept. */
 MUST_CHECK pconv_error *perf_file_append(struct perf_file *file, struct text *records);
+/* The same, but compressed if the file is. */
+MUST_CHECK pconv_error *perf_file_append_packed(struct perf_file *file, struct text *records);
 /* A file that is cut, or has no room for its features, is delivered with its mark. */
 MUST_CHECK pconv_error *perf_file_finish(struct perf_file *file);
 void perf_file_close(struct perf_file *file);
@@ -43,6 +41,13 @@ void perf_file_add_attr(const struct named_event *event, struct text *text);
 /* Appends an event's ids, and returns how many there are. The text may be NULL. */
 uint32_t perf_file_add_ids(const struct perf_file *file, size_t event, struct text *text);
 
-/* features.c: appends the table of features, which starts at this offset, and their sections. */
+/* perf unpacks each compressed record into a buffer of this size. */
+#define UNPACKED_LIMIT (512 << 10)
+
+/*
+ * features.c: appends the table of features, which starts at this offset, and their sections. The
+ * table also lists the enclosures, if they have a size, and the caller writes those after the text.
+ */
 MUST_CHECK pconv_error *perf_file_add_features(const struct perf_file *file, uint64_t offset,
-                                               uint64_t *bits, struct text *text);
+                                               uint64_t enclosed_size, uint64_t *bits,
+                                               struct text *text);

@@ -45,6 +45,7 @@ pconv_error *rings_map(struct rings *rings, const struct attachment *attachment,
     size_t page = (size_t)sysconf(_SC_PAGESIZE), size = page;
     while (size < MIN(bytes, UINT64_C(1) << 30))
         size *= 2;
+    TRY_ALLOC(rings->straightened = malloc(UINT16_MAX));
     int refusal;
     do
         TRY(map_all(rings, attachment, page + size, &refusal));
@@ -70,6 +71,8 @@ void rings_unmap(struct rings *rings)
     unmap_all(rings);
     free(rings->list.items);
     free(rings->polls.items);
+    free(rings->straightened);
+    *rings = (struct rings){0};
 }
 
 void rings_wait(struct rings *rings, int milliseconds)
@@ -80,14 +83,41 @@ void rings_wait(struct rings *rings, int milliseconds)
             rings->polls.items[i] = rings->polls.items[--rings->polls.count];
 }
 
-void ring_drain(const struct ring *ring, struct text *records)
+static uint64_t head_of(const struct ring *ring)
 {
-    struct perf_event_mmap_page *page = ring->page;
-    const char *data = (const char *)page + page->data_offset;
-    uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), tail = page->data_tail;
-    size_t start = tail % page->data_size, size = head - tail,
-           first = MIN(size, page->data_size - start);
-    text_add_bytes(records, data + start, first);
-    text_add_bytes(records, data, size - first);
-    __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
+    return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+}
+
+/* Samples are large, and a preview needs only their headers. */
+static const struct perf_event_header *record_at(const struct rings *rings, const struct ring *ring,
+                                                 uint64_t position, bool needs_samples)
+{
+    const char *data = (const char *)ring->page + ring->page->data_offset;
+    size_t start = position % ring->page->data_size, room = ring->page->data_size - start;
+    const struct perf_event_header *record = (const void *)(data + start);
+    if (record->size <= room || (record->type == PERF_RECORD_SAMPLE && !needs_samples))
+        return record;
+    memcpy(rings->straightened, record, room);
+    memcpy((char *)rings->straightened + room, data, record->size - room);
+    return (const void *)rings->straightened;
+}
+
+pconv_error *rings_drain(struct rings *rings, record_fn *preview, record_fn *take, void *context)
+{
+    VEC_EACH (ring, &rings->list)
+        ring->end = head_of(ring);
+    VEC_EACH (ring, &rings->list)
+        for (uint64_t head = head_of(ring); ring->previewed < head;) {
+            const struct perf_event_header *record = record_at(rings, ring, ring->previewed, false);
+            ring->previewed += record->size;
+            TRY(record->type == PERF_RECORD_SAMPLE ? NULL : preview(context, record));
+        }
+    VEC_EACH (ring, &rings->list)
+        for (uint64_t tail = ring->page->data_tail; tail < ring->end;) {
+            const struct perf_event_header *record = record_at(rings, ring, tail, true);
+            tail += record->size;
+            TRY(take(context, record));
+            __atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
+        }
+    return NULL;
 }

@@ -26,6 +26,7 @@ void code_map_deinit(struct code_map *map)
     elf_file_close(&map->given_file);
     jit_index_deinit(&map->jit);
     history_deinit(&map->history);
+    enclosed_destroy(map->locator.enclosed);
 }
 
 pconv_error *code_map_seal(struct code_map *map)

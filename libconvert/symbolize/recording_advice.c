@@ -117,7 +117,11 @@ static pconv_error *hint_at_trampolines(struct capture *capture)
 static void add_advice(const struct origin *origin, enum stack_ending ending, struct text *text)
 {
     const uint32_t largest_copy = 65528;
-    if (ending == ENDS_WITH_COPY && origin->stack_copy_size < largest_copy)
+    if (ending == ENDS_WITHOUT_FRAME_POINTER && origin->stack_copy_size)
+        text_add(
+            text,
+            "past the part of the stack that could be unwound, they reach code that keeps no frame pointer; build that code with -fno-omit-frame-pointer");
+    else if (ending == ENDS_WITH_COPY && origin->stack_copy_size < largest_copy)
         text_format(text,
                     "they are deeper than the %" PRIu32
                     " bytes that were copied; record with --call-graph dwarf,%" PRIu32,
@@ -125,7 +129,7 @@ static void add_advice(const struct origin *origin, enum stack_ending ending, st
     else if (ending == ENDS_WITH_COPY)
         text_add(
             text,
-            "they are deeper than the kernel can copy; build with -fno-omit-frame-pointer and record with --call-graph fp");
+            "they are deeper than the kernel can copy; build with -fno-omit-frame-pointer, and record with prec or with --call-graph fp");
     else if (ending == ENDS_AT_DEPTH_LIMIT)
         text_add(
             text,
@@ -150,7 +154,7 @@ static void add_advice(const struct origin *origin, enum stack_ending ending, st
 
 static pconv_error *explain_truncation(struct capture *capture)
 {
-    const double notable_percent = 0.1;
+    const double notable_percent = 1;
     double samples = (double)capture->sample_count;
     for (enum stack_ending ending = ENDS_WHOLE + 1; ending < STACK_ENDINGS; ending++) {
         double share = percent_of((double)capture->endings[ending], samples);

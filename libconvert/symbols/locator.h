@@ -3,6 +3,7 @@
 
 #include "process/file_table.h"
 #include "process/origin.h"
+#include "symbols/enclosed.h"
 #include "symbols/host.h"
 #include "symbols/options.h"
 #include "symbols/symbol_store.h"
@@ -15,5 +16,6 @@ struct locator {
     const char *input_folder;         /* NULL for standard input */
     const struct file_table *files;   /* all that the input maps; may be NULL */
     struct host host;
-    const char *input_path; /* NULL for standard input */
+    const char *input_path;    /* NULL for standard input */
+    struct enclosed *enclosed; /* NULL unless the input holds copies of files */
 };

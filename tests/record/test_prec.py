@@ -13,7 +13,7 @@ import pytest
 
 from support import pprof, recording, toolchain
 from support.commands import convert, functions, run
-from support.events import PREC, WITH_TRACEFS, prec, program, require_tracefs
+from support.events import PREC, WITH_TRACEFS, prec, program, require_tracefs, start_prec
 
 
 @pytest.fixture(autouse=True)
@@ -26,8 +26,10 @@ def time_in(name, samples):
     return sum(sample["weight"] for sample in samples if name in functions(sample))
 
 
-@pytest.mark.parametrize("mode", ["fp", "dwarf,4096"])
+@pytest.mark.parametrize("mode", ["auto", "fp", "dwarf,4096"])
 def test_perf_reads_what_pconv_reads(mode):
+    if mode == "auto":
+        recording.require_option("-z")
     said = prec("--call-graph", mode, "-e", "cpu-clock", "sh", "-c", '"$0"; true', program()).stderr
     done = convert("perf.data", "--strict")
     assert f"{len(done.samples)} samples in perf.data" in said
@@ -127,17 +129,6 @@ def test_a_buffer_smaller_than_asked_for_is_told():
     assert "buffer has only" in done.stderr and done.returncode == 0
 
 
-def start(*arguments, **how):
-    """Returns once prec's events are open."""
-    started = subprocess.Popen([PREC, *map(str, arguments)], stdout=subprocess.PIPE, text=True,
-                               stderr=subprocess.PIPE, stdin=subprocess.DEVNULL, **how)
-    deadline = time.monotonic() + 10  # A kernel without kallsyms has nothing in wchan.
-    while (started.poll() is None and time.monotonic() < deadline
-           and "poll" not in open(f"/proc/{started.pid}/wchan").read()):
-        time.sleep(0.02)
-    return started
-
-
 @pytest.fixture
 def server():
     """Twenty threads that work once their input ends, and whose main thread is gone."""
@@ -151,9 +142,9 @@ def server():
 @pytest.mark.parametrize("mode", ["fp", "dwarf,1024"])
 def test_a_running_process_with_more_threads_than_the_limit_of_open_files(server, mode):
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    recorder = start("-p", server.pid, "-e", "cpu-clock:u", "-F", 500, "--call-graph", mode,
-                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (16, hard)))
-    counter = start("-p", server.pid, "--count", "--json", "-e", "faults:u")
+    recorder = start_prec("-p", server.pid, "-e", "cpu-clock:u", "-F", 500, "--call-graph", mode,
+                          preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (16, hard)))
+    counter = start_prec("-p", server.pid, "--count", "--json", "-e", "faults:u")
     server.stdin.close()
     server.wait()
     assert 20000 <= json.loads(counter.communicate(timeout=30)[0])["value"] < 21000
@@ -173,7 +164,7 @@ def test_too_few_open_files_are_explained(server):
 
 
 def test_a_signal_finishes_the_file_and_leaves_a_running_process(server):
-    recorder = start("-p", server.pid)
+    recorder = start_prec("-p", server.pid)
     recorder.send_signal(signal.SIGINT)
     recorder.communicate(timeout=30)
     assert (recorder.returncode, server.poll()) == (0, None)
@@ -182,8 +173,8 @@ def test_a_signal_finishes_the_file_and_leaves_a_running_process(server):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_finishes_the_file_and_ends_the_command(number):
-    recorder = start("-o", "out.folded", "sh", "-c", '"$0"; echo; exec sleep 60', program(),
-                     preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    recorder = start_prec("-o", "out.folded", "sh", "-c", '"$0"; echo; exec sleep 60', program(),
+                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     recorder.stdout.readline()
     recorder.send_signal(number)
     recorder.communicate(timeout=30)

@@ -85,11 +85,13 @@ def test_a_file_that_lacks_room_only_for_its_features_has_every_sample():
 @pytest.mark.parametrize("output, kept", [("-o disk/a", "a"), ("-o - >disk/a", "a"),
                                           ("-o disk/a.jsonl", r"a\.jsonl\.\w+\.data")])
 def test_on_a_full_disk_the_samples_are_kept_and_the_command_runs_on(output, kept):
+    recording.require_option("-z")
     os.mkdir("disk")
-    mount = "mount -t tmpfs -o size=128k none disk"
+    mount = "mount -t tmpfs -o size=32k none disk"
     if subprocess.run(["unshare", "-m", "sh", "-c", mount], capture_output=True).returncode:
         pytest.skip("this user cannot mount a tmpfs")
-    script = (f"""{mount}; "$0" -e cpu-clock:u -F 5000 {output} sh -c '"$0"; "$0"; touch ended' """
+    script = (f"""{mount}; "$0" -e cpu-clock:u -F 5000 {output} """
+              """sh -c '"$0"; "$0"; "$0"; touch ended' """
               '"$1"; status=$?; cp disk/* .; exit $status')
     said = run("unshare", "-m", "sh", "-c", script, PREC, program(), status=125).stderr
     assert "No space left" in said and os.path.exists("ended")
@@ -99,8 +101,8 @@ def test_on_a_full_disk_the_samples_are_kept_and_the_command_runs_on(output, kep
 
 
 def test_a_pipe_gets_what_its_temporary_file_had_room_for():
-    done = prec("-e", "cpu-clock:u", "-F", 5000, "-o", "-", program(), status=125, text=False,
-                **limited(65536))
+    done = prec("-e", "cpu-clock:u", "-F", 5000, "--call-graph", "fp", "-o", "-", program(),
+                status=125, text=False, **limited(65536))
     pathlib.Path("piped").write_bytes(done.stdout)
     assert burning(read_by_both("piped")) > 100
 
@@ -112,8 +114,10 @@ KILLS_PREC = """"$0"; size=$(stat -c %s perf.data)
     do kill -CONT $PPID; done; kill -KILL $PPID"""
 
 
-@pytest.mark.parametrize("mode", ["fp", "dwarf,4096"])
+@pytest.mark.parametrize("mode", ["auto", "fp", "dwarf,4096"])
 def test_a_killed_prec_leaves_its_samples_with_their_names(mode):
+    if mode == "auto":
+        recording.require_option("-z")
     prec("-e", "cpu-clock/name=mine/u", "--call-graph", mode, "sh", "-c", KILLS_PREC, program(),
          status=-9)
     done = read_by_both("perf.data")
@@ -121,14 +125,25 @@ def test_a_killed_prec_leaves_its_samples_with_their_names(mode):
     assert list(files()) == ["perf.data"]
 
 
-def test_a_kill_in_the_middle_of_a_write_costs_only_that_write():
-    prec("-e", "cpu-clock/name=mine/u", "sh", "-c", KILLS_PREC, program(), status=-9)
+@pytest.mark.parametrize("mode", ["auto", "fp"])
+def test_a_kill_in_the_middle_of_a_write_costs_only_that_write(mode):
+    prec(
+        "-e",
+        "cpu-clock/name=mine/u",
+        "--call-graph",
+        mode,
+        "sh",
+        "-c",
+        KILLS_PREC,
+        program(),
+        status=-9)
     whole = convert("perf.data").samples
     content = bytearray(files()["perf.data"])
     content[72:80] = bytes(8)
     content[-100:] = b"\xff" * 5000
     pathlib.Path("perf.data").write_bytes(content)
-    assert read_by_both("perf.data").samples == whole
+    # Without the features, perf does not know that a file is compressed.
+    assert (read_by_both if mode == "fp" else convert)("perf.data").samples == whole
 
 
 def test_a_killed_prec_leaves_the_formats_of_its_tracepoints():

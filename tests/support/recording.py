@@ -36,14 +36,17 @@ def require(kernel):
         pytest.skip(f"the kernel forbids recording: {refusal}")
 
 
+def require_option(option):
+    """Ubuntu 22.04's perf has neither -z nor --threads. The committed recordings cover both."""
+    if option not in subprocess.getoutput("perf record --list-opts").split():
+        pytest.skip(f"this perf has no {option}")
+
+
 def record(path, command, *options, pipe=False, kernel=False, **how):
     """Samples one command with call chains. Skips the test where that cannot be done."""
     require(kernel)
-    for option in options:
-        # Ubuntu 22.04's perf has neither -z nor --threads. The committed recordings cover both.
-        if option in ("-z", "--threads") and option not in subprocess.getoutput(
-                "perf record --list-opts").split():
-            pytest.skip(f"this perf has no {option}")
+    for option in {"-z", "--threads"} & set(options):
+        require_option(option)
     done = run(*RECORD, "-g", "-e", "cpu-clock" if kernel else "cpu-clock:u", "-c", PERIOD,
                *options, "-o", "-" if pipe else path, "--", *command, text=False, **how)
     if pipe:

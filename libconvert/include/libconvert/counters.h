@@ -28,6 +28,10 @@ enum {
 /* Opens those events of the PCONV_COUNT_* sets that the machine has, which may be none. */
 PCONV_API pconv_error *pconv_counters_open_sets(unsigned sets, pconv_scope scope, int id,
                                                 pconv_counters **counters);
+/* Opens the events for running processes. If `events` is NULL, it opens the sets instead. */
+PCONV_API pconv_error *pconv_counters_attach(const char *events, unsigned sets,
+                                             const pconv_processes *processes,
+                                             pconv_counters **counters);
 /* Accepts NULL. */
 PCONV_API void pconv_counters_free(pconv_counters *counters);
 

@@ -36,4 +36,12 @@ typedef enum pconv_scope {
     PCONV_SCOPE_CPU = 4,     /* whatever runs on the CPU */
 } pconv_scope;
 
+/* Running processes, with all their threads and their descendants, present and future. */
+typedef struct pconv_processes {
+    size_t size; /* of this struct, so that later releases can add members */
+    const int *pids;
+    size_t count;
+    size_t without_children; /* if nonzero, no descendant is covered; that takes Linux 5.13 */
+} pconv_processes;
+
 #endif

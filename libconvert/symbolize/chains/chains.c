@@ -12,10 +12,29 @@ static void note_other_events(const struct capture *capture)
     VEC_EACH (event, &capture->chains.other_events)
         for (size_t id = capture->samples.first; id < capture->samples.end; id++) {
             const struct sample *sample = &profile->samples.items[id];
-            if (sample->event == *event && sample->stack >= capture->stacks.first)
-                capture->chains.outcomes[sample->stack - capture->stacks.first].is_of_other_event =
-                    true;
+            if (sample->event != *event || sample->stack < capture->stacks.first)
+                continue;
+            struct chain_outcome *outcome =
+                &capture->chains.outcomes[sample->stack - capture->stacks.first];
+            outcome->is_of_other_event |= !outcome->unwound;
         }
+}
+
+static void take_out_join_marks(struct capture *capture)
+{
+    struct chains *chains = &capture->chains;
+    for (size_t id = capture->stacks.first; id < capture->stacks.end; id++) {
+        struct stack *stack = &capture->profile->stacks.items[id];
+        uint32_t depth = 0;
+        while (depth < stack->depth && stack->frames[depth] != chains->join_mark)
+            depth++;
+        if (depth == stack->depth)
+            continue;
+        memmove((uint32_t *)stack->frames + 1, stack->frames, depth * sizeof *stack->frames);
+        *stack = (struct stack){stack->frames + 1, stack->depth - 1};
+        chains->outcomes[id - capture->stacks.first].unwound = (uint16_t)MIN(depth, UINT16_MAX);
+        chains->are_recorded = true;
+    }
 }
 
 static pconv_error *cut_after_wrong_files(struct capture *capture)
@@ -90,13 +109,15 @@ pconv_error *chains_prepare(struct capture *capture)
 {
     struct chains *chains = &capture->chains;
     bool has_copies = capture->unwinder && capture->code.origin.stack_copy_size;
-    chains->are_recorded &= !capture->symbolizer->options->no_symbolize;
-    if (!has_copies && !chains->are_recorded)
+    if (!has_copies && !chains->are_recorded && !chains->are_joined)
         return NULL;
     TRY_ALLOC(chains->outcomes = calloc(capture->stacks.end - capture->stacks.first + 1,
                                         sizeof *chains->outcomes));
+    if (chains->are_joined)
+        take_out_join_marks(capture);
     if (has_copies)
         TRY(cut_after_wrong_files(capture));
+    chains->are_recorded &= !capture->symbolizer->options->no_symbolize;
     if (!chains->are_recorded)
         return NULL;
     note_other_events(capture);

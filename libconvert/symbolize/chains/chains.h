@@ -6,6 +6,9 @@
  * caller, or leaves the stack and reports whatever words it meets. The binaries show which has
  * happened. So each distinct stack is checked once, after the last sample. A skipped caller is put
  * back or marked as a gap, and a chain that turns into garbage is cut.
+ *
+ * A joined stack was unwound from a copy at first, and goes on as a chain. A mark says where, until
+ * chains_prepare takes it out, and only the frames after it are checked.
  */
 #pragma once
 
@@ -13,14 +16,17 @@
 
 #include <pthread.h>
 
+#define JOIN_MARK "[chain]"
+
 struct capture;
 struct raw_frame;
 struct chain_outcome;
 
 /* A zeroed struct says that the input has no such stacks. */
 struct chains {
-    /* The reader fills in these three. */
-    bool are_recorded;
+    /* The reader fills in these five. */
+    bool are_recorded, are_joined;
+    uint32_t join_mark;
     bool have_link_register;    /* samples include it, so a leaf's caller is never skipped */
     VEC(uint32_t) other_events; /* whose stacks were found in another way, or not at all */
 

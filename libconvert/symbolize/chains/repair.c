@@ -272,7 +272,7 @@ static pconv_error *repair_stack(struct repair *repair, struct stack *stack,
     outcome->was_marked = chain.frames[chain.depth - 1] == mark;
     chain.depth -= outcome->was_marked;
     repair->mended.count = 0;
-    for (uint32_t depth = 1;
+    for (uint32_t depth = MAX(outcome->unwound, 1);
          (depth = next_doubtful_step(repair->steps, chain, depth)) < chain.depth; depth++) {
         enum link_kind callee = links[chain.frames[depth - 1]].kind;
         bool garbage;
@@ -357,8 +357,8 @@ pconv_error *chain_repair_all(struct capture *capture, pthread_mutex_t *stacks_l
     TRY_ALLOC(repair.steps = calloc(profile->frames.count + 1, sizeof *repair.steps));
     for (size_t frame = capture->frames.first; frame < capture->frames.end; frame++)
         repair.steps[frame] = step_traits_of(repair.links[frame].kind);
-    bool are_whole;
-    TRY(were_unwound(&repair, &are_whole));
+    bool are_whole = false;
+    TRY(capture->chains.are_joined ? NULL : were_unwound(&repair, &are_whole));
     if (are_whole)
         return NULL;
     pthread_mutex_lock(stacks_lock);

@@ -1,6 +1,7 @@
 /*
  * Each search first lists candidate paths, best first, and then opens and checks them in turn.
- * Bundles come before the paths, and debuginfod after them.
+ * Bundles and the files that the recording encloses come before the paths, and debuginfod after
+ * them.
  */
 #include "symbols/elf/locate.h"
 
@@ -141,6 +142,25 @@ static pconv_error *search_for_binary(const struct locator *locator,
     return NULL;
 }
 
+/* Accepts a NULL file. */
+static pconv_error *open_enclosed(const struct locator *locator, struct enclosed_file *file,
+                                  struct elf_file **opened)
+{
+    AUTO_CLOSE int fd = -1;
+    if (!file)
+        return NULL;
+    TRY(enclosed_open(locator->enclosed, file, &fd));
+    return elf_file_adopt(file->name, &fd, opened);
+}
+
+static struct enclosed_file *find_enclosed(const struct locator *locator,
+                                           const struct mapped_file *mapped)
+{
+    return mapped->build_id.size
+               ? enclosed_by_build_id(locator->enclosed, ENCLOSED_BINARY, &mapped->build_id)
+               : enclosed_by_inode(locator->enclosed, mapped->inode, mapped->path);
+}
+
 struct want locate_want_binary(const struct locator *locator, const struct mapped_file *mapped)
 {
     if (mapped->build_id.size)
@@ -155,6 +175,8 @@ pconv_error *locate_binary(const struct locator *locator, const struct mapped_fi
 {
     struct want want = locate_want_binary(locator, mapped);
     TRY(symbol_store_get_elf(locator->store, &want, binary));
+    if (!*binary)
+        TRY(open_enclosed(locator, find_enclosed(locator, mapped), binary));
     TRY(accept_binary(locator, mapped, PLACE_BUNDLED, source, binary));
     if (!*binary)
         TRY(search_for_binary(locator, mapped, source, binary));
@@ -272,6 +294,11 @@ pconv_error *locate_debug_file(const struct locator *locator, const char *path,
     if (!source->build_id.size && link)
         want = want_for("debug", "%08" PRIx32 ":%s", checksum, link);
     TRY(symbol_store_get_elf(locator->store, &want, debug));
+    if (!*debug)
+        TRY(open_enclosed(
+            locator,
+            enclosed_by_build_id(locator->enclosed, ENCLOSED_DEBUG_FILE, &source->build_id),
+            debug));
     if (*debug && (*debug)->build_id.size && source->build_id.size &&
         !identity_has_build_id(*debug, &source->build_id, source))
         elf_file_close(debug);

@@ -60,12 +60,36 @@ pconv_error *jit_source_load_bundled(const struct discovery *discovery, uint32_t
     return load_open(discovery, name.data, &fd, is_dump, source);
 }
 
+/* Damage to a file that nobody asked for by name does not end the conversion. */
+static pconv_error *report_as_damage(const struct discovery *discovery, pconv_error *error)
+{
+    if (!error || error_is_of_machine(error))
+        return error;
+    pconv_error *told = feedback_damage(discovery->feedback, "%s", pconv_error_get_message(error));
+    pconv_error_free(error);
+    return told;
+}
+
+pconv_error *jit_source_load_enclosed(const struct discovery *discovery, struct enclosed_file *file,
+                                      struct jit_source *source)
+{
+    AUTO_CLOSE int fd = -1;
+    source->enclosed = discovery->locator->enclosed;
+    source->enclosed_file = file;
+    pconv_error *error = enclosed_open(source->enclosed, file, &fd);
+    if (!error)
+        error = load_open(discovery, file->name, &fd, file->head.role == ENCLOSED_JITDUMP, source);
+    return report_as_damage(discovery, error);
+}
+
 pconv_error *jit_source_reopen(const struct jit_source *source, int *fd)
 {
     AUTO_FREE struct text name = {0};
     struct stat status;
     if (source->bundles)
         return symbol_store_get(source->bundles, &source->want, fd, &name);
+    if (source->enclosed)
+        return enclosed_open(source->enclosed, source->enclosed_file, fd);
     *fd = file_open_regular(source->found_at, &status);
     return *fd < 0 ? error_from_errno("%s: cannot open", source->found_at) : NULL;
 }
@@ -96,15 +120,10 @@ pconv_error *jit_source_load(const struct discovery *discovery, const char *path
                          path, option);
 
     pconv_error *error = load_open(discovery, path, &fd, is_dump, source);
-    if (error && lead != LEAD_GIVEN && !error_is_of_machine(error)) {
-        pconv_error *told =
-            feedback_damage(discovery->feedback, "%s", pconv_error_get_message(error));
-        pconv_error_free(error);
-        return told;
-    }
+    if (lead != LEAD_GIVEN)
+        return report_as_damage(discovery, error);
     TRY(error);
-    if (lead == LEAD_GIVEN && !is_dump && !source->table->codes.count &&
-        source->table->faults.count)
+    if (!is_dump && !source->table->codes.count && source->table->faults.count)
         return error_new(PCONV_ERROR_INPUT,
                          "%s: not a perf map: no line has the form START SIZE NAME", path);
     return NULL;

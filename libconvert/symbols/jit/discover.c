@@ -147,6 +147,37 @@ static const char *find_conflict(const struct discovery *discovery, struct sough
                                   sought.path);
 }
 
+static pconv_error *adopt_unless_foreign(const struct discovery *discovery, struct sought sought,
+                                         struct jit_source *source)
+{
+    const struct jit_index *index = discovery->index;
+    if (!source->table)
+        return NULL;
+    const char *conflict = find_conflict(discovery, sought, source);
+    if (!conflict)
+        return jit_source_adopt(discovery, source, sought.space);
+    if (!may_have_jit(&index->traits[sought.space]))
+        return NULL;
+    return feedback_warn(
+        discovery->feedback,
+        "%s is not used for process %d: %s, so it seems to be from another run; pass it to %s if it is not",
+        source->found_at, index->history->spaces.items[sought.space].pid, conflict,
+        sought.is_dump ? "--jitdump" : "--perf-map");
+}
+
+/* prec copies whatever had the right name, so the file is checked like any other. */
+static pconv_error *try_enclosed(const struct discovery *discovery, uint32_t space, bool is_dump)
+{
+    struct enclosed_file *file = enclosed_by_pid(
+        discovery->locator->enclosed, is_dump ? ENCLOSED_JITDUMP : ENCLOSED_PERF_MAP,
+        discovery->index->history->spaces.items[space].pid);
+    if (!file || has_source(discovery->index, space, is_dump))
+        return NULL;
+    SCOPED(jit_source_drop) struct jit_source source = {0};
+    TRY(jit_source_load_enclosed(discovery, file, &source));
+    return adopt_unless_foreign(discovery, (struct sought){space, is_dump, file->path}, &source);
+}
+
 static PRINTF_LIKE(3, 4) pconv_error *try_path(const struct discovery *discovery,
                                                struct sought sought, const char *format, ...)
 {
@@ -161,18 +192,7 @@ static PRINTF_LIKE(3, 4) pconv_error *try_path(const struct discovery *discovery
     TRY(text_error(&path));
     SCOPED(jit_source_drop) struct jit_source source = {0};
     TRY(jit_source_load(discovery, path.data, sought.is_dump, LEAD_NAMED, &source));
-    if (!source.table)
-        return NULL;
-    const char *conflict = find_conflict(discovery, sought, &source);
-    if (!conflict)
-        return jit_source_adopt(discovery, &source, sought.space);
-    if (!may_have_jit(&index->traits[sought.space]))
-        return NULL;
-    return feedback_warn(
-        discovery->feedback,
-        "%s is not used for process %d: %s, so it seems to be from another run; pass it to %s if it is not",
-        path.data, index->history->spaces.items[sought.space].pid, conflict,
-        sought.is_dump ? "--jitdump" : "--perf-map");
+    return adopt_unless_foreign(discovery, sought, &source);
 }
 
 /* Beside the input, then where the runtime wrote it. */
@@ -212,7 +232,9 @@ static pconv_error *search_for_space(const struct discovery *discovery, uint32_t
         return NULL;
     bool is_running = (dump || may_have_jit(&index->traits[space])) &&
                       live_is_running(discovery->locator, index->history, space);
+    TRY(try_enclosed(discovery, space, false));
     if (dump) {
+        TRY(try_enclosed(discovery, space, true));
         own_pid = jit_pid_in_name(dump, true);
         TRY(try_places(discovery, (struct sought){space, true, dump}, is_running));
         if (!has_source(index, space, true))

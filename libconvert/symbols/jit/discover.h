@@ -26,6 +26,10 @@ MUST_CHECK pconv_error *jit_source_load(const struct discovery *discovery, const
 /* The same for the file that a bundle holds for the space's process. */
 MUST_CHECK pconv_error *jit_source_load_bundled(const struct discovery *discovery, uint32_t space,
                                                 bool is_dump, struct jit_source *source);
+/* The same for a file that the recording encloses. */
+MUST_CHECK pconv_error *jit_source_load_enclosed(const struct discovery *discovery,
+                                                 struct enclosed_file *file,
+                                                 struct jit_source *source);
 void jit_source_drop(struct jit_source *source);
 
 /* Assigns the source to the address space, and leaves *source empty. */

@@ -11,6 +11,8 @@ struct jit_source {
     const struct jit_table *table;
     const struct symbol_store *bundles; /* NULL unless it came from one, where it is `want` */
     struct want want;
+    struct enclosed *enclosed; /* NULL unless the recording holds it, as `enclosed_file` */
+    struct enclosed_file *enclosed_file;
     struct cache_entry *held;
     char *found_at;
     int fd;      /* open until the source is adopted; valid only with a table */
