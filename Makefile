@@ -8,6 +8,7 @@ PYTHON ?= /usr/bin/python3
 PKG_CONFIG ?= pkg-config
 OBJCOPY ?= objcopy
 STRIP ?= strip
+BPF_CC ?= clang
 
 VERSION := 0.1.0
 SONAME := libconvert.so.1
@@ -41,8 +42,9 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 HEADERS := $(wildcard libconvert/include/libconvert/*.h)
 GENERATED := $(patsubst proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(wildcard proto/*.proto))
 EMBEDDED := $(BUILD)/generated/flamegraph.css.inc $(BUILD)/generated/flamegraph.js.inc \
-    $(BUILD)/generated/source_checksum.inc
-LIBRARY_OBJECTS := $(call objects,$(call find,libconvert formats,*.c)) $(GENERATED:.c=.o)
+    $(BUILD)/generated/source_checksum.inc $(BUILD)/generated/python_walk.inc
+LIBRARY_OBJECTS := $(call objects,$(filter-out %.bpf.c,$(call find,libconvert formats,*.c))) \
+    $(GENERATED:.c=.o)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/*_test.c))
 BASH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/bash/%)
 ZSH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/zsh/_%)
@@ -75,6 +77,21 @@ $(BUILD)/generated/flamegraph.js.inc: $(SCRIPT_MODULES:%=formats/flamegraph/scri
 $(BUILD)/generated/source_checksum.inc: $(call find,$(addprefix libconvert/,base io model symbols),*.[ch])
 	@mkdir -p $(@D)
 	@echo "\"$$(cat $^ | sha256sum)\"" >$@
+
+# The kernel's headers lie in a folder for each processor, which Clang does not search for BPF.
+BPF_FLAGS = -target bpf -Wall -Wextra -Wno-missing-field-initializers \
+    -idirafter /usr/include/$(shell $(CC) -print-multiarch)
+$(BUILD)/generated/python_walk.inc: libconvert/record/python/walk.bpf.c libconvert/record/python/walk.h
+	@mkdir -p $(@D)
+	@if $(PKG_CONFIG) --atleast-version=0.5 libbpf && \
+	    echo | $(BPF_CC) -target bpf -E - >/dev/null 2>&1; then \
+	    $(BPF_CC) $(BPF_FLAGS) $(filter -Werror,$(CFLAGS)) -O2 -g -fdebug-compilation-dir=. \
+	        -c -o $(@:.inc=.bpf.o) $< && \
+	    { printf '#define PYTHON_WALK '; $(AS_ARRAY) <$(@:.inc=.bpf.o) | tr -d ' \n'; echo; } >$@; \
+	else \
+	    echo "Without Clang and libbpf, prec is built without reading Python's frames." >&2; \
+	    : >$@; \
+	fi
 
 COMPILE = $(CC) $(LANGUAGE) -fPIC -fvisibility=hidden $1 $(CPPFLAGS) $(CFLAGS) -fno-lto -MMD -MP -c -o $@ $<
 
@@ -158,9 +175,10 @@ bench: all
 test-spark: all
 	BUILD=$(BUILD) examples/spark/check
 
-LINTED_C = $(call find,libconvert formats cmd tests testdata,*.c) \
+LINTED_C = $(filter-out libconvert/%.bpf.c,$(call find,libconvert formats cmd tests testdata,*.c)) \
     $(filter-out %.bpf.c,$(wildcard examples/*.c))
-FORMATTED = $(sort $(LINTED_C) $(call find,libconvert formats cmd tests,*.h) $(call find,tests bench,*.cc) \
+FORMATTED = $(sort $(LINTED_C) $(call find,libconvert,*.bpf.c) \
+    $(call find,libconvert formats cmd tests,*.h) $(call find,tests bench,*.cc) \
     $(wildcard examples/*.[ch]))
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(call find,libconvert formats cmd,*.h) | $(GENERATED) $(EMBEDDED)
@@ -175,7 +193,8 @@ lint-web:
 lint: lint-web $(BASH_COMPLETIONS) $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(LINTED_C))
 	clang-format --dry-run --Werror $(FORMATTED)
 	shellcheck bootstrap .ci/run testdata/record testdata/*/record \
-	    packaging/deb packaging/dist packaging/distcheck examples/spark/check
+	    packaging/deb packaging/dist packaging/distcheck examples/spark/check \
+	    libconvert/record/python/derive-layouts
 	shellcheck --shell=bash $(BASH_COMPLETIONS)
 	flake8 tests bench examples
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy $(call find,bench examples,*.py)

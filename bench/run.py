@@ -134,10 +134,29 @@ def prec() -> None:
               f"{cost.cpu_seconds / alone.cpu_seconds - 1:+.1%} CPU, {size:.2f} MB per CPU second")
 
 
+def python() -> None:
+    """How much longer a Python program takes by its own clock. It prints that time."""
+    work = f"/usr/bin/python3 {ROOT}/bench/programs/parse.py"
+    recorders = {"nothing": ""}
+    for rate in 100, 999:
+        recorders[f"prec at {rate} Hz"] = f"prec -q -e cpu-clock -F {rate} -o python.data"
+        if installed("py-spy"):
+            recorders[f"py-spy at {rate} Hz"] = f"py-spy record --native -r {rate} -o spy.svg --"
+    times: dict[str, list[float]] = {name: [] for name in recorders}
+    for _ in range(7):
+        for name, recorder in recorders.items():
+            # py-spy fails if the program ends just as it is being read.
+            printed = shell(f"{recorder} {work} || true", WORK)
+            times[name].append(float(printed.split("seconds:")[1].split()[0]))
+    alone = statistics.median(times.pop("nothing"))
+    for name, seconds in times.items():
+        print(f"{alone:.2f} s of Python under {name}: {statistics.median(seconds) / alone - 1:+.1%}")
+
+
 BENCHMARKS: dict[str, Callable[[], None]] = {
     **{name: partial(recording, name) for name in ("go", "cxx", "node", "java", "procs")},
     **{function.__name__: function
-       for function in (svg, jfr, heap, psym, text, batch, startup, prec)},
+       for function in (svg, jfr, heap, psym, text, batch, startup, prec, python)},
 }
 
 ON_REQUEST: dict[str, Callable[[], None]] = {"scale": scale.main, "gate": gate.main,

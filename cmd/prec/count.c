@@ -108,7 +108,7 @@ int count(const struct request *request)
         print_notes(counters);
     if (request->processes.count)
         exit_on_error(request->command, pconv_counters_start(counters));
-    bool has_started = subject_release(&subject);
+    bool has_started = subject_release(&subject, false);
     while (has_started && subject_goes_on(&subject, subject_patience(&subject)))
         continue;
     exit_on_error(request->command, pconv_counters_stop(counters));

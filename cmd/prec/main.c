@@ -44,9 +44,9 @@ static const struct command prec = {
         "With -p, a command is not sampled, and only says when to stop.\n",
     .epilogue = "Example: prec -o out.svg -- ./app\nThe manual is prec(1).\n",
     .flags = flags,
-    .library_options =
-        (const char *const[]){"title", "debug-dir", "debuginfod", "fold-runtime", "memory-limit",
-                              "cache-dir", "cache-limit", "no-cache", NULL},
+    .library_options = (const char *const[]){"title", "debug-dir", "debuginfod", "fold-runtime",
+                                             "show-interpreter", "memory-limit", "cache-dir",
+                                             "cache-limit", "no-cache", NULL},
     .take = take,
     .is_wrapper = true,
 };
@@ -177,7 +177,8 @@ int main(int word_count, char **words)
 {
     occupy_closed_streams();
     static struct request request = {
-        &prec, .sampling = {sizeof(pconv_sampling), .call_graph = PCONV_CALL_GRAPH_AUTO},
+        &prec,
+        .sampling = {sizeof(pconv_sampling), .call_graph = PCONV_CALL_GRAPH_AUTO, .python = true},
         .processes.size = sizeof(pconv_processes)};
     request.outputs = calloc((size_t)word_count, sizeof *request.outputs);
     request.words = calloc((size_t)word_count, sizeof *request.words);

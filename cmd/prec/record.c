@@ -191,9 +191,12 @@ int record(const struct request *request)
     subject_prepare(subject, request, &session.setup);
     make_plan(request); /* only now, so that no signal can leave its temporary file */
     open_recorder(&session);
+    bool sets_up_python = !pconv_recorder_reads_python(session.recorder);
+    if (sets_up_python)
+        setup_add_python(&session.setup, request);
     if (!request->quiet)
         setup_report(&session.setup, request);
-    bool has_started = subject_release(subject);
+    bool has_started = subject_release(subject, sets_up_python);
     enum ending ending = has_started ? collect(&session) : ENDED_WHOLE;
     if (pconv_recorder_has_enclosed(session.recorder)) {
         litter_remove(&session.setup, session.recorder, !plan.is_temporary);

@@ -24,8 +24,10 @@ void running_advise(const struct request *request, pconv_recorder *recorder)
     size_t told_count = 0;
     const pconv_recorded_runtime *runtime;
     for (size_t at = 0; (runtime = pconv_recorder_next_runtime(recorder, &at));) {
-        bool is_news =
-            !runtime->names_its_code && !is_jvm(runtime) && told_count < sizeof told / sizeof *told;
+        bool is_read =
+            strcmp(runtime->name, "Python") == 0 && pconv_recorder_reads_python(recorder);
+        bool is_news = !is_read && !runtime->names_its_code && !is_jvm(runtime) &&
+                       told_count < sizeof told / sizeof *told;
         for (size_t i = 0; i < told_count; i++)
             is_news &= strcmp(told[i], runtime->name) != 0;
         if (!is_news)

@@ -26,6 +26,7 @@ enum kind {
     JULIA,
     RUBY,
     PHP,
+    PYTHON,
 };
 
 static const struct {
@@ -42,6 +43,7 @@ static const struct {
     [JULIA] = {"Julia", "ENABLE_JITPROFILING", "ENABLE_JITPROFILING", "ENABLE_JITPROFILING=1"},
     [RUBY] = {"Ruby", "RUBYOPT", "jit-perf", "--yjit-perf (Ruby 3.3 or later)"},
     [PHP] = {"PHP", "PHP_INI_SCAN_DIR", "jit_debug", "-d opcache.jit_debug=0x10, if its JIT is on"},
+    [PYTHON] = {"Python"},
 };
 
 static const char *value_of(const char *variable)
@@ -205,7 +207,7 @@ static void add_hooks(struct setup *setup, const struct request *request)
 
 static void note_requests(struct setup *setup, const struct request *request)
 {
-    for (size_t kind = 0; kind < RUNTIME_KINDS; kind++) {
+    for (size_t kind = 0; kind < PYTHON; kind++) {
         setup->was_asked_for[kind] = strstr(value_of(kinds[kind].variable), kinds[kind].request);
         for (size_t i = 0; i < request->word_count; i++)
             setup->was_asked_for[kind] |= strstr(request->words[i], kinds[kind].request) != NULL;
@@ -245,6 +247,20 @@ void setup_prepare(struct setup *setup, const struct request *request)
     finish_probe(setup, ERLANG, &erlang, erlang.programs.count > 0);
     assign_if_unset(setup, request, JULIA, "ENABLE_JITPROFILING", "1");
     add_hooks(setup, request);
+}
+
+/* Python 3.12 knows only the first variable, and later versions prefer the second. */
+void setup_add_python(struct setup *setup, const struct request *request)
+{
+    bool is_chosen = getenv("PYTHONPERFSUPPORT") || getenv("PYTHON_PERF_JIT_SUPPORT");
+    for (size_t i = 1; i < request->word_count; i++)
+        is_chosen |= strncmp(request->words[i], "-Xperf", strlen("-Xperf")) == 0 ||
+                     (strcmp(request->words[i - 1], "-X") == 0 &&
+                      strncmp(request->words[i], "perf", strlen("perf")) == 0);
+    if (is_chosen || !setup->assignment_count)
+        return;
+    assign_if_unset(setup, request, PYTHON, "PYTHONPERFSUPPORT", "1");
+    assign_if_unset(setup, request, PYTHON, "PYTHON_PERF_JIT_SUPPORT", "1");
 }
 
 char **setup_apply(const struct setup *setup, const struct request *request)

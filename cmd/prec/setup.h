@@ -3,8 +3,8 @@
 
 #include "prec/prec.h"
 
-#define RUNTIME_KINDS 7
-#define MOST_ASSIGNMENTS 12
+#define RUNTIME_KINDS 8
+#define MOST_ASSIGNMENTS 16
 
 /* A zeroed one changes nothing. */
 struct setup {
@@ -17,6 +17,8 @@ struct setup {
 };
 
 void setup_prepare(struct setup *setup, const struct request *request);
+/* Adds the trampolines of Python 3.12 and later, for when its frames cannot be read. */
+void setup_add_python(struct setup *setup, const struct request *request);
 /* Says in one line what is changed, if anything is. */
 void setup_report(const struct setup *setup, const struct request *request);
 /* Changes this process's environment, and returns the command to run. */

@@ -55,12 +55,14 @@ static bool records_to_standard_output(const struct request *request)
 }
 
 __attribute__((noreturn)) static void run_when_released(int gate, const struct request *request,
-                                                        const struct setup *setup)
+                                                        struct setup *setup)
 {
     if (records_to_standard_output(request))
         dup2(STDERR_FILENO, STDOUT_FILENO);
-    char byte;
-    if (TEMP_FAILURE_RETRY(read(gate, &byte, 1)) == 1) {
+    bool sets_up_python;
+    if (TEMP_FAILURE_RETRY(read(gate, &sets_up_python, 1)) == 1) {
+        if (sets_up_python)
+            setup_add_python(setup, request);
         char **words = setup_apply(setup, request);
         execvp(*words, words);
         int cause = errno;
@@ -69,7 +71,7 @@ __attribute__((noreturn)) static void run_when_released(int gate, const struct r
     _exit(STATUS_CANNOT_RUN);
 }
 
-static void fork_command(struct subject *subject, const struct setup *setup)
+static void fork_command(struct subject *subject, struct setup *setup)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 ||
@@ -87,8 +89,7 @@ static const int *awaited_pids(const struct subject *subject)
     return subject->command ? &subject->command : subject->request->processes.pids;
 }
 
-void subject_prepare(struct subject *subject, const struct request *request,
-                     const struct setup *setup)
+void subject_prepare(struct subject *subject, const struct request *request, struct setup *setup)
 {
     *subject = (struct subject){request, .gate = -1};
     if (request->word_count)
@@ -115,12 +116,12 @@ static int64_t milliseconds_now(void)
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-bool subject_release(struct subject *subject)
+bool subject_release(struct subject *subject, bool sets_up_python)
 {
     if (subject->request->milliseconds)
         subject->deadline = milliseconds_now() + subject->request->milliseconds;
     int cause;
-    if (subject->gate < 0 || send(subject->gate, "", 1, MSG_NOSIGNAL) != 1 ||
+    if (subject->gate < 0 || send(subject->gate, &sets_up_python, 1, MSG_NOSIGNAL) != 1 ||
         read(subject->gate, &cause, sizeof cause) != sizeof cause)
         return true;
     fprintf(stderr, "%s: %s: cannot run: %s\n", subject->request->command->name,

@@ -24,10 +24,10 @@ struct subject {
 };
 
 /* From here on, SIGINT, SIGTERM and SIGHUP end the watching and not prec. */
-void subject_prepare(struct subject *subject, const struct request *request,
-                     const struct setup *setup);
-/* Starts the command and the clock. False, after saying why, if the command cannot be run. */
-bool subject_release(struct subject *subject);
+void subject_prepare(struct subject *subject, const struct request *request, struct setup *setup);
+/* Starts the command and the clock. Only now is it known whether Python needs a setup. False, after
+ * saying why, if the command cannot be run. */
+bool subject_release(struct subject *subject, bool sets_up_python);
 /* Waits at most that long. False once it has ended, the time is up, or a signal has come. */
 bool subject_goes_on(struct subject *subject, int milliseconds);
 /* How long to wait before the next look. */

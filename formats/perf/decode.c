@@ -1,5 +1,6 @@
 /* The second pass: decodes each run of samples into a chunk, on all threads. */
 #include "formats/perf/off_cpu.h"
+#include "formats/perf/python.h"
 #include "formats/perf/stacks.h"
 #include "io/file.h"
 
@@ -7,6 +8,7 @@ struct decoder {
     struct recording *recording;
     struct text buffer, labels;
     struct stack_reader stacks;
+    struct python_reader python;
     TABLE(struct counter_reading, tid) readings;
     struct fault malformed, orphaned;
 } __attribute__((aligned(64)));
@@ -79,8 +81,14 @@ static pconv_error *decode_sample(struct decoder *decoder, const struct record *
                                 .cpu = sample.cpu,
                                 .when = recording_when(decoder->recording, record, sample.time)};
     TRY(chunk_begin_stack(chunk, &occasion));
+    struct cursor python = {0};
+    if (UNLIKELY(sample.annex.left) &&
+        (python = annex_find(sample.annex, ANNEX_PYTHON_FRAMES)).left)
+        chunk_expect_weaving(chunk);
     TRY(stack_read(&decoder->stacks, attr, attr->wraps_waits ? PERF_RECORD_MISC_USER : record->misc,
                    &sample, chunk));
+    if (UNLIKELY(python.left))
+        TRY(python_weave(&decoder->python, python, chunk));
     if (UNLIKELY(attr->tracepoint)) {
         decoder->labels.size = 0;
         tracepoint_add_labels(attr->tracepoint, sample.raw, &decoder->labels);
@@ -160,12 +168,14 @@ pconv_error *decode_samples(struct recording *recording)
                                            (recording->waits.unsampled.count > 0),
                                   .context = decoders,
                                   .read = decode_chunk,
+                                  .describe_frame = python_describe_frame,
                                   .after = collect_faults};
     pconv_error *error = builder_read_chunks(recording->builder, &reader);
     for (unsigned i = 0; i < lanes; i++) {
         free(decoders[i].buffer.data);
         free(decoders[i].labels.data);
         stack_reader_deinit(&decoders[i].stacks);
+        python_reader_deinit(&decoders[i].python);
         table_deinit(&decoders[i].readings);
     }
     return error;

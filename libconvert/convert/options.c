@@ -104,6 +104,8 @@ static const struct option options_table[] = {
     {"hide", "RE", OPTION_TEXT, AT(filters.hide), "leave out the frames that match", pattern_check},
     {"show", "RE", OPTION_TEXT, AT(filters.show), "leave out the frames that do not match",
      pattern_check},
+    {"show-interpreter", NULL, OPTION_SWITCH, AT(filters.show_interpreter),
+     "keep CPython's own functions between the Python frames that prec has read"},
     {"fold-runtime", NULL, OPTION_SWITCH, AT(filters.fold_runtime),
      "hide an interpreter's own dispatch frames"},
     {"lines", NULL, OPTION_SWITCH, AT(render.lines), "tell frames apart by source line"},

@@ -134,6 +134,8 @@ pconv_error *conversion_refine(struct conversion *conversion, unsigned traits)
                                options->reading.event || options->reading.off_cpu ||
                                options->reading.wall;
     TRY(profile_identify_functions(profile, options->symbols.no_demangle, has_dropped_samples));
+    if (profile->has_woven_frames && !options->filters.show_interpreter)
+        TRY(profile_fold_python(profile));
     if (options->filters.fold_runtime)
         TRY(profile_fold_runtime(profile));
     if (filters_are_asked_for(&options->filters))

@@ -62,6 +62,9 @@ static pconv_error *open_one(struct attachment *attachment, struct named_event *
         }
     }
     event->attr = attr;
+    /* At once, since only later children inherit it. A tracepoint refuses this kind of program. */
+    if (attachment->program)
+        ioctl(*fd, PERF_EVENT_IOC_SET_BPF, attachment->program);
     TRY(vec_push(&attachment->open,
                  (struct open_event){*fd, cpu, attachment->id,
                                      (uint32_t)(event - attachment->events.items)}));

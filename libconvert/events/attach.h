@@ -25,6 +25,7 @@ struct attachment {
     id_list named; /* for PCONV_SCOPE_PROCESS; if it is empty, `id` names the only one */
     enum family family;
     bool by_cpu; /* open each event once per CPU, as inherited events with a buffer require */
+    int program; /* a BPF program to run before each sample, or 0 */
     event_list events;
 
     VEC(struct open_event) open; /* a group's members follow their leader */

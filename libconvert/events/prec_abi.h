@@ -9,6 +9,7 @@
 /* The annex follows a sample's last field. Each of its parts has a tag, a size and a content. */
 #define ANNEX_TAG_SIZE 4
 #define ANNEX_SPARSE_STACK "STK1"
+#define ANNEX_PYTHON_FRAMES "PYF1"
 
 /* A sparse copy reads as this where a word was left out. It is neither an address nor zero. */
 #define OMITTED_WORD UINT64_C(1)

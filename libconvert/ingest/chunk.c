@@ -40,7 +40,7 @@ pconv_error *chunk_begin_stack(struct chunk *chunk, const struct occasion *occas
     chunk->when = occasion->when;
     chunk->cpu = occasion->cpu;
     chunk->stack_start = chunk->frames.count;
-    chunk->is_below_kernel = false;
+    chunk->is_below_kernel = chunk->keeps_steps = false;
     chunk->ending = ENDS_WHOLE;
     if (chunk->builder->has_ended_history) {
         TRY(find_task(chunk, occasion));

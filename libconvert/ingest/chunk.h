@@ -64,4 +64,7 @@ struct chunk {
     size_t stack_start;
     enum stack_ending ending;
     bool is_below_kernel;
+    bool keeps_steps; /* because an interpreter's frames will be woven in */
+    step_list steps;
+    frame_list unwoven;
 } __attribute__((aligned(64)));

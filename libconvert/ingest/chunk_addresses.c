@@ -14,9 +14,20 @@ static struct sighting sight(struct chunk *chunk, enum side side, uint64_t first
     return sighting;
 }
 
+/* For the frames that are added next. */
+static pconv_error *note_steps(struct chunk *chunk, const uint8_t *addresses, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(vec_push(&chunk->steps, (struct native_step){chunk->frames.count + i,
+                                                         load_u64(addresses + 8 * i, false)}));
+    return NULL;
+}
+
 static pconv_error *add_run(struct chunk *chunk, const struct sighting *sighting,
                             const void *addresses, size_t count, bool exact)
 {
+    if (UNLIKELY(chunk->keeps_steps) && sighting->side == SIDE_USER)
+        TRY(note_steps(chunk, addresses, count));
     TRY(vec_reserve(&chunk->frames, count));
     chunk->frames.count += count;
     return address_cache_find(&chunk->memory->addresses, sighting, addresses, count, exact,
@@ -58,7 +69,7 @@ static pconv_error *unwind(struct chunk *chunk, const struct sighting *sighting,
     size_t first = chunk->frames.count;
     bool has_skid = leaf && *leaf != state->address;
     TRY(stack_walker_unwind(&memory->walker, &memory->addresses, sighting, state, chain,
-                            &chunk->frames, end));
+                            &chunk->frames, chunk->keeps_steps ? &chunk->steps : NULL, end));
     return has_skid ? address_cache_find(&memory->addresses, sighting, leaf, 1, true,
                                          &chunk->frames.items[first])
                     : NULL;
@@ -110,6 +121,7 @@ pconv_error *chunk_add_linked(struct chunk *chunk, const struct user_state *user
     machine_state_from_perf(&state, architecture, user->register_mask, user->registers);
     state.address = addresses[0];
     struct sighting sighting = sight(chunk, SIDE_USER, state.address);
+    TRY(chunk->keeps_steps ? note_steps(chunk, (const uint8_t *)addresses, 1) : NULL);
     TRY(stack_walker_follow_link(&chunk->memory->walker, &chunk->memory->addresses, &sighting,
                                  &state, count > 1 ? addresses[1] : 0, &chunk->frames));
     return add_run(chunk, &sighting, addresses + 1, count - 1, false);

@@ -95,6 +95,8 @@ static void chunk_deinit(struct chunk *chunk)
         free(dictionaries[i]->meanings.items);
     }
     free(chunk->frames.items);
+    free(chunk->steps.items);
+    free(chunk->unwoven.items);
     free(chunk->samples.items);
     free(chunk->stack_starts.items);
 }

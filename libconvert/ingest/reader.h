@@ -358,5 +358,36 @@ MUST_CHECK pconv_error *chunk_add_joined(struct chunk *chunk, const struct user_
 MUST_CHECK pconv_error *chunk_add_linked(struct chunk *chunk, const struct user_state *state,
                                          const uint64_t *addresses, size_t count);
 
+/*
+ * An interpreter's frames, leaf first, that were read at the instant of a native stack. Call
+ * chunk_expect_weaving, add the native frames, and then call chunk_weave. The texts are described
+ * like those of chunk_add_text_frame, with builder_add_woven_frame, and so are marks such as
+ * "[...]".
+ */
+struct interpreted_frame {
+    const char *text;
+    size_t length;
+};
+
+/* One call of the interpreter's loop. */
+struct interpreter_call {
+    size_t end;      /* it runs the frames from the end of the call before up to here */
+    uint64_t anchor; /* an address within its native frame, or 0 */
+};
+
+struct interpreted_stack {
+    const struct interpreted_frame *frames;
+    const struct interpreter_call *calls;
+    size_t call_count;
+    bool is_whole; /* if not, the last frame is a mark */
+    uint64_t loop_starts[2], loop_sizes[2];
+};
+
+void chunk_expect_weaving(struct chunk *chunk);
+MUST_CHECK pconv_error *chunk_weave(struct chunk *chunk, const struct interpreted_stack *stack);
+/* A line without a file is a mark. */
+MUST_CHECK pconv_error *builder_add_woven_frame(pconv_builder *builder,
+                                                const struct line_spec *line, uint32_t *frame);
+
 /* Says that the stack is not whole, and why. */
 MUST_CHECK pconv_error *chunk_truncate_stack(struct chunk *chunk, enum stack_ending ending);

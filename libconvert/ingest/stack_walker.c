@@ -97,7 +97,8 @@ static bool is_generated(const struct walk *walk, uint64_t address)
 
 pconv_error *stack_walker_unwind(struct stack_walker *walker, struct address_cache *cache,
                                  const struct sighting *sighting, struct machine_state *state,
-                                 struct frame_chain chain, frame_list *frames, struct walk_end *end)
+                                 struct frame_chain chain, frame_list *frames, step_list *steps,
+                                 struct walk_end *end)
 {
     const struct architecture *architecture = cache->builder->architecture;
     struct walk walk = {walker, cache, sighting};
@@ -109,6 +110,10 @@ pconv_error *stack_walker_unwind(struct stack_walker *walker, struct address_cac
     struct meeting meeting = {chain};
     uint64_t last = state->address;
     for (size_t depth = 0; depth < MOST_FRAMES; depth++) {
+        if (UNLIKELY(steps))
+            TRY(vec_push(steps,
+                         (struct native_step){frames->count, state->address,
+                                              state->registers[architecture->stack_pointer]}));
         TRY(vec_push(frames, frame));
         last = state->address;
         end->chain_resumes = meet(&meeting, architecture, state, !depth);

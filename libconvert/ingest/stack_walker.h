@@ -10,6 +10,14 @@ struct stack_walker {
     VEC(const struct rule *) rules; /* by frame; NULL until it is met */
 };
 
+/* A native frame of the user's, for weaving other frames in. */
+struct native_step {
+    size_t frame;                    /* its place in the list of frames */
+    uint64_t address, stack_pointer; /* the second is 0 if it is not known */
+};
+
+typedef VEC(struct native_step) step_list;
+
 /* How a walk through a copy ended. */
 struct walk_end {
     enum stack_ending ending;
@@ -21,12 +29,13 @@ struct walk_end {
     bool is_in_generated_code;
 };
 
-/* Appends the frames, leaf first. The chain may be empty. */
+/* Appends the frames, leaf first. The chain may be empty, and `steps` may be NULL. */
 MUST_CHECK pconv_error *stack_walker_unwind(struct stack_walker *walker,
                                             struct address_cache *cache,
                                             const struct sighting *sighting,
                                             struct machine_state *state, struct frame_chain chain,
-                                            frame_list *frames, struct walk_end *end);
+                                            frame_list *frames, step_list *steps,
+                                            struct walk_end *end);
 
 /* Appends the leaf, and its caller if only the link register holds that and it is not
  * `known_caller`. */

@@ -219,7 +219,8 @@ struct profile {
     TABLE(struct event, run) events;
     TABLE(struct sample, event) samples;
 
-    size_t inputs; /* how many inputs have been started */
+    size_t inputs;         /* how many inputs have been started */
+    bool has_woven_frames; /* an interpreter's frames stand between the native ones that ran them */
     bool keeps_timeline;
     VEC(struct moment) timeline;
 

@@ -30,7 +30,9 @@ static const struct runtime runtimes[] = {
     {"Ruby", {"ruby", "ruby[0-9]*", "libruby*"}, "run Ruby 3.3 or later with --yjit-perf"},
     {"PHP", {"php", "php[-0-9]*", "libphp*"}, "run php with -d opcache.jit_debug=0x10"},
     {"Julia", {"libjulia*"}, "set ENABLE_JITPROFILING=1, and record with perf record -k mono"},
-    {"Python", {"python", "python3*", "libpython3*"}, "run Python 3.12 or later with -X perf"},
+    {"Python",
+     {"python", "python[23]*", "libpython[23]*"},
+     "record with prec as root, or run Python 3.12 or later with -X perf"},
 };
 
 const struct runtime *runtime_of_file(const char *path)

@@ -127,6 +127,8 @@ static pconv_error *hold(struct held_files *held, const struct map_record *map,
     file->found_id = binary->build_id;
     file->status = binary->status;
     file->is_go = elf_file_section(binary, ".go.buildinfo") != NULL;
+    /* A file that cannot be read has no Python frames either. */
+    pconv_error_free(python_build_read(binary, map->path, &file->python));
     file->is_foreign = !leads_to(AT_FDCWD, map->path, &file->status) ||
                        (root >= 0 && !leads_to(root, map->path + 1, &file->status));
     if (!may_hold(held, file, binary->fd))
@@ -189,6 +191,7 @@ void held_files_deinit(struct held_files *held)
         file_close(&file->fd);
         file_close(&file->debug_fd);
         free(file->ranges.items);
+        free(file->python);
     }
     VEC_EACH (root, &held->roots)
         file_close(root);

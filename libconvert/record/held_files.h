@@ -11,6 +11,7 @@
 #include "symbols/elf/file.h"
 
 #include "process/history.h"
+#include "record/python/build.h"
 
 struct held_range {
     uint64_t start, size;
@@ -24,6 +25,7 @@ struct held_file {
     int fd, debug_fd; /* or -1 */
     struct stat status;
     bool is_go;
+    struct python_build *python; /* or NULL */
     bool is_foreign; /* it belongs to another root, or had been deleted when it was met */
     VEC(struct held_range) ranges; /* at which it was mapped */
     bool has_more_ranges;

@@ -13,6 +13,9 @@
 
 /* While files wait to be copied, collecting returns this soon, so that the copying gets on. */
 #define MILLISECONDS_WHILE_COPYING 10
+/* A new Python has no frames until its mapping has been seen, and it starts within a few of these.
+ */
+#define MILLISECONDS_BETWEEN_PREVIEWS 5
 
 struct event_of_id {
     uint64_t id;
@@ -88,7 +91,12 @@ static pconv_error *start(pconv_recorder *recorder, const char *path)
 {
     const struct attachment *attachment = &recorder->attachment;
     recorder->survey.most_frames = (size_t)system_setting("perf_event_max_stack", 127);
+    struct python *python = &recorder->survey.python;
+    if (recorder->sampling.python && recorder->sampling.call_graph != PCONV_CALL_GRAPH_NONE)
+        python_open(python, &recorder->attachment.feedback);
+    recorder->attachment.program = python->program ? python_program_fd(python->program) : 0;
     TRY(open_events(recorder));
+    python_connect(python, &recorder->rings);
     TRY(perf_file_open(&recorder->file, path, attachment, &recorder->survey,
                        sampling_thins_stacks(&recorder->sampling)));
     for (uint32_t i = 0, at; i < attachment->open.count; i++) {
@@ -163,19 +171,38 @@ static pconv_error *preview(void *context, const struct perf_event_header *recor
     return survey_note(&recorder->survey, record);
 }
 
+/* The loss may be told by one of the BPF program's events, which the file does not list. */
+static void add_loss(pconv_recorder *recorder, const struct perf_event_header *record)
+{
+    uint64_t words[1 + 2 + TRAILER_SIZE / 8] = {0}, *trailer = words + 3;
+    memcpy(words, record, MIN(record->size, sizeof words));
+    if (table_find(&recorder->events, &words[1]) == NO_ID)
+        words[1] = trailer[3] = *recorder->file.ids;
+    python_drop_pieces(&recorder->survey.python, load_u32((const uint8_t *)&trailer[2], false));
+    text_add_bytes(&recorder->records, words, sizeof words);
+}
+
+static pconv_error *take_sample(pconv_recorder *recorder, const struct perf_event_header *sample)
+{
+    uint32_t at = table_find(&recorder->events, (const uint64_t *)(sample + 1));
+    if (at == NO_ID)
+        return python_take_piece(&recorder->survey.python, sample);
+    const struct named_event *event =
+        &recorder->attachment.events.items[recorder->events.items[at].event];
+    return sample_add(&recorder->survey, &event->attr, sample,
+                      sampling_thins_stacks(&recorder->sampling), &recorder->records);
+}
+
 static pconv_error *take(void *context, const struct perf_event_header *record)
 {
     const size_t most_waiting = 1 << 20;
     pconv_recorder *recorder = context;
-    uint32_t at = record->type == PERF_RECORD_SAMPLE
-                      ? table_find(&recorder->events, (const uint64_t *)(record + 1))
-                      : NO_ID;
-    if (at == NO_ID)
-        text_add_bytes(&recorder->records, record, record->size);
+    if (record->type == PERF_RECORD_SAMPLE)
+        TRY(take_sample(recorder, record));
+    else if (record->type == PERF_RECORD_LOST)
+        add_loss(recorder, record);
     else
-        sample_add(&recorder->survey,
-                   &recorder->attachment.events.items[recorder->events.items[at].event].attr,
-                   record, sampling_thins_stacks(&recorder->sampling), &recorder->records);
+        text_add_bytes(&recorder->records, record, record->size);
     return recorder->records.size < most_waiting
                ? NULL
                : perf_file_append_packed(&recorder->file, &recorder->records);
@@ -202,6 +229,19 @@ static pconv_error *tolerate(pconv_recorder *recorder, pconv_error *failure)
     return error;
 }
 
+static pconv_error *wait_for_records(pconv_recorder *recorder, int milliseconds)
+{
+    const int step = MILLISECONDS_BETWEEN_PREVIEWS;
+    while (recorder->survey.python.program && (milliseconds < 0 || milliseconds > step)) {
+        if (!rings_wait(&recorder->rings, step))
+            return NULL;
+        TRY(rings_preview(&recorder->rings, preview, recorder));
+        milliseconds -= milliseconds < 0 ? 0 : step;
+    }
+    rings_wait(&recorder->rings, milliseconds);
+    return NULL;
+}
+
 pconv_error *pconv_recorder_collect(pconv_recorder *recorder, int milliseconds)
 {
     if (recorder->is_stopped || recorder->file.is_cut)
@@ -209,7 +249,7 @@ pconv_error *pconv_recorder_collect(pconv_recorder *recorder, int milliseconds)
     if (enclosures_are_waiting(&recorder->survey.enclosures) &&
         (milliseconds < 0 || milliseconds > MILLISECONDS_WHILE_COPYING))
         milliseconds = MILLISECONDS_WHILE_COPYING;
-    rings_wait(&recorder->rings, milliseconds);
+    TRY(wait_for_records(recorder, milliseconds));
     TRY(drain(recorder));
     return tolerate(recorder, survey_enclose_some(&recorder->survey));
 }
@@ -260,6 +300,11 @@ pconv_error *pconv_recorder_finish(pconv_recorder *recorder)
     error = error_first(error, perf_file_finish(&recorder->file));
     recorder->lacks_enclosures |= error != NULL;
     return error;
+}
+
+int pconv_recorder_reads_python(const pconv_recorder *recorder)
+{
+    return recorder->survey.python.program != NULL;
 }
 
 int pconv_recorder_has_enclosed(const pconv_recorder *recorder)

@@ -75,12 +75,13 @@ void rings_unmap(struct rings *rings)
     *rings = (struct rings){0};
 }
 
-void rings_wait(struct rings *rings, int milliseconds)
+bool rings_wait(struct rings *rings, int milliseconds)
 {
-    bool has_events = poll(rings->polls.items, rings->polls.count, milliseconds) > 0;
-    for (size_t i = rings->polls.count; has_events && i--;)
+    int ready = poll(rings->polls.items, rings->polls.count, milliseconds);
+    for (size_t i = rings->polls.count; ready > 0 && i--;)
         if (rings->polls.items[i].revents & (POLLHUP | POLLERR))
             rings->polls.items[i] = rings->polls.items[--rings->polls.count];
+    return !ready;
 }
 
 static uint64_t head_of(const struct ring *ring)
@@ -102,16 +103,22 @@ static const struct perf_event_header *record_at(const struct rings *rings, cons
     return (const void *)rings->straightened;
 }
 
-pconv_error *rings_drain(struct rings *rings, record_fn *preview, record_fn *take, void *context)
+pconv_error *rings_preview(struct rings *rings, record_fn *preview, void *context)
 {
-    VEC_EACH (ring, &rings->list)
-        ring->end = head_of(ring);
     VEC_EACH (ring, &rings->list)
         for (uint64_t head = head_of(ring); ring->previewed < head;) {
             const struct perf_event_header *record = record_at(rings, ring, ring->previewed, false);
             ring->previewed += record->size;
             TRY(record->type == PERF_RECORD_SAMPLE ? NULL : preview(context, record));
         }
+    return NULL;
+}
+
+pconv_error *rings_drain(struct rings *rings, record_fn *preview, record_fn *take, void *context)
+{
+    VEC_EACH (ring, &rings->list)
+        ring->end = head_of(ring);
+    TRY(rings_preview(rings, preview, context));
     VEC_EACH (ring, &rings->list)
         for (uint64_t tail = ring->page->data_tail; tail < ring->end;) {
             const struct perf_event_header *record = record_at(rings, ring, tail, true);

@@ -24,10 +24,13 @@ MUST_CHECK pconv_error *rings_map(struct rings *rings, const struct attachment *
                                   uint64_t bytes);
 void rings_unmap(struct rings *rings);
 
-void rings_wait(struct rings *rings, int milliseconds);
+/* Returns whether it waited that long in vain. */
+bool rings_wait(struct rings *rings, int milliseconds);
 
 typedef pconv_error *record_fn(void *context, const struct perf_event_header *record);
 
+/* Shows the new records, except for the samples, and leaves them in the buffers. */
+MUST_CHECK pconv_error *rings_preview(struct rings *rings, record_fn *preview, void *context);
 /*
  * Hands the records that are there to `take`, and frees their room. Before that, `preview` has
  * seen every earlier record of any CPU, except for the samples.

@@ -12,7 +12,7 @@
 /* The fields that attrs.c asks for. Records are aligned in the kernel's buffers. */
 struct fields {
     uint64_t ip;
-    int pid;
+    struct sampled_thread thread;
     const uint64_t *chain;
     size_t chain_length;
     size_t size_before_stack;
@@ -25,8 +25,11 @@ static struct fields take_fields(const struct perf_event_attr *attr,
     struct cursor body = cursor_over(sample + 1, sample->size - sizeof *sample, false);
     cursor_u64(&body); /* the event */
     struct fields fields = {.ip = cursor_u64(&body)};
-    fields.pid = (int)cursor_u32(&body);
-    cursor_take(&body, attr->sample_type & PERF_SAMPLE_PERIOD ? 28 : 20); /* thread, time, CPU */
+    fields.thread.pid = (int)cursor_u32(&body);
+    fields.thread.tid = (int)cursor_u32(&body);
+    cursor_u64(&body); /* the time */
+    fields.thread.cpu = cursor_u32(&body);
+    cursor_take(&body, attr->sample_type & PERF_SAMPLE_PERIOD ? 12 : 4);
     if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
         fields.chain_length = cursor_u64(&body);
         fields.chain = (const void *)cursor_take_array(&body, fields.chain_length, 8);
@@ -70,31 +73,29 @@ static bool is_goroutine(const struct survey *survey, const struct watched_proce
            fields->chain[fields->chain_length - 1] - process->go_start < process->go_size;
 }
 
-void sample_add(struct survey *survey, const struct perf_event_attr *attr,
-                const struct perf_event_header *sample, bool thins_stack, struct text *records)
+pconv_error *sample_add(struct survey *survey, const struct perf_event_attr *attr,
+                        const struct perf_event_header *sample, bool thins_stack,
+                        struct text *records)
 {
     struct fields fields = take_fields(attr, sample);
-    struct watched_process *process = watched_find(&survey->watched, fields.pid);
+    thins_stack &= fields.size_before_stack != 0;
     page_set(survey->pages.sampled, fields.ip);
     for (size_t i = 0; i < fields.chain_length; i++)
         page_set(survey->pages.sampled, fields.chain[i]);
-    if (!thins_stack || !fields.size_before_stack) {
-        for (size_t i = 0; i < fields.copy.count; i++)
-            page_set(survey->pages.sampled, fields.copy.words[i]);
-        text_add_bytes(records, sample, sample->size);
-        return;
-    }
-    size_t start = records->size;
-    text_add_bytes(records, sample, fields.size_before_stack);
-    /* perf would add the frames of a copy to those of the chain, and show each twice. */
-    add_u64(records, 0);
-    if (is_goroutine(survey, process, &fields))
+    for (size_t i = 0; !thins_stack && i < fields.copy.count; i++)
+        page_set(survey->pages.sampled, fields.copy.words[i]);
+    size_t start = records->size, end = start + LARGEST_RECORD;
+    text_add_bytes(records, sample, thins_stack ? fields.size_before_stack : sample->size);
+    /* The copy's size becomes 0, or perf would add its frames to those of the chain. */
+    if (thins_stack)
+        add_u64(records, 0);
+    TRY(python_add_frames(&survey->python, fields.thread, end - MIN(records->size, end), records));
+    if (is_goroutine(survey, watched_find(&survey->watched, fields.thread.pid), &fields))
         fields.copy.count = words_of_goroutine(&fields);
-    if (fields.copy.count)
-        sparse_stack_add(&survey->pages, fields.copy, LARGEST_RECORD - (records->size - start),
-                         records);
+    if (thins_stack && fields.copy.count)
+        sparse_stack_add(&survey->pages, fields.copy, end - records->size, records);
+    TRY(text_error(records));
     uint16_t size = (uint16_t)(records->size - start);
-    if (!records->failed)
-        memcpy(records->data + start + offsetof(struct perf_event_header, size), &size,
-               sizeof size);
+    memcpy(records->data + start + offsetof(struct perf_event_header, size), &size, sizeof size);
+    return NULL;
 }

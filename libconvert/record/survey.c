@@ -32,6 +32,7 @@ static pconv_error *note_mapping(struct survey *survey, const struct map_record 
         code_pages_map(&survey->pages, map->start, map->size);
         TRY(held_files_note(&survey->files, map, &file));
         TRY(watched_note_mapping(&survey->watched, map, file && file->is_go));
+        TRY(file && file->python ? python_note_mapping(&survey->python, map, file->python) : NULL);
     }
     /* The kernel gives a build id only when the page that holds it is in memory. */
     return build_list_note(&survey->builds, map, file ? &file->found_id : &map->build_id);
@@ -46,7 +47,10 @@ pconv_error *survey_note(struct survey *survey, const struct perf_event_header *
     if (record->type != PERF_RECORD_FORK)
         return NULL;
     int child = (int)cursor_u32(&body), parent = (int)cursor_u32(&body);
-    return child == parent ? NULL : watched_note_fork(&survey->watched, child, parent);
+    if (child == parent)
+        return NULL;
+    TRY(python_note_fork(&survey->python, child, parent));
+    return watched_note_fork(&survey->watched, child, parent);
 }
 
 pconv_error *survey_enclose_some(struct survey *survey)
@@ -69,4 +73,5 @@ void survey_deinit(struct survey *survey)
     held_files_deinit(&survey->files);
     watched_deinit(&survey->watched);
     enclosures_deinit(&survey->enclosures);
+    python_deinit(&survey->python);
 }

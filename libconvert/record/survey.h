@@ -3,6 +3,7 @@
 
 #include "record/build_list.h"
 #include "record/held_files.h"
+#include "record/python/python.h"
 #include "record/watched.h"
 
 #include <linux/perf_event.h>
@@ -14,6 +15,7 @@ struct survey {
     struct held_files files;
     struct watched watched;
     struct enclosures enclosures;
+    struct python python;
     size_t most_frames; /* that the kernel puts in a chain */
 };
 

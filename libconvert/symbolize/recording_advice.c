@@ -90,7 +90,8 @@ static pconv_error *hint_at_frame_pointers(struct capture *capture)
 static pconv_error *hint_at_trampolines(struct capture *capture)
 {
     const struct profile *profile = capture->profile;
-    if (pool_find(&profile->strings, "_PyEval_EvalFrameDefault") == NO_ID)
+    if (profile->has_woven_frames ||
+        pool_find(&profile->strings, "_PyEval_EvalFrameDefault") == NO_ID)
         return NULL;
     const struct runtime *python = NULL;
     double samples = 0, in_python = 0;
@@ -141,7 +142,7 @@ static void add_advice(const struct origin *origin, enum stack_ending ending, st
     else if (ending == ENDS_IN_GENERATED_CODE)
         text_add(
             text,
-            "they reach generated code that keeps no frame pointer; a JVM keeps one with -XX:+PreserveFramePointer");
+            "they reach generated code that keeps no frame pointer; if that is a JVM's, run it with -XX:+PreserveFramePointer");
     else if (ending == ENDS_UNSUPPORTED)
         text_add(
             text,

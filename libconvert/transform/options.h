@@ -6,6 +6,6 @@
 /* A zeroed struct holds the defaults. */
 struct filter_options {
     char *focus, *ignore, *hide, *show; /* regular expressions */
-    bool fold_runtime;
+    bool fold_runtime, show_interpreter;
     bool keep_kernel_addresses;
 };

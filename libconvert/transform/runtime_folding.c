@@ -1,6 +1,7 @@
 #include "transform/runtime_folding.h"
 
 #include "model/rewrite.h"
+#include "process/runtime.h"
 
 #include <fnmatch.h>
 
@@ -208,4 +209,46 @@ pconv_error *profile_fold_runtime(struct profile *profile)
     TRY(judge(&folding));
     TRY(profile_hide_lines(profile, hides, &folding, &folding.is_hidden));
     return profile_rewrite(profile, &(struct rewrite){&folding, fold_stack});
+}
+
+static bool is_of_interpreter(const struct folding *folding, const struct location *location)
+{
+    const struct profile *profile = folding->profile;
+    const struct line *line = profile_outer_line(profile, location);
+    if (line && is_machinery(folding, location, line))
+        return true;
+    /* A program that embeds Python has code of its own in the same file, so the name decides. */
+    const struct runtime *runtime =
+        location->module == NO_ID || location->kind != FRAME_NATIVE
+            ? NULL
+            : runtime_of_file(profile_text(profile, profile->modules.items[location->module].path));
+    return runtime && same_text(runtime->name, "Python");
+}
+
+static void fold_python_stack(const void *context, struct stack_edit *stack)
+{
+    const struct folding *folding = context;
+    uint32_t first = 0, kept = 0;
+    while (first < stack->depth &&
+           profile_location_of(folding->profile, stack->frames[first])->kind != FRAME_INTERPRETER)
+        first++;
+    if (first == stack->depth)
+        return;
+    for (uint32_t depth = 0; depth < stack->depth; depth++)
+        if (!folding->is_hidden[stack->frames[depth]])
+            stack->frames[kept++] = stack->frames[depth];
+    stack->depth = kept;
+}
+
+pconv_error *profile_fold_python(struct profile *profile)
+{
+    SCOPED(folding_deinit) struct folding folding = {profile};
+    TRY(judge(&folding));
+    TRY_ALLOC(folding.is_hidden = calloc(profile->frames.count + 1, sizeof *folding.is_hidden));
+    for (uint32_t frame = 0; frame < profile->frames.count; frame++) {
+        const struct location *location = profile_location_of(profile, frame);
+        folding.is_hidden[frame] =
+            location->kind != FRAME_INTERPRETER && is_of_interpreter(&folding, location);
+    }
+    return profile_rewrite(profile, &(struct rewrite){&folding, fold_python_stack});
 }

@@ -31,6 +31,9 @@ struct architecture {
      */
     const struct rule *in_trampoline;
     uint8_t trampoline_code[8];
+    /* For the trampolines of python -X perf, if they have this size. May be NULL, and may give
+     * NULL. */
+    const struct rule *(*in_python_trampoline)(uint64_t offset, uint64_t size);
     /* For a Go function whose frame has this size so far. */
     struct rule (*in_go)(int32_t frame_size, struct recovery *recovery);
 };

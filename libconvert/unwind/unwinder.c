@@ -2,6 +2,7 @@
 
 #include "symbols/elf/binary.h"
 #include "symbols/elf/locate.h"
+#include "symbols/jit/spelling.h"
 #include "unwind/cfi.h"
 #include "unwind/rule_cache.h"
 
@@ -145,6 +146,8 @@ pconv_error *unwinder_rule_in_jit(struct unwinder *unwinder, struct jit_hit hit,
         TRY(compile_jit_rule(unwinder, code,
                              unwinder->jit->sources.items[hit.source].table->header.swap,
                              address - code->start, rule));
+    if (!*rule && unwinder->architecture->in_python_trampoline && jit_is_python(code))
+        *rule = unwinder->architecture->in_python_trampoline(address - code->start, code->size);
     if (!*rule)
         *rule = unwinder->architecture->by_frame_pointer;
     return NULL;

@@ -49,6 +49,12 @@ static const struct rule *in_stub(uint64_t offset, enum stub_table kind)
     return offset < 16 ? &after_pushes[offset < 6 ? 1 : 2] : &after_pushes[offset % 16 >= 9];
 }
 
+/* Its eleven bytes are sub $8, %rsp; call *%rcx; add $8, %rsp; ret. */
+static const struct rule *in_python_trampoline(uint64_t offset, uint64_t size)
+{
+    return size == 11 ? &after_pushes[offset >= 4 && offset < 10] : NULL;
+}
+
 static struct rule in_go(int32_t frame_size, struct recovery *recovery)
 {
     *recovery = frame_record[0];
@@ -67,5 +73,6 @@ const struct architecture x86_64_architecture = {
     .registers = RIP + 1,
     .by_frame_pointer = &by_frame_pointer,
     .in_stub = in_stub,
+    .in_python_trampoline = in_python_trampoline,
     .in_go = in_go,
 };

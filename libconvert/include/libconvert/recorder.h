@@ -30,6 +30,7 @@ typedef struct pconv_sampling {
     uint64_t buffer_bytes; /* the size of each CPU's ring buffer */
     uint64_t off_cpu;      /* if nonzero, also record each context switch, with its stack */
     uint64_t call_graph;   /* a PCONV_CALL_GRAPH_* constant, which overrides stack_bytes */
+    uint64_t python;       /* if nonzero, also read CPython's frames, where BPF is allowed */
 } pconv_sampling;
 
 /* Starts recording, in any scope except PCONV_SCOPE_CPU. `sampling` may be NULL. */
@@ -84,6 +85,8 @@ typedef struct pconv_recorded_runtime {
  */
 PCONV_API const pconv_recorded_runtime *pconv_recorder_next_runtime(pconv_recorder *recorder,
                                                                     size_t *position);
+/* Nonzero if Python's frames were asked for, and the system allows reading them. */
+PCONV_API int pconv_recorder_reads_python(const pconv_recorder *recorder);
 /* Nonzero once the finished file encloses all that it should, so that the originals may go. */
 PCONV_API int pconv_recorder_has_enclosed(const pconv_recorder *recorder);
 

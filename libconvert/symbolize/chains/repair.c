@@ -300,6 +300,10 @@ static pconv_error *repair_stack(struct repair *repair, struct stack *stack,
         return NULL;
     }
     TRY(vec_append(&repair->mended, chain.frames + copied, chain.depth - copied));
+    /* An interpreter's frames were not found through the chain, so they outlast its cut. */
+    for (uint32_t depth = chain.depth; depth < stack->depth - outcome->was_marked; depth++)
+        if (!capture_raw_frame(repair->capture, stack->frames[depth]))
+            TRY(vec_push(&repair->mended, stack->frames[depth]));
     if (keeps_mark || outcome->ending != ENDS_WHOLE)
         TRY(vec_push(&repair->mended, mark));
     return stack_replace_frames(repair->capture->profile, stack, &repair->mended);

@@ -155,9 +155,10 @@ pconv_error *symtab_load(const struct elf_file *file, struct symbol_table *table
     return symbol_table_seal(table);
 }
 
-bool symtab_address_of(const struct elf_file *file, const char *name, uint64_t *address)
+static bool find_address(const struct elf_file *file, uint32_t table, const char *name,
+                         uint64_t *address)
 {
-    const struct elf_section *section = elf_file_section_of_type(file, SHT_SYMTAB);
+    const struct elf_section *section = elf_file_section_of_type(file, table);
     Elf_Data *symbols = section ? elf_getdata(section->handle, NULL) : NULL;
     GElf_Sym entry;
     for (int i = 1; symbols && gelf_getsym(symbols, i, &entry); i++) {
@@ -168,4 +169,10 @@ bool symtab_address_of(const struct elf_file *file, const char *name, uint64_t *
         }
     }
     return false;
+}
+
+bool symtab_address_of(const struct elf_file *file, const char *name, uint64_t *address)
+{
+    return find_address(file, SHT_DYNSYM, name, address) ||
+           find_address(file, SHT_SYMTAB, name, address);
 }
