@@ -79,7 +79,7 @@ $(BUILD)/generated/source_checksum.inc: $(call find,$(addprefix libconvert/,base
 	@echo "\"$$(cat $^ | sha256sum)\"" >$@
 
 # The kernel's headers lie in a folder for each processor, which Clang does not search for BPF.
-BPF_FLAGS = -target bpf -Wall -Wextra -Wno-missing-field-initializers \
+BPF_FLAGS = -target bpf -Ilibconvert -Wall -Wextra -Wno-missing-field-initializers \
     -idirafter /usr/include/$(shell $(CC) -print-multiarch)
 $(BUILD)/generated/python_walk.inc: libconvert/record/python/walk.bpf.c libconvert/record/python/walk.h
 	@mkdir -p $(@D)

@@ -22,7 +22,7 @@ def may_include(source, header):
     if room == "cmd":
         return f"cmd/{header}" in SOURCES and other in ("common", source.split("/")[1])
     if header.endswith(".inc"):
-        return room in ("formats", "symbols")  # the Makefile generates these
+        return room in ("formats", "symbols", "record")  # these hold generated data
     if room == "formats":
         return other in FORMAT_ROOMS or header in FORMAT_HEADERS
     if room in ("transform", "views") and other in ("symbols", "unwind", "symbolize", "ingest"):

@@ -3,7 +3,7 @@
  * into the sample's buffer. It copies the names and line tables too, each time. A moment later a
  * code object may be freed, and another one may have its address.
  */
-#include "walk.h"
+#include "record/python/walk.h"
 
 #include <linux/bpf.h>
 
@@ -87,8 +87,7 @@ static __always_inline struct walk *current_walk(void)
     return bpf_map_lookup_elem(&walks, &only);
 }
 
-/* The barrier keeps the compiler from proving the bound in a way that the verifier cannot follow.
- */
+/* The barriers keep the compiler from proving the bound in a way that the verifier cannot see. */
 static __always_inline __u64 at_most(__u64 number, __u64 most)
 {
     asm volatile("" : "+r"(number));
@@ -175,8 +174,7 @@ static __always_inline __u64 copy_code(struct walk *walk, __u64 code, struct pyt
     return size + lines_size;
 }
 
-/* Versions 3.10 and 3.11 link a struct on the C stack for each call, down to one in the thread
- * state. */
+/* In 3.10 and 3.11, each call links a struct on the C stack. The last is in the thread state. */
 static __always_inline void end_call(struct walk *walk, struct python_frame *frame)
 {
     frame->flags |= FRAME_ENDS_CALL;
@@ -195,8 +193,7 @@ static __always_inline void send_piece(void *context, struct walk *walk, __u8 en
     walk->piece.size = walk->piece.is_first = 0;
 }
 
-/* Copies one more frame. Returns 0 if there is none that can be read, and 2 if the piece is full.
- */
+/* Copies one more frame. Returns 0 if none can be read, and 2 if the piece is full. */
 __noinline int copy_frame(void)
 {
     struct walk *walk = current_walk();
