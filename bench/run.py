@@ -1,8 +1,10 @@
 """Races pconv, psym and prec against the peers that are installed."""
 import json
+import math
 import os
 import pathlib
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -142,15 +144,23 @@ def python() -> None:
         recorders[f"prec at {rate} Hz"] = f"prec -q -e cpu-clock -F {rate} -o python.data"
         if installed("py-spy"):
             recorders[f"py-spy at {rate} Hz"] = f"py-spy record --native -r {rate} -o spy.svg --"
+    if installed("perf"):
+        recorders["the timer alone, at 999 Hz"] = (
+            "perf record -q -N --no-bpf-event -e cpu-clock -F 999 -o timer.data")
+    patience = 10
     times: dict[str, list[float]] = {name: [] for name in recorders}
-    for _ in range(7):
+    for _ in range(9):
         for name, recorder in recorders.items():
-            # py-spy fails if the program ends just as it is being read.
-            printed = shell(f"{recorder} {work} || true", WORK)
-            times[name].append(float(printed.split("seconds:")[1].split()[0]))
+            # py-spy stops the program for each sample, so at a high rate it may hardly run.
+            if times[name].count(math.inf) < 2:
+                printed = shell(f"timeout -s KILL {patience} {recorder} {work} || true", WORK)
+                found = re.search(r"seconds: (\S+)", printed)
+                times[name].append(float(found[1]) if found else math.inf)
     alone = statistics.median(times.pop("nothing"))
     for name, seconds in times.items():
-        print(f"{alone:.2f} s of Python under {name}: {statistics.median(seconds) / alone - 1:+.1%}")
+        took = statistics.median(seconds)
+        more = f"{took / alone - 1:+.1%}" if took < patience else f"not done after {patience} s"
+        print(f"{alone:.2f} s of Python under {name}: {more}")
 
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
