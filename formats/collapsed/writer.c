@@ -2,32 +2,44 @@
 
 #include "base/decimal.h"
 #include "base/sort.h"
-#include "views/call_tree.h"
+#include "views/branches.h"
 
 /*
- * A node starts up to two runs of lines: its own, "name NUMBER", and its children's, "name;...".
+ * A branch starts up to two runs of lines: its own, "name NUMBER", and its children's, "name;...".
  * Another name can sort between the two, so each run is a step of its own.
  */
 struct step {
-    uint64_t order; /* the parent, then the rank of the name with its separator */
-    uint32_t node;
+    uint64_t order; /* by the name with its separator, from the last */
+    struct branch branch;
+    size_t prefix_size;
     bool descends;
 };
 
-struct level {
-    size_t next_step;
-    uint32_t parent;
-    size_t prefix_size;
+struct writer {
+    struct captions captions;
+    struct branching branching;
+    uint32_t *ranks; /* by a text's number times two, plus one for the run of its children */
+    branch_list children;
+    VEC(struct step) steps; /* the last is taken first */
+    struct text prefix, lines;
 };
 
-typedef VEC(struct step) step_list;
+static void writer_deinit(struct writer *writer)
+{
+    branching_deinit(&writer->branching);
+    captions_deinit(&writer->captions);
+    free(writer->ranks);
+    free(writer->children.items);
+    free(writer->steps.items);
+    free(writer->prefix.data);
+    free(writer->lines.data);
+}
 
 static char separator_of(bool descends)
 {
     return descends ? ';' : ' ';
 }
 
-/* Each item is a text's number times two, plus one for the run of its children. */
 static int compare_separated(const void *a, const void *b, void *pool)
 {
     uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
@@ -52,81 +64,61 @@ static pconv_error *rank_texts(struct string_pool *texts, uint32_t *ranks)
     return NULL;
 }
 
-static pconv_error *plan_steps(struct call_tree *tree, step_list *steps)
+static pconv_error *add_step(struct writer *writer, const struct branch *branch, bool descends)
 {
-    AUTO_FREE uint32_t *ranks = calloc(2 * pool_count(&tree->captions.texts), sizeof *ranks);
-    AUTO_FREE bool *has_children = calloc(tree->nodes.count, sizeof *has_children);
-    TRY_ALLOC(ranks && has_children);
-    TRY(rank_texts(&tree->captions.texts, ranks));
-    for (uint32_t id = (uint32_t)tree->nodes.count - 1; id > 0; id--) {
-        const struct call_node *node = &tree->nodes.items[id];
-        uint64_t parent = (uint64_t)node->parent << 32;
-        has_children[node->parent] = true;
-        if (node->has_samples)
-            TRY(vec_push(steps, (struct step){parent | ranks[2 * (size_t)node->text], id, false}));
-        if (has_children[id])
-            TRY(vec_push(steps,
-                         (struct step){parent | ranks[2 * (size_t)node->text + 1], id, true}));
+    return vec_push(&writer->steps,
+                    (struct step){UINT32_MAX - writer->ranks[2 * (size_t)branch->text + descends],
+                                  *branch, writer->prefix.size, descends});
+}
+
+static pconv_error *plan_children(struct writer *writer, struct branch branch)
+{
+    size_t first = writer->steps.count;
+    writer->children.count = 0;
+    TRY(branch_split(&writer->branching, branch, &writer->children));
+    VEC_EACH (child, &writer->children) {
+        TRY(child->going_on < child->end ? add_step(writer, child, true) : NULL);
+        TRY(child->first < child->going_on ? add_step(writer, child, false) : NULL);
     }
-    return vec_sort_by_key(steps);
+    size_t count = writer->steps.count - first;
+    return count > 1 ? sort_by_key(writer->steps.items + first, count, sizeof(struct step)) : NULL;
 }
 
-static void add_caption(struct text *text, const struct call_tree *tree, const struct step *step)
+static void add_line(struct writer *writer, const pconv_profile *view, const struct branch *branch)
 {
-    uint32_t caption = tree->nodes.items[step->node].text;
-    text_add_bytes(text, pool_text(&tree->captions.texts, caption),
-                   pool_length(&tree->captions.texts, caption));
-    text_add_char(text, separator_of(step->descends));
-}
-
-static void add_numbers(struct text *text, const pconv_profile *view, const struct call_node *node)
-{
+    struct weights own = branching_weigh(&writer->branching, branch->first, branch->going_on);
+    text_add_bytes(&writer->lines, writer->prefix.data, writer->prefix.size);
     if (view->base_event != NO_ID) {
-        text_add_decimal(text, (struct decimal){node->base_self, view_scale(view)});
-        text_add_char(text, ' ');
+        text_add_decimal(&writer->lines, (struct decimal){own.base_value, view_scale(view)});
+        text_add_char(&writer->lines, ' ');
     }
-    text_add_decimal(text, (struct decimal){node->self, view_scale(view)});
-}
-
-static pconv_error *write_lines(const pconv_profile *view, const struct call_tree *tree,
-                                const step_list *steps, pconv_sink *sink)
-{
-    AUTO_FREE uint32_t *first_step = calloc(tree->nodes.count, sizeof *first_step);
-    TRY_ALLOC(first_step);
-    for (size_t i = steps->count; i-- > 0;)
-        first_step[steps->items[i].order >> 32] = (uint32_t)i;
-
-    AUTO_FREE VEC(struct level) levels = {0};
-    AUTO_FREE struct text prefix = {0}, lines = {0};
-    TRY(vec_push(&levels, (struct level){0}));
-    while (levels.count) {
-        struct level *level = vec_last(&levels);
-        if (level->next_step == steps->count ||
-            steps->items[level->next_step].order >> 32 != level->parent) {
-            levels.count--;
-            continue;
-        }
-        const struct step *step = &steps->items[level->next_step++];
-        prefix.size = level->prefix_size;
-        add_caption(&prefix, tree, step);
-        TRY(text_error(&prefix));
-        if (step->descends) {
-            TRY(vec_push(&levels, (struct level){first_step[step->node], step->node, prefix.size}));
-            continue;
-        }
-        text_add_bytes(&lines, prefix.data, prefix.size);
-        add_numbers(&lines, view, &tree->nodes.items[step->node]);
-        text_add_char(&lines, '\n');
-        TRY(sink_drain_if_full(sink, &lines));
-    }
-    return sink_drain(sink, &lines);
+    text_add_decimal(&writer->lines, (struct decimal){own.value, view_scale(view)});
+    text_add_char(&writer->lines, '\n');
 }
 
 pconv_error *collapsed_write(const pconv_profile *view, pconv_sink *sink)
 {
-    SCOPED(call_tree_deinit) struct call_tree tree = {0};
-    AUTO_FREE step_list steps = {0};
-    TRY(call_tree_init(&tree, view, (struct tree_shape){.folded = true, view->options->reverse}));
-    TRY(plan_steps(&tree, &steps));
-    return write_lines(view, &tree, &steps, sink);
+    SCOPED(writer_deinit) struct writer writer = {0};
+    struct string_pool *texts = &writer.captions.texts;
+    TRY(branching_init(&writer.branching, view,
+                       (struct tree_shape){.folded = true, view->options->reverse},
+                       &writer.captions));
+    TRY_ALLOC(writer.ranks = calloc(2 * pool_count(texts), sizeof *writer.ranks));
+    TRY(rank_texts(texts, writer.ranks));
+    TRY(plan_children(&writer, writer.branching.root));
+    while (writer.steps.count) {
+        struct step step = writer.steps.items[--writer.steps.count];
+        writer.prefix.size = step.prefix_size;
+        text_add_bytes(&writer.prefix, pool_text(texts, step.branch.text),
+                       pool_length(texts, step.branch.text));
+        text_add_char(&writer.prefix, separator_of(step.descends));
+        TRY(text_error(&writer.prefix));
+        if (step.descends) {
+            TRY(plan_children(&writer, step.branch));
+        } else {
+            add_line(&writer, view, &step.branch);
+            TRY(sink_drain_if_full(sink, &writer.lines));
+        }
+    }
+    return sink_drain(sink, &writer.lines);
 }

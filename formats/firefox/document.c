@@ -292,6 +292,7 @@ static pconv_error *load_meta(struct loading *loading, struct firefox_process *p
     return NULL;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): DEEPEST_PROCESS bounds it */
 static pconv_error *load_process(struct loading *loading, unsigned depth)
 {
     struct firefox_document *document = loading->document;

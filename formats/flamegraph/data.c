@@ -70,8 +70,7 @@ pconv_error *graph_add_data(const struct graph *graph, unsigned width, struct te
                 view->options->inverted, view->options->reverse, view->comparison != NULL);
     for (int step = STEP_GONE; view->comparison && step <= STEP_NEW; step++)
         text_format(json, step < STEP_NEW ? "%u," : "%u", palette_color_of_step(step));
-    text_format(json, "],\"isWhole\":%d,\"faces\":[\n",
-                graph->layout.boxes.count == graph->layout.tree.nodes.count);
+    text_format(json, "],\"isWhole\":%d,\"faces\":[\n", graph->layout.is_whole);
     VEC_EACH (face, &graph->faces)
         describe_face(graph, face, json);
     text_add(json, "],\n\"boxes\":[");

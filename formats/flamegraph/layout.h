@@ -13,6 +13,7 @@ struct layout {
     struct call_tree tree;
     VEC(struct box) boxes; /* parents first, then from left to right; the first is the root */
     uint32_t deepest;
+    bool is_whole; /* no frame was left out */
 };
 
 /*

@@ -132,6 +132,7 @@ static pconv_error *add_element(struct jfr_types *types, const struct element *e
     return NULL;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): DEEPEST_ELEMENT bounds it */
 static pconv_error *read_element(struct parsing *parsing, const char *parent, unsigned depth)
 {
     struct element element = take_element(parsing);

@@ -11,6 +11,7 @@ void jfr_values_deinit(struct jfr_values *values)
     arena_deinit(&values->kept);
 }
 
+/* NOLINTBEGIN(misc-no-recursion): DEEPEST_VALUE bounds it */
 static void skip_field(const struct jfr_types *types, const struct jfr_field *field,
                        struct cursor *bytes, unsigned depth);
 
@@ -43,6 +44,7 @@ static void skip_field(const struct jfr_types *types, const struct jfr_field *fi
             skip_value(types, field->type, bytes, depth);
     }
 }
+/* NOLINTEND(misc-no-recursion) */
 
 pconv_error *jfr_add_constants(struct jfr_values *values, struct cursor *body)
 {

@@ -112,6 +112,7 @@ static void add_number(struct text *packed, const struct member *member, uint64_
     text_add_bytes(packed, bytes, (size_t)(at - bytes));
 }
 
+/* NOLINTBEGIN(misc-no-recursion): DEEPEST_MESSAGE bounds it */
 static pconv_error *pack_message(struct json_stream *json, enum kind kind, unsigned depth,
                                  struct text *packed);
 
@@ -152,6 +153,7 @@ static pconv_error *pack_message(struct json_stream *json, enum kind kind, unsig
     }
     return text_error(packed);
 }
+/* NOLINTEND(misc-no-recursion) */
 
 pconv_error *otlp_pack_json(struct json_stream *json, struct text *packed)
 {

@@ -85,6 +85,7 @@ static void weigh_sample(struct cursor sample, size_t attributes, struct evidenc
 }
 
 /* Goes down through the resources, their scopes and their profiles, which are all field 2. */
+/* NOLINTNEXTLINE(misc-no-recursion): it stops at the third level */
 static void weigh_message(struct cursor message, unsigned depth, size_t attributes,
                           struct evidence *evidence)
 {

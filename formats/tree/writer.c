@@ -11,14 +11,15 @@
 #include <math.h>
 
 #define USUAL_ROWS 100
+#define FIRST_PRUNING 0.5 /* percent */
 /* Of a chain that is cut short, this many frames stay at each end. */
 #define CHAIN_ENDS 2
 /* On a terminal the indentation starts again after this many levels. */
 #define LEVELS_PER_WRAP 16
 
-struct branch {
-    int64_t total, base_total;
-    size_t first_child, children; /* in the writer's `order` */
+/* A node's children are a range of the writer's `order`. */
+struct family {
+    size_t first_child, children;
 };
 
 struct pruning {
@@ -35,7 +36,7 @@ struct visit {
 struct writer {
     const pconv_profile *view;
     struct call_tree tree;
-    struct branch *branches; /* by node */
+    struct family *families; /* by node */
     uint32_t *order;         /* the nodes by parent, and then from the heaviest */
     VEC(struct visit) visits, pending;
     struct rows rows;
@@ -44,16 +45,17 @@ struct writer {
 static void writer_deinit(struct writer *writer)
 {
     call_tree_deinit(&writer->tree);
-    free(writer->branches);
+    free(writer->families);
     free(writer->order);
     free(writer->visits.items);
     free(writer->pending.items);
     rows_deinit(&writer->rows);
 }
 
-static uint64_t size_of(const struct branch *branch)
+static uint64_t size_of(const struct writer *writer, uint32_t node)
 {
-    return MAX(magnitude_of(branch->total), magnitude_of(branch->base_total));
+    struct weights total = writer->tree.nodes.items[node].total;
+    return MAX(magnitude_of(total.value), magnitude_of(total.base_value));
 }
 
 static const char *name_of(const struct writer *writer, uint32_t node)
@@ -68,7 +70,7 @@ static int compare_nodes(const void *a, const void *b, void *context)
     int order =
         COMPARE(writer->tree.nodes.items[left].parent, writer->tree.nodes.items[right].parent);
     if (!order)
-        order = COMPARE(size_of(&writer->branches[right]), size_of(&writer->branches[left]));
+        order = COMPARE(size_of(writer, right), size_of(writer, left));
     return order ? order : strcmp(name_of(writer, left), name_of(writer, right));
 }
 
@@ -76,21 +78,13 @@ static pconv_error *measure(struct writer *writer)
 {
     const struct call_node *nodes = writer->tree.nodes.items;
     size_t count = writer->tree.nodes.count;
-    TRY_ALLOC(writer->branches = calloc(count, sizeof *writer->branches));
+    TRY_ALLOC(writer->families = calloc(count, sizeof *writer->families));
     TRY_ALLOC(writer->order = calloc(count, sizeof *writer->order));
-    for (size_t id = count; id-- > 0;) {
-        struct branch *branch = &writer->branches[id];
-        branch->total += nodes[id].self;
-        branch->base_total += nodes[id].base_self;
-        if (!id)
-            break;
-        writer->branches[nodes[id].parent].total += branch->total;
-        writer->branches[nodes[id].parent].base_total += branch->base_total;
-        writer->order[id - 1] = (uint32_t)id;
-    }
+    for (uint32_t id = 1; id < count; id++)
+        writer->order[id - 1] = id;
     qsort_r(writer->order, count - 1, sizeof *writer->order, compare_nodes, writer);
     for (size_t at = count - 1; at-- > 0;) {
-        struct branch *parent = &writer->branches[nodes[writer->order[at]].parent];
+        struct family *parent = &writer->families[nodes[writer->order[at]].parent];
         parent->first_child = at;
         parent->children++;
     }
@@ -99,10 +93,10 @@ static pconv_error *measure(struct writer *writer)
 
 static size_t count_shown_children(const struct writer *writer, uint32_t node, double least)
 {
-    const struct branch *branch = &writer->branches[node];
+    const struct family *family = &writer->families[node];
     size_t count = 0;
-    while (count < branch->children &&
-           (double)size_of(&writer->branches[writer->order[branch->first_child + count]]) >= least)
+    while (count < family->children &&
+           (double)size_of(writer, writer->order[family->first_child + count]) >= least)
         count++;
     return count;
 }
@@ -112,11 +106,8 @@ static uint32_t next_in_chain(const struct writer *writer, uint32_t node, double
 {
     if (count_shown_children(writer, node, least) != 1)
         return NO_ID;
-    uint32_t child = writer->order[writer->branches[node].first_child];
-    return (double)size_of(&writer->branches[node]) - (double)size_of(&writer->branches[child]) <
-                   least
-               ? child
-               : NO_ID;
+    uint32_t child = writer->order[writer->families[node].first_child];
+    return (double)size_of(writer, node) - (double)size_of(writer, child) < least ? child : NO_ID;
 }
 
 /* Lists the chain that starts at the visit, and leaves *visit at its last node. */
@@ -141,14 +132,14 @@ static pconv_error *add_children(struct writer *writer, uint32_t node, uint32_t 
 {
     for (size_t i = count_shown_children(writer, node, least); i-- > 0;)
         TRY(vec_push(&writer->pending,
-                     (struct visit){writer->order[writer->branches[node].first_child + i], level}));
+                     (struct visit){writer->order[writer->families[node].first_child + i], level}));
     return NULL;
 }
 
 static pconv_error *list_visits(struct writer *writer, struct pruning pruning)
 {
     /* The factor keeps a call of exactly the least share from being lost to rounding. */
-    double least = (double)size_of(writer->branches) * pruning.least_percent / 100 * (1 - 1e-12);
+    double least = (double)size_of(writer, 0) * pruning.least_percent / 100 * (1 - 1e-12);
     writer->visits.count = 0;
     TRY(add_children(writer, 0, 0, least));
     while (writer->pending.count) {
@@ -159,10 +150,46 @@ static pconv_error *list_visits(struct writer *writer, struct pruning pruning)
     return NULL;
 }
 
+static size_t most_rows(const struct render_options *options)
+{
+    return options->limit ? options->limit : USUAL_ROWS;
+}
+
+static bool read_least_percent(const struct render_options *options, double *percent)
+{
+    struct decimal given;
+    if (!options->min_width ||
+        !decimal_parse(options->min_width, strcspn(options->min_width, "%"), LARGEST_SCALE, &given))
+        return false;
+    *percent = decimal_value(given);
+    return true;
+}
+
+static bool has_negative_weights(const struct profile *profile)
+{
+    VEC_EACH (event, &profile->events)
+        if (event->weight_extent != (uint64_t)event->weight ||
+            event->count_extent != (uint64_t)event->count)
+            return true;
+    return false;
+}
+
+/*
+ * Spares building what no pruning would show. A comparison's root may be twice as wide as its
+ * heavier side, and a negative weight has no width at all.
+ */
+static struct tree_limits limits_of(const pconv_profile *view)
+{
+    double percent = FIRST_PRUNING;
+    read_least_percent(view->options, &percent);
+    return (struct tree_limits){has_negative_weights(view->profile) ? 0 : percent / 100 / 2.01,
+                                most_rows(view->options) + 1, SIZE_MAX};
+}
+
 static pconv_error *prune(struct writer *writer, struct pruning *chosen)
 {
     static const struct pruning steps[] = {{0},
-                                           {0.5},
+                                           {FIRST_PRUNING},
                                            {1},
                                            {1, .cuts_chains = true},
                                            {2, .cuts_chains = true},
@@ -171,15 +198,14 @@ static pconv_error *prune(struct writer *writer, struct pruning *chosen)
                                            {10, .cuts_chains = true},
                                            {20, .cuts_chains = true}};
     const struct render_options *options = writer->view->options;
-    struct decimal given;
     if (options->min_width && !ends_with(options->min_width, "%") &&
         !same_text(options->min_width, "0"))
         return error_new(PCONV_ERROR_USAGE, "a tree has no pixels; write --min-width %s%%",
                          options->min_width);
-    if (options->min_width &&
-        decimal_parse(options->min_width, strcspn(options->min_width, "%"), LARGEST_SCALE, &given))
-        return list_visits(writer, *chosen = (struct pruning){decimal_value(given)});
-    size_t most = options->limit ? options->limit : USUAL_ROWS;
+    *chosen = (struct pruning){0};
+    if (read_least_percent(options, &chosen->least_percent))
+        return list_visits(writer, *chosen);
+    size_t most = most_rows(options);
     for (size_t i = 0; i < COUNT_OF(steps) && (!i || writer->visits.count > most); i++)
         TRY(list_visits(writer, *chosen = steps[i]));
     return NULL;
@@ -188,16 +214,16 @@ static pconv_error *prune(struct writer *writer, struct pruning *chosen)
 static void add_weights(struct writer *writer, uint32_t node)
 {
     const pconv_profile *view = writer->view;
-    const struct branch *branch = &writer->branches[node];
-    double whole = (double)writer->branches->total;
+    struct weights total = writer->tree.nodes.items[node].total;
+    double whole = (double)writer->tree.nodes.items->total.value;
     if (view->comparison) {
         top_add_plain_change(
             &writer->rows, view,
-            (struct change){.base = (double)branch->base_total, .now = (double)branch->total});
+            (struct change){.base = (double)total.base_value, .now = (double)total.value});
         return;
     }
-    top_add_quantity(&writer->rows, view, branch->total);
-    rows_add_percent(&writer->rows, percent_of((double)branch->total, whole));
+    top_add_quantity(&writer->rows, view, total.value);
+    rows_add_percent(&writer->rows, percent_of((double)total.value, whole));
     int64_t self = writer->tree.nodes.items[node].self;
     /* In a reversed tree the running functions are the roots, and their weight is all their own. */
     if (!view->options->reverse && self)
@@ -258,7 +284,8 @@ static pconv_error *write_tree(const pconv_profile *view, pconv_sink *sink)
     struct pruning pruning;
     TRY(call_tree_init(
         &writer.tree, view,
-        (struct tree_shape){.is_reversed = view->options->reverse, .merges_recursion = true}));
+        (struct tree_shape){.is_reversed = view->options->reverse, .merges_recursion = true},
+        limits_of(view)));
     TRY(measure(&writer));
     TRY(prune(&writer, &pruning));
     add_heading(&writer, pruning);

@@ -2,173 +2,185 @@
 
 #include "views/timeline.h"
 
-/* A thread's previous stack. The next one mostly shares its root end, which needs no look-ups. */
-struct trail {
-    struct stack stack;
-    uint32_t root;
-    VEC(uint32_t) nodes; /* the node that each frame reached, root first */
+#include <math.h>
+
+uint64_t width_of_share(uint64_t whole, double share)
+{
+    return (uint64_t)fmin(ceil(share * (double)whole), 0x1p63);
+}
+
+static void add_weights(struct weights *sum, struct weights more)
+{
+    sum->value += more.value;
+    sum->base_value += more.base_value;
+    sum->samples += more.samples;
+}
+
+static void sum_up(struct call_tree *tree)
+{
+    for (struct call_node *node = vec_last(&tree->nodes); node > tree->nodes.items; node--)
+        add_weights(&tree->nodes.items[node->parent].total, node->total);
+}
+
+/* A branch that may become a node. */
+struct bud {
+    struct branch branch;
+    uint32_t parent;
 };
 
-#define TRAILS 16
+/* A heap, with the widest first. */
+typedef VEC(struct bud) bud_heap;
 
-struct tree_builder {
+static pconv_error *heap_add(bud_heap *heap, struct bud bud)
+{
+    size_t at = heap->count;
+    TRY(vec_push(heap, bud));
+    for (; at && heap->items[(at - 1) / 2].branch.width < bud.branch.width; at = (at - 1) / 2)
+        heap->items[at] = heap->items[(at - 1) / 2];
+    heap->items[at] = bud;
+    return NULL;
+}
+
+static struct bud heap_take(bud_heap *heap)
+{
+    struct bud *buds = heap->items, widest = buds[0], last = buds[--heap->count];
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
+        child += child + 1 < heap->count && buds[child + 1].branch.width > buds[child].branch.width;
+        if (buds[child].branch.width <= last.branch.width)
+            break;
+        buds[at] = buds[child];
+    }
+    buds[at] = last;
+    return widest;
+}
+
+static bool is_wanted(const struct call_tree *tree, struct tree_limits limits, uint64_t width)
+{
+    const struct call_node *nodes = tree->nodes.items;
+    if (tree->nodes.count <= limits.fewest)
+        return true;
+    return width >= width_of_share(nodes[0].width, limits.least_share) &&
+           (tree->nodes.count <= limits.most || width == nodes[1].width);
+}
+
+pconv_error *call_tree_init(struct call_tree *tree, const pconv_profile *view,
+                            struct tree_shape shape, struct tree_limits limits)
+{
+    *tree = (struct call_tree){0};
+    SCOPED(branching_deinit) struct branching branching = {0};
+    AUTO_FREE bud_heap buds = {0};
+    AUTO_FREE branch_list children = {0};
+    TRY(branching_init(&branching, view, shape, &tree->captions));
+    TRY(heap_add(&buds, (struct bud){branching.root, NO_ID}));
+    while (buds.count && is_wanted(tree, limits, buds.items->branch.width)) {
+        struct bud bud = heap_take(&buds);
+        struct branch branch = bud.branch;
+        struct weights own = branching_weigh(&branching, branch.first, branch.going_on);
+        TRY(vec_push(&tree->nodes, (struct call_node){bud.parent, branch.text, branch.caption,
+                                                      branch.is_recursive, own.value,
+                                                      own.base_value, own, branch.width}));
+        children.count = 0;
+        TRY(branch_split(&branching, branch, &children));
+        VEC_EACH (child, &children)
+            TRY(heap_add(&buds, (struct bud){*child, (uint32_t)tree->nodes.count - 1}));
+    }
+    tree->is_pruned = buds.count;
+    VEC_EACH (bud, &buds)
+        add_weights(&tree->nodes.items[bud->parent].total,
+                    branching_weigh(&branching, bud->branch.first, bud->branch.end));
+    sum_up(tree);
+    return NULL;
+}
+
+struct chart {
     struct call_tree *tree;
     const pconv_profile *view;
-    struct tree_shape shape;
-    uint32_t *thread_texts; /* by thread: its caption plus one, or 0 until that is known */
-    struct trail trails[TRAILS];
-
-    /* Only for a tree in time order. */
+    bool is_reversed;
+    uint32_t thread, thread_text; /* of the previous sample */
+    caption_ids captions;
     VEC(uint32_t) path; /* the nodes of the previous sample */
     size_t level;
     int64_t position;
 };
 
-static void tree_builder_deinit(struct tree_builder *builder)
+static void chart_deinit(struct chart *chart)
 {
-    free(builder->thread_texts);
-    free(builder->path.items);
-    for (size_t i = 0; i < TRAILS; i++)
-        free(builder->trails[i].nodes.items);
+    free(chart->captions.items);
+    free(chart->path.items);
 }
 
-static pconv_error *descend(struct tree_builder *builder, uint32_t text, uint32_t caption,
-                            uint32_t *node)
+static pconv_error *descend(struct chart *chart, uint32_t text, uint32_t caption)
 {
-    struct call_tree *tree = builder->tree;
-    struct call_node child = {*node, text, caption};
-    struct call_node *parent = &tree->nodes.items[*node];
-    if (builder->shape.merges_recursion && parent->text == text && parent->caption != NO_ID &&
-        caption != NO_ID && *pool_text(&tree->captions.texts, text) != '[') {
-        parent->is_recursive = true;
+    struct call_tree *tree = chart->tree;
+    size_t level = chart->level++;
+    if (level < chart->path.count && tree->nodes.items[chart->path.items[level]].text == text)
         return NULL;
-    }
-    if (LIKELY(!builder->shape.in_time_order))
-        return table_intern(&tree->nodes, &child, node);
-    size_t level = builder->level++;
-    if (level == builder->path.count ||
-        tree->nodes.items[builder->path.items[level]].text != text) {
-        builder->path.count = level;
-        TRY(vec_push(&builder->path, (uint32_t)tree->nodes.count));
-        TRY(vec_push(&tree->nodes, child));
-        TRY(vec_push(&tree->starts, builder->position));
-    }
-    *node = builder->path.items[level];
-    return NULL;
+    chart->path.count = level;
+    TRY(vec_push(&tree->nodes,
+                 (struct call_node){level ? chart->path.items[level - 1] : 0, text, caption}));
+    TRY(vec_push(&chart->path, (uint32_t)tree->nodes.count - 1));
+    return vec_push(&tree->starts, chart->position);
 }
 
-static inline pconv_error *descend_frame(struct tree_builder *builder, uint32_t frame,
-                                         uint32_t *node)
+static pconv_error *descend_thread(struct chart *chart, uint32_t thread)
 {
-    const struct captions *captions = &builder->tree->captions;
-    const uint32_t *starts =
-        &captions->starts[builder->view->profile->frames.items[frame].location];
-    for (uint32_t step = 0; step < starts[1] - starts[0]; step++) {
-        uint32_t caption = builder->shape.is_reversed ? starts[0] + step : starts[1] - 1 - step;
-        TRY(descend(builder, captions->list.items[caption].text, caption, node));
-    }
-    return NULL;
-}
-
-static pconv_error *descend_thread(struct tree_builder *builder, uint32_t thread, uint32_t *node)
-{
-    const pconv_profile *view = builder->view;
-    uint32_t *text = &builder->thread_texts[thread];
-    if (!*text) {
-        TRY(captions_intern_thread(&builder->tree->captions, view->profile,
+    const pconv_profile *view = chart->view;
+    if (thread != chart->thread)
+        TRY(captions_intern_thread(&chart->tree->captions, view->profile,
                                    &view->profile->threads.items[thread], view->options->group_by,
-                                   text));
-        ++*text;
-    }
-    return *text > 1 ? descend(builder, *text - 1, NO_ID, node) : NULL;
+                                   &chart->thread_text));
+    chart->thread = thread;
+    return chart->thread_text ? descend(chart, chart->thread_text, NO_ID) : NULL;
 }
 
-static pconv_error *descend_stack(struct tree_builder *builder, struct stack stack,
-                                  struct trail *trail, uint32_t *node)
+static pconv_error *add_to_chart(struct chart *chart, struct sample sample)
 {
-    uint32_t shared = 0, most = trail->root == *node && !builder->shape.in_time_order
-                                    ? MIN(stack.depth, trail->stack.depth)
-                                    : 0;
-    while (shared < most && stack.frames[stack.depth - 1 - shared] ==
-                                trail->stack.frames[trail->stack.depth - 1 - shared])
-        shared++;
-    trail->stack = stack;
-    trail->root = *node;
-    trail->nodes.count = shared;
-    *node = shared ? *vec_last(&trail->nodes) : *node;
-    for (uint32_t depth = stack.depth - shared; depth-- > 0;) {
-        TRY(descend_frame(builder, stack.frames[depth], node));
-        TRY(vec_push(&trail->nodes, *node));
+    struct captions *captions = &chart->tree->captions;
+    chart->level = 0;
+    TRY(chart->is_reversed ? NULL : descend_thread(chart, sample.thread));
+    TRY(captions_of_stack(captions, chart->view->profile, sample.stack, &chart->captions));
+    for (size_t i = 0, count = chart->captions.count; i < count; i++) {
+        uint32_t caption = chart->captions.items[chart->is_reversed ? count - 1 - i : i];
+        TRY(descend(chart, captions->list.items[caption].text, caption));
     }
+    if (!chart->captions.count) {
+        uint32_t unknown;
+        TRY(captions_intern(captions, UNKNOWN_CAPTION, &unknown));
+        TRY(descend(chart, unknown, NO_ID));
+    }
+    TRY(chart->is_reversed ? descend_thread(chart, sample.thread) : NULL);
+    chart->path.count = chart->level;
+    weights_add_sample(&chart->tree->nodes.items[*vec_last(&chart->path)].total, chart->view,
+                       &sample);
+    chart->position += MAX(view_value(chart->view, &sample), 0);
     return NULL;
 }
 
-static pconv_error *add_sample(struct tree_builder *builder, const struct sample *sample)
+pconv_error *call_tree_init_in_time_order(struct call_tree *tree, const pconv_profile *view,
+                                          bool is_reversed)
 {
-    const pconv_profile *view = builder->view;
-    struct stack stack = view->profile->stacks.items[sample->stack];
-    bool is_reversed = builder->shape.is_reversed;
-    uint32_t node = 0, unknown;
-    builder->level = 0;
-    if (!is_reversed) {
-        TRY(descend_thread(builder, sample->thread, &node));
-        TRY(descend_stack(builder, stack, &builder->trails[sample->thread % TRAILS], &node));
-    }
-    for (uint32_t depth = 0; is_reversed && depth < stack.depth; depth++)
-        TRY(descend_frame(builder, stack.frames[depth], &node));
-    if (!stack.depth) {
-        TRY(captions_intern(&builder->tree->captions, UNKNOWN_CAPTION, &unknown));
-        TRY(descend(builder, unknown, NO_ID, &node));
-    }
-    if (is_reversed)
-        TRY(descend_thread(builder, sample->thread, &node));
-
-    struct call_node *leaf = &builder->tree->nodes.items[node];
-    bool is_base = sample->event != view->main_event;
-    *(is_base ? &leaf->base_self : &leaf->self) += view_value(view, sample);
-    leaf->samples +=
-        is_base ? 0 : event_samples(view->profile, view_event(view), sample->count, sample->weight);
-    leaf->has_samples = true;
-    builder->path.count = MIN(builder->path.count, builder->level);
-    builder->position += is_base ? 0 : MAX(view_value(view, sample), 0);
-    return NULL;
-}
-
-static pconv_error *add_in_time_order(struct tree_builder *builder)
-{
-    SCOPED(lanes_deinit) struct lanes lanes = {0};
-    TRY(lanes_init(&lanes, builder->view));
-    TRY(vec_push(&builder->tree->starts, 0));
-    for (size_t i = 0; i < lanes.moments.count; i++) {
-        struct sample sample = lanes_sample(&lanes, i);
-        TRY(add_sample(builder, &sample));
-    }
-    return NULL;
-}
-
-pconv_error *call_tree_init(struct call_tree *tree, const pconv_profile *view,
-                            struct tree_shape shape)
-{
-    const struct profile *profile = view->profile;
     *tree = (struct call_tree){0};
-    TRY(captions_init(&tree->captions, profile, caption_style_of(view, shape.folded)));
+    SCOPED(chart_deinit) struct chart chart = {tree, view, is_reversed, NO_ID};
+    SCOPED(lanes_deinit) struct lanes lanes = {0};
+    TRY(captions_init(&tree->captions, view->profile, caption_style_of(view, false)));
+    TRY(lanes_init(&lanes, view));
     TRY(vec_push(&tree->nodes, (struct call_node){.parent = NO_ID, .caption = NO_ID}));
-    SCOPED(tree_builder_deinit)
-    struct tree_builder builder = {tree, view, shape,
-                                   calloc(profile->threads.count + 1, sizeof(uint32_t))};
-    TRY_ALLOC(builder.thread_texts);
-    if (shape.in_time_order)
-        return add_in_time_order(&builder);
-    VEC_EACH (sample, &profile->samples)
-        if (view_shows(view, sample))
-            TRY(add_sample(&builder, sample));
-    index_deinit(&tree->nodes.index);
+    TRY(vec_push(&tree->starts, 0));
+    for (size_t i = 0; i < lanes.moments.count; i++)
+        TRY(add_to_chart(&chart, lanes_sample(&lanes, i)));
+    for (struct call_node *node = vec_last(&tree->nodes); node > tree->nodes.items; node--) {
+        node->self = node->total.value;
+        node->width += weights_width(node->total);
+        tree->nodes.items[node->parent].width += node->width;
+    }
+    sum_up(tree);
     return NULL;
 }
 
 void call_tree_deinit(struct call_tree *tree)
 {
     captions_deinit(&tree->captions);
-    table_deinit(&tree->nodes);
+    free(tree->nodes.items);
     free(tree->starts.items);
 }

@@ -1,32 +1,40 @@
 /* The main event's stacks, and its base's, merged by name into a tree. */
 #pragma once
 
-#include "views/captions.h"
+#include "views/branches.h"
 
 /* Node 0 is the root, and has no caption. A node comes after its parent. */
 struct call_node {
     uint32_t parent;
-    uint32_t text;     /* in the captions' pool */
-    uint32_t caption;  /* that of the first frame merged into it; NO_ID for a thread */
-    bool has_samples;  /* some end here, though their weight may be 0 */
-    bool is_recursive; /* calls of itself were merged into it */
-    int64_t self, base_self, samples;
+    uint32_t text, caption; /* as in struct branch */
+    bool is_recursive;
+    int64_t self, base_self;
+    /* These include the calls that were left out. */
+    struct weights total;
+    uint64_t width;
 };
 
 struct call_tree {
     struct captions captions;
-    TABLE(struct call_node, text) nodes;
+    VEC(struct call_node) nodes;
+    bool is_pruned;
     VEC(int64_t) starts; /* in time order only: the weight that came before each node */
 };
 
-struct tree_shape {
-    bool folded;           /* as in struct caption_style */
-    bool is_reversed;      /* leaves are next to the root */
-    bool in_time_order;    /* a flame chart: only consecutive samples of a thread merge */
-    bool merges_recursion; /* a function that calls itself is one node */
+/* A tree grows by its widest call first. It has at least `fewest` calls, if there are as many. */
+struct tree_limits {
+    double least_share; /* of the root's width */
+    size_t fewest;
+    size_t most; /* calls that are as wide as the widest do not count */
 };
 
-/* Call call_tree_deinit whether or not this succeeds. */
+/* Call call_tree_deinit whether or not these succeed. */
 MUST_CHECK pconv_error *call_tree_init(struct call_tree *tree, const pconv_profile *view,
-                                       struct tree_shape shape);
+                                       struct tree_shape shape, struct tree_limits limits);
+/* For a flame chart, in which only consecutive samples of a thread merge. Nothing is left out. */
+MUST_CHECK pconv_error *call_tree_init_in_time_order(struct call_tree *tree,
+                                                     const pconv_profile *view, bool is_reversed);
 void call_tree_deinit(struct call_tree *tree);
+
+/* The least width that is this share of the whole. */
+uint64_t width_of_share(uint64_t whole, double share);

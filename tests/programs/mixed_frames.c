@@ -3,9 +3,9 @@
  * has none. Build it with frame pointers, and with -fno-optimize-sibling-calls.
  */
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
+/* NOLINTBEGIN(clang-diagnostic-unknown-attributes,misc-no-recursion): this is built with GCC */
 #define APART __attribute__((noinline, noclone))
 #define WITHOUT_FRAME APART __attribute__((optimize("omit-frame-pointer")))
 
@@ -33,8 +33,8 @@ WITHOUT_FRAME static void outer(void)
 APART static void descend(int depth)
 {
     char filling[2048];
-    for (size_t at = 0; at < sizeof filling; at += 16)
-        memcpy(filling + at, "secret password!", 16);
+    for (size_t at = 0; at < sizeof filling; at++)
+        filling[at] = "secret password!"[at % 16];
     __asm__ volatile("" : : "r"(filling) : "memory");
     if (depth > 1)
         descend(depth - 1);
@@ -43,6 +43,7 @@ APART static void descend(int depth)
             outer();
     sink++;
 }
+/* NOLINTEND(clang-diagnostic-unknown-attributes,misc-no-recursion) */
 
 int main(int count, char **words)
 {

@@ -7,7 +7,7 @@
 #define MISSING_MARK "[Python frames missing]"
 #define UNREADABLE_MARK "[unreadable Python frame]"
 /* For the head of the part, the mark and the padding. */
-#define RESERVE 128
+#define RESERVE ((size_t)128)
 
 void waiting_stack_add(struct waiting_stack *waiting, int tid, struct cursor piece)
 {

@@ -1,0 +1,283 @@
+#include "views/branches.h"
+
+#include "base/pages.h"
+
+/* Set in the last step of each frame. */
+#define ENDS_FRAME (UINT32_C(1) << 31)
+
+struct walker {
+    const uint32_t *next_frame;
+    uint64_t width;
+    uint32_t frames_left;
+    uint32_t step; /* the next to take, or NO_ID at the end */
+    uint32_t sample;
+    uint32_t group; /* during a split */
+};
+
+/* The walkers that took steps of one name, and that all end there or all go on. */
+struct walker_group {
+    uint64_t width;
+    uint32_t key; /* twice the text, plus one if they go on */
+    uint32_t count, first, next;
+    uint32_t first_sample, first_step;
+    bool is_recursive;
+};
+
+static uint32_t empty_stack_step(const struct branching *branching)
+{
+    return (uint32_t)branching->captions->list.count;
+}
+
+static uint32_t text_of_step(const struct branching *branching, uint32_t step)
+{
+    return branching->steps[step] & ~ENDS_FRAME;
+}
+
+/* NO_ID if the thread has no caption. */
+static uint32_t thread_step(const struct branching *branching, uint32_t sample)
+{
+    uint32_t step =
+        empty_stack_step(branching) + 1 + branching->view->profile->samples.items[sample].thread;
+    return text_of_step(branching, step) ? step : NO_ID;
+}
+
+static inline uint32_t enter_frame(const struct branching *branching, struct walker *walker)
+{
+    walker->frames_left--;
+    return branching
+        ->first_steps[branching->shape.is_reversed ? *walker->next_frame++ : *--walker->next_frame];
+}
+
+static inline void take_step(const struct branching *branching, struct walker *walker)
+{
+    bool is_reversed = branching->shape.is_reversed;
+    if (!(branching->steps[walker->step] & ENDS_FRAME))
+        walker->step += is_reversed ? 1 : -1;
+    else if (walker->frames_left)
+        walker->step = enter_frame(branching, walker);
+    else if (is_reversed && walker->step <= empty_stack_step(branching))
+        walker->step = thread_step(branching, walker->sample);
+    else
+        walker->step = NO_ID;
+}
+
+/* Unnamed frames may be different functions, so they are never taken for recursion. */
+static bool skip_recursion(const struct branching *branching, struct walker *walker, uint32_t taken)
+{
+    uint32_t text = text_of_step(branching, taken), before = walker->step;
+    uint32_t frames_before = walker->frames_left;
+    while (taken < empty_stack_step(branching) && walker->step < empty_stack_step(branching) &&
+           text_of_step(branching, walker->step) == text &&
+           *pool_text(&branching->captions->texts, text) != '[')
+        take_step(branching, walker);
+    return walker->step != before || walker->frames_left != frames_before;
+}
+
+static pconv_error *form_groups(struct branching *branching, struct branch branch)
+{
+    const size_t ahead = 12;
+    struct walker *end = branching->walkers + branch.end;
+    branching->groups.count = 0;
+    for (struct walker *walker = branching->walkers + branch.going_on; walker < end; walker++) {
+        if ((size_t)(end - walker) > ahead)
+            __builtin_prefetch(walker[ahead].next_frame - !branching->shape.is_reversed);
+        uint32_t taken = walker->step;
+        take_step(branching, walker);
+        bool is_recursive =
+            UNLIKELY(branching->shape.merges_recursion) && skip_recursion(branching, walker, taken);
+        uint32_t key = 2 * text_of_step(branching, taken) + (walker->step != NO_ID);
+        if (UNLIKELY(!branching->group_of[key])) {
+            TRY(vec_push(&branching->groups,
+                         (struct walker_group){.key = key, .first_sample = NO_ID}));
+            branching->group_of[key] = (uint32_t)branching->groups.count;
+        }
+        walker->group = branching->group_of[key] - 1;
+        struct walker_group *group = &branching->groups.items[walker->group];
+        group->count++;
+        group->width += walker->width;
+        group->is_recursive |= is_recursive;
+        if (walker->sample < group->first_sample)
+            group->first_sample = walker->sample, group->first_step = taken;
+    }
+    return NULL;
+}
+
+/* Gives the group with this key, if there is one, the next places in the child. */
+static void place_group(struct branching *branching, uint32_t key, struct branch *child,
+                        uint32_t *first_sample)
+{
+    if (!branching->group_of[key])
+        return;
+    struct walker_group *group = &branching->groups.items[branching->group_of[key] - 1];
+    branching->group_of[key] = 0;
+    group->first = group->next = child->end;
+    child->end += group->count;
+    child->width += group->width;
+    child->is_recursive |= group->is_recursive;
+    if (group->first_sample < *first_sample) {
+        *first_sample = group->first_sample;
+        child->caption =
+            group->first_step < empty_stack_step(branching) ? group->first_step : NO_ID;
+    }
+}
+
+static void move_walkers_to_groups(struct branching *branching)
+{
+    struct walker *walkers = branching->walkers;
+    struct walker_group *groups = branching->groups.items;
+    for (uint32_t id = 0; id + 1 < branching->groups.count; id++) {
+        for (uint32_t at = groups[id].next; at < groups[id].first + groups[id].count; at++) {
+            while (walkers[at].group != id) {
+                struct walker stray = walkers[at];
+                uint32_t *place = &groups[stray.group].next;
+                while (walkers[*place].group == stray.group)
+                    ++*place;
+                walkers[at] = walkers[*place];
+                walkers[(*place)++] = stray;
+            }
+        }
+    }
+}
+
+pconv_error *branch_split(struct branching *branching, struct branch branch, branch_list *children)
+{
+    TRY(form_groups(branching, branch));
+    uint32_t next = branch.going_on;
+    VEC_EACH (group, &branching->groups) {
+        if (!branching->group_of[group->key])
+            continue;
+        struct branch child = {.text = group->key / 2, .first = next, .end = next};
+        uint32_t first_sample = NO_ID;
+        place_group(branching, 2 * child.text, &child, &first_sample);
+        child.going_on = child.end;
+        place_group(branching, 2 * child.text + 1, &child, &first_sample);
+        next = child.end;
+        TRY(vec_push(children, child));
+    }
+    move_walkers_to_groups(branching);
+    return NULL;
+}
+
+void weights_add_sample(struct weights *weights, const pconv_profile *view,
+                        const struct sample *sample)
+{
+    if (sample->event != view->main_event) {
+        weights->base_value += view_value(view, sample);
+        return;
+    }
+    weights->value += view_value(view, sample);
+    weights->samples +=
+        event_samples(view->profile, view_event(view), sample->count, sample->weight);
+}
+
+struct weights branching_weigh(const struct branching *branching, uint32_t first, uint32_t end)
+{
+    struct weights weights = {0};
+    for (; first < end; first++)
+        weights_add_sample(
+            &weights, branching->view,
+            &branching->view->profile->samples.items[branching->walkers[first].sample]);
+    return weights;
+}
+
+static void start_walker(struct branching *branching, struct walker *walker)
+{
+    const struct profile *profile = branching->view->profile;
+    struct stack stack = profile->stacks.items[profile->samples.items[walker->sample].stack];
+    if (!stack.depth)
+        stack = (struct stack){&branching->empty_stack, 1};
+    walker->next_frame = stack.frames + (branching->shape.is_reversed ? 0 : stack.depth);
+    walker->frames_left = stack.depth;
+    walker->step = branching->shape.is_reversed ? NO_ID : thread_step(branching, walker->sample);
+    if (walker->step == NO_ID)
+        walker->step = enter_frame(branching, walker);
+}
+
+/*
+ * Samples with the same names may cancel out, or lie on the two sides of a comparison. So their
+ * width is known only once they have been brought together, and one of them then carries it.
+ */
+static pconv_error *settle_widths(struct branching *branching)
+{
+    AUTO_FREE branch_list waiting = {0};
+    TRY(vec_push(&waiting, branching->root));
+    branching->root.width = 0;
+    while (waiting.count) {
+        struct branch branch = waiting.items[--waiting.count];
+        for (uint32_t at = branch.first; at < branch.going_on; at++)
+            branching->walkers[at].width = 0;
+        if (branch.first < branch.going_on)
+            branching->root.width += branching->walkers[branch.first].width =
+                weights_width(branching_weigh(branching, branch.first, branch.going_on));
+        TRY(branch_split(branching, branch, &waiting));
+    }
+    for (uint32_t at = 0; at < branching->root.end; at++)
+        start_walker(branching, &branching->walkers[at]);
+    return NULL;
+}
+
+static pconv_error *list_steps(struct branching *branching)
+{
+    const struct profile *profile = branching->view->profile;
+    struct captions *captions = branching->captions;
+    uint32_t empty = empty_stack_step(branching);
+    uint32_t *steps = branching->steps = calloc(empty + 1 + profile->threads.count, sizeof *steps);
+    TRY_ALLOC(steps);
+    TRY_ALLOC(branching->first_steps = calloc(profile->frames.count + 1, sizeof(uint32_t)));
+    for (uint32_t step = 0; step < empty; step++)
+        steps[step] = captions->list.items[step].text;
+    for (size_t frame = 0; frame < profile->frames.count; frame++) {
+        const uint32_t *starts = &captions->starts[profile->frames.items[frame].location];
+        uint32_t innermost = starts[0], outermost = starts[1] - 1;
+        branching->first_steps[frame] = branching->shape.is_reversed ? innermost : outermost;
+        steps[branching->shape.is_reversed ? outermost : innermost] |= ENDS_FRAME;
+    }
+    branching->empty_stack = (uint32_t)profile->frames.count;
+    branching->first_steps[branching->empty_stack] = empty;
+    TRY(captions_intern(captions, UNKNOWN_CAPTION, &steps[empty]));
+    for (size_t id = 0; id < profile->threads.count; id++)
+        TRY(captions_intern_thread(captions, profile, &profile->threads.items[id],
+                                   branching->view->options->group_by, &steps[empty + 1 + id]));
+    for (size_t id = 0; id <= profile->threads.count; id++)
+        steps[empty + id] |= ENDS_FRAME;
+    return NULL;
+}
+
+static size_t size_of_walkers(const struct branching *branching)
+{
+    return branching->view->profile->samples.count * sizeof *branching->walkers;
+}
+
+pconv_error *branching_init(struct branching *branching, const pconv_profile *view,
+                            struct tree_shape shape, struct captions *captions)
+{
+    const struct profile *profile = view->profile;
+    *branching = (struct branching){view, shape, captions, {.caption = NO_ID}};
+    TRY(captions_init(captions, profile, caption_style_of(view, shape.folded)));
+    TRY(list_steps(branching));
+    TRY_ALLOC(branching->group_of = calloc(2 * pool_count(&captions->texts), sizeof(uint32_t)));
+    TRY_ALLOC(branching->walkers = pages_allocate(size_of_walkers(branching)));
+    bool adds_up = true;
+    for (uint32_t id = 0; id < profile->samples.count; id++) {
+        const struct sample *sample = &profile->samples.items[id];
+        if (!view_shows(view, sample))
+            continue;
+        struct walker *walker = &branching->walkers[branching->root.end++];
+        int64_t value = view_value(view, sample);
+        *walker = (struct walker){.width = (uint64_t)MAX(value, 0), .sample = id};
+        start_walker(branching, walker);
+        branching->root.width += walker->width;
+        adds_up &= value >= 0 && sample->event == view->main_event;
+    }
+    return adds_up || shape.folded ? NULL : settle_widths(branching);
+}
+
+void branching_deinit(struct branching *branching)
+{
+    if (branching->walkers)
+        pages_free(branching->walkers, size_of_walkers(branching));
+    free(branching->steps);
+    free(branching->first_steps);
+    free(branching->group_of);
+    free(branching->groups.items);
+}

@@ -1,0 +1,65 @@
+/*
+ * The main event's stacks, and its base's, divided by name one level at a time.
+ *
+ * Each sample is a *walker* that stands somewhere in its stack. A *branch* is a range of walkers
+ * that have passed the same names. Splitting it moves each of them on by one name, and sorts the
+ * range into smaller branches. So a caller pays only for the part of the call tree that it visits,
+ * and nothing is stored for the levels that it has left.
+ */
+#pragma once
+
+#include "views/captions.h"
+
+struct tree_shape {
+    bool folded;           /* as in struct caption_style */
+    bool is_reversed;      /* leaves are next to the root */
+    bool merges_recursion; /* a function that calls itself is one branch */
+};
+
+struct branch {
+    uint64_t width;   /* the weight of its stacks, each on its heavier side and not below 0 */
+    uint32_t text;    /* in the captions' pool */
+    uint32_t caption; /* that of the first frame merged into it; NO_ID for a thread */
+    /* Of its walkers, those before `going_on` have reached the end of their stacks. */
+    uint32_t first, going_on, end;
+    bool is_recursive; /* calls of itself were merged into it */
+};
+
+typedef VEC(struct branch) branch_list;
+
+struct branching {
+    const pconv_profile *view;
+    struct tree_shape shape;
+    struct captions *captions;
+    struct branch root;
+    struct walker *walkers;
+    uint32_t *steps;       /* the text of each caption, then of an empty stack and of each thread */
+    uint32_t *first_steps; /* by frame */
+    uint32_t empty_stack;  /* the frame that stands for one */
+    uint32_t *group_of;    /* by a walker's key, during a split: the group's number plus one */
+    VEC(struct walker_group) groups;
+};
+
+/* Fills the captions too. Call branching_deinit whether or not this succeeds. */
+MUST_CHECK pconv_error *branching_init(struct branching *branching, const pconv_profile *view,
+                                       struct tree_shape shape, struct captions *captions);
+void branching_deinit(struct branching *branching);
+
+/* Appends the branch's children, in no useful order. A branch can be split only once. */
+MUST_CHECK pconv_error *branch_split(struct branching *branching, struct branch branch,
+                                     branch_list *children);
+
+struct weights {
+    int64_t value, base_value, samples;
+};
+
+void weights_add_sample(struct weights *weights, const pconv_profile *view,
+                        const struct sample *sample);
+
+static inline uint64_t weights_width(struct weights weights)
+{
+    return (uint64_t)MAX(MAX(weights.value, weights.base_value), 0);
+}
+
+/* Sums a range of walkers. */
+struct weights branching_weigh(const struct branching *branching, uint32_t first, uint32_t end);
