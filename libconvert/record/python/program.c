@@ -16,14 +16,13 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
-#define LIBBPF_FUNCTIONS(X)                                                                   \
-    X(libbpf_set_print)                                                                       \
-    X(libbpf_get_error)                                                                       \
-    X(bpf_object__open_mem)                                                                   \
-    X(bpf_object__load)                                                                       \
-    X(bpf_object__close)                                                                      \
-    X(bpf_object__find_program_by_name) X(bpf_program__fd) X(bpf_object__find_map_fd_by_name) \
-        X(bpf_map_update_elem)
+/* clang-format off */
+#define LIBBPF_FUNCTIONS(X)                                                                 \
+    X(libbpf_set_print) X(libbpf_get_error)                                                 \
+    X(bpf_object__open_mem) X(bpf_object__load) X(bpf_object__close)                        \
+    X(bpf_object__find_program_by_name) X(bpf_program__fd)                                  \
+    X(bpf_object__find_map_fd_by_name) X(bpf_map_update_elem)
+/* clang-format on */
 
 #if LIBBPF_MAJOR_VERSION >= 1
 #define LIBBPF "libbpf.so.1"

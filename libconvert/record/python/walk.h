@@ -4,16 +4,15 @@
 #include <linux/types.h>
 
 /* Where the members of CPython's structs lie. Those that a version lacks are 0. */
-#define PYTHON_OFFSETS(X)                                                                      \
-    X(interpreters_head)                                                                       \
-    X(interpreter_next)                                                                        \
-    X(threads_head)                                                                            \
-    X(thread_next)                                                                             \
-    X(thread_id)                                                                               \
-    X(thread_frame) X(thread_cframe) X(cframe_frame) X(cframe_previous) X(frame_previous)      \
-        X(frame_code) X(frame_instruction) X(frame_mark) X(code_name) X(code_file)             \
-            X(code_first_line) X(code_lines) X(code_instructions) X(object_type) X(bytes_size) \
-                X(bytes_data) X(text_state) X(text_length) X(text_data)
+/* clang-format off */
+#define PYTHON_OFFSETS(X)                                                                   \
+    X(interpreters_head) X(interpreter_next) X(threads_head)                                \
+    X(thread_next) X(thread_id) X(thread_frame) X(thread_cframe)                            \
+    X(cframe_frame) X(cframe_previous)                                                      \
+    X(frame_previous) X(frame_code) X(frame_instruction) X(frame_mark)                      \
+    X(code_name) X(code_file) X(code_first_line) X(code_lines) X(code_instructions)         \
+    X(object_type) X(bytes_size) X(bytes_data) X(text_state) X(text_length) X(text_data)
+/* clang-format on */
 
 #define PYTHON_OFFSET_MEMBER(name) __u32 name;
 
