@@ -96,6 +96,13 @@ static void add_line(struct writer *writer, const pconv_profile *view, const str
     text_add_char(&writer->lines, '\n');
 }
 
+static void add_to_prefix(struct writer *writer, uint32_t text, bool descends)
+{
+    const struct string_pool *texts = &writer->captions.texts;
+    text_add_bytes(&writer->prefix, pool_text(texts, text), pool_length(texts, text));
+    text_add_char(&writer->prefix, separator_of(descends));
+}
+
 pconv_error *collapsed_write(const pconv_profile *view, pconv_sink *sink)
 {
     SCOPED(writer_deinit) struct writer writer = {0};
@@ -109,9 +116,11 @@ pconv_error *collapsed_write(const pconv_profile *view, pconv_sink *sink)
     while (writer.steps.count) {
         struct step step = writer.steps.items[--writer.steps.count];
         writer.prefix.size = step.prefix_size;
-        text_add_bytes(&writer.prefix, pool_text(texts, step.branch.text),
-                       pool_length(texts, step.branch.text));
-        text_add_char(&writer.prefix, separator_of(step.descends));
+        add_to_prefix(&writer, step.branch.text, step.descends);
+        while (step.descends && step.branch.going_on + 1 == step.branch.end) {
+            uint32_t text = branch_follow(&writer.branching, &step.branch);
+            add_to_prefix(&writer, text, step.descends = step.branch.going_on < step.branch.end);
+        }
         TRY(text_error(&writer.prefix));
         if (step.descends) {
             TRY(plan_children(&writer, step.branch));

@@ -121,10 +121,9 @@ static pconv_error *decode_chunk(void *context, unsigned lane, size_t number, st
                              &previous));
     }
     size_t size = run->end - run->start;
-    TRY_ALLOC(text_room(&decoder->buffer, size));
-    TRY(file_read_at(stream->fd, stream->name, run->start, decoder->buffer.data, size));
-    for (struct cursor rest = cursor_over(decoder->buffer.data, size, recording->swap);
-         rest.left;) {
+    const uint8_t *bytes;
+    TRY(file_read_piece(stream->fd, stream->name, run->start, size, &decoder->buffer, &bytes));
+    for (struct cursor rest = cursor_over(bytes, size, recording->swap); rest.left;) {
         struct record record = {.stream = run->stream, .offset = run->end - rest.left};
         record.type = cursor_u32(&rest);
         record.misc = cursor_u16(&rest);

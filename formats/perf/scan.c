@@ -1,17 +1,28 @@
-/* The first pass: finds the records, unpacks compressed ones, and cuts the samples into chunks. */
+/*
+ * The first pass: finds the records, unpacks compressed ones, and cuts the samples into chunks.
+ * Copying the file from the kernel is most of the work, so all threads fetch pieces of it. The
+ * records are then taken in order, by one thread at a time.
+ */
 #include "formats/perf/off_cpu.h"
 
+#include "base/parallel.h"
 #include "io/compression.h"
 #include "io/file.h"
-#include "io/file_window.h"
 #include "io/size_limits.h"
 
 #include <inttypes.h>
 
 #define CHUNK_SIZE ((uint64_t)256 << 10)
+#define PIECE_SIZE ((uint64_t)256 << 10)
 #define LARGEST_RECORD 0x10000
 /* Copies of a deep stack that hardly changes shrink a thousand times. */
 #define MOST_EXPANSION 5000
+
+struct piece {
+    uint64_t start, end;
+    const uint8_t *bytes;
+    struct text buffer;
+};
 
 struct scanner {
     struct recording *recording;
@@ -19,8 +30,11 @@ struct scanner {
     struct stream stream;
     bool may_unpack;
     bool stopped;
+    uint64_t next; /* where the next record starts */
 
-    struct window window;
+    struct piece *pieces; /* by lane */
+    const struct piece *piece;
+    struct text straddler; /* holds a record that goes on in the next piece */
 
     struct decompressor *decompressor;
     int unpacked;
@@ -29,7 +43,10 @@ struct scanner {
 
 static void scanner_deinit(struct scanner *scanner)
 {
-    window_deinit(&scanner->window);
+    for (unsigned i = 0; scanner->pieces && i < builder_lanes(scanner->recording->builder); i++)
+        free(scanner->pieces[i].buffer.data);
+    free(scanner->pieces);
+    free(scanner->straddler.data);
     decompressor_destroy(scanner->decompressor);
     file_close(&scanner->unpacked);
 }
@@ -46,20 +63,20 @@ static pconv_error *stop(struct scanner *scanner, uint64_t offset, const char *f
 static inline pconv_error *read_bytes(struct scanner *scanner, uint64_t offset, size_t size,
                                       struct cursor *bytes)
 {
-    uint64_t end = scanner->stream.end, window_start = scanner->window.start;
-    *bytes = cursor_over(NULL, (size_t)MIN(size, end - offset), scanner->recording->swap);
-    TRY(window_get(&scanner->window, offset, bytes->left, &bytes->at));
-    if (LIKELY(scanner->window.start == window_start))
+    const struct stream *stream = &scanner->stream;
+    *bytes = cursor_over(scanner->piece->bytes + (offset - scanner->piece->start),
+                         (size_t)MIN(size, stream->end - offset), scanner->recording->swap);
+    if (LIKELY(offset + bytes->left <= scanner->piece->end))
         return NULL;
-    return feedback_progress(builder_feedback(scanner->recording->builder), "scanning", offset,
-                             end);
+    return file_read_piece(stream->fd, stream->name, offset, bytes->left, &scanner->straddler,
+                           &bytes->at);
 }
 
 static pconv_error *spool_unpacked(void *context, const uint8_t *bytes, size_t size)
 {
     struct scanner *scanner = context;
     scanner->unpacked_size += size;
-    uint64_t packed_size = scanner->window.start + scanner->window.buffer.size;
+    uint64_t packed_size = MAX(scanner->piece->end, scanner->next);
     TRY(check_expansion_limit(scanner->stream.name, packed_size, scanner->unpacked_size,
                               MOST_EXPANSION, "record without -z"));
     return file_write(scanner->unpacked, SPOOL_NAME, bytes, size);
@@ -206,6 +223,28 @@ static pconv_error *scan_record(struct scanner *scanner, uint64_t *offset)
     return is_compressed ? unpack(scanner, &record) : read_sideband(recording, &record);
 }
 
+static pconv_error *fetch_piece(void *context, unsigned lane, size_t number)
+{
+    const struct scanner *scanner = context;
+    const struct stream *stream = &scanner->stream;
+    struct piece *piece = &scanner->pieces[lane];
+    piece->start = stream->start + number * PIECE_SIZE;
+    piece->end = MIN(piece->start + PIECE_SIZE, stream->end);
+    return file_read_piece(stream->fd, stream->name, piece->start, piece->end - piece->start,
+                           &piece->buffer, &piece->bytes);
+}
+
+static pconv_error *scan_piece(void *context, unsigned lane, size_t number)
+{
+    (void)number;
+    struct scanner *scanner = context;
+    scanner->piece = &scanner->pieces[lane];
+    while (scanner->next < scanner->piece->end && !scanner->stopped)
+        TRY(scan_record(scanner, &scanner->next));
+    return feedback_progress(builder_feedback(scanner->recording->builder), "scanning",
+                             scanner->piece->end, scanner->stream.end);
+}
+
 static pconv_error *scan_stream(struct recording *recording, uint32_t number, bool may_unpack)
 {
     SCOPED(scanner_deinit)
@@ -216,10 +255,13 @@ static pconv_error *scan_stream(struct recording *recording, uint32_t number, bo
         .may_unpack = may_unpack,
         .unpacked = -1,
     };
-    scanner.window = (struct window){scanner.stream.fd, scanner.stream.name, scanner.stream.end};
+    TRY_ALLOC(scanner.pieces = calloc(builder_lanes(recording->builder), sizeof *scanner.pieces));
+    scanner.next = scanner.stream.start;
     recording->chunk_is_open = false;
-    for (uint64_t offset = scanner.stream.start; offset < scanner.stream.end && !scanner.stopped;)
-        TRY(scan_record(&scanner, &offset));
+    uint64_t size = scanner.stream.end - MIN(scanner.stream.start, scanner.stream.end);
+    TRY(parallel_run(&(struct parallel_job){tasks_for(size, PIECE_SIZE),
+                                            builder_threads(recording->builder), &scanner,
+                                            fetch_piece, scan_piece}));
     if (scanner.unpacked < 0)
         return NULL;
     int unpacked = scanner.unpacked;

@@ -42,19 +42,28 @@ static size_t count_digits(const char *text, size_t length)
     return count;
 }
 
+/* Digits and letters come in no order that a processor could predict, so a table tells them. */
+static size_t count_hex_digits(const char *text, size_t length)
+{
+    static const bool is_digit[256] = {['0' ... '9'] = true, ['a' ... 'f'] = true};
+    size_t count = 0;
+    while (count < length && is_digit[(uint8_t)text[count]])
+        count++;
+    return count;
+}
+
 static bool is_hex(const struct word *word)
 {
-    size_t count = 0;
-    while (count < word->length && (isdigit((unsigned char)word->text[count]) ||
-                                    (word->text[count] >= 'a' && word->text[count] <= 'f')))
-        count++;
-    return count == word->length && count <= 16;
+    return word->length <= 16 && count_hex_digits(word->text, word->length) == word->length;
 }
 
 bool starts_with_address(const char *text, size_t length)
 {
-    struct word word;
-    return next_word(&text, text + length, true, &word) && is_hex(&word);
+    const char *end = text + length;
+    while (text < end && is_blank(*text))
+        text++;
+    size_t digits = count_hex_digits(text, (size_t)(end - text));
+    return digits && digits <= 16 && (text + digits == end || is_blank(text[digits]));
 }
 
 static bool read_integer(const char *text, size_t length, int64_t *number)

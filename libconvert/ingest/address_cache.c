@@ -7,24 +7,35 @@
 /* Beyond this, most entries belong to processes that have ended, and forgetting is cheaper. */
 #define MOST_SLOTS ((size_t)1 << 18)
 
-static pconv_error *make_room(struct address_cache *cache)
+/* With fewer entries than this for each scope, the processes are short-lived. */
+#define ENTRIES_OF_A_LASTING_SCOPE 16
+#define MOST_SLOTS_IN_CHURN ((size_t)1 << 13)
+
+static void free_slots(struct address_table *table)
 {
-    if (cache->capacity == MOST_SLOTS) {
-        memset(cache->slots, 0, MOST_SLOTS * sizeof *cache->slots);
-        cache->count = 0;
+    pages_free(table->slots, table->capacity * sizeof *table->slots);
+}
+
+static pconv_error *make_room(struct address_table *table)
+{
+    if (table->capacity == MOST_SLOTS ||
+        (table->capacity >= MOST_SLOTS_IN_CHURN &&
+         table->count < table->scopes * ENTRIES_OF_A_LASTING_SCOPE)) {
+        memset(table->slots, 0, table->capacity * sizeof *table->slots);
+        table->count = table->scopes = 0;
         return NULL;
     }
-    struct address_cache larger = {.count = cache->count};
-    larger.capacity = MIN(MAX(cache->capacity * 4, FEWEST_SLOTS), MOST_SLOTS);
+    struct address_table larger = {0};
+    larger.capacity = MIN(MAX(table->capacity * 4, FEWEST_SLOTS), MOST_SLOTS);
     TRY_ALLOC(larger.slots = pages_allocate(larger.capacity * sizeof *larger.slots));
-    for (size_t i = 0; i < cache->capacity; i++) {
-        const struct resolved *old = &cache->slots[i];
+    for (size_t i = 0; i < table->capacity; i++) {
+        const struct resolved *old = &table->slots[i];
         if (old->scope)
             *slot_for(&larger, old->address, old->scope) = *old;
     }
-    address_cache_deinit(cache);
-    cache->slots = larger.slots;
-    cache->capacity = larger.capacity;
+    free_slots(table);
+    table->slots = larger.slots;
+    table->capacity = larger.capacity;
     return NULL;
 }
 
@@ -36,10 +47,14 @@ __attribute__((noinline)) static pconv_error *resolve(struct address_cache *cach
     struct resolved found = {address, scope_of(sighting, exact), .validity = ALWAYS};
     struct raw_frame raw = sighting_place(cache, sighting, address, exact, &found.validity);
     TRY(builder_intern_raw_frame(cache->builder, raw, &found.frame));
-    if (cache->count * 2 >= cache->capacity)
-        TRY(make_room(cache));
-    struct resolved *slot = slot_for(cache, address, found.scope);
-    cache->count += !slot->scope;
+    struct address_table *table = table_of(cache, sighting);
+    if (table->count * 2 >= table->capacity)
+        TRY(make_room(table));
+    struct resolved *slot = slot_for(table, address, found.scope);
+    table->count += !slot->scope;
+    /* Spaces are numbered as they begin, so a higher one is a new process. */
+    table->scopes += found.scope > table->last_scope;
+    table->last_scope = MAX(table->last_scope, found.scope);
     *slot = found;
     *resolved = slot;
     return NULL;
@@ -50,14 +65,15 @@ static inline pconv_error *find_each(struct address_cache *cache, const struct s
                                      uint32_t *frames, struct validity *of_all)
 {
     uint32_t scope = scope_of(sighting, exact);
+    const struct address_table *table = table_of(cache, sighting);
     struct validity validity = *of_all;
     /* The table does not fit the processor's caches, so start all the loads before using any. */
     for (size_t i = 1; i < count; i++)
-        __builtin_prefetch(&cache->slots[first_position(load_u64(addresses + 8 * i, false), scope) &
-                                         (cache->capacity - 1)]);
+        __builtin_prefetch(&table->slots[first_position(load_u64(addresses + 8 * i, false), scope) &
+                                         (table->capacity - 1)]);
     for (size_t i = 0; i < count; i++) {
         uint64_t address = load_u64(addresses + 8 * i, false);
-        const struct resolved *slot = slot_for(cache, address, scope);
+        const struct resolved *slot = slot_for(table, address, scope);
         if (UNLIKELY(!slot->scope || !holds_at(slot->validity, sighting->when)))
             TRY(resolve(cache, sighting, address, exact, &slot));
         frames[i] = slot->frame;
@@ -71,7 +87,7 @@ static inline pconv_error *find_each(struct address_cache *cache, const struct s
 static pconv_error *find_callers(struct address_cache *cache, const struct sighting *sighting,
                                  const uint8_t *addresses, size_t count, uint32_t *frames)
 {
-    struct last_run *last = &cache->last_runs[sighting->side != SIDE_USER];
+    struct last_run *last = &table_of(cache, sighting)->last_run;
     if (last->scope != scope_of(sighting, false) || !holds_at(last->validity, sighting->when)) {
         last->scope = scope_of(sighting, false);
         last->validity = ALWAYS;
@@ -93,8 +109,8 @@ static pconv_error *find_callers(struct address_cache *cache, const struct sight
 pconv_error *address_cache_find(struct address_cache *cache, const struct sighting *sighting,
                                 const void *addresses, size_t count, bool exact, uint32_t *frames)
 {
-    if (UNLIKELY(!cache->slots))
-        TRY(make_room(cache));
+    if (UNLIKELY(!table_of(cache, sighting)->slots))
+        TRY(make_room(table_of(cache, sighting)));
     if (!exact && count > 1 && count <= LONGEST_REMEMBERED)
         return find_callers(cache, sighting, addresses, count, frames);
     struct validity ignored = ALWAYS;
@@ -103,5 +119,6 @@ pconv_error *address_cache_find(struct address_cache *cache, const struct sighti
 
 void address_cache_deinit(struct address_cache *cache)
 {
-    pages_free(cache->slots, cache->capacity * sizeof *cache->slots);
+    free_slots(&cache->user);
+    free_slots(&cache->others);
 }

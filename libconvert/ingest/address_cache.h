@@ -27,12 +27,19 @@ struct last_run {
     uint32_t frames[LONGEST_REMEMBERED];
 };
 
+struct address_table {
+    struct resolved *slots;
+    size_t capacity, count;
+    uint32_t last_scope;
+    size_t scopes; /* about how many have entries */
+    struct last_run last_run;
+};
+
 /* Zeroed, with its builder set, it is empty. */
 struct address_cache {
     pconv_builder *builder;
-    struct resolved *slots;
-    size_t capacity, count;
-    struct last_run last_runs[2]; /* one for user addresses, one for all others */
+    /* The kernel's addresses stay in use while processes come and go, so they are kept apart. */
+    struct address_table user, others;
 };
 
 /* Where and when a run of addresses was seen. */
@@ -53,6 +60,12 @@ static inline uint32_t scope_of(const struct sighting *sighting, bool exact)
     return owner << 1 | exact;
 }
 
+static inline struct address_table *table_of(struct address_cache *cache,
+                                             const struct sighting *sighting)
+{
+    return sighting->side == SIDE_USER ? &cache->user : &cache->others;
+}
+
 static inline bool holds_at(struct validity validity, uint64_t when)
 {
     return validity.first <= when && when <= validity.last;
@@ -64,11 +77,11 @@ static inline size_t first_position(uint64_t address, uint32_t scope)
 }
 
 /* The address's slot, or the free one where it would go. */
-static inline struct resolved *slot_for(const struct address_cache *cache, uint64_t address,
+static inline struct resolved *slot_for(const struct address_table *table, uint64_t address,
                                         uint32_t scope)
 {
     for (size_t position = first_position(address, scope);; position++) {
-        struct resolved *slot = &cache->slots[position & (cache->capacity - 1)];
+        struct resolved *slot = &table->slots[position & (table->capacity - 1)];
         if (LIKELY(slot->address == address && slot->scope == scope) || !slot->scope)
             return slot;
     }
@@ -80,8 +93,9 @@ MUST_CHECK static inline pconv_error *address_cache_find_one(struct address_cach
                                                              uint64_t address, bool exact,
                                                              uint32_t *frame)
 {
+    const struct address_table *table = table_of(cache, sighting);
     const struct resolved *slot =
-        cache->slots ? slot_for(cache, address, scope_of(sighting, exact)) : NULL;
+        table->slots ? slot_for(table, address, scope_of(sighting, exact)) : NULL;
     if (UNLIKELY(!slot || !slot->scope || !holds_at(slot->validity, sighting->when)))
         return address_cache_find(cache, sighting, &address, 1, exact, frame);
     *frame = slot->frame;

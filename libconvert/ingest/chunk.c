@@ -59,30 +59,56 @@ pconv_error *chunk_add_frame(struct chunk *chunk, uint32_t frame)
     return vec_push(&chunk->frames, frame);
 }
 
-static inline pconv_error *look_up_text(struct dictionary *dictionary, const char *text,
-                                        size_t length, uint32_t *meaning)
+static pconv_error *add_entry(struct dictionary *dictionary, const char *text, size_t length,
+                              uint32_t *id)
 {
-    uint32_t id;
-    TRY(pool_intern_bytes(&dictionary->texts, text, length, &id));
-    while (UNLIKELY(dictionary->meanings.count <= id))
-        TRY(vec_push(&dictionary->meanings, NO_ID));
-    *meaning =
-        dictionary->meanings.items[id] == NO_ID ? id | UNDESCRIBED : dictionary->meanings.items[id];
+    TRY(pool_intern_bytes(&dictionary->texts, text, length, id));
+    while (UNLIKELY(dictionary->entries.count <= *id))
+        TRY(vec_push(&dictionary->entries, (struct entry){NO_ID}));
+    return NULL;
+}
+
+static uint32_t meaning_of(const struct dictionary *dictionary, uint32_t id)
+{
+    uint32_t meaning = dictionary->entries.items[id].meaning;
+    return meaning == NO_ID ? id | UNDESCRIBED : meaning;
+}
+
+/* A frame mostly has the same caller as the last time, and checking that is quicker than hashing.
+ */
+static inline pconv_error *add_caller(struct chunk *chunk, const char *text, size_t length)
+{
+    struct dictionary *callers = &chunk->callers;
+    uint32_t callee = chunk->last_caller, id = callee ? callers->entries.items[callee].caller : 0;
+    if (!id || pool_length(&callers->texts, id) != length ||
+        memcmp(pool_text(&callers->texts, id), text, length) != 0) {
+        TRY(add_entry(callers, text, length, &id));
+        callers->entries.items[callee].caller = id;
+    }
+    chunk->last_caller = id;
     return NULL;
 }
 
 pconv_error *chunk_add_text_frame(struct chunk *chunk, const char *text, size_t length)
 {
-    uint32_t frame;
-    TRY(look_up_text(chunk->frames.count == chunk->stack_start ? &chunk->leaves : &chunk->callers,
-                     text, length, &frame));
+    uint32_t frame, leaf;
+    if (chunk->frames.count == chunk->stack_start) {
+        TRY(add_entry(&chunk->leaves, text, length, &leaf));
+        frame = meaning_of(&chunk->leaves, leaf);
+        chunk->last_caller = 0;
+    } else {
+        TRY(add_caller(chunk, text, length));
+        frame = meaning_of(&chunk->callers, chunk->last_caller);
+    }
     chunk->has_undescribed_frames |= frame >= UNDESCRIBED;
     return vec_push(&chunk->frames, frame);
 }
 
 pconv_error *chunk_find_event(struct chunk *chunk, const char *text, size_t length, uint32_t *event)
 {
-    return look_up_text(&chunk->events, text, length, event);
+    TRY(add_entry(&chunk->events, text, length, event));
+    *event = meaning_of(&chunk->events, *event);
+    return NULL;
 }
 
 pconv_error *chunk_set_labels(struct chunk *chunk, const struct text *packed)

@@ -30,9 +30,14 @@ struct local_thread {
     uint32_t in_profile; /* NO_ID until a sample of it has joined the profile */
 };
 
+struct entry {
+    uint32_t meaning; /* a frame or an event; NO_ID until known */
+    uint32_t caller;  /* of a frame: the text that followed it last, among the callers; or 0 */
+};
+
 struct dictionary {
     struct string_pool texts;
-    VEC(uint32_t) meanings; /* the frame or event of each text; NO_ID until known */
+    VEC(struct entry) entries; /* by text */
 };
 
 /* What the two chunks of one thread share. Joining the profile does not touch it. */
@@ -62,6 +67,7 @@ struct chunk {
     int32_t cpu;
     uint32_t thread, space;
     size_t stack_start;
+    uint32_t last_caller; /* the text that was last added as one */
     enum stack_ending ending;
     bool is_below_kernel;
     bool keeps_steps; /* because an interpreter's frames will be woven in */

@@ -25,7 +25,8 @@ static pconv_error *describe_frames(struct chunk *chunk, const struct chunk_read
         if (frames[depth] < UNDESCRIBED)
             continue;
         struct dictionary *dictionary = depth ? &chunk->callers : &chunk->leaves;
-        uint32_t id = frames[depth] - UNDESCRIBED, *meaning = &dictionary->meanings.items[id];
+        uint32_t id = frames[depth] - UNDESCRIBED,
+                 *meaning = &dictionary->entries.items[id].meaning;
         if (*meaning == NO_ID)
             TRY(describe_frame(chunk, reader, &dictionary->texts, id, meaning));
         frames[depth] = *meaning;
@@ -36,7 +37,7 @@ static pconv_error *describe_frames(struct chunk *chunk, const struct chunk_read
 static pconv_error *describe_event(struct chunk *chunk, const struct chunk_reader *reader,
                                    uint32_t *event)
 {
-    uint32_t id = *event - UNDESCRIBED, *meaning = &chunk->events.meanings.items[id];
+    uint32_t id = *event - UNDESCRIBED, *meaning = &chunk->events.entries.items[id].meaning;
     if (*meaning == NO_ID)
         TRY(reader->describe_event(reader->context, chunk->builder,
                                    pool_text(&chunk->events.texts, id), meaning));
@@ -92,7 +93,7 @@ static void chunk_deinit(struct chunk *chunk)
     struct dictionary *dictionaries[] = {&chunk->leaves, &chunk->callers, &chunk->events};
     for (size_t i = 0; i < COUNT_OF(dictionaries); i++) {
         pool_deinit(&dictionaries[i]->texts);
-        free(dictionaries[i]->meanings.items);
+        free(dictionaries[i]->entries.items);
     }
     free(chunk->frames.items);
     free(chunk->steps.items);
@@ -132,9 +133,14 @@ static pconv_error *preload_symbols(void *context)
     return symbol_preload_work(&((const struct run *)context)->builder->preload);
 }
 
+unsigned builder_threads(const pconv_builder *builder)
+{
+    return builder->setup.symbolizer->threads;
+}
+
 unsigned builder_lanes(const pconv_builder *builder)
 {
-    return parallel_lanes(builder->setup.symbolizer->threads);
+    return parallel_lanes(builder_threads(builder));
 }
 
 pconv_error *builder_read_chunks(pconv_builder *builder, const struct chunk_reader *reader)

@@ -258,6 +258,7 @@ struct chunk_reader {
     pconv_error *(*after)(void *context, unsigned lane, size_t number); /* may be NULL */
 };
 
+unsigned builder_threads(const pconv_builder *builder);
 unsigned builder_lanes(const pconv_builder *builder);
 MUST_CHECK pconv_error *builder_read_chunks(pconv_builder *builder,
                                             const struct chunk_reader *reader);

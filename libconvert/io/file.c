@@ -129,6 +129,22 @@ pconv_error *file_create_folders(const char *path, mode_t mode)
     return NULL;
 }
 
+/*
+ * The bytes get the place in a cache line that they have in the file. Some AMD processors copy five
+ * times as slowly to an address that is 1 to 31 bytes further into its page, as malloc's often are.
+ */
+pconv_error *file_read_piece(int fd, const char *name, uint64_t offset, size_t size,
+                             struct text *buffer, const uint8_t **bytes)
+{
+    const size_t line = 64;
+    buffer->size = 0;
+    char *room = text_room(buffer, size + line);
+    TRY_ALLOC(room);
+    room += (offset - (uintptr_t)room) % line;
+    *bytes = (const uint8_t *)room;
+    return file_read_at(fd, name, offset, room, size);
+}
+
 pconv_error *file_check_unchanged(int fd, const char *name, uint64_t size, int64_t modified)
 {
     struct stat status;

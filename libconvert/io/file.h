@@ -33,6 +33,10 @@ MUST_CHECK pconv_error *file_read_some(int fd, const char *name, uint64_t offset
 MUST_CHECK pconv_error *file_read_at(int fd, const char *name, uint64_t offset, void *buffer,
                                      size_t size);
 
+/* The same into a buffer that is reused. *bytes is valid until the buffer changes. */
+MUST_CHECK pconv_error *file_read_piece(int fd, const char *name, uint64_t offset, size_t size,
+                                        struct text *buffer, const uint8_t **bytes);
+
 /* Fails unless the file still has this size and this time of modification. */
 MUST_CHECK pconv_error *file_check_unchanged(int fd, const char *name, uint64_t size,
                                              int64_t modified);

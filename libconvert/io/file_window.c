@@ -7,10 +7,9 @@
 pconv_error *window_move(struct window *window, uint64_t offset, size_t size)
 {
     size_t wanted = (size_t)MIN(MAX(size, USUAL_SIZE), window->file_size - offset);
-    window->buffer.size = 0;
-    TRY_ALLOC(text_room(&window->buffer, wanted));
-    TRY(file_read_at(window->fd, window->name, offset, window->buffer.data, wanted));
+    window->size = 0;
+    TRY(file_read_piece(window->fd, window->name, offset, wanted, &window->buffer, &window->bytes));
     window->start = offset;
-    window->buffer.size = wanted;
+    window->size = wanted;
     return NULL;
 }

@@ -8,7 +8,9 @@ struct window {
     int fd;
     const char *name;
     uint64_t file_size;
-    uint64_t start; /* of the buffer, in the file */
+    uint64_t start; /* of the bytes, in the file */
+    const uint8_t *bytes;
+    size_t size;
     struct text buffer;
 };
 
@@ -19,10 +21,10 @@ MUST_CHECK pconv_error *window_move(struct window *window, uint64_t offset, size
 MUST_CHECK static inline pconv_error *window_get(struct window *window, uint64_t offset,
                                                  size_t size, const uint8_t **bytes)
 {
-    if (UNLIKELY(!window->buffer.data || offset < window->start ||
-                 offset + size > window->start + window->buffer.size))
+    if (UNLIKELY(!window->bytes || offset < window->start ||
+                 offset + size > window->start + window->size))
         TRY(window_move(window, offset, size));
-    *bytes = (const uint8_t *)window->buffer.data + (offset - window->start);
+    *bytes = window->bytes + (offset - window->start);
     return NULL;
 }
 

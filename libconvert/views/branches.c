@@ -75,12 +75,15 @@ static bool skip_recursion(const struct branching *branching, struct walker *wal
 
 static pconv_error *form_groups(struct branching *branching, struct branch branch)
 {
-    const size_t ahead = 12;
+    const size_t ahead = 12, few = 32;
+    bool is_nearly_done = branch.end - branch.going_on <= few; /* so they will soon be weighed */
     struct walker *end = branching->walkers + branch.end;
     branching->groups.count = 0;
     for (struct walker *walker = branching->walkers + branch.going_on; walker < end; walker++) {
         if ((size_t)(end - walker) > ahead)
             __builtin_prefetch(walker[ahead].next_frame - !branching->shape.is_reversed);
+        if (is_nearly_done)
+            __builtin_prefetch(&branching->view->profile->samples.items[walker->sample]);
         uint32_t taken = walker->step;
         take_step(branching, walker);
         bool is_recursive =
@@ -156,6 +159,16 @@ pconv_error *branch_split(struct branching *branching, struct branch branch, bra
     }
     move_walkers_to_groups(branching);
     return NULL;
+}
+
+uint32_t branch_follow(struct branching *branching, struct branch *branch)
+{
+    struct walker *walker = &branching->walkers[branch->going_on];
+    uint32_t text = text_of_step(branching, walker->step);
+    take_step(branching, walker);
+    branch->first = branch->going_on;
+    branch->going_on += walker->step == NO_ID;
+    return text;
 }
 
 void weights_add_sample(struct weights *weights, const pconv_profile *view,

@@ -49,6 +49,12 @@ void branching_deinit(struct branching *branching);
 MUST_CHECK pconv_error *branch_split(struct branching *branching, struct branch branch,
                                      branch_list *children);
 
+/*
+ * Takes a branch that has only one walker a step further, which is quicker than splitting it.
+ * Returns the text that it passes.
+ */
+uint32_t branch_follow(struct branching *branching, struct branch *branch);
+
 struct weights {
     int64_t value, base_value, samples;
 };

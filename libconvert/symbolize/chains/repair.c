@@ -1,7 +1,11 @@
 #include "symbolize/chains/repair.h"
 
+#include "base/parallel.h"
 #include "symbolize/chains/links.h"
 #include "symbolize/chains/skipped_caller.h"
+#include "symbolize/symbolizer.h"
+
+#define STACKS_PER_TASK 1024
 
 /* What goes between a frameless function and the next frame of its chain. */
 struct insertion {
@@ -53,6 +57,7 @@ struct repair {
     TABLE(struct insertion, returned_to) insertions;
     TABLE(struct inferred_frame, region) inferred;
     frame_list mended;
+    uint32_t (*sound_from)[STACKS_PER_TASK]; /* by lane: the depth after each stack's last doubt */
 };
 
 static void repair_deinit(struct repair *repair)
@@ -65,6 +70,7 @@ static void repair_deinit(struct repair *repair)
     table_deinit(&repair->insertions);
     table_deinit(&repair->inferred);
     free(repair->mended.items);
+    free(repair->sound_from);
 }
 
 /* Go's runtime makes up return addresses, to preempt a goroutine and to start one. */
@@ -247,23 +253,12 @@ static struct step_traits step_traits_of(enum link_kind kind)
     return traits;
 }
 
-/* The first depth from this one on whose frame is a doubtful caller, or else the chain's depth. */
-static uint32_t next_doubtful_step(const struct step_traits *steps, struct stack chain,
-                                   uint32_t depth)
+static bool is_doubtful(const struct step_traits *steps, const uint32_t *frames, uint32_t depth)
 {
-    if (depth >= chain.depth)
-        return depth;
-    uint8_t doubts = steps[chain.frames[depth - 1]].as_callee;
-    for (; depth < chain.depth; depth++) {
-        struct step_traits caller = steps[chain.frames[depth]];
-        if (UNLIKELY(doubts & caller.as_caller))
-            break;
-        doubts = caller.as_callee;
-    }
-    return depth;
+    return steps[frames[depth - 1]].as_callee & steps[frames[depth]].as_caller;
 }
 
-static pconv_error *repair_stack(struct repair *repair, struct stack *stack,
+static pconv_error *repair_stack(struct repair *repair, struct stack *stack, uint32_t sound_from,
                                  struct chain_outcome *outcome)
 {
     const struct chain_link *links = repair->links;
@@ -272,8 +267,9 @@ static pconv_error *repair_stack(struct repair *repair, struct stack *stack,
     outcome->was_marked = chain.frames[chain.depth - 1] == mark;
     chain.depth -= outcome->was_marked;
     repair->mended.count = 0;
-    for (uint32_t depth = MAX(outcome->unwound, 1);
-         (depth = next_doubtful_step(repair->steps, chain, depth)) < chain.depth; depth++) {
+    for (uint32_t depth = MAX(outcome->unwound, 1); depth < MIN(sound_from, chain.depth); depth++) {
+        if (!is_doubtful(repair->steps, chain.frames, depth))
+            continue;
         enum link_kind callee = links[chain.frames[depth - 1]].kind;
         bool garbage;
         TRY(is_garbage(repair, chain, depth, &garbage));
@@ -337,14 +333,36 @@ static pconv_error *were_unwound(struct repair *repair, bool *were)
     return NULL;
 }
 
-static pconv_error *repair_stacks(struct repair *repair)
+static struct id_span stacks_of_task(const struct capture *capture, size_t task)
 {
+    size_t first = capture->stacks.first + task * STACKS_PER_TASK;
+    return (struct id_span){first, MIN(first + STACKS_PER_TASK, capture->stacks.end)};
+}
+
+/* Any thread may do this, and most chains are then known to be sound from near their leaves on. */
+static pconv_error *find_last_doubts(void *context, unsigned lane, size_t task)
+{
+    const struct repair *repair = context;
+    struct id_span span = stacks_of_task(repair->capture, task);
+    for (size_t id = span.first; id < span.end; id++) {
+        struct stack stack = repair->capture->profile->stacks.items[id];
+        while (stack.depth > 1 && !is_doubtful(repair->steps, stack.frames, stack.depth - 1))
+            stack.depth--;
+        repair->sound_from[lane][id - span.first] = stack.depth;
+    }
+    return NULL;
+}
+
+static pconv_error *repair_stacks(void *context, unsigned lane, size_t task)
+{
+    struct repair *repair = context;
     const struct capture *capture = repair->capture;
-    struct profile *profile = capture->profile;
-    for (size_t id = capture->stacks.first; id < capture->stacks.end; id++) {
+    struct id_span span = stacks_of_task(capture, task);
+    for (size_t id = span.first; id < span.end; id++) {
         struct chain_outcome *outcome = &capture->chains.outcomes[id - capture->stacks.first];
-        if (!outcome->is_of_other_event && profile->stacks.items[id].depth)
-            TRY(repair_stack(repair, &profile->stacks.items[id], outcome));
+        struct stack *stack = &capture->profile->stacks.items[id];
+        if (!outcome->is_of_other_event && stack->depth)
+            TRY(repair_stack(repair, stack, repair->sound_from[lane][id - span.first], outcome));
     }
     return NULL;
 }
@@ -365,8 +383,12 @@ pconv_error *chain_repair_all(struct capture *capture, pthread_mutex_t *stacks_l
     TRY(capture->chains.are_joined ? NULL : were_unwound(&repair, &are_whole));
     if (are_whole)
         return NULL;
+    unsigned threads = capture->symbolizer->threads;
+    TRY_ALLOC(repair.sound_from = calloc(parallel_lanes(threads), sizeof *repair.sound_from));
     pthread_mutex_lock(stacks_lock);
-    pconv_error *error = repair_stacks(&repair);
+    pconv_error *error = parallel_run(&(struct parallel_job){
+        tasks_for(capture->stacks.end - capture->stacks.first, STACKS_PER_TASK), threads, &repair,
+        find_last_doubts, repair_stacks});
     pthread_mutex_unlock(stacks_lock);
     return error;
 }

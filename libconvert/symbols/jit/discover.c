@@ -4,7 +4,22 @@
 #include "process/maps.h"
 #include "symbols/live.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
+
+/* For more processes than this, listing the folders is quicker than trying each one's name. */
+#define MANY_SPACES 256
+
+struct listed_map {
+    int32_t pid;
+};
+
+/* The pids that have a perf map in one of the places where try_places looks. */
+struct map_listing {
+    TABLE(struct listed_map, pid) pids;
+    bool is_complete;
+};
 
 int32_t jit_pid_in_name(const char *path, bool is_dump)
 {
@@ -219,7 +234,40 @@ static pconv_error *try_places(const struct discovery *discovery, struct sought 
     return try_path(discovery, sought, "%s", sought.path);
 }
 
-static pconv_error *search_for_space(const struct discovery *discovery, uint32_t space)
+static void map_listing_deinit(struct map_listing *listing)
+{
+    table_deinit(&listing->pids);
+}
+
+static pconv_error *list_folder(struct map_listing *listing, const char *folder)
+{
+    DIR *entries = opendir(folder);
+    listing->is_complete &= entries != NULL;
+    if (!entries)
+        return NULL;
+    pconv_error *error = NULL;
+    for (const struct dirent *entry; !error && (errno = 0, entry = readdir(entries));) {
+        struct listed_map map = {jit_pid_in_name(entry->d_name, false)};
+        uint32_t at;
+        error = table_intern(&listing->pids, &map, &at);
+    }
+    listing->is_complete &= !errno;
+    closedir(entries);
+    return error;
+}
+
+static pconv_error *list_maps(const struct discovery *discovery, struct map_listing *listing)
+{
+    const struct locator *locator = discovery->locator;
+    listing->is_complete =
+        discovery->index->history->spaces.count > MANY_SPACES && !locator->options->symfs;
+    if (listing->is_complete && locator->input_folder)
+        TRY(list_folder(listing, locator->input_folder));
+    return listing->is_complete ? list_folder(listing, "/tmp") : NULL;
+}
+
+static pconv_error *search_for_space(const struct discovery *discovery,
+                                     const struct map_listing *listing, uint32_t space)
 {
     const struct jit_index *index = discovery->index;
     int32_t pid = index->history->spaces.items[space].pid, own_pid = pid;
@@ -245,6 +293,8 @@ static pconv_error *search_for_space(const struct discovery *discovery, uint32_t
     } else if (is_running) {
         own_pid = live_inner_pid(pid);
     }
+    if (!dump && !is_running && listing->is_complete && table_find(&listing->pids, &pid) == NO_ID)
+        return NULL;
     char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", own_pid);
     struct sought map = {space, false, path};
@@ -290,8 +340,10 @@ pconv_error *jit_index_open(struct jit_index *index, const struct history *histo
         TRY(take_given(&discovery, *value, true));
     VEC_EACH (value, &options->perf_maps)
         TRY(take_given(&discovery, *value, false));
+    SCOPED(map_listing_deinit) struct map_listing listing = {0};
+    TRY(list_maps(&discovery, &listing));
     for (uint32_t space = KERNEL_SPACE + 1; space < history->spaces.count; space++)
-        TRY(search_for_space(&discovery, space));
+        TRY(search_for_space(&discovery, &listing, space));
     TRY(jit_find_container_maps(&discovery));
     return number_by_space(index);
 }
