@@ -7,17 +7,55 @@
 
 #define BASE_COLUMN "base"
 
-static pconv_error *add_stack(struct chunk *chunk, struct line_span line)
+/* The length of the whole frames that both start with, each with its separator. */
+static size_t length_of_shared_callers(const char *text, size_t length, const struct text *previous)
+{
+    const size_t block = 32;
+    size_t shared = 0, most = MIN(length, previous->size);
+    while (shared + block <= most && memcmp(text + shared, previous->data + shared, block) == 0)
+        shared += block;
+    while (shared < most && text[shared] == previous->data[shared])
+        shared++;
+    const char *separator = memrchr(text, ';', shared);
+    return separator ? (size_t)(separator + 1 - text) : 0;
+}
+
+/* Collapsed text is mostly sorted, so a line starts with the frames of the line before. */
+struct previous_stack {
+    struct text *text;
+    VEC(size_t) starts; /* of its frames, from the root */
+};
+
+static void previous_stack_deinit(struct previous_stack *previous)
+{
+    free(previous->starts.items);
+}
+
+static pconv_error *add_stack(struct chunk *chunk, struct line_span line,
+                              struct previous_stack *previous)
 {
     static const struct occasion nobody = {NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN};
-    TRY(chunk_begin_stack(chunk, &nobody));
-    const char *start = scan_blanks(line.text), *end = line.text + line.length;
-    for (const char *separator = start < end ? end : NULL; separator; end = separator) {
-        separator = memrchr(start, ';', (size_t)(end - start));
-        const char *name = separator ? separator + 1 : start;
-        TRY(chunk_add_text_frame(chunk, name, (size_t)(end - name)));
+    const char *text = scan_blanks(line.text);
+    size_t length = (size_t)(line.text + line.length - text);
+    size_t shared = length_of_shared_callers(text, length, previous->text);
+    while (previous->starts.count && *vec_last(&previous->starts) >= shared)
+        previous->starts.count--;
+    size_t repeated = previous->starts.count;
+    for (const char *at = length ? text + shared : NULL; at;) {
+        TRY(vec_push(&previous->starts, (size_t)(at - text)));
+        const char *separator = memchr(at, ';', length - (size_t)(at - text));
+        at = separator ? separator + 1 : NULL;
     }
-    return NULL;
+    TRY(chunk_begin_stack(chunk, &nobody));
+    for (size_t i = previous->starts.count, end = length; i-- > repeated;) {
+        size_t start = previous->starts.items[i];
+        TRY(chunk_add_text_frame(chunk, text + start, end - start));
+        end = start - 1;
+    }
+    previous->text->size = shared;
+    text_add_bytes(previous->text, text + shared, length - shared);
+    TRY(text_error(previous->text));
+    return chunk_repeat_callers(chunk, repeated);
 }
 
 /* A run of zeros is what a crash leaves in place of lost text. A single one can be part of a name.
@@ -39,6 +77,8 @@ static bool take_weights(const struct collapsed_survey *layout, struct line_span
 static pconv_error *read_chunk(const void *context, struct text_worker *worker, struct chunk *chunk)
 {
     const struct collapsed_survey *layout = context;
+    SCOPED(previous_stack_deinit) struct previous_stack previous = {worker->scratch};
+    previous.text->size = 0;
     for (;;) {
         struct line_span line;
         TRY(line_reader_next(&worker->lines, &line));
@@ -52,7 +92,7 @@ static pconv_error *read_chunk(const void *context, struct text_worker *worker, 
             continue;
         }
         bad_lines_note_if_cut(&worker->bad, &line);
-        TRY(add_stack(chunk, line));
+        TRY(add_stack(chunk, line, &previous));
         TRY(chunk_add_text_sample(chunk, "", 0, weight));
         if (layout->has_two_columns)
             TRY(chunk_add_text_sample(chunk, BASE_COLUMN, strlen(BASE_COLUMN), base));

@@ -104,6 +104,12 @@ pconv_error *chunk_add_text_frame(struct chunk *chunk, const char *text, size_t 
     return vec_push(&chunk->frames, frame);
 }
 
+pconv_error *chunk_repeat_callers(struct chunk *chunk, size_t count)
+{
+    TRY(vec_reserve(&chunk->frames, count));
+    return vec_append(&chunk->frames, chunk->frames.items + chunk->stack_start - count, count);
+}
+
 pconv_error *chunk_find_event(struct chunk *chunk, const char *text, size_t length, uint32_t *event)
 {
     TRY(add_entry(&chunk->events, text, length, event));

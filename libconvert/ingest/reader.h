@@ -276,6 +276,9 @@ MUST_CHECK pconv_error *chunk_begin_stack(struct chunk *chunk, const struct occa
 
 MUST_CHECK pconv_error *chunk_add_frame(struct chunk *chunk, uint32_t frame);
 MUST_CHECK pconv_error *chunk_add_text_frame(struct chunk *chunk, const char *text, size_t length);
+/* Adds the outermost frames of the chunk's previous stack again. Its leaf must not be among them.
+ */
+MUST_CHECK pconv_error *chunk_repeat_callers(struct chunk *chunk, size_t count);
 
 /* Gives a number for the event that has this text, which holds only for this chunk. */
 MUST_CHECK pconv_error *chunk_find_event(struct chunk *chunk, const char *text, size_t length,

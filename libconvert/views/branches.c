@@ -9,9 +9,9 @@ struct walker {
     const uint32_t *next_frame;
     uint64_t width;
     uint32_t frames_left;
-    uint32_t step; /* the next to take, or NO_ID at the end */
-    uint32_t sample;
-    uint32_t group; /* during a split */
+    uint32_t step;   /* the next to take, or NO_ID at the end */
+    uint32_t sample; /* or an item of `merged` */
+    uint32_t group;  /* during a split */
 };
 
 /* The walkers that took steps of one name, and that all end there or all go on. */
@@ -33,11 +33,16 @@ static uint32_t text_of_step(const struct branching *branching, uint32_t step)
     return branching->steps[step] & ~ENDS_FRAME;
 }
 
+static const struct sample *sample_of(const struct branching *branching, uint32_t id)
+{
+    return &branching->view->profile->samples
+                .items[branching->merged.count ? branching->merged.items[id].first_sample : id];
+}
+
 /* NO_ID if the thread has no caption. */
 static uint32_t thread_step(const struct branching *branching, uint32_t sample)
 {
-    uint32_t step =
-        empty_stack_step(branching) + 1 + branching->view->profile->samples.items[sample].thread;
+    uint32_t step = empty_stack_step(branching) + 1 + sample_of(branching, sample)->thread;
     return text_of_step(branching, step) ? step : NO_ID;
 }
 
@@ -83,7 +88,9 @@ static pconv_error *form_groups(struct branching *branching, struct branch branc
         if ((size_t)(end - walker) > ahead)
             __builtin_prefetch(walker[ahead].next_frame - !branching->shape.is_reversed);
         if (is_nearly_done)
-            __builtin_prefetch(&branching->view->profile->samples.items[walker->sample]);
+            __builtin_prefetch(branching->merged.count
+                                   ? (const void *)&branching->merged.items[walker->sample]
+                                   : sample_of(branching, walker->sample));
         uint32_t taken = walker->step;
         take_step(branching, walker);
         bool is_recursive =
@@ -171,32 +178,23 @@ uint32_t branch_follow(struct branching *branching, struct branch *branch)
     return text;
 }
 
-void weights_add_sample(struct weights *weights, const pconv_profile *view,
-                        const struct sample *sample)
-{
-    if (sample->event != view->main_event) {
-        weights->base_value += view_value(view, sample);
-        return;
-    }
-    weights->value += view_value(view, sample);
-    weights->samples +=
-        event_samples(view->profile, view_event(view), sample->count, sample->weight);
-}
-
 struct weights branching_weigh(const struct branching *branching, uint32_t first, uint32_t end)
 {
     struct weights weights = {0};
-    for (; first < end; first++)
-        weights_add_sample(
-            &weights, branching->view,
-            &branching->view->profile->samples.items[branching->walkers[first].sample]);
+    for (; first < end; first++) {
+        uint32_t id = branching->walkers[first].sample;
+        if (branching->merged.count)
+            weights_add(&weights, branching->merged.items[id].weights);
+        else
+            weights_add_sample(&weights, branching->view, sample_of(branching, id));
+    }
     return weights;
 }
 
 static void start_walker(struct branching *branching, struct walker *walker)
 {
     const struct profile *profile = branching->view->profile;
-    struct stack stack = profile->stacks.items[profile->samples.items[walker->sample].stack];
+    struct stack stack = profile->stacks.items[sample_of(branching, walker->sample)->stack];
     if (!stack.depth)
         stack = (struct stack){&branching->empty_stack, 1};
     walker->next_frame = stack.frames + (branching->shape.is_reversed ? 0 : stack.depth);
@@ -256,11 +254,6 @@ static pconv_error *list_steps(struct branching *branching)
     return NULL;
 }
 
-static size_t size_of_walkers(const struct branching *branching)
-{
-    return branching->view->profile->samples.count * sizeof *branching->walkers;
-}
-
 pconv_error *branching_init(struct branching *branching, const pconv_profile *view,
                             struct tree_shape shape, struct captions *captions)
 {
@@ -269,26 +262,30 @@ pconv_error *branching_init(struct branching *branching, const pconv_profile *vi
     TRY(captions_init(captions, profile, caption_style_of(view, shape.folded)));
     TRY(list_steps(branching));
     TRY_ALLOC(branching->group_of = calloc(2 * pool_count(&captions->texts), sizeof(uint32_t)));
-    TRY_ALLOC(branching->walkers = pages_allocate(size_of_walkers(branching)));
+    TRY(namesakes_merge(&branching->merged, view, captions,
+                        &branching->steps[empty_stack_step(branching) + 1]));
+    size_t count = branching->merged.count ? branching->merged.count : profile->samples.count;
+    branching->walker_room = count * sizeof *branching->walkers;
+    TRY_ALLOC(branching->walkers = pages_allocate(branching->walker_room));
     bool adds_up = true;
-    for (uint32_t id = 0; id < profile->samples.count; id++) {
-        const struct sample *sample = &profile->samples.items[id];
-        if (!view_shows(view, sample))
+    for (uint32_t id = 0; id < count; id++) {
+        if (!view_shows(view, sample_of(branching, id)))
             continue;
-        struct walker *walker = &branching->walkers[branching->root.end++];
-        int64_t value = view_value(view, sample);
-        *walker = (struct walker){.width = (uint64_t)MAX(value, 0), .sample = id};
+        uint32_t at = branching->root.end++;
+        struct walker *walker = &branching->walkers[at];
+        walker->sample = id;
         start_walker(branching, walker);
-        branching->root.width += walker->width;
-        adds_up &= value >= 0 && sample->event == view->main_event;
+        struct weights own = branching_weigh(branching, at, at + 1);
+        branching->root.width += walker->width = weights_width(own);
+        adds_up &= own.value >= 0 && !own.base_value;
     }
     return adds_up || shape.folded ? NULL : settle_widths(branching);
 }
 
 void branching_deinit(struct branching *branching)
 {
-    if (branching->walkers)
-        pages_free(branching->walkers, size_of_walkers(branching));
+    pages_free(branching->walkers, branching->walker_room);
+    table_deinit(&branching->merged);
     free(branching->steps);
     free(branching->first_steps);
     free(branching->group_of);

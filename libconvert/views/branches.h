@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "views/captions.h"
+#include "views/namesakes.h"
 
 struct tree_shape {
     bool folded;           /* as in struct caption_style */
@@ -32,7 +32,9 @@ struct branching {
     struct tree_shape shape;
     struct captions *captions;
     struct branch root;
+    namesake_table merged; /* if it is not empty, its items walk in the place of the samples */
     struct walker *walkers;
+    size_t walker_room;
     uint32_t *steps;       /* the text of each caption, then of an empty stack and of each thread */
     uint32_t *first_steps; /* by frame */
     uint32_t empty_stack;  /* the frame that stands for one */
@@ -54,18 +56,6 @@ MUST_CHECK pconv_error *branch_split(struct branching *branching, struct branch 
  * Returns the text that it passes.
  */
 uint32_t branch_follow(struct branching *branching, struct branch *branch);
-
-struct weights {
-    int64_t value, base_value, samples;
-};
-
-void weights_add_sample(struct weights *weights, const pconv_profile *view,
-                        const struct sample *sample);
-
-static inline uint64_t weights_width(struct weights weights)
-{
-    return (uint64_t)MAX(MAX(weights.value, weights.base_value), 0);
-}
 
 /* Sums a range of walkers. */
 struct weights branching_weigh(const struct branching *branching, uint32_t first, uint32_t end);

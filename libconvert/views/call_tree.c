@@ -9,17 +9,10 @@ uint64_t width_of_share(uint64_t whole, double share)
     return (uint64_t)fmin(ceil(share * (double)whole), 0x1p63);
 }
 
-static void add_weights(struct weights *sum, struct weights more)
-{
-    sum->value += more.value;
-    sum->base_value += more.base_value;
-    sum->samples += more.samples;
-}
-
 static void sum_up(struct call_tree *tree)
 {
     for (struct call_node *node = vec_last(&tree->nodes); node > tree->nodes.items; node--)
-        add_weights(&tree->nodes.items[node->parent].total, node->total);
+        weights_add(&tree->nodes.items[node->parent].total, node->total);
 }
 
 /* A branch that may become a node. */
@@ -87,7 +80,7 @@ pconv_error *call_tree_init(struct call_tree *tree, const pconv_profile *view,
     }
     tree->is_pruned = buds.count;
     VEC_EACH (bud, &buds)
-        add_weights(&tree->nodes.items[bud->parent].total,
+        weights_add(&tree->nodes.items[bud->parent].total,
                     branching_weigh(&branching, bud->branch.first, bud->branch.end));
     sum_up(tree);
     return NULL;

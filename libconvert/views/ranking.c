@@ -3,7 +3,7 @@
 #include "base/pattern.h"
 #include "base/sort.h"
 #include "model/paths.h"
-#include "views/captions.h"
+#include "views/charges.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -22,13 +22,11 @@ struct counting {
     struct captions captions;
     uint32_t *row_of;     /* by caption, thread or location */
     uint32_t *file_texts; /* by the profile's string: its number among the captions' texts */
-    size_t *last_sample;  /* by row, plus one; keeps recursion from counting twice */
     size_t runs;
     const char *peek; /* NULL unless calls are counted */
     TABLE(struct counted_call, callee) calls;
     VEC(struct tally_cell) call_cells; /* by call and run */
-    struct tally_cell
-        *cells; /* self and total, by row and run; a last row sums the whole profile */
+    struct charged_rows charged;
 };
 
 static void counting_deinit(struct counting *counting)
@@ -36,8 +34,8 @@ static void counting_deinit(struct counting *counting)
     captions_deinit(&counting->captions);
     free(counting->row_of);
     free(counting->file_texts);
-    free(counting->last_sample);
-    free(counting->cells);
+    free(counting->charged.cells);
+    free(counting->charged.is_used);
     table_deinit(&counting->calls);
     free(counting->call_cells.items);
 }
@@ -175,28 +173,6 @@ static pconv_error *list_rows(struct counting *counting)
     return NULL;
 }
 
-static struct tally_cell *cells_of(const struct counting *counting, size_t row)
-{
-    return &counting->cells[2 * row * counting->runs];
-}
-
-static void add_to_cell(struct tally_cell *cell, int64_t value, int64_t samples)
-{
-    cell->value += value;
-    cell->samples += samples;
-}
-
-static void charge_row(struct counting *counting, size_t row, const struct run_sample *sample,
-                       size_t number, bool is_leaf)
-{
-    struct tally_cell *self = cells_of(counting, row) + 2 * (size_t)sample->run, *total = self + 1;
-    if (is_leaf)
-        add_to_cell(self, sample->value, sample->samples);
-    if (counting->last_sample[row] != number + 1)
-        add_to_cell(total, sample->value, sample->samples);
-    counting->last_sample[row] = number + 1;
-}
-
 static pconv_error *charge_call(struct counting *counting, uint32_t caller, uint32_t callee,
                                 const struct run_sample *sample, size_t number)
 {
@@ -214,28 +190,16 @@ static pconv_error *charge_call(struct counting *counting, uint32_t caller, uint
     return NULL;
 }
 
-static pconv_error *charge(struct counting *counting, const struct run_sample *sample,
-                           size_t number)
+static pconv_error *charge_calls(struct counting *counting, const struct run_sample *sample,
+                                 size_t number)
 {
     const struct profile *profile = counting->view->profile;
     const struct stack *stack = &profile->stacks.items[sample->stack];
-    charge_row(counting, counting->ranking->rows.count, sample, number, true);
-    if (counting->by == BY_THREAD)
-        charge_row(counting, counting->row_of[sample->thread], sample, number, true);
-    /* A caller's address is not that of an instruction, so only the leaf has a row. */
-    if (counting->by == BY_ADDRESS && stack->depth)
-        charge_row(counting, counting->row_of[profile->frames.items[*stack->frames].location],
-                   sample, number, true);
-    if (counting->by == BY_THREAD || counting->by == BY_ADDRESS)
-        return NULL;
     for (uint32_t depth = 0, callee = NO_ID; depth < stack->depth; depth++) {
         const uint32_t *starts =
             &counting->captions.starts[profile->frames.items[stack->frames[depth]].location];
-        for (uint32_t i = starts[0]; i < starts[1]; callee = counting->row_of[i++]) {
-            charge_row(counting, counting->row_of[i], sample, number, callee == NO_ID);
-            if (counting->peek)
-                TRY(charge_call(counting, counting->row_of[i], callee, sample, number));
-        }
+        for (uint32_t i = starts[0]; i < starts[1]; callee = counting->row_of[i++])
+            TRY(charge_call(counting, counting->row_of[i], callee, sample, number));
     }
     return NULL;
 }
@@ -243,7 +207,7 @@ static pconv_error *charge(struct counting *counting, const struct run_sample *s
 static void sum_up(const struct counting *counting, size_t id, struct ranked_row *row)
 {
     const struct comparison *comparison = counting->view->comparison;
-    const struct tally_cell *cells = cells_of(counting, id);
+    const struct tally_cell *cells = &counting->charged.cells[2 * id * counting->runs];
     for (size_t run = 0; run < counting->runs; run++) {
         if (comparison && comparison->runs.items[run].is_base)
             continue;
@@ -285,19 +249,17 @@ static int compare_rows(const void *left, const void *right, void *context)
 
 static pconv_error *charge_all(struct counting *counting)
 {
-    const pconv_profile *view = counting->view;
-    for (size_t i = 0; view->comparison && i < view->comparison->samples.count; i++)
-        TRY(charge(counting, &view->comparison->samples.items[i], i));
-    for (size_t i = 0; !view->comparison && i < view->profile->samples.count; i++) {
-        const struct sample *sample = &view->profile->samples.items[i];
-        struct run_sample own = {
-            sample->stack, sample->thread, 0,
-            event_samples(view->profile, view_event(view), sample->count, sample->weight),
-            view_value(view, sample)};
-        if (sample->event == view->main_event)
-            TRY(charge(counting, &own, i));
-    }
-    return NULL;
+    counting->charged = (struct charged_rows){counting->view,
+                                              counting->by,
+                                              &counting->captions,
+                                              counting->row_of,
+                                              counting->ranking->rows.count,
+                                              counting->runs};
+    struct run_sample sample;
+    for (size_t i = 0; counting->peek && i < charged_sample_count(counting->view); i++)
+        if (charged_sample(counting->view, i, &sample))
+            TRY(charge_calls(counting, &sample, i));
+    return charge_rows(&counting->charged);
 }
 
 /* A name that is pasted from the table has brackets, so it also matches as it is written. */
@@ -365,15 +327,13 @@ static pconv_error *rank(struct ranking *ranking, const pconv_profile *view, enu
     if (peek)
         TRY(mark_peeked(&counting));
     size_t rows = ranking->rows.count, used = 0;
-    TRY_ALLOC(counting.last_sample = calloc(rows + 1, sizeof *counting.last_sample));
-    TRY_ALLOC(counting.cells = calloc(rows + 1, 2 * counting.runs * sizeof *counting.cells));
     TRY(charge_all(&counting));
 
     sum_up(&counting, rows, &ranking->all);
     for (uint32_t id = 0; id < rows; id++) {
         sum_up(&counting, id, &ranking->rows.items[id]);
         ranking->rows.items[id].first_number = id;
-        if (counting.last_sample[id])
+        if (counting.charged.is_used[id])
             ranking->rows.items[used++] = ranking->rows.items[id];
     }
     ranking->rows.count = used;
