@@ -49,7 +49,8 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/*_test.c))
 BASH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/bash/%)
 ZSH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/zsh/_%)
 
-.PHONY: all bench coverage fuzz test test-spark lint lint-web format install uninstall dist deb distcheck clean
+.PHONY: all bench coverage fuzz test test-spark lint lint-web format install uninstall dist deb portable \
+    distcheck clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -175,7 +176,7 @@ bench: all
 test-spark: all
 	BUILD=$(BUILD) examples/spark/check
 
-LINTED_C = $(filter-out libconvert/%.bpf.c,$(call find,libconvert formats cmd tests testdata,*.c)) \
+LINTED_C = $(filter-out libconvert/%.bpf.c,$(call find,libconvert formats cmd packaging tests testdata,*.c)) \
     $(filter-out %.bpf.c,$(wildcard examples/*.c))
 FORMATTED = $(sort $(LINTED_C) $(call find,libconvert,*.bpf.c) \
     $(call find,libconvert formats cmd tests,*.h) $(call find,tests bench,*.cc) \
@@ -192,8 +193,9 @@ lint-web:
 
 lint: lint-web $(BASH_COMPLETIONS) $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(LINTED_C))
 	clang-format --dry-run --Werror $(FORMATTED)
-	shellcheck bootstrap .ci/run testdata/record testdata/*/record \
-	    packaging/deb packaging/dist packaging/distcheck examples/spark/check \
+	shellcheck bootstrap .ci/run testdata/record testdata/*/record testdata/python/draw \
+	    packaging/deb packaging/dist packaging/distcheck packaging/portable \
+	    packaging/check-portable packaging/loaded-libraries examples/spark/check \
 	    libconvert/record/python/derive-layouts
 	shellcheck --shell=bash $(BASH_COMPLETIONS)
 	flake8 tests bench examples
@@ -236,6 +238,9 @@ dist:
 
 deb: all
 	MAKE='$(MAKE)' CC='$(CC)' STRIP='$(STRIP)' packaging/deb $(BUILD) $(VERSION) $(SONAME)
+
+portable: all
+	CC='$(CC)' STRIP='$(STRIP)' packaging/portable $(BUILD) $(VERSION) $(COMMANDS)
 
 distcheck: dist
 	MAKE='$(MAKE)' CC='$(CC)' packaging/distcheck $(BUILD)/pconv-$(VERSION).tar.gz

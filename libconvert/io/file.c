@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
+#include <sys/mman.h>
 
 void file_close(int *fd)
 {
@@ -103,12 +104,15 @@ pconv_error *file_write(int fd, const char *name, const void *bytes, size_t size
 pconv_error *file_create_spool(int *fd)
 {
     const char *folder = getenv("TMPDIR");
-    if (!folder || !*folder)
-        folder = "/tmp";
+    bool is_chosen = folder && *folder;
+    folder = is_chosen ? folder : "/tmp";
     AUTO_FREE struct text path = {0};
     text_format(&path, "%s/pconv-XXXXXX", folder);
     TRY(text_error(&path));
     *fd = mkostemp(path.data, O_CLOEXEC);
+    /* A container may have no /tmp, or none that can be written. */
+    if (*fd < 0 && !is_chosen && (*fd = memfd_create("pconv", MFD_CLOEXEC)) >= 0)
+        return NULL;
     if (*fd < 0)
         return error_blame_machine(
             error_from_errno("cannot create a temporary file in %s (set TMPDIR)", folder));
