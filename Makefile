@@ -49,7 +49,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/*_test.c))
 BASH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/bash/%)
 ZSH_COMPLETIONS := $(COMMANDS:%=$(BUILD)/completion/zsh/_%)
 
-.PHONY: all bench coverage fuzz test test-spark lint lint-web format install uninstall dist deb portable \
+.PHONY: all bench coverage fuzz test test-quick test-spark lint lint-web format install uninstall dist deb portable \
     distcheck clean
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -162,6 +162,18 @@ fuzz: all $(BUILD)/tests/replay
 
 test: all $(UNIT_TESTS) $(addprefix $(BUILD)/tests/,replay failing-pconv failing-psym)
 	PCONV_BUILD=$(BUILD) $(PYTHON) -m pytest $(or $(TESTS),tests)
+
+QUICK_TESTS := tests/test_unit.py tests/process tests/transform/test_filters.py \
+    tests/batch/test_batch_neighbours.py tests/cmd/test_psym.py tests/convert/test_summary.py \
+    tests/formats/test_committed_recordings.py tests/formats/test_round_trips.py \
+    tests/ingest/test_every_input.py tests/io/test_text_damage.py \
+    tests/model/test_function_identity.py tests/project/test_layers.py \
+    tests/record/test_call_graphs.py tests/symbolize/test_kernel_addresses.py \
+    tests/symbols/test_elf.py tests/symbols/test_jit_crafted.py tests/unwind \
+    tests/views/test_summed_outputs.py
+
+test-quick:
+	$(MAKE) test TESTS='$(QUICK_TESTS)'
 
 # Damage at random and failed allocations reach lines without asserting their values.
 coverage:

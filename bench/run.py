@@ -36,6 +36,14 @@ def recording(name: str) -> None:
              "pconv perf.data -o out.pprof", PERF_PEERS)
 
 
+def views() -> None:
+    if folder := make("go"):
+        formats = "pprof", "top", "flamegraph"
+        costs = take_turns([f"pconv perf.data -t {name}" for name in formats], folder, rounds=7)
+        for name, cost in zip(formats, costs):
+            print(f"go as {name}: {cost.seconds:.2f} s, {cost.seconds / costs[0].seconds:.2f}x")
+
+
 def svg() -> None:
     if folder := make("java"):
         text = derive(folder, "stacks", "pconv -q perf.data --no-demangle -t collapsed")
@@ -166,11 +174,11 @@ def python() -> None:
 BENCHMARKS: dict[str, Callable[[], None]] = {
     **{name: partial(recording, name) for name in ("go", "cxx", "node", "java", "procs")},
     **{function.__name__: function
-       for function in (svg, jfr, heap, psym, text, batch, startup, prec, python)},
+       for function in (views, svg, jfr, heap, psym, text, batch, startup, prec, python)},
 }
 
 ON_REQUEST: dict[str, Callable[[], None]] = {"scale": scale.main, "gate": gate.main,
-                                             "index": index}
+                                             "index": index, "distinct": scale.distinct_stacks}
 
 if __name__ == "__main__":
     known = BENCHMARKS | ON_REQUEST

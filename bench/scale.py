@@ -1,5 +1,6 @@
 """Time and memory at one size and at ten times that. Needs about 6 GB of disk."""
 import pathlib
+import random
 import re
 import shutil
 import struct
@@ -39,6 +40,22 @@ def write_jitdump(path: pathlib.Path, functions: int) -> None:
             address = 0x10000000 + number % 50000 * 1024
             file.write(struct.pack("IIQII4Q", 0, 56 + len(name) + len(code), number + 1, 1, 1,
                                    address, address, len(code), number) + name + code)
+
+
+def distinct_stacks() -> None:
+    """Five million stacks of twelve frames, no two of which are the same."""
+    pick, path = random.Random(0), WORK / "distinct.folded"
+    names = [f"function{number}" for number in range(5000)]
+    with path.open("w") as file:
+        for _ in range(5000000):
+            callers = (names[10 * depth + pick.getrandbits(2)] for depth in range(6))
+            file.write(";".join([*callers, *pick.choices(names, k=6)]) + " 1\n")
+    formats = "pprof", "flamegraph", "collapsed"
+    costs = take_turns([f"pconv {path} -t {name}" for name in formats], WORK)
+    for name, each in zip(formats, costs):
+        print(f"5,000,000 distinct stacks as {name}: {each.seconds:.2f} s, "
+              f"{each.cpu_seconds:.2f} s of CPU, {each.megabytes:.0f} MB")
+    path.unlink()
 
 
 def main() -> None:

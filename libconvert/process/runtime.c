@@ -32,7 +32,7 @@ static const struct runtime runtimes[] = {
     {"Julia", {"libjulia*"}, "set ENABLE_JITPROFILING=1, and record with perf record -k mono"},
     {"Python",
      {"python", "python[23]*", "libpython[23]*"},
-     "record with prec as root, or run Python 3.12 or later with -X perf"},
+     "prec, as root, reads those of CPython 3.9 to 3.14; or run 3.12 or later with -X perf"},
 };
 
 const struct runtime *runtime_of_file(const char *path)

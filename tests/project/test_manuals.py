@@ -132,3 +132,10 @@ def test_prec_examples(recorded):
     assert "hot" in (recorded / "app.svg").read_text()
     assert ";start;hot " in (recorded / "app.folded").read_text()
     assert len((recorded / "counts.jsonl").read_text().splitlines()) == 2
+
+
+def test_the_make_targets_in_the_docs_exist():
+    pages = "".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    named = set(re.findall(r"(?m)(?:`|^    (?:\w+=\S+ |sudo )?)make ([a-z-]+)", pages))
+    targets = set(re.findall(r"(?m)^([a-z-]+):", (ROOT / "Makefile").read_text()))
+    assert len(named) > 8 and named <= targets

@@ -5,7 +5,7 @@ import shutil
 import struct
 import subprocess
 
-from . import gotable, toolchain
+from . import annex, gotable, toolchain
 from .commands import BUILD, ROOT, TESTDATA, pconv, run
 from .jfr import Chunk
 from .jitdump import JitDump
@@ -59,7 +59,17 @@ def traced(fields=b"\tfield:char prev_comm[4];\toffset:0;\tsize:4;\tsigned:0;\n"
     return data
 
 
+def with_annexes():
+    data = annex.recording(has_copy=True)
+    chain = [annex.CODE + 0x140, annex.LOOP + 0x10, annex.CODE + 0x60]
+    for calls in [[("f", "/a.py", 3)]], [[("f", "/a.py", 4)], [("g", "/b.py", 1)]]:
+        annex.add_sample(data, chain, annex.sparse_stack(8, {0: chain[1], 2: annex.STACK + 48}),
+                         annex.python_frames(*calls))
+    return data
+
+
 def make_profiles(folder):
+    with_annexes().write(folder / "annexes.data")
     traced().write(folder / "traced.data")
     data = recording()
     source = data.write(folder / "crafted.data")

@@ -181,3 +181,13 @@ def test_a_real_map_with_the_time_of_another_run(tmp_path, cause):
         assert not has_spin(done) and f"it is {cause} than" in done.stderr
     finally:
         os.remove(perf_map)
+
+
+def test_one_map_is_found_among_hundreds_of_processes(tmp_path):
+    data = recording()
+    for pid in range(PID + 1, PID + 400):
+        add_process(data, pid, loader=RANDOM + 0x100000 * (pid - PID))
+    write_map(tmp_path, PID + 200, "own")
+    named = [sample["pid"] for sample in convert(data.write(tmp_path / "perf.data")).samples
+             if functions(sample)[:1] == ["own"]]
+    assert named == [PID + 200]
