@@ -108,7 +108,9 @@ static bool is_likely(const struct request *request, const char *program)
     find_likely(request, program, &found);
     bool has_any = found.count;
     programs_clear(&found);
-    return has_any || strstr(basename(*request->words), program);
+    for (size_t i = 0; i < request->word_count; i++)
+        has_any |= strstr(request->words[i], program) != NULL;
+    return has_any;
 }
 
 /* An older version exits if its options are unknown, so each likely program is asked for its

@@ -35,8 +35,8 @@ static pconv_error *add_stack(struct chunk *chunk, struct line_span line,
                               struct previous_stack *previous)
 {
     static const struct occasion nobody = {NO_TIME, UNKNOWN, UNKNOWN, UNKNOWN};
-    const char *text = scan_blanks(line.text);
-    size_t length = (size_t)(line.text + line.length - text);
+    size_t indent = bytes_span(line.text, line.length, " \t"), length = line.length - indent;
+    const char *text = line.text + indent;
     size_t shared = length_of_shared_callers(text, length, previous->text);
     while (previous->starts.count && *vec_last(&previous->starts) >= shared)
         previous->starts.count--;

@@ -157,4 +157,5 @@ def test_real_libbpf_tools(tool):
     assert sum(sample["weight"] for sample in samples) == printed > 0
     assert {(sample["event"], sample["unit"], sample.get("tid")) for sample in samples} == {
         ("off-cpu", "microseconds", child.pid if tool == "offcputime" else None)}
-    assert not any(name and name.startswith("bpf_") for s in samples for name in functions(s))
+    # Deeper frames are of whatever the timer interrupted, which may be another test's BPF program.
+    assert not any(name and name.startswith("bpf_") for s in samples for name in functions(s)[:1])

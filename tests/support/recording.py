@@ -38,7 +38,8 @@ def require(kernel):
 
 def require_option(option):
     """Ubuntu 22.04's perf has neither -z nor --threads. The committed recordings cover both."""
-    if option not in subprocess.getoutput("perf record --list-opts").split():
+    long_name = {"-z": "--compression-level"}.get(option, option)
+    if long_name not in subprocess.getoutput("perf record --list-opts").split():
         pytest.skip(f"this perf has no {option}")
 
 

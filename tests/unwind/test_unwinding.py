@@ -88,9 +88,9 @@ def test_a_jits_unwinding_records(tmp_path):
 
 
 def test_python_with_perf_jit(tmp_path):
-    python = os.environ.get("PCONV_TEST_PYTHON") or shutil.which("python3.13")
-    if not python or subprocess.run([python, "-X", "perf_jit", "-c", ""], cwd=tmp_path).returncode:
-        pytest.skip("no CPython 3.13 or later; PCONV_TEST_PYTHON may name one")
+    python = toolchain.runtime("python3.13", "python3.13")
+    if subprocess.run([python, "-X", "perf_jit", "-c", ""], cwd=tmp_path).returncode:
+        pytest.skip(f"{python} has no -X perf_jit")
     done = unwound(tmp_path, [python, "-X", "perf_jit", TESTDATA / "python/fib.py"], 32768,
                    "--fold-runtime")
     os.remove(f"/tmp/jit-{done.samples[0]['pid']}.dump")
