@@ -94,7 +94,9 @@ $(BUILD)/generated/python_walk.inc: libconvert/record/python/walk.bpf.c libconve
 	    : >$@; \
 	fi
 
-COMPILE = $(CC) $(LANGUAGE) -fPIC -fvisibility=hidden $1 $(CPPFLAGS) $(CFLAGS) -fno-lto -MMD -MP -c -o $@ $<
+# Loading two members at once stalls the processor if they were just stored apart, as a cursor's are.
+TUNING := -fno-tree-slp-vectorize
+COMPILE = $(CC) $(LANGUAGE) $(TUNING) -fPIC -fvisibility=hidden $1 $(CPPFLAGS) $(CFLAGS) -fno-lto -MMD -MP -c -o $@ $<
 
 $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
 	$(call COMPILE,$(PRIVATE))

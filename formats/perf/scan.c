@@ -5,7 +5,6 @@
  */
 #include "formats/perf/off_cpu.h"
 
-#include "base/parallel.h"
 #include "io/compression.h"
 #include "io/file.h"
 #include "io/size_limits.h"
@@ -32,6 +31,7 @@ struct scanner {
     bool stopped;
     uint64_t next; /* where the next record starts */
 
+    uint64_t round_start;
     struct piece *pieces; /* by lane */
     const struct piece *piece;
     struct text straddler; /* holds a record that goes on in the next piece */
@@ -223,12 +223,35 @@ static pconv_error *scan_record(struct scanner *scanner, uint64_t *offset)
     return is_compressed ? unpack(scanner, &record) : read_sideband(recording, &record);
 }
 
+/* Nearly all records are samples that lie wholly in the piece, and need none of the checks above.
+ */
+static pconv_error *scan_samples(struct scanner *scanner)
+{
+    const struct piece piece = *scanner->piece;
+    bool swap = scanner->recording->swap;
+    while (scanner->next + RECORD_HEADER_SIZE <= piece.end) {
+        const uint8_t *head = piece.bytes + (scanner->next - piece.start);
+        size_t size = load_u16(head + 6, swap);
+        if (load_u32(head, swap) != PERF_RECORD_SAMPLE || size < RECORD_HEADER_SIZE ||
+            size > piece.end - scanner->next)
+            break;
+        struct record record = {PERF_RECORD_SAMPLE, load_u16(head + 4, swap), scanner->number,
+                                scanner->next};
+        record.body.at = head + RECORD_HEADER_SIZE;
+        record.body.left = size - RECORD_HEADER_SIZE;
+        record.body.swap = swap;
+        scanner->next += size;
+        TRY(note_sample(scanner->recording, &record));
+    }
+    return NULL;
+}
+
 static pconv_error *fetch_piece(void *context, unsigned lane, size_t number)
 {
     const struct scanner *scanner = context;
     const struct stream *stream = &scanner->stream;
     struct piece *piece = &scanner->pieces[lane];
-    piece->start = stream->start + number * PIECE_SIZE;
+    piece->start = scanner->round_start + number * PIECE_SIZE;
     piece->end = MIN(piece->start + PIECE_SIZE, stream->end);
     return file_read_piece(stream->fd, stream->name, piece->start, piece->end - piece->start,
                            &piece->buffer, &piece->bytes);
@@ -239,8 +262,11 @@ static pconv_error *scan_piece(void *context, unsigned lane, size_t number)
     (void)number;
     struct scanner *scanner = context;
     scanner->piece = &scanner->pieces[lane];
-    while (scanner->next < scanner->piece->end && !scanner->stopped)
-        TRY(scan_record(scanner, &scanner->next));
+    while (scanner->next < scanner->piece->end && !scanner->stopped) {
+        TRY(scan_samples(scanner));
+        if (scanner->next < scanner->piece->end)
+            TRY(scan_record(scanner, &scanner->next));
+    }
     return feedback_progress(builder_feedback(scanner->recording->builder), "scanning",
                              scanner->piece->end, scanner->stream.end);
 }
@@ -258,10 +284,15 @@ static pconv_error *scan_stream(struct recording *recording, uint32_t number, bo
     TRY_ALLOC(scanner.pieces = calloc(builder_lanes(recording->builder), sizeof *scanner.pieces));
     scanner.next = scanner.stream.start;
     recording->chunk_is_open = false;
-    uint64_t size = scanner.stream.end - MIN(scanner.stream.start, scanner.stream.end);
-    TRY(parallel_run(&(struct parallel_job){tasks_for(size, PIECE_SIZE),
-                                            builder_threads(recording->builder), &scanner,
-                                            fetch_piece, scan_piece}));
+    /* The first sample in the kernel takes a thread away, so the rounds are short until then. */
+    for (size_t most = 1; scanner.next < scanner.stream.end && !scanner.stopped;
+         most = recording->has_kernel_samples ? SIZE_MAX : 4 * most) {
+        scanner.round_start = scanner.next;
+        size_t left = tasks_for(scanner.stream.end - scanner.next, PIECE_SIZE);
+        TRY(builder_run_tasks(recording->builder,
+                              (struct parallel_job){MIN(left, most), .context = &scanner,
+                                                    .work = fetch_piece, .commit = scan_piece}));
+    }
     if (scanner.unpacked < 0)
         return NULL;
     int unpacked = scanner.unpacked;

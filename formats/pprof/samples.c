@@ -161,6 +161,7 @@ void sample_encoder_add(const struct sample_encoder *encoder, const struct sampl
     const size_t heads = (size_t)4 * MAX_VARINT;
     struct stack stack = encoder->profile->stacks.items[sample->stack];
     size_t number = (size_t)(sample - encoder->profile->samples.items);
+    profile_prefetch_after(encoder->profile, number);
     if (encoder->is_in_earlier_row && encoder->is_in_earlier_row[number])
         return;
     uint64_t values[2 * MOST_EVENTS];

@@ -87,7 +87,18 @@ static inline struct resolved *slot_for(const struct address_table *table, uint6
     }
 }
 
-/* The same for one address. It is inline, so a hit costs no call. */
+/* Starts loading the slot of an address that will soon be looked up. */
+static inline void address_cache_prefetch(struct address_cache *cache,
+                                          const struct sighting *sighting, uint64_t address,
+                                          bool exact)
+{
+    const struct address_table *table = table_of(cache, sighting);
+    if (table->slots)
+        __builtin_prefetch(&table->slots[first_position(address, scope_of(sighting, exact)) &
+                                         (table->capacity - 1)]);
+}
+
+/* As address_cache_find, for one address. It is inline, so a hit costs no call. */
 MUST_CHECK static inline pconv_error *address_cache_find_one(struct address_cache *cache,
                                                              const struct sighting *sighting,
                                                              uint64_t address, bool exact,

@@ -41,6 +41,10 @@ pconv_error *chunk_add_addresses(struct chunk *chunk, enum side side, const void
         return NULL;
     struct sighting sighting = sight(chunk, side, load_u64(addresses, false));
     exact = MIN(exact, count);
+    /* The leaf and its nearest callers are seldom in the processor's caches. */
+    for (size_t i = exact; i < MIN(exact + 3, count); i++)
+        address_cache_prefetch(&chunk->memory->addresses, &sighting,
+                               load_u64((const uint8_t *)addresses + 8 * i, false), false);
     TRY(add_run(chunk, &sighting, addresses, exact, true));
     return add_run(chunk, &sighting, (const uint8_t *)addresses + 8 * exact, count - exact, false);
 }

@@ -133,14 +133,16 @@ static pconv_error *preload_symbols(void *context)
     return symbol_preload_work(&((const struct run *)context)->builder->preload);
 }
 
-unsigned builder_threads(const pconv_builder *builder)
+pconv_error *builder_run_tasks(pconv_builder *builder, struct parallel_job job)
 {
-    return builder->setup.symbolizer->threads;
+    job.threads = builder->setup.symbolizer->threads;
+    job.sideline = &builder->setup.symbolizer->loading_kallsyms;
+    return parallel_run(&job);
 }
 
 unsigned builder_lanes(const pconv_builder *builder)
 {
-    return parallel_lanes(builder_threads(builder));
+    return parallel_lanes(builder->setup.symbolizer->threads);
 }
 
 pconv_error *builder_read_chunks(pconv_builder *builder, const struct chunk_reader *reader)

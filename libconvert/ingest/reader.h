@@ -18,6 +18,7 @@
 #include "base/cursor.h"
 #include "base/decimal.h"
 #include "base/feedback.h"
+#include "base/parallel.h"
 #include "ingest/options.h"
 #include "io/input.h"
 #include "model/labels.h"
@@ -258,7 +259,9 @@ struct chunk_reader {
     pconv_error *(*after)(void *context, unsigned lane, size_t number); /* may be NULL */
 };
 
-unsigned builder_threads(const pconv_builder *builder);
+/* Runs other work of the reader's on the same threads, of which one may be loading symbols. */
+MUST_CHECK pconv_error *builder_run_tasks(pconv_builder *builder, struct parallel_job job);
+
 unsigned builder_lanes(const pconv_builder *builder);
 MUST_CHECK pconv_error *builder_read_chunks(pconv_builder *builder,
                                             const struct chunk_reader *reader);

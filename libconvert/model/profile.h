@@ -278,6 +278,20 @@ static inline const struct location *profile_location_of(const struct profile *p
     return &profile->locations.items[profile->frames.items[frame].location];
 }
 
+/* For a loop over the samples. It starts loading the stacks that come soon after this one's. */
+static inline void profile_prefetch_after(const struct profile *profile, size_t sample)
+{
+    const size_t ahead = 8;
+    if (sample + 2 * ahead >= profile->samples.count)
+        return;
+    const struct sample *samples = &profile->samples.items[sample];
+    const struct stack *soon = &profile->stacks.items[samples[ahead].stack];
+    __builtin_prefetch(&profile->stacks.items[samples[2 * ahead].stack]);
+    __builtin_prefetch(soon->frames);
+    __builtin_prefetch(soon->frames + soon->depth / 2);
+    __builtin_prefetch(soon->frames + soon->depth);
+}
+
 /* NULL for an address outside every mapping. */
 static inline const struct module *profile_module_of(const struct profile *profile,
                                                      const struct location *location)

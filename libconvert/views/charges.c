@@ -29,6 +29,7 @@ bool charged_sample(const pconv_profile *view, size_t number, struct run_sample 
         *sample = view->comparison->samples.items[number];
         return true;
     }
+    profile_prefetch_after(view->profile, number);
     const struct sample *own = &view->profile->samples.items[number];
     if (own->event != view->main_event)
         return false;

@@ -77,6 +77,7 @@ static pconv_error *digest_samples(void *context, unsigned number, size_t task)
     const uint32_t *chain_of = merging->chain_of;
     struct lane *lane = &merging->lanes[number];
     for (size_t i = 0, count = count_in_task(merging, task); i < count; i++) {
+        profile_prefetch_after(profile, task * SAMPLES_PER_TASK + i);
         struct stack stack = profile->stacks.items[samples[i].stack];
         TRY(vec_reserve(&lane->chains, (size_t)stack.depth + 1));
         uint32_t *chains = lane->chains.items;

@@ -22,6 +22,7 @@ static pconv_error *count_share(void *context, unsigned worker, size_t share)
     uint64_t *weights = tally->weights + share * profile->frames.count;
     size_t end = profile->samples.count * (share + 1) / tally->shares;
     for (size_t id = profile->samples.count * share / tally->shares; id < end; id++) {
+        profile_prefetch_after(profile, id);
         const struct sample *sample = &profile->samples.items[id];
         struct stack stack = profile->stacks.items[sample->stack];
         uint64_t count = (uint64_t)MAX(sample->count, 1);
