@@ -47,7 +47,7 @@ static inline uint32_t index_next(struct index_probe *probe)
     }
 }
 
-static inline void index_prefetch(const struct index *index, uint32_t hash)
+PREFETCHER void index_prefetch(const struct index *index, uint32_t hash)
 {
     if (index->slots)
         __builtin_prefetch(&index->slots[hash & (index->capacity - 1)]);

@@ -88,9 +88,8 @@ static inline struct resolved *slot_for(const struct address_table *table, uint6
 }
 
 /* Starts loading the slot of an address that will soon be looked up. */
-static inline void address_cache_prefetch(struct address_cache *cache,
-                                          const struct sighting *sighting, uint64_t address,
-                                          bool exact)
+PREFETCHER void address_cache_prefetch(struct address_cache *cache, const struct sighting *sighting,
+                                       uint64_t address, bool exact)
 {
     const struct address_table *table = table_of(cache, sighting);
     if (table->slots)

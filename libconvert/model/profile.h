@@ -279,7 +279,7 @@ static inline const struct location *profile_location_of(const struct profile *p
 }
 
 /* For a loop over the samples. It starts loading the stacks that come soon after this one's. */
-static inline void profile_prefetch_after(const struct profile *profile, size_t sample)
+PREFETCHER void profile_prefetch_after(const struct profile *profile, size_t sample)
 {
     const size_t ahead = 8;
     if (sample + 2 * ahead >= profile->samples.count)

@@ -7,8 +7,8 @@
  */
 #define GROUP 32
 
-static void prefetch_stacks(const struct profile *profile, const struct new_sample *samples,
-                            size_t count)
+PREFETCHER void prefetch_stacks(const struct profile *profile, const struct new_sample *samples,
+                                size_t count)
 {
     uint32_t candidates[GROUP];
     for (size_t i = 0; i < count; i++)

@@ -39,6 +39,12 @@ static const struct sample *sample_of(const struct branching *branching, uint32_
                 .items[branching->merged.count ? branching->merged.items[id].first_sample : id];
 }
 
+PREFETCHER void prefetch_weights(const struct branching *branching, uint32_t id)
+{
+    __builtin_prefetch(branching->merged.count ? (const void *)&branching->merged.items[id]
+                                               : sample_of(branching, id));
+}
+
 /* NO_ID if the thread has no caption. */
 static uint32_t thread_step(const struct branching *branching, uint32_t sample)
 {
@@ -80,7 +86,7 @@ static bool skip_recursion(const struct branching *branching, struct walker *wal
 
 static pconv_error *form_groups(struct branching *branching, struct branch branch)
 {
-    const size_t ahead = 12, few = 32;
+    const size_t ahead = 16, few = 4096;
     bool is_nearly_done = branch.end - branch.going_on <= few; /* so they will soon be weighed */
     struct walker *end = branching->walkers + branch.end;
     branching->groups.count = 0;
@@ -88,9 +94,7 @@ static pconv_error *form_groups(struct branching *branching, struct branch branc
         if ((size_t)(end - walker) > ahead)
             __builtin_prefetch(walker[ahead].next_frame - !branching->shape.is_reversed);
         if (is_nearly_done)
-            __builtin_prefetch(branching->merged.count
-                                   ? (const void *)&branching->merged.items[walker->sample]
-                                   : sample_of(branching, walker->sample));
+            prefetch_weights(branching, walker->sample);
         uint32_t taken = walker->step;
         take_step(branching, walker);
         bool is_recursive =
@@ -181,7 +185,10 @@ uint32_t branch_follow(struct branching *branching, struct branch *branch)
 struct weights branching_weigh(const struct branching *branching, uint32_t first, uint32_t end)
 {
     struct weights weights = {0};
-    for (; first < end; first++) {
+    for (const uint32_t ahead = 8; first < end; first++) {
+        /* The next range to be weighed is mostly the one that follows. */
+        if (first + ahead < branching->root.end)
+            prefetch_weights(branching, branching->walkers[first + ahead].sample);
         uint32_t id = branching->walkers[first].sample;
         if (branching->merged.count)
             weights_add(&weights, branching->merged.items[id].weights);

@@ -48,40 +48,89 @@ static struct bud heap_take(bud_heap *heap)
     return widest;
 }
 
-static bool is_wanted(const struct call_tree *tree, struct tree_limits limits, uint64_t width)
+struct growth {
+    struct call_tree *tree;
+    struct tree_limits limits;
+    struct branching branching;
+    bud_heap buds;
+    branch_list children;
+    uint64_t too_narrow; /* enough buds are at least this wide; 0 if that is not known */
+};
+
+static void growth_deinit(struct growth *growth)
 {
-    const struct call_node *nodes = tree->nodes.items;
-    if (tree->nodes.count <= limits.fewest)
+    branching_deinit(&growth->branching);
+    free(growth->buds.items);
+    free(growth->children.items);
+}
+
+static bool is_widest(const struct call_tree *tree, uint64_t width)
+{
+    return tree->nodes.count < 2 || width == tree->nodes.items[1].width;
+}
+
+static bool is_wanted(const struct growth *growth, uint64_t width)
+{
+    const struct call_tree *tree = growth->tree;
+    if (tree->nodes.count <= growth->limits.fewest)
         return true;
-    return width >= width_of_share(nodes[0].width, limits.least_share) &&
-           (tree->nodes.count <= limits.most || width == nodes[1].width);
+    return width >= width_of_share(tree->nodes.items->width, growth->limits.least_share) &&
+           (tree->nodes.count <= growth->limits.most || is_widest(tree, width));
+}
+
+static void leave_out(struct growth *growth, struct bud bud)
+{
+    growth->tree->is_pruned = true;
+    weights_add(&growth->tree->nodes.items[bud.parent].total,
+                branching_weigh(&growth->branching, bud.branch.first, bud.branch.end));
+}
+
+/* A tree may have millions of narrow calls, which would fill the heap for nothing. */
+static pconv_error *thin_out(struct growth *growth)
+{
+    AUTO_FREE bud_heap all = growth->buds;
+    growth->buds = (bud_heap){0};
+    while (growth->buds.count < growth->limits.most)
+        TRY(vec_push(&growth->buds, heap_take(&all)));
+    growth->too_narrow = vec_last(&growth->buds)->branch.width;
+    VEC_EACH (bud, &all)
+        leave_out(growth, *bud);
+    return NULL;
+}
+
+static pconv_error *open_bud(struct growth *growth, struct bud bud)
+{
+    struct call_tree *tree = growth->tree;
+    struct branch branch = bud.branch;
+    struct weights own = branching_weigh(&growth->branching, branch.first, branch.going_on);
+    TRY(vec_push(&tree->nodes,
+                 (struct call_node){bud.parent, branch.text, branch.caption, branch.is_recursive,
+                                    own.value, own.base_value, own, branch.width}));
+    growth->children.count = 0;
+    TRY(branch_split(&growth->branching, branch, &growth->children));
+    VEC_EACH (child, &growth->children) {
+        struct bud next = {*child, (uint32_t)tree->nodes.count - 1};
+        if (growth->too_narrow && child->width <= growth->too_narrow)
+            leave_out(growth, next);
+        else
+            TRY(heap_add(&growth->buds, next));
+    }
+    bool is_crowded = growth->buds.count / 4 > growth->limits.most;
+    return is_crowded && !is_widest(tree, growth->buds.items->branch.width) ? thin_out(growth)
+                                                                            : NULL;
 }
 
 pconv_error *call_tree_init(struct call_tree *tree, const pconv_profile *view,
                             struct tree_shape shape, struct tree_limits limits)
 {
     *tree = (struct call_tree){0};
-    SCOPED(branching_deinit) struct branching branching = {0};
-    AUTO_FREE bud_heap buds = {0};
-    AUTO_FREE branch_list children = {0};
-    TRY(branching_init(&branching, view, shape, &tree->captions));
-    TRY(heap_add(&buds, (struct bud){branching.root, NO_ID}));
-    while (buds.count && is_wanted(tree, limits, buds.items->branch.width)) {
-        struct bud bud = heap_take(&buds);
-        struct branch branch = bud.branch;
-        struct weights own = branching_weigh(&branching, branch.first, branch.going_on);
-        TRY(vec_push(&tree->nodes, (struct call_node){bud.parent, branch.text, branch.caption,
-                                                      branch.is_recursive, own.value,
-                                                      own.base_value, own, branch.width}));
-        children.count = 0;
-        TRY(branch_split(&branching, branch, &children));
-        VEC_EACH (child, &children)
-            TRY(heap_add(&buds, (struct bud){*child, (uint32_t)tree->nodes.count - 1}));
-    }
-    tree->is_pruned = buds.count;
-    VEC_EACH (bud, &buds)
-        weights_add(&tree->nodes.items[bud->parent].total,
-                    branching_weigh(&branching, bud->branch.first, bud->branch.end));
+    SCOPED(growth_deinit) struct growth growth = {tree, limits};
+    TRY(branching_init(&growth.branching, view, shape, &tree->captions));
+    TRY(open_bud(&growth, (struct bud){growth.branching.root, NO_ID}));
+    while (growth.buds.count && is_wanted(&growth, growth.buds.items->branch.width))
+        TRY(open_bud(&growth, heap_take(&growth.buds)));
+    VEC_EACH (bud, &growth.buds)
+        leave_out(&growth, *bud);
     sum_up(tree);
     return NULL;
 }

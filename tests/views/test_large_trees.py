@@ -58,6 +58,15 @@ def test_a_flame_graph_keeps_the_widest_boxes_with_their_whole_weight(profile, t
     assert not data["isWhole"]
 
 
+def test_a_flame_graph_of_very_many_narrow_calls_keeps_their_weight(tmp_path):
+    lines = [f"main;g{n % 7};f{n} {2 if n % 100 else 5}\n" for n in range(300000)]
+    pconv("-", "-o", tmp_path / "out.svg", input="".join(lines))
+    data = json.loads(Graph(tmp_path / "out.svg").element("data").text)
+    boxes = [data["boxes"][at:at + 6] for at in range(0, len(data["boxes"]), 6)]
+    assert Counter(width for depth, _, _, width, *_ in boxes if depth == 3) == {5: 3000}
+    assert sum(samples for depth, *_, samples in boxes if depth == 2) == 609000
+
+
 def test_a_table_counts_recursion_once_on_any_number_of_threads(profile):
     path, weights = profile
     own, total = Counter(), Counter()
