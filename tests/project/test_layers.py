@@ -87,7 +87,7 @@ def test_no_private_function_or_macro_is_dead():
             fewest.update({name: 2 for name in re.findall(r"(?m)^#define (\w+)", text)})
         if "/include/" not in source and source.endswith(".h"):
             for line, name in re.findall(r"(?m)^(\w[^(;\n]*\b(\w+))\((?!\*)", text):
-                fewest[name] = 2 if "static" in line or "typedef" in line else 3
+                fewest[name] = 2 if re.search("static|typedef|PREFETCHER", line) else 3
     assert len(fewest) > 500
     for_libraries = {"XXH_INLINE_ALL"}
     assert {name for name in fewest if uses[name] < fewest[name]} == for_libraries
