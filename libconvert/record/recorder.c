@@ -68,6 +68,26 @@ static pconv_error *open_events(pconv_recorder *recorder)
                          granted >> 10);
 }
 
+static pconv_error *survey_records(pconv_recorder *recorder, const struct text *records, size_t at)
+{
+    while (at < records->size) {
+        const struct perf_event_header *record = (const void *)(records->data + at);
+        TRY(survey_note(&recorder->survey, record));
+        at += record->size;
+    }
+    return NULL;
+}
+
+static pconv_error *survey_processes(pconv_recorder *recorder, struct text *records)
+{
+    AUTO_FREE id_list pids = {0};
+    size_t first = records->size;
+    TRY(attachment_list_processes(&recorder->attachment, &pids));
+    VEC_EACH (pid, &pids)
+        TRY(existing_add_process(records, *pid, recorder->sampling.stack_bytes));
+    return survey_records(recorder, records, first);
+}
+
 static pconv_error *add_existing(pconv_recorder *recorder)
 {
     struct attachment *attachment = &recorder->attachment;
@@ -76,15 +96,15 @@ static pconv_error *add_existing(pconv_recorder *recorder)
         samples_kernel |= !event->attr.exclude_kernel;
     if (samples_kernel)
         TRY(existing_add_kernel(&recorder->records));
+    TRY(survey_records(recorder, &recorder->records, 0));
     if (attachment->scope == PCONV_SCOPE_COMMAND)
         return NULL;
-    /* Start the events before reading the maps, so that no new mapping falls between. */
+    /* A Python has frames in its very first sample only if it is known before the events start. */
+    AUTO_FREE struct text earlier = {0};
+    TRY(recorder->survey.python.program ? survey_processes(recorder, &earlier) : NULL);
+    /* The maps that are kept are read after the start, so that no new mapping falls between. */
     TRY(attachment_switch(attachment, true));
-    AUTO_FREE id_list pids = {0};
-    TRY(attachment_list_processes(attachment, &pids));
-    VEC_EACH (pid, &pids)
-        TRY(existing_add_process(&recorder->records, *pid, recorder->sampling.stack_bytes));
-    return NULL;
+    return survey_processes(recorder, &recorder->records);
 }
 
 static pconv_error *start(pconv_recorder *recorder, const char *path)
@@ -104,11 +124,6 @@ static pconv_error *start(pconv_recorder *recorder, const char *path)
         TRY(table_intern(&recorder->events, &entry, &at));
     }
     TRY(add_existing(recorder));
-    for (size_t at = 0; at < recorder->records.size;) {
-        const struct perf_event_header *record = (const void *)(recorder->records.data + at);
-        TRY(survey_note(&recorder->survey, record));
-        at += record->size;
-    }
     return perf_file_append(&recorder->file, &recorder->records);
 }
 

@@ -71,10 +71,20 @@ def within(library, samples, fewest=50):
     return found
 
 
+def without_first_moments(samples):
+    """A new process has no Python frames until prec has seen its interpreter."""
+    known, kept = set(), []
+    for sample in samples:
+        known |= {sample["pid"]} if pythonic(sample) else set()
+        kept += [sample] * (sample["pid"] in known)
+    assert len(kept) > len(samples) / 2
+    return kept
+
+
 def record(version, *scene, options=(), converting=()):
     said = prec(*options, python_of(version), SNAKES, *scene).stderr
     assert "warning" not in said
-    return convert("perf.data", *converting).samples
+    return without_first_moments(convert("perf.data", *converting).samples)
 
 
 def nearly_all(verdicts):
@@ -158,7 +168,9 @@ def test_attaching(bpf):
     with running(DEBIAN, SNAKES, "forever", stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         assert "Python" not in prec("-p", process.pid, "--duration", 1.5).stderr
-    assert_alternates(convert("perf.data").samples)
+    samples = convert("perf.data").samples
+    assert_alternates(samples)
+    assert sum(bool(pythonic(sample)) for sample in samples[:5]) >= 4
 
 
 def test_source_lines_waits_and_comparisons(bpf):

@@ -320,9 +320,10 @@ def test_maps_do_not_lead_to_its_successor(change, dumped, app, tmp_path):
 
 
 def test_maps_do_not_accept_other_code(dumped, app, tmp_path):
+    # The copy is made first, or it might get the inode of the file that ran.
+    options = supply("--debug-dir", releases.shifted(), app, tmp_path / "given")
     app.unlink()
-    assert_refused(dumped(*supply("--debug-dir", releases.shifted(), app, tmp_path / "given")),
-                   "do not follow calls")
+    assert_refused(dumped(*options), "do not follow calls")
 
 
 def test_psym_checks_the_files_of_saved_maps_too(dumped, app, tmp_path):
