@@ -318,7 +318,8 @@ fn churn(text: &str) -> usize {
 }
 fn main() { println!("{}", churn(&std::env::args().collect::<String>())); }
 """)
-    run("rustc", "-O", "-g", "-Clink-arg=-Wl,--build-id", "main.rs", cwd=tmp_path)
+    rustc = toolchain.runtime("rust", "rustc")
+    run(rustc, "-O", "-g", "-Clink-arg=-Wl,--build-id", "main.rs", cwd=tmp_path)
     recording, (function, *_) = sample_everywhere(tmp_path / "main", tmp_path, "4main5churn17")
     holders = Counter((item["frames"][-1]["file"], "line" in item["frames"][-1])
                       for item in convert(recording).samples)

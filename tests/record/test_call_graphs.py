@@ -105,7 +105,8 @@ def test_none_has_only_the_leaf():
 
 
 def test_a_rust_release_build():
-    run("rustc", "-Copt-level=3", "-o", "sorting", toolchain.PROGRAMS / "sorting.rs")
+    rustc = toolchain.runtime("rust", "rustc")
+    run(rustc, "-Copt-level=3", "-o", "sorting", toolchain.PROGRAMS / "sorting.rs")
     prec("./sorting")
     samples = convert("perf.data").samples
     assert share_whole(samples) >= 0.99 and hottest(samples) == "sorting::weigh"
