@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from .commands import run
-from .recording import PERIOD, require
+from .recording import AS_ALLOWED, PERIOD, require
 
 CONTAINER = ["unshare", "--map-root-user", "--mount", "--pid", "--fork"]
 
@@ -39,7 +39,8 @@ def perf_record(path, options, script, **how):
     require(kernel=False)
     if "-z" in options and "zstd: [ on" not in run("perf", "version", "--build-options").stdout:
         pytest.skip("this perf cannot compress")
-    done = run("perf", "record", "--no-bpf-event", "-e", "cpu-clock:u", "-c", PERIOD, "-o", path,
+    done = run("perf", "record", "--no-bpf-event", *AS_ALLOWED,
+               "-e", "cpu-clock:u", "-c", PERIOD, "-o", path,
                *options, "--", "sh", "-ec", script, text=False, **how)
     if done.stdout:
         path.write_bytes(done.stdout)

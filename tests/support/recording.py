@@ -1,6 +1,7 @@
 """Makes real recordings of a command, and reads them with perf script."""
 import functools
 import os
+import pathlib
 import re
 import subprocess
 import tempfile
@@ -15,7 +16,11 @@ PERIOD = 500000
 ScriptSample = namedtuple("ScriptSample", "comm pid tid time period frames")
 ScriptFrame = namedtuple("ScriptFrame", "function offset module")
 
-RECORD = ["perf", "record", "--no-buildid-cache", "--no-bpf-event"]
+# Recent kernels refuse all call chains to an ordinary user, unless their own part is left out.
+SETTING = pathlib.Path("/proc/sys/kernel/perf_event_paranoid")
+IS_CONFINED = os.getuid() and SETTING.exists() and int(SETTING.read_text()) > 1
+AS_ALLOWED = ["--user-callchains"] if IS_CONFINED else []
+RECORD = ["perf", "record", "--no-buildid-cache", "--no-bpf-event", *AS_ALLOWED]
 FORBIDDEN = re.compile("perf_event_paranoid|permission|not permitted|not implemented", re.I)
 
 
@@ -23,7 +28,7 @@ FORBIDDEN = re.compile("perf_event_paranoid|permission|not permitted|not impleme
 def _refusal(event):
     """Why the kernel forbids sampling this event, if it does. Other failures are failures."""
     with tempfile.TemporaryDirectory() as folder:
-        done = subprocess.run([*RECORD, "-e", event, "-o", f"{folder}/perf.data", "true"],
+        done = subprocess.run([*RECORD, "-g", "-e", event, "-o", f"{folder}/perf.data", "true"],
                               stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode and FORBIDDEN.search(done.stderr):
         return " ".join(done.stderr.split())[:120]

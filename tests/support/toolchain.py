@@ -50,7 +50,8 @@ def build_go():
 def build_rust(mangling):
     program = _new_path("crab")
     # Asking for the legacy mangling by name is an unstable option.
-    run(runtime("rust", "rustc"), "-O", "-g", "-Zunstable-options", f"-Csymbol-mangling-version={mangling}",
+    rustc = runtime("rust", "rustc")
+    run(rustc, "-O", "-g", "-Zunstable-options", f"-Csymbol-mangling-version={mangling}",
         "-Clink-arg=-Wl,--build-id", "-o", program, "crab.rs",
         cwd=PROGRAMS, env={**os.environ, "RUSTC_BOOTSTRAP": "1"})
     return program
