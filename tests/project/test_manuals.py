@@ -70,6 +70,7 @@ def examples(page):
 def shell(script, folder):
     """Runs it with the installed commands, and with the compiler that built the library."""
     cc = f'cc() {{ command {shlex.join(installation.compiler())} "$@"; }}\n'
+    script = script.replace("perf record", " ".join(["perf record", *recording.AS_ALLOWED]))
     return run("bash", "-e", "-o", "pipefail", "-c", cc + script, cwd=folder, errors="replace",
                env=installation.environment()).stdout
 

@@ -1,8 +1,10 @@
 """Makes real recordings of a command, and reads them with perf script."""
 import functools
+import mmap
 import os
 import pathlib
 import re
+import resource
 import subprocess
 import tempfile
 from collections import namedtuple
@@ -22,6 +24,14 @@ IS_CONFINED = os.getuid() and SETTING.exists() and int(SETTING.read_text()) > 1
 AS_ALLOWED = ["--user-callchains"] if IS_CONFINED else []
 RECORD = ["perf", "record", "--no-buildid-cache", "--no-bpf-event", *AS_ALLOWED]
 FORBIDDEN = re.compile("perf_event_paranoid|permission|not permitted|not implemented", re.I)
+
+
+def large_buffer():
+    """The option for 4 MB on each processor, or for what an ordinary user may lock."""
+    limit, pages = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0], 1024
+    while os.getuid() and 0 <= limit < (pages + 1) * mmap.PAGESIZE * os.cpu_count() and pages > 128:
+        pages //= 2
+    return f"--mmap-pages={pages}"
 
 
 @functools.cache

@@ -13,7 +13,7 @@ import pytest
 from support import pprof, stepping, toolchain
 from support.commands import convert, functions, pconv, run
 from support.perfevent import Event
-from support.recording import record
+from support.recording import large_buffer, record
 from support.walking import as_walked
 
 GAP, CUT = "[unknown caller]", "[truncated]"
@@ -327,7 +327,7 @@ def test_a_live_recording_without_frame_pointers(tmp_path):
 
 def test_live_stacks_agree_with_those_unwound_from_copies(tmp_path):
     copied = record(tmp_path / "copied.data", [live_program(), 5000, 1000], "--call-graph",
-                    "dwarf,16384", "-m", "1024", pipe=True)
+                    "dwarf,16384", large_buffer(), pipe=True)
     (tmp_path / "walked.data").write_bytes(as_walked(copied.read_bytes()))
     unwound, mended = convert(copied).samples, convert(tmp_path / "walked.data").samples
     assert len(unwound) == len(mended)

@@ -8,7 +8,7 @@ import pytest
 
 from support import aiming, toolchain
 from support.commands import convert, functions, psym, psym_json, run
-from support.recording import record
+from support.recording import large_buffer, record
 from support.snapshot import own_functions
 
 
@@ -103,8 +103,8 @@ def test_a_recording_is_unwound_through_a_stub(tmp_path, linker):
     bare = bare_copy(program, tmp_path)
     (tmp_path / "store").mkdir()
     run("objcopy", "--only-keep-debug", program, tmp_path / "store/bare.debug")
-    done = convert(record(tmp_path / "perf.data", [bare, "stub"], "--call-graph", "dwarf", "-m",
-                          "1024"), "--debug-dir", tmp_path / "store")
+    done = convert(record(tmp_path / "perf.data", [bare, "stub"], "--call-graph", "dwarf",
+                          large_buffer()), "--debug-dir", tmp_path / "store")
     assert {tuple(own_functions(s)) for s in done.samples
             if "labs@plt" in functions(s)} == {("labs@plt", "call_stub", "main", "_start")}
 

@@ -10,7 +10,7 @@ import pytest
 from support import snapshot, toolchain
 from support.commands import TESTDATA, convert, functions, run
 from support.perfdata import PerfData
-from support.recording import record
+from support.recording import large_buffer, record
 from support.snapshot import INLINED_STACK, Snapshot, own_functions
 
 AWKWARD = "gcc -O2 -g -fomit-frame-pointer -fno-builtin -fcf-protection=none awkward.c"
@@ -18,8 +18,8 @@ CROSS_ROOT = "/usr/aarch64-linux-gnu"
 
 
 def unwound(folder, command, size=8192, *options):
-    return convert(record(folder / "perf.data", command, "--call-graph", f"dwarf,{size}", "-m",
-                          "1024", "-k", "mono", cwd=folder), *options)
+    return convert(record(folder / "perf.data", command, "--call-graph", f"dwarf,{size}",
+                          large_buffer(), "-k", "mono", cwd=folder), *options)
 
 
 def stacks_through(done, function):
