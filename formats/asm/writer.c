@@ -97,7 +97,7 @@ static pconv_error *add_source_line(struct writer *writer, const struct code_lin
                                     size_t level)
 {
     struct rows *rows = &writer->rows;
-    const char *found;
+    const char *found = "";
     TRY(find_source_line(writer, line, &found));
     AUTO_FREE char *copy = strdup(found);
     TRY_ALLOC(copy);

@@ -98,7 +98,7 @@ static pconv_error *add_event(struct reading *reading, const char *name, const c
 
 static pconv_error *read_heading(struct reading *reading, struct line_span *line)
 {
-    reading->kind = kind_of(line->text, line->length);
+    reading->kind = kind_of(line->text, strlen(line->text));
     reading->events[0] = NO_ID;
     if (reading->kind == HEAP)
         return start_heap(reading, line->text);

@@ -1,5 +1,6 @@
 #include "formats/perf/tracepoints.h"
 
+#include "base/scan.h"
 #include "events/abi.h"
 #include "model/labels.h"
 #include "model/stand_ins.h"
@@ -39,6 +40,20 @@ static pconv_error *keep_event(struct tracepoints *tracepoints, const struct tep
     return table_intern(&tracepoints->list, &kept, &at);
 }
 
+/* libtraceevent crashes if its tokens give out between an array's brackets. */
+static bool is_safe_to_parse(const struct text *description)
+{
+    bool is_in_brackets = false;
+    for (size_t i = 0; i < description->size; i++) {
+        char next = description->data[i];
+        if ((next < ' ' && !is_one_of(next, "\t\n")) || next > '~' ||
+            (is_in_brackets && is_one_of(next, "\n\"'")))
+            return false;
+        is_in_brackets = next == '[' || (is_in_brackets && next != ']');
+    }
+    return true;
+}
+
 static pconv_error *read_format(struct tracepoints *tracepoints, const char *system,
                                 struct cursor text)
 {
@@ -51,6 +66,8 @@ static pconv_error *read_format(struct tracepoints *tracepoints, const char *sys
     text_add_bytes(&fields, text.at, printing ? (size_t)(printing - text.at) : text.left);
     text_add(&fields, "print fmt: \"\"\n");
     TRY(text_error(&fields));
+    if (!is_safe_to_parse(&fields))
+        return NULL;
 
     static pthread_mutex_t lock =
         PTHREAD_MUTEX_INITIALIZER; /* libtraceevent's parser works on globals */
