@@ -16,7 +16,7 @@ import pytest
 
 from support import recording, toolchain
 from support.commands import convert, functions, run
-from support.events import hottest, prec, running, share_whole, start_prec
+from support.events import hottest, kept_up, prec, running, share_whole, start_prec
 
 NOBODY = {"user": 65534, "group": 65534} if os.getuid() == 0 else {}
 
@@ -140,7 +140,7 @@ def test_postgresql_under_pgbench():
                 server.send_signal(2)  # Its children have process groups of their own.
                 server.wait()
     samples = convert("perf.data").samples
-    assert len(samples) > 200 and share_whole(samples) >= 0.99 and "lost" not in said
+    assert len(samples) > 200 and share_whole(samples) >= 0.99 and kept_up(said)
     assert sum("md5_text" in functions(sample) for sample in samples) > len(samples) / 3
     assert sum("PostgresMain" in functions(sample) for sample in samples) > 0.95 * len(samples)
 

@@ -8,7 +8,7 @@ import pytest
 
 from support import recording, toolchain
 from support.commands import convert, functions, run
-from support.events import hottest, prec, share_whole
+from support.events import hottest, kept_up, prec, share_whole
 
 
 @pytest.fixture(autouse=True)
@@ -93,7 +93,7 @@ def test_another_recorders_copy_is_joined_too():
 def test_the_programs_data_stays_out_and_the_file_is_small():
     said = prec(mixed(), 100).stderr
     records = unpacked_records()
-    assert b"STK1" in records and b"password" not in records and "lost" not in said
+    assert b"STK1" in records and b"password" not in records and kept_up(said)
     assert os.path.getsize("perf.data") < 1000 * len(convert("perf.data").samples)
     prec("--call-graph", "dwarf", mixed(), 100)
     assert b"password" in pathlib.Path("perf.data").read_bytes()

@@ -11,7 +11,7 @@ import pytest
 
 from support import recording, toolchain
 from support.commands import ROOT, convert, functions, pconv, run
-from support.events import prec, running
+from support.events import prec, running, warnings_in
 
 SNAKES = toolchain.PROGRAMS / "snakes.py"
 DEBIAN = "/usr/bin/python3"
@@ -83,7 +83,7 @@ def without_first_moments(samples):
 
 def record(version, *scene, options=(), converting=()):
     said = prec(*options, python_of(version), SNAKES, *scene).stderr
-    assert "warning" not in said
+    assert not warnings_in(said)
     return without_first_moments(convert("perf.data", *converting).samples)
 
 

@@ -75,3 +75,13 @@ def require_tracefs():
 
 def has_pmu():
     return any(re.match("cpu|armv", name) for name in os.listdir("/sys/bus/event_source/devices"))
+
+
+def warnings_in(said):
+    """A sanitized prec is several times slower, so on a busy machine it may lose records."""
+    return [line for line in said.splitlines() if line.startswith("warning")
+            and not ("were lost" in line and "ASAN_OPTIONS" in os.environ)]
+
+
+def kept_up(said):
+    return not any("lost" in warning for warning in warnings_in(said))
