@@ -69,8 +69,7 @@ static inline pconv_error *find_each(struct address_cache *cache, const struct s
     struct validity validity = *of_all;
     /* The table does not fit the processor's caches, so start all the loads before using any. */
     for (size_t i = 1; i < count; i++)
-        __builtin_prefetch(&table->slots[first_position(load_u64(addresses + 8 * i, false), scope) &
-                                         (table->capacity - 1)]);
+        address_cache_prefetch(cache, sighting, load_u64(addresses + 8 * i, false), exact);
     for (size_t i = 0; i < count; i++) {
         uint64_t address = load_u64(addresses + 8 * i, false);
         const struct resolved *slot = slot_for(table, address, scope);

@@ -158,9 +158,9 @@ pconv_error *builder_read_chunks(pconv_builder *builder, const struct chunk_read
     for (unsigned i = 0; i < lanes; i++)
         chunks[i] = (struct chunk){builder, &memories[thread_of_lane(i)]};
     struct run run = {builder, reader, chunks};
-    pconv_error *error =
-        parallel_run(&(struct parallel_job){reader->count, threads, &run, read_chunk, commit_chunk,
-                                            preload_symbols, &symbolizer->loading_kallsyms});
+    pconv_error *error = builder_run_tasks(
+        builder, (struct parallel_job){reader->count, .context = &run, .work = read_chunk,
+                                       .commit = commit_chunk, .aside = preload_symbols});
     for (unsigned i = 0; i < lanes; i++)
         chunk_deinit(&chunks[i]);
     for (unsigned i = 0; i < threads; i++) {

@@ -259,7 +259,7 @@ struct chunk_reader {
     pconv_error *(*after)(void *context, unsigned lane, size_t number); /* may be NULL */
 };
 
-/* Runs other work of the reader's on the same threads, of which one may be loading symbols. */
+/* Runs a reader's tasks on the builder's threads, of which one may be loading symbols. */
 MUST_CHECK pconv_error *builder_run_tasks(pconv_builder *builder, struct parallel_job job);
 
 unsigned builder_lanes(const pconv_builder *builder);

@@ -53,11 +53,8 @@ pconv_error *sites_init(struct sites *sites, const struct capture *capture,
     TRY_ALLOC(sites->of_raw_frame = calloc(count + 1, sizeof *sites->of_raw_frame));
     SCOPED(site_table_deinit) site_table distinct = {0};
     TRY(table_reserve(&distinct, count));
-    const size_t ahead = 8;
     for (size_t i = 0; i < count; i++) {
-        struct site site = site_of(capture, &raw_frames[i]),
-                    soon = site_of(capture, &raw_frames[MIN(i + ahead, count - 1)]);
-        index_prefetch(&distinct.index, table_hash(&distinct, &soon));
+        struct site site = site_of(capture, &raw_frames[i]);
         TRY(table_intern(&distinct, &site, &sites->of_raw_frame[i]));
         if (distinct.count == sites->count)
             continue;
