@@ -157,6 +157,26 @@ def test_deep_stacks_are_whole_or_marked(bpf, version):
                for sample in within("libz", record(version, "deep", 800), 20))
 
 
+@pytest.mark.parametrize("version", VERSIONS)
+def test_functions_that_recur_far_apart_keep_their_files_and_lines(bpf, version):
+    """The stack goes twice round a ring of more functions than the walker remembers."""
+    count = 100
+    pathlib.Path("ring.py").write_text(f"""import zlib
+for n in range({count}):
+    source = f"def f{{n}}(left): return f{{(n + 1) % {count}}}(left - 1) if left else work()"
+    exec(compile("\\n" * n + source, f"/part{{n // 2 % 3}}.py", "exec"))
+def work():
+    for _ in range(300):
+        zlib.compress(bytes(range(256)) * 1000)
+f0({2 * count - 1})
+""")
+    assert not warnings_in(prec(python_of(version), "ring.py").stderr)
+    samples = within("libz", without_first_moments(convert("perf.data").samples))
+    expected = [(f"f{n}", f"/part{n // 2 % 3}.py", n + 1) for n in reversed(range(count))] * 2
+    assert nearly_all([(frame["function"], frame["file"], frame["line"])
+                       for frame in pythonic(sample)[1:-1]] == expected for sample in samples)
+
+
 @pytest.mark.parametrize("mode", ["fp", "dwarf"])
 def test_other_call_graphs_keep_the_python_frames(bpf, mode):
     samples = record("debian", "alternate", options=["--call-graph", mode])

@@ -62,6 +62,16 @@ static pconv_error *read_debug_offsets(const struct elf_file *file, struct pytho
     return NULL;
 }
 
+static void measure_structs(struct python_interpreter *python)
+{
+    const struct python_layout *at = &python->layout;
+    __u32 last_of_frame = MAX(MAX(at->frame_previous, at->frame_code), at->frame_instruction);
+    __u32 last_of_code =
+        MAX(MAX(at->code_name, at->code_file), MAX(at->code_lines, at->code_first_line));
+    python->frame_size = MAX(last_of_frame + sizeof(__u64), at->frame_mark + 1);
+    python->code_size = last_of_code + sizeof(__u64);
+}
+
 static pconv_error *choose_layout(const struct elf_file *file, struct python_build *build)
 {
     unsigned minor;
@@ -80,8 +90,10 @@ static pconv_error *choose_layout(const struct elf_file *file, struct python_bui
         build->obstacle = "it lacks the symbols _PyRuntime and PyCode_Type";
     build->interpreter.runtime = runtime;
     build->interpreter.code_type = code_type;
-    return build->obstacle || minor < FIRST_WITH_DEBUG_OFFSETS ? NULL
-                                                               : read_debug_offsets(file, build);
+    if (!build->obstacle && minor >= FIRST_WITH_DEBUG_OFFSETS)
+        TRY(read_debug_offsets(file, build));
+    measure_structs(&build->interpreter);
+    return NULL;
 }
 
 static pconv_error *find_loop(const struct elf_file *file, struct loop_code *loop)

@@ -36,8 +36,16 @@ static void add_character(struct text *text, uint32_t code)
         text_add_char(text, (char)(0x80 | (code >> 6 * more & 0x3f)));
 }
 
-static void set_string(struct text *text, struct cursor characters, unsigned width)
+/* A string as Python holds it. */
+struct characters {
+    struct cursor bytes;
+    unsigned width;
+};
+
+static void set_string(struct text *text, struct characters string)
 {
+    struct cursor characters = string.bytes;
+    unsigned width = string.width;
     bool is_cut = characters.left == LONGEST_PYTHON_TEXT;
     text->size = 0;
     while (width && characters.left) {
@@ -52,20 +60,27 @@ static void set_string(struct text *text, struct cursor characters, unsigned wid
     text_add(text, is_cut ? "..." : "");
 }
 
+struct code {
+    struct characters name, file;
+    struct cursor lines;
+    int32_t first_line;
+};
+
 struct naming {
     struct python_namer *namer;
     struct python_sample sample;
     struct text *annex;
     size_t end;      /* which the annex must not pass */
     bool is_in_call; /* the last entry is a frame */
-    struct cursor lines;
-    int32_t first_line;
+    struct characters last_file;
+    struct code codes[PYTHON_CODE_SLOTS];
 };
 
-static void add_entry(struct naming *naming, uint32_t line, const char *name, const char *file)
+static void add_entry(struct naming *naming, uint32_t line, int32_t first_line, const char *name,
+                      const char *file)
 {
     struct text *entry = &naming->namer->entry;
-    uint64_t numbers[] = {line, *file ? (uint32_t)MAX(naming->first_line, 0) : 0, strlen(name)};
+    uint64_t numbers[] = {line, (uint32_t)MAX(first_line, 0), strlen(name)};
     entry->size = 0;
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         text_add_unsigned(entry, numbers[i]);
@@ -91,27 +106,31 @@ static pconv_error *add_frame(struct naming *naming, const struct python_frame *
                               struct cursor *rest)
 {
     struct python_namer *namer = naming->namer;
+    struct code *code = &naming->codes[frame->slot % PYTHON_CODE_SLOTS];
     if (!(frame->flags & FRAME_REPEATS_CODE)) {
-        set_string(&namer->name, cursor_split(rest, frame->name_size), frame->name_width);
+        code->name = (struct characters){cursor_split(rest, frame->name_size), frame->name_width};
         if (!(frame->flags & FRAME_REPEATS_FILE))
-            set_string(&namer->file, cursor_split(rest, frame->file_size), frame->file_width);
-        naming->lines = cursor_split(rest, frame->lines_size);
-        naming->first_line = frame->first_line;
+            naming->last_file =
+                (struct characters){cursor_split(rest, frame->file_size), frame->file_width};
+        code->file = naming->last_file;
+        code->lines = cursor_split(rest, frame->lines_size);
+        code->first_line = frame->first_line;
     }
+    set_string(&namer->name, code->name);
+    set_string(&namer->file, code->file);
     const char *name = text_string(&namer->name), *file = text_string(&namer->file);
     unsigned minor = naming->sample.stack->head.minor;
     /* From 3.13 on, a frame of this made-up code lies between a call and an __init__. */
     if (same_text(file, "__init__") && same_text(name, file))
         return NULL;
     if (minor < 11)
-        TRY(python_qualify(&namer->scopes, naming->sample.pid, file, (uint32_t)naming->first_line,
+        TRY(python_qualify(&namer->scopes, naming->sample.pid, file, (uint32_t)code->first_line,
                            &name));
     if (*name)
-        add_entry(naming,
-                  python_line_of(minor, naming->lines, naming->first_line, frame->instruction),
-                  name, *file ? file : "<unknown>");
+        add_entry(naming, python_line_of(minor, code->lines, code->first_line, frame->instruction),
+                  code->first_line, name, *file ? file : "<unknown>");
     else
-        add_entry(naming, 0, UNREADABLE_MARK, "");
+        add_entry(naming, 0, 0, UNREADABLE_MARK, "");
     return NULL;
 }
 
@@ -153,7 +172,7 @@ pconv_error *python_frames_add(struct python_namer *namer, struct python_sample 
     size_t entries = annex->size;
     TRY(sample.stack ? add_frames(&naming, &is_whole) : NULL);
     if (!is_whole)
-        add_entry(&naming, 0, MISSING_MARK, "");
+        add_entry(&naming, 0, 0, MISSING_MARK, "");
     end_call(&naming, 0);
     size_t entries_size = annex->size - entries;
     add_zeros(annex, -(annex->size - start) % 8);

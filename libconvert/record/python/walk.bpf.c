@@ -2,6 +2,9 @@
  * Runs in the kernel just before each sample is taken, and copies the Python frames of the thread
  * into the sample's buffer. It copies the names and line tables too, each time. A moment later a
  * code object may be freed, and another one may have its address.
+ *
+ * The thread waits meanwhile, and a read of its memory costs much the same at any small size. So
+ * each struct is read at once, and a code object that recurs in the stack is copied only once.
  */
 #include "record/python/walk.h"
 
@@ -12,6 +15,8 @@
 
 #define MOST_THREADS 2048
 #define FULL_PIECE 8192
+#define LARGEST_COPY 1024
+#define SMALLEST_PAGE 4096
 #define LARGEST_FRAME \
     (sizeof(struct python_frame) + 2 * LONGEST_PYTHON_TEXT + LONGEST_LINE_TABLE + 8)
 /* From 3.12 on, each call of the loop begins with a frame on the C stack that has this owner. */
@@ -39,10 +44,18 @@ struct task_struct {
 };
 #pragma clang attribute pop
 
+/* Some of the process's memory. */
+struct copy {
+    __u64 start, end;
+    __u8 bytes[LARGEST_COPY];
+};
+
+/* The kernel allows it 32 KiB. */
 struct walk {
     struct python_interpreter python;
     __u64 thread_pointer, interpreter, thread, frame, cframe;
-    __u64 last_code, last_file;
+    __u64 codes[PYTHON_CODE_SLOTS], last_file;
+    struct copy of_frames, of_code, of_text;
     __u64 is_skewed;
     struct python_piece piece;
     __u8 frames[FULL_PIECE + LARGEST_FRAME];
@@ -69,16 +82,11 @@ struct {
 } outputs SEC(".maps");
 
 /* What cannot be read is zero. */
-static __always_inline __u64 read_number(__u64 address, __u32 size)
-{
-    __u64 number = 0;
-    bpf_probe_read_user(&number, size, (void *)address);
-    return number;
-}
-
 static __always_inline __u64 read_word(__u64 address)
 {
-    return read_number(address, sizeof(__u64));
+    __u64 word = 0;
+    bpf_probe_read_user(&word, sizeof word, (void *)address);
+    return word;
 }
 
 static __always_inline struct walk *current_walk(void)
@@ -95,6 +103,30 @@ static __always_inline __u64 at_most(__u64 number, __u64 most)
         number = most;
     asm volatile("" : "+r"(number));
     return number;
+}
+
+static __always_inline void read_range(struct copy *copy, __u64 start, __u64 end)
+{
+    copy->start = start;
+    copy->end = end;
+    bpf_probe_read_user(copy->bytes, at_most(end - start, LARGEST_COPY), (void *)start);
+}
+
+/* What the copy holds at an address of the process. */
+#define COPIED(type, copy, address)  \
+    (*(const type *)((copy)->bytes + \
+                     at_most((address) - (copy)->start, LARGEST_COPY - sizeof(type))))
+
+/* From 3.11 on, most frames lie just after their callers, so one read serves many. */
+static __always_inline void read_frame(struct walk *walk)
+{
+    __u64 start = walk->frame, end = start + walk->python.frame_size;
+    if (start >= walk->of_frames.start && end <= walk->of_frames.end)
+        return;
+    /* The page before may not be mapped. */
+    if (walk->python.layout.minor >= 11)
+        start -= at_most(start % SMALLEST_PAGE, LARGEST_COPY - walk->python.frame_size);
+    read_range(&walk->of_frames, start, end);
 }
 
 /*
@@ -122,12 +154,14 @@ __noinline int find_thread(void)
 }
 
 /* Returns the size, and sets *width unless the string cannot be read. */
-static __always_inline __u64 copy_text(const struct python_layout *layout, __u64 text, __u8 *to,
-                                       __u8 *width)
+static __always_inline __u64 copy_text(struct walk *walk, __u64 text, __u8 *to, __u8 *width)
 {
     const __u64 compact = 1 << 5, ascii = 1 << 6;
-    __u64 state = read_number(text + layout->text_state, 1), kind = state >> 2 & 7;
-    __u64 size = at_most(read_word(text + layout->text_length) * kind, LONGEST_PYTHON_TEXT);
+    const struct python_layout *layout = &walk->python.layout;
+    read_range(&walk->of_text, text, text + layout->text_data);
+    __u64 state = COPIED(__u8, &walk->of_text, text + layout->text_state), kind = state >> 2 & 7;
+    __u64 length = COPIED(__u64, &walk->of_text, text + layout->text_length);
+    __u64 size = at_most(length * kind, LONGEST_PYTHON_TEXT);
     /* Other strings have two more words before their characters, and until 3.11 three. */
     __u64 data = text + layout->text_data + (state & ascii ? 0 : layout->minor < 12 ? 24 : 16);
     if (!(state & compact) || bpf_probe_read_user(to, size, (void *)data))
@@ -139,7 +173,7 @@ static __always_inline __u64 copy_text(const struct python_layout *layout, __u64
 static __always_inline __s32 read_instruction(const struct walk *walk, __u64 code)
 {
     const struct python_layout *layout = &walk->python.layout;
-    __u64 position = read_word(walk->frame + layout->frame_instruction);
+    __u64 position = COPIED(__u64, &walk->of_frames, walk->frame + layout->frame_instruction);
     if (layout->minor >= 11)
         return position - code - layout->code_instructions;
     return layout->minor == 10 ? (__s32)position * 2 : (__s32)position;
@@ -150,26 +184,26 @@ static __always_inline __u64 copy_code(struct walk *walk, __u64 code, struct pyt
 {
     const struct python_layout *layout = &walk->python.layout;
     __u8 *to = (__u8 *)(frame + 1), width = 0;
-    frame->first_line = read_number(code + layout->code_first_line, 4);
-    __u64 size = copy_text(layout, read_word(code + layout->code_name), to, &width);
+    frame->first_line = COPIED(__s32, &walk->of_code, code + layout->code_first_line);
+    __u64 size =
+        copy_text(walk, COPIED(__u64, &walk->of_code, code + layout->code_name), to, &width);
     frame->name_size = size;
     frame->name_width = width;
-    __u64 file = read_word(code + layout->code_file);
+    __u64 file = COPIED(__u64, &walk->of_code, code + layout->code_file);
     if (file == walk->last_file) {
         frame->flags |= FRAME_REPEATS_FILE;
     } else {
         width = 0;
-        frame->file_size = copy_text(layout, file, to + size, &width);
+        frame->file_size = copy_text(walk, file, to + size, &width);
         frame->file_width = width;
         size = at_most(size + frame->file_size, 2 * LONGEST_PYTHON_TEXT);
     }
-    __u64 lines = read_word(code + layout->code_lines),
+    __u64 lines = COPIED(__u64, &walk->of_code, code + layout->code_lines),
           whole = read_word(lines + layout->bytes_size);
     __u64 lines_size = at_most(whole, LONGEST_LINE_TABLE);
     if (bpf_probe_read_user(to + size, lines_size, (void *)(lines + layout->bytes_data)))
         lines_size = 0;
     frame->lines_size = lines_size;
-    walk->last_code = code;
     walk->last_file = file;
     return size + lines_size;
 }
@@ -202,27 +236,35 @@ __noinline int copy_frame(void)
     const struct python_layout *layout = &walk->python.layout;
     struct python_frame *frame = (void *)(walk->frames + at_most(walk->piece.size, FULL_PIECE));
     __builtin_memset(frame, 0, sizeof *frame);
-    __u64 mark = layout->frame_mark ? read_number(walk->frame + layout->frame_mark, 1) : 1,
-          size = 0;
+    read_frame(walk);
+    __u64 mark =
+        layout->frame_mark ? COPIED(__u8, &walk->of_frames, walk->frame + layout->frame_mark) : 1;
+    __u64 size = 0;
     if (layout->minor >= 12 && mark >= OWNED_BY_LOOP) {
         frame->flags = FRAME_ENDS_CALL;
         frame->anchor = walk->frame;
     } else {
         /* From 3.14 on, the low bits of a reference are flags. */
-        __u64 code = read_word(walk->frame + layout->frame_code) & ~7ULL;
+        __u64 code = COPIED(__u64, &walk->of_frames, walk->frame + layout->frame_code) & ~7ULL;
         frame->flags = FRAME_HAS_CODE;
         frame->instruction = read_instruction(walk, code);
-        if (code && code == walk->last_code)
+        __u64 slot =
+            at_most(code * 0x9e3779b97f4a7c15 >> (64 - PYTHON_CODE_BITS), PYTHON_CODE_SLOTS - 1);
+        frame->slot = slot;
+        if (code && code == walk->codes[slot]) {
             frame->flags |= FRAME_REPEATS_CODE;
-        else if (read_word(code + layout->object_type) == walk->python.code_type)
+        } else {
+            read_range(&walk->of_code, code, code + walk->python.code_size);
+            if (COPIED(__u64, &walk->of_code, code + layout->object_type) != walk->python.code_type)
+                return 0;
             size = copy_code(walk, code, frame);
-        else
-            return 0;
+            walk->codes[slot] = code;
+        }
         if (layout->minor < 12 && mark)
             end_call(walk, frame);
     }
     walk->piece.size += (sizeof *frame + size + 7) & ~7ULL;
-    walk->frame = read_word(walk->frame + layout->frame_previous);
+    walk->frame = COPIED(__u64, &walk->of_frames, walk->frame + layout->frame_previous);
     return walk->piece.size > FULL_PIECE ? 2 : 1;
 }
 
@@ -254,8 +296,9 @@ int walk_python(void *context)
                                ? BPF_CORE_READ(task, thread.fsbase)
                                : BPF_CORE_READ(task, thread.uw.tp_value);
     walk->interpreter = read_word(python->runtime + python->layout.interpreters_head);
-    walk->thread = walk->frame = walk->cframe = walk->last_code = walk->last_file = 0;
-    walk->is_skewed = 0;
+    walk->thread = walk->frame = walk->cframe = walk->last_file = 0;
+    __builtin_memset(walk->codes, 0, sizeof walk->codes);
+    walk->is_skewed = walk->of_frames.end = 0;
     walk->piece = (struct python_piece){.minor = python->layout.minor, .is_first = 1};
     for (int i = 0; i < MOST_THREADS && find_thread(); i++)
         continue;

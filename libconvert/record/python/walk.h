@@ -32,11 +32,14 @@ struct python_key {
 struct python_interpreter {
     __u64 runtime, code_type; /* the addresses of _PyRuntime and PyCode_Type */
     struct python_layout layout;
+    __u32 frame_size, code_size; /* up to the end of the last member that is needed */
 };
 
 #define LONGEST_PYTHON_TEXT 1024
 #define LONGEST_LINE_TABLE 16384
 #define MOST_PYTHON_FRAMES 512
+#define PYTHON_CODE_BITS 6
+#define PYTHON_CODE_SLOTS (1 << PYTHON_CODE_BITS)
 
 /* A stack comes in pieces, leaf first. Each is this head and then some frames. */
 struct python_piece {
@@ -55,9 +58,9 @@ enum python_ending {
 
 enum {
     FRAME_HAS_CODE = 1,
-    FRAME_REPEATS_CODE = 2, /* the name and the line table are those of the frame before */
-    FRAME_REPEATS_FILE = 4,
-    FRAME_ENDS_CALL = 8, /* it is the outermost that one call of the interpreter's loop runs */
+    FRAME_REPEATS_CODE = 2, /* its code is that of the last frame that had its slot */
+    FRAME_REPEATS_FILE = 4, /* its file is the last one that was sent */
+    FRAME_ENDS_CALL = 8,    /* it is the outermost that one call of the interpreter's loop runs */
 };
 
 /* It is followed by the name, the file and the line table, and then by padding to 8 bytes. */
@@ -68,4 +71,5 @@ struct python_frame {
     __u16 name_size, file_size, lines_size;
     __u8 name_width : 4, file_width : 4; /* bytes for each character; 0 if it could not be read */
     __u8 flags;
+    __u8 slot; /* of its code */
 };
