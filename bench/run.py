@@ -1,10 +1,8 @@
 """Races pconv, psym and prec against the peers that are installed."""
 import json
-import math
 import os
 import pathlib
 import random
-import re
 import statistics
 import subprocess
 import sys
@@ -15,6 +13,7 @@ from functools import partial
 import gate
 import scale
 from inputs import derive, make
+from overhead import python
 from timing import BUILD, ROOT, WORK, installed, race, shell, take_turns
 
 PERF_PEERS = {
@@ -142,33 +141,6 @@ def prec() -> None:
         size = (WORK / f"{number}.data").stat().st_size / 1e6 / alone.cpu_seconds
         print(f"at 999 Hz under {name}: {cost.seconds / alone.seconds - 1:+.1%} time, "
               f"{cost.cpu_seconds / alone.cpu_seconds - 1:+.1%} CPU, {size:.2f} MB per CPU second")
-
-
-def python() -> None:
-    """How much longer a Python program takes by its own clock. It prints that time."""
-    work = f"/usr/bin/python3 {ROOT}/bench/programs/parse.py"
-    recorders = {"nothing": ""}
-    for rate in 100, 999:
-        recorders[f"prec at {rate} Hz"] = f"prec -q -e cpu-clock -F {rate} -o python.data"
-        if installed("py-spy"):
-            recorders[f"py-spy at {rate} Hz"] = f"py-spy record --native -r {rate} -o spy.svg --"
-    if installed("perf"):
-        recorders["the timer alone, at 999 Hz"] = (
-            "perf record -q -N --no-bpf-event -e cpu-clock -F 999 -o timer.data")
-    patience = 10
-    times: dict[str, list[float]] = {name: [] for name in recorders}
-    for _ in range(9):
-        for name, recorder in recorders.items():
-            # py-spy stops the program for each sample, so at a high rate it may hardly run.
-            if times[name].count(math.inf) < 2:
-                printed = shell(f"timeout -s KILL {patience} {recorder} {work} || true", WORK)
-                found = re.search(r"seconds: (\S+)", printed)
-                times[name].append(float(found[1]) if found else math.inf)
-    alone = statistics.median(times.pop("nothing"))
-    for name, seconds in times.items():
-        took = statistics.median(seconds)
-        more = f"{took / alone - 1:+.1%}" if took < patience else f"not done after {patience} s"
-        print(f"{alone:.2f} s of Python under {name}: {more}")
 
 
 BENCHMARKS: dict[str, Callable[[], None]] = {

@@ -1,12 +1,11 @@
-"""Parses modules of the standard library and writes them out again, which makes deep stacks."""
-import argparse
+"""For each line of its input, parses a module and writes it out again, which makes deep stacks."""
 import ast
 import inspect
+import sys
 import time
 
-start = time.perf_counter()
-sources = [inspect.getsource(module) for module in (argparse, ast, inspect)]
-for _ in range(8):
-    for source in sources:
-        ast.unparse(ast.parse(source))
-print(f"seconds: {time.perf_counter() - start}", flush=True)
+source = inspect.getsource(ast)
+for _ in sys.stdin:
+    start = time.perf_counter()
+    ast.unparse(ast.parse(source))
+    print(f"seconds: {time.perf_counter() - start}", flush=True)

@@ -1,0 +1,60 @@
+"""How much a recorder slows a Python program down.
+
+The speed of a shared machine drifts by more than a recorder costs. So two copies of the program,
+one of them recorded, take turns of some milliseconds on one processor, and each times its own.
+"""
+import os
+import shlex
+import statistics
+import subprocess
+
+from timing import ENVIRONMENT, ROOT, WORK, installed
+
+PAIRS = 25
+TURNS = 10
+PATIENCE = 10  # seconds for a pair; py-spy stops the program for each sample, so it may hardly run
+
+
+def start(recorder: str) -> subprocess.Popen[str]:
+    program = ROOT / "bench/programs/parse.py"
+    command = (f"timeout -s KILL {PATIENCE} {recorder} "
+               f"taskset -c {max(os.sched_getaffinity(0))} /usr/bin/python3 {program}")
+    return subprocess.Popen(shlex.split(command), cwd=WORK, text=True,
+                            env={**ENVIRONMENT, "PYTHONHASHSEED": "0"},
+                            stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+
+def take_turn(copy: subprocess.Popen[str]) -> float:
+    assert copy.stdin and copy.stdout
+    print(file=copy.stdin, flush=True)
+    for line in copy.stdout:
+        if line.startswith("seconds: "):
+            return float(line.split()[1])
+    raise TimeoutError
+
+
+def slowdown(recorder: str) -> float:
+    with start("") as alone, start(recorder) as recorded:
+        turns = [(take_turn(alone), take_turn(recorded)) for _ in range(1 + TURNS)]
+        recorded.communicate()
+    _, *warm = turns
+    return sum(turn[1] for turn in warm) / sum(turn[0] for turn in warm) - 1
+
+
+def python() -> None:
+    recorders = {}
+    for rate in 100, 999:
+        recorders[f"prec at {rate} Hz"] = f"prec -q -e cpu-clock -F {rate} -o python.data --"
+        if installed("py-spy"):
+            recorders[f"py-spy at {rate} Hz"] = f"py-spy record --native -r {rate} -o spy.svg --"
+    if installed("perf"):
+        recorders["the timer alone, at 999 Hz"] = (
+            "perf record -q -N --no-bpf-event -e cpu-clock -F 999 -o timer.data")
+    for name, recorder in recorders.items():
+        try:
+            slowdowns = [slowdown(recorder) for _ in range(PAIRS)]
+        except (TimeoutError, BrokenPipeError):
+            print(f"Python under {name}: not done after {PATIENCE} s")
+            continue
+        low, median, high = statistics.quantiles(slowdowns)
+        print(f"Python under {name}: {median:+.1%}, with quartiles {low:+.1%} and {high:+.1%}")
