@@ -60,8 +60,20 @@ static bool unwrap_wait(const pconv_builder *builder, struct perf_sample *sample
     return is_whole;
 }
 
+/* The next record is mostly a sample like this one, with its callchain at the same place. */
+static void foresee_next_stack(const struct record *record, const struct perf_sample *sample,
+                               const struct cursor *following, struct chunk *chunk)
+{
+    const size_t marker = 8;
+    if (!sample->callchain.left)
+        return;
+    size_t start = RECORD_HEADER_SIZE + (size_t)(sample->callchain.at - record->body.at) + marker;
+    if (start + FORESEEN_ADDRESSES * sizeof(uint64_t) <= following->left)
+        chunk_foresee_addresses(chunk, following->at + start);
+}
+
 static pconv_error *decode_sample(struct decoder *decoder, const struct record *record,
-                                  struct chunk *chunk)
+                                  const struct cursor *following, struct chunk *chunk)
 {
     const struct attr *attr = attrs_of_sample(&decoder->recording->attrs, record->body);
     struct perf_sample sample;
@@ -81,6 +93,7 @@ static pconv_error *decode_sample(struct decoder *decoder, const struct record *
                                 .cpu = sample.cpu,
                                 .when = recording_when(decoder->recording, record, sample.time)};
     TRY(chunk_begin_stack(chunk, &occasion));
+    foresee_next_stack(record, &sample, following, chunk);
     struct cursor python = {0};
     if (UNLIKELY(sample.annex.left) &&
         (python = annex_find(sample.annex, ANNEX_PYTHON_FRAMES)).left)
@@ -121,8 +134,10 @@ static pconv_error *decode_chunk(void *context, unsigned lane, size_t number, st
                              &previous));
     }
     size_t size = run->end - run->start;
+    /* The lanes of a thread share one buffer, so that it takes less of the processor's cache. */
+    struct text *buffer = &(decoder - lane % LANES_PER_THREAD)->buffer;
     const uint8_t *bytes;
-    TRY(file_read_piece(stream->fd, stream->name, run->start, size, &decoder->buffer, &bytes));
+    TRY(file_read_piece(stream->fd, stream->name, run->start, size, buffer, &bytes));
     for (struct cursor rest = cursor_over(bytes, size, recording->swap); rest.left;) {
         struct record record = {.stream = run->stream, .offset = run->end - rest.left};
         record.type = cursor_u32(&rest);
@@ -132,7 +147,7 @@ static pconv_error *decode_chunk(void *context, unsigned lane, size_t number, st
             return error_new(PCONV_ERROR_INPUT, "%s: the file changed while it was read",
                              stream->name);
         if (record.type == PERF_RECORD_SAMPLE)
-            TRY(decode_sample(decoder, &record, chunk));
+            TRY(decode_sample(decoder, &record, &rest, chunk));
     }
     return NULL;
 }

@@ -105,11 +105,14 @@ bool perf_sample_parse(struct perf_sample *sample, const struct attr *attr, stru
     sample->branches.left = sample->regs.left = sample->stack.left = 0;
     if (fields & PERF_SAMPLE_READ)
         take_counters(sample, attr->read_format, &body);
-    if (fields & PERF_SAMPLE_CALLCHAIN)
-        sample->callchain = take_items(&body, cursor_u64(&body), 8);
+    if (fields & PERF_SAMPLE_CALLCHAIN) {
+        uint64_t count = cursor_u64(&body);
+        const uint8_t *chain = cursor_take_array(&body, count, 8);
+        cursor_set(&sample->callchain, chain, chain ? 8 * count : 0, body.swap);
+    }
     if (fields & ~(uint64_t)PERF_SAMPLE_IDENTIFIER & -(uint64_t)PERF_SAMPLE_RAW)
         take_rare_fields(sample, attr, &body);
-    sample->annex = cursor_over(body.at, body.left, body.swap);
+    cursor_set(&sample->annex, body.at, body.left, body.swap);
     return !body.overrun;
 }
 

@@ -64,8 +64,8 @@ static inline pconv_error *read_bytes(struct scanner *scanner, uint64_t offset, 
                                       struct cursor *bytes)
 {
     const struct stream *stream = &scanner->stream;
-    *bytes = cursor_over(scanner->piece->bytes + (offset - scanner->piece->start),
-                         (size_t)MIN(size, stream->end - offset), scanner->recording->swap);
+    cursor_set(bytes, scanner->piece->bytes + (offset - scanner->piece->start),
+               (size_t)MIN(size, stream->end - offset), scanner->recording->swap);
     if (LIKELY(offset + bytes->left <= scanner->piece->end))
         return NULL;
     return file_read_piece(stream->fd, stream->name, offset, bytes->left, &scanner->straddler,
@@ -237,9 +237,7 @@ static pconv_error *scan_samples(struct scanner *scanner)
             break;
         struct record record = {PERF_RECORD_SAMPLE, load_u16(head + 4, swap), scanner->number,
                                 scanner->next};
-        record.body.at = head + RECORD_HEADER_SIZE;
-        record.body.left = size - RECORD_HEADER_SIZE;
-        record.body.swap = swap;
+        cursor_set(&record.body, head + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE, swap);
         scanner->next += size;
         TRY(note_sample(scanner->recording, &record));
     }

@@ -58,12 +58,8 @@ static void split_callchain(const struct recording *recording, const struct perf
     for (struct cursor chain = sample->callchain; chain.left;) {
         size_t size = size_before_marker(chain.at, chain.left, chain.swap);
         struct cursor *part = part_on(parts, side);
-        /* Member by member, because copying a struct that was just written stalls the processor. */
-        if (!part->left) {
-            part->at = chain.at;
-            part->left = size;
-            part->swap = chain.swap;
-        }
+        if (!part->left)
+            cursor_set(part, chain.at, size, chain.swap);
         /* Nothing follows the user's part. What looks like a marker was on the stack. */
         if (side == SIDE_USER && size)
             break;

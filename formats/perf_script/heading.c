@@ -57,8 +57,21 @@ static bool is_hex(const struct word *word)
     return word->length <= 16 && count_hex_digits(word->text, word->length) == word->length;
 }
 
+/* Whether 16 bytes are spaces and hex digits, and end a number. Most lines start so. */
+static bool is_padded_address(const char *field)
+{
+    uint8_t bytes __attribute__((vector_size(16)));
+    memcpy(&bytes, field, sizeof bytes);
+    __auto_type fits = (bytes == ' ') | (bytes - '0' < 10) | (bytes - 'a' < 6);
+    uint64_t halves[2];
+    memcpy(halves, &fits, sizeof halves);
+    return (halves[0] & halves[1]) == UINT64_MAX && field[15] != ' ' && field[16] == ' ';
+}
+
 bool starts_with_address(const char *text, size_t length)
 {
+    if (length > strlen("\t0123456789abcdef") && *text == '\t' && is_padded_address(text + 1))
+        return true;
     const char *end = text + length;
     while (text < end && is_blank(*text))
         text++;

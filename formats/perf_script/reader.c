@@ -137,12 +137,12 @@ static pconv_error *open_sample(struct sample_text *sample, const struct heading
 static bool says_inlined(const struct line_span *line)
 {
     return line->length > strlen(INLINED) &&
-           same_text(line->text + line->length - strlen(INLINED), INLINED);
+           bytes_are(line->text + line->length - strlen(INLINED), strlen(INLINED), INLINED);
 }
 
 static pconv_error *add_frame_line(struct sample_text *sample, const struct line_span *line)
 {
-    const char *text = scan_blanks(line->text);
+    const char *text = line->text + strspn(line->text, " \t");
     if (!sample->has_frames)
         sample->frame->size = 0; /* what the heading seemed to end in */
     if (sample->frame->size && sample->frame_is_inlined &&

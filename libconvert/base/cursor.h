@@ -20,6 +20,15 @@ static inline struct cursor cursor_over(const void *bytes, size_t size, bool swa
     return (struct cursor){.at = bytes, .left = size, .swap = swap};
 }
 
+/* For hot loops, where copying a struct that was just written would stall the processor. */
+static inline void cursor_set(struct cursor *cursor, const void *bytes, size_t size, bool swap)
+{
+    cursor->at = bytes;
+    cursor->left = size;
+    cursor->swap = swap;
+    cursor->overrun = false;
+}
+
 static inline void cursor_fail(struct cursor *cursor)
 {
     cursor->left = 0;

@@ -8,7 +8,7 @@
 #define MOST_SLOTS ((size_t)1 << 18)
 
 /* With fewer entries than this for each scope, the processes are short-lived. */
-#define ENTRIES_OF_A_LASTING_SCOPE 16
+#define ENTRIES_OF_A_LASTING_SCOPE 256
 #define MOST_SLOTS_IN_CHURN ((size_t)1 << 13)
 
 static void free_slots(struct address_table *table)
@@ -16,13 +16,15 @@ static void free_slots(struct address_table *table)
     pages_free(table->slots, table->capacity * sizeof *table->slots);
 }
 
-static pconv_error *make_room(struct address_table *table)
+static pconv_error *make_room(struct address_cache *cache, struct address_table *table)
 {
     if (table->capacity == MOST_SLOTS ||
         (table->capacity >= MOST_SLOTS_IN_CHURN &&
          table->count < table->scopes * ENTRIES_OF_A_LASTING_SCOPE)) {
         memset(table->slots, 0, table->capacity * sizeof *table->slots);
         table->count = table->scopes = 0;
+        if (!cache->recent)
+            TRY_ALLOC(cache->recent = calloc(1, sizeof *cache->recent));
         return NULL;
     }
     struct address_table larger = {0};
@@ -46,10 +48,10 @@ __attribute__((noinline)) static pconv_error *resolve(struct address_cache *cach
 {
     struct resolved found = {address, scope_of(sighting, exact), .validity = ALWAYS};
     struct raw_frame raw = sighting_place(cache, sighting, address, exact, &found.validity);
-    TRY(builder_intern_raw_frame(cache->builder, raw, &found.frame));
+    TRY(builder_intern_raw_frame(cache->builder, raw, cache->recent, &found.frame));
     struct address_table *table = table_of(cache, sighting);
     if (table->count * 2 >= table->capacity)
-        TRY(make_room(table));
+        TRY(make_room(cache, table));
     struct resolved *slot = slot_for(table, address, found.scope);
     table->count += !slot->scope;
     /* Spaces are numbered as they begin, so a higher one is a new process. */
@@ -109,7 +111,7 @@ pconv_error *address_cache_find(struct address_cache *cache, const struct sighti
                                 const void *addresses, size_t count, bool exact, uint32_t *frames)
 {
     if (UNLIKELY(!table_of(cache, sighting)->slots))
-        TRY(make_room(table_of(cache, sighting)));
+        TRY(make_room(cache, table_of(cache, sighting)));
     if (!exact && count > 1 && count <= LONGEST_REMEMBERED)
         return find_callers(cache, sighting, addresses, count, frames);
     struct validity ignored = ALWAYS;
@@ -120,4 +122,5 @@ void address_cache_deinit(struct address_cache *cache)
 {
     free_slots(&cache->user);
     free_slots(&cache->others);
+    free(cache->recent);
 }

@@ -40,6 +40,7 @@ struct address_cache {
     pconv_builder *builder;
     /* The kernel's addresses stay in use while processes come and go, so they are kept apart. */
     struct address_table user, others;
+    struct recent_frames *recent; /* NULL until processes prove to be short-lived */
 };
 
 /* Where and when a run of addresses was seen. */

@@ -9,7 +9,8 @@
 /* Marks a bare address in the `jit` member of its raw frame, whose `region` then holds the pid. */
 #define NOT_PLACED (NO_ID - 1)
 
-pconv_error *builder_intern_raw_frame(pconv_builder *builder, struct raw_frame raw, uint32_t *frame)
+pconv_error *builder_intern_raw_frame(pconv_builder *builder, struct raw_frame raw,
+                                      struct recent_frames *recent, uint32_t *frame)
 {
     const struct capture *capture = builder->capture;
     const struct region *regions = capture->code.history.regions.items;
@@ -25,7 +26,7 @@ pconv_error *builder_intern_raw_frame(pconv_builder *builder, struct raw_frame r
         raw.region = first;
     }
     bool is_new;
-    TRY(frame_numbers_add_raw(&builder->frames, &raw, &is_new));
+    TRY(frame_numbers_add_raw(&builder->frames, &raw, recent, &is_new));
     if (is_new && is_in_file)
         symbol_preload_want(&builder->preload, regions[raw.region].file);
     *frame = raw.frame;
@@ -40,7 +41,7 @@ pconv_error *builder_add_address(pconv_builder *builder, int32_t pid, enum side 
                             .jit = NOT_PLACED,
                             .side = side,
                             .is_return = is_return && address};
-    return builder_intern_raw_frame(builder, raw, frame);
+    return builder_intern_raw_frame(builder, raw, NULL, frame);
 }
 
 pconv_error *builder_add_maps(pconv_builder *builder, struct text *maps)
@@ -64,7 +65,7 @@ pconv_error *builder_add_mapped_address(pconv_builder *builder, const struct map
                             .jit = NO_ID,
                             .side = mapping->in_kernel ? SIDE_KERNEL : SIDE_USER,
                             .is_return = is_return && address};
-    return builder_intern_raw_frame(builder, raw, frame);
+    return builder_intern_raw_frame(builder, raw, NULL, frame);
 }
 
 pconv_error *builder_add_file_offset(pconv_builder *builder, const struct build_id *id,

@@ -67,9 +67,12 @@ MUST_CHECK pconv_error *builder_intern_name(pconv_builder *builder, const char *
 MUST_CHECK pconv_error *builder_intern_thread(pconv_builder *builder, struct thread thread,
                                               uint32_t *id);
 
-/* The number of a raw frame that has its place in the history. Any thread may call it. */
+/*
+ * The number of a raw frame that has its place in the history. Any thread may call it, with its own
+ * recent frames or with NULL.
+ */
 MUST_CHECK pconv_error *builder_intern_raw_frame(pconv_builder *builder, struct raw_frame raw,
-                                                 uint32_t *frame);
+                                                 struct recent_frames *recent, uint32_t *frame);
 
 /* Adds to the history the processes that appear only in bare addresses. */
 MUST_CHECK pconv_error *builder_report_bare_processes(pconv_builder *builder);

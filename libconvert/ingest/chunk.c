@@ -40,7 +40,7 @@ pconv_error *chunk_begin_stack(struct chunk *chunk, const struct occasion *occas
     chunk->when = occasion->when;
     chunk->cpu = occasion->cpu;
     chunk->stack_start = chunk->frames.count;
-    chunk->is_below_kernel = chunk->keeps_steps = false;
+    chunk->has_new_texts = chunk->is_below_kernel = chunk->keeps_steps = false;
     chunk->ending = ENDS_WHOLE;
     if (chunk->builder->has_ended_history) {
         TRY(find_task(chunk, occasion));
@@ -68,17 +68,26 @@ static pconv_error *add_entry(struct dictionary *dictionary, const char *text, s
     return NULL;
 }
 
-static uint32_t meaning_of(const struct dictionary *dictionary, uint32_t id)
+static inline pconv_error *find_meaning(struct chunk *chunk, enum text_kind kind, uint32_t id,
+                                        uint32_t *meaning)
 {
-    uint32_t meaning = dictionary->entries.items[id].meaning;
-    return meaning == NO_ID ? id | UNDESCRIBED : meaning;
+    const struct dictionary *dictionary = &chunk->memory->dictionaries[kind];
+    struct entry *entry = &dictionary->entries.items[id];
+    if (UNLIKELY(entry->meaning == NO_ID)) {
+        struct pooled_string string = {pool_text(&dictionary->texts, id),
+                                       pool_length(&dictionary->texts, id)};
+        TRY(vec_push(&chunk->new_texts, (struct new_text){string, kind, id, NO_ID}));
+        entry->meaning = (uint32_t)(chunk->new_texts.count - 1) | UNDESCRIBED;
+    }
+    *meaning = entry->meaning;
+    return NULL;
 }
 
 /* A frame mostly has the same caller as the last time, and checking that is quicker than hashing.
  */
 static inline pconv_error *add_caller(struct chunk *chunk, const char *text, size_t length)
 {
-    struct dictionary *callers = &chunk->callers;
+    struct dictionary *callers = &chunk->memory->dictionaries[TEXT_OF_CALLER];
     uint32_t callee = chunk->last_caller, id = callee ? callers->entries.items[callee].caller : 0;
     if (!id || pool_length(&callers->texts, id) != length ||
         memcmp(pool_text(&callers->texts, id), text, length) != 0) {
@@ -93,28 +102,31 @@ pconv_error *chunk_add_text_frame(struct chunk *chunk, const char *text, size_t 
 {
     uint32_t frame, leaf;
     if (chunk->frames.count == chunk->stack_start) {
-        TRY(add_entry(&chunk->leaves, text, length, &leaf));
-        frame = meaning_of(&chunk->leaves, leaf);
+        TRY(add_entry(&chunk->memory->dictionaries[TEXT_OF_LEAF], text, length, &leaf));
+        TRY(find_meaning(chunk, TEXT_OF_LEAF, leaf, &frame));
         chunk->last_caller = 0;
     } else {
         TRY(add_caller(chunk, text, length));
-        frame = meaning_of(&chunk->callers, chunk->last_caller);
+        TRY(find_meaning(chunk, TEXT_OF_CALLER, chunk->last_caller, &frame));
     }
-    chunk->has_undescribed_frames |= frame >= UNDESCRIBED;
+    chunk->has_new_texts |= frame >= UNDESCRIBED;
     return vec_push(&chunk->frames, frame);
 }
 
 pconv_error *chunk_repeat_callers(struct chunk *chunk, size_t count)
 {
     TRY(vec_reserve(&chunk->frames, count));
-    return vec_append(&chunk->frames, chunk->frames.items + chunk->stack_start - count, count);
+    const uint32_t *callers = chunk->frames.items + chunk->stack_start - count;
+    if (count && vec_last(&chunk->stack_starts)->has_new_texts)
+        for (size_t i = 0; i < count; i++)
+            chunk->has_new_texts |= callers[i] >= UNDESCRIBED;
+    return vec_append(&chunk->frames, callers, count);
 }
 
 pconv_error *chunk_find_event(struct chunk *chunk, const char *text, size_t length, uint32_t *event)
 {
-    TRY(add_entry(&chunk->events, text, length, event));
-    *event = meaning_of(&chunk->events, *event);
-    return NULL;
+    TRY(add_entry(&chunk->memory->dictionaries[TEXT_OF_EVENT], text, length, event));
+    return find_meaning(chunk, TEXT_OF_EVENT, *event, event);
 }
 
 pconv_error *chunk_set_labels(struct chunk *chunk, const struct text *packed)
@@ -147,6 +159,7 @@ pconv_error *chunk_add_sample(struct chunk *chunk, uint32_t event, struct decima
         .scale = weight.scale,
     };
     chunk->endings[chunk->ending]++;
-    TRY(vec_push(&chunk->stack_starts, chunk->stack_start));
+    TRY(vec_push(&chunk->stack_starts,
+                 (struct stack_start){chunk->stack_start, chunk->has_new_texts}));
     return vec_push(&chunk->samples, sample);
 }

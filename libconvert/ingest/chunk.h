@@ -3,14 +3,14 @@
  * profile. A chunk belongs to a lane, and is filled again for each piece of the input.
  *
  * The reading thread may not touch the profile. So the chunk has its own numbers for threads and
- * for texts, and remembers what each of them turned out to be in the profile.
+ * for new texts, and the thread later learns what each of them turned out to be in the profile.
  */
 #pragma once
 
 #include "ingest/address_cache.h"
 #include "ingest/stack_walker.h"
 
-/* Marks a number as the chunk's own number for a text, not yet the profile's number for a frame. */
+/* Marks a number as that of one of the chunk's new texts, which the profile does not have yet. */
 #define UNDESCRIBED (UINT32_C(1) << 31)
 
 #define RECENT_TASKS 256
@@ -30,8 +30,15 @@ struct local_thread {
     uint32_t in_profile; /* NO_ID until a sample of it has joined the profile */
 };
 
+enum text_kind {
+    TEXT_OF_LEAF,
+    TEXT_OF_CALLER,
+    TEXT_OF_EVENT,
+    TEXT_KINDS,
+};
+
 struct entry {
-    uint32_t meaning; /* a frame or an event; NO_ID until known */
+    uint32_t meaning; /* a frame, an event or a new text of the chunk being read; or NO_ID */
     uint32_t caller;  /* of a frame: the text that followed it last, among the callers; or 0 */
 };
 
@@ -40,11 +47,25 @@ struct dictionary {
     VEC(struct entry) entries; /* by text */
 };
 
+/* A text whose meaning the thread did not know when it read the chunk. */
+struct new_text {
+    struct pooled_string string;
+    enum text_kind kind;
+    uint32_t entry;   /* in the dictionary of that kind */
+    uint32_t meaning; /* NO_ID until the chunk joins the profile */
+};
+
 /* What the two chunks of one thread share. Joining the profile does not touch it. */
 struct thread_memory {
     struct address_cache addresses;
     struct stack_walker walker;
+    struct dictionary dictionaries[TEXT_KINDS];
 } __attribute__((aligned(64)));
+
+struct stack_start {
+    size_t frame;
+    bool has_new_texts;
+};
 
 struct chunk {
     pconv_builder *builder;
@@ -53,14 +74,13 @@ struct chunk {
     TABLE(struct local_thread, thread) threads;
     struct recent_task recent[RECENT_TASKS];
     struct string_pool comms, packed_labels;
-    struct dictionary leaves, callers, events;
 
     /* Of the piece that is being read. */
     frame_list frames;
-    VEC(struct new_sample) samples; /* whose frames are not set yet */
-    VEC(size_t) stack_starts;       /* where each sample's frames start */
+    VEC(struct new_sample) samples;       /* whose frames are not set yet */
+    VEC(struct stack_start) stack_starts; /* by sample */
+    VEC(struct new_text) new_texts;
     uint64_t endings[STACK_ENDINGS];
-    bool has_undescribed_frames;
 
     /* Of the stack that is being read. */
     uint64_t time, when;
@@ -69,6 +89,7 @@ struct chunk {
     size_t stack_start;
     uint32_t last_caller; /* the text that was last added as one */
     enum stack_ending ending;
+    bool has_new_texts;
     bool is_below_kernel;
     bool keeps_steps; /* because an interpreter's frames will be woven in */
     step_list steps;

@@ -41,12 +41,18 @@ pconv_error *chunk_add_addresses(struct chunk *chunk, enum side side, const void
         return NULL;
     struct sighting sighting = sight(chunk, side, load_u64(addresses, false));
     exact = MIN(exact, count);
-    /* The leaf and its nearest callers are seldom in the processor's caches. */
-    for (size_t i = exact; i < MIN(exact + 3, count); i++)
-        address_cache_prefetch(&chunk->memory->addresses, &sighting,
-                               load_u64((const uint8_t *)addresses + 8 * i, false), false);
     TRY(add_run(chunk, &sighting, addresses, exact, true));
     return add_run(chunk, &sighting, (const uint8_t *)addresses + 8 * exact, count - exact, false);
+}
+
+void chunk_foresee_addresses(struct chunk *chunk, const void *addresses)
+{
+    bool is_in_kernel = load_u64(addresses, false) >> 63;
+    struct sighting sighting = {is_in_kernel ? SIDE_KERNEL : SIDE_USER,
+                                is_in_kernel ? KERNEL_SPACE : chunk->space};
+    for (size_t i = 0; i < FORESEEN_ADDRESSES; i++)
+        address_cache_prefetch(&chunk->memory->addresses, &sighting,
+                               load_u64((const uint8_t *)addresses + 8 * i, false), i == 0);
 }
 
 pconv_error *chunk_truncate_stack(struct chunk *chunk, enum stack_ending ending)

@@ -2,46 +2,33 @@
 #include "ingest/chunk.h"
 
 /* Names are C strings from here on, so a zero byte is escaped like other control characters. */
-static pconv_error *describe_frame(struct chunk *chunk, const struct chunk_reader *reader,
-                                   const struct string_pool *texts, uint32_t id, uint32_t *frame)
+static pconv_error *describe_frame(pconv_builder *builder, const struct chunk_reader *reader,
+                                   struct new_text *new)
 {
-    const char *text = pool_text(texts, id);
-    size_t length = pool_length(texts, id);
+    const char *text = new->string.text;
     AUTO_FREE struct text spelled = {0};
-    if (strlen(text) < length) {
-        for (size_t i = 0; i < length; i++)
+    if (strlen(text) < new->string.length) {
+        for (size_t i = 0; i < new->string.length; i++)
             text_add_bytes(&spelled, text[i] ? &text[i] : "\\x00", text[i] ? 1 : 4);
         text = text_string(&spelled);
         TRY(text_error(&spelled));
     }
-    return reader->describe_frame(reader->context, chunk->builder, text,
-                                  texts == &chunk->leaves.texts, frame);
+    return reader->describe_frame(reader->context, builder, text, new->kind == TEXT_OF_LEAF,
+                                  &new->meaning);
 }
 
-static pconv_error *describe_frames(struct chunk *chunk, const struct chunk_reader *reader,
-                                    uint32_t *frames, uint32_t count)
+/* Replaces the number of a new text with that of its frame or event. Other numbers stay. */
+static pconv_error *describe(struct chunk *chunk, const struct chunk_reader *reader,
+                             uint32_t *number)
 {
-    for (uint32_t depth = 0; depth < count; depth++) {
-        if (frames[depth] < UNDESCRIBED)
-            continue;
-        struct dictionary *dictionary = depth ? &chunk->callers : &chunk->leaves;
-        uint32_t id = frames[depth] - UNDESCRIBED,
-                 *meaning = &dictionary->entries.items[id].meaning;
-        if (*meaning == NO_ID)
-            TRY(describe_frame(chunk, reader, &dictionary->texts, id, meaning));
-        frames[depth] = *meaning;
-    }
-    return NULL;
-}
-
-static pconv_error *describe_event(struct chunk *chunk, const struct chunk_reader *reader,
-                                   uint32_t *event)
-{
-    uint32_t id = *event - UNDESCRIBED, *meaning = &chunk->events.entries.items[id].meaning;
-    if (*meaning == NO_ID)
-        TRY(reader->describe_event(reader->context, chunk->builder,
-                                   pool_text(&chunk->events.texts, id), meaning));
-    *event = *meaning;
+    if (*number < UNDESCRIBED)
+        return NULL;
+    struct new_text *new = &chunk->new_texts.items[*number - UNDESCRIBED];
+    if (new->meaning == NO_ID)
+        TRY(new->kind == TEXT_OF_EVENT ? reader->describe_event(reader->context, chunk->builder,
+                                                                new->string.text, &new->meaning)
+                                       : describe_frame(chunk->builder, reader, new));
+    *number = new->meaning;
     return NULL;
 }
 
@@ -66,15 +53,15 @@ static pconv_error *join_profile(struct chunk *chunk, const struct chunk_reader 
     for (size_t i = 0; i < chunk->samples.count; i++) {
         struct new_sample *sample = &chunk->samples.items[i];
         struct local_thread *local = &chunk->threads.items[sample->thread];
-        uint32_t *frames = chunk->frames.items + chunk->stack_starts.items[i];
+        uint32_t *frames = chunk->frames.items + chunk->stack_starts.items[i].frame;
         if (local->in_profile == NO_ID)
             TRY(add_thread(chunk, local));
         sample->thread = local->in_profile;
         sample->frames = frames;
-        if (sample->event >= UNDESCRIBED)
-            TRY(describe_event(chunk, reader, &sample->event));
-        if (chunk->has_undescribed_frames) {
-            TRY(describe_frames(chunk, reader, frames, sample->depth));
+        TRY(describe(chunk, reader, &sample->event));
+        if (chunk->stack_starts.items[i].has_new_texts) {
+            for (uint32_t depth = 0; depth < sample->depth; depth++)
+                TRY(describe(chunk, reader, &frames[depth]));
             sample->stack_hash = hash_stack(frames, sample->depth);
         }
     }
@@ -90,16 +77,29 @@ static void chunk_deinit(struct chunk *chunk)
     table_deinit(&chunk->threads);
     pool_deinit(&chunk->comms);
     pool_deinit(&chunk->packed_labels);
-    struct dictionary *dictionaries[] = {&chunk->leaves, &chunk->callers, &chunk->events};
-    for (size_t i = 0; i < COUNT_OF(dictionaries); i++) {
-        pool_deinit(&dictionaries[i]->texts);
-        free(dictionaries[i]->entries.items);
-    }
+    free(chunk->new_texts.items);
     free(chunk->frames.items);
     free(chunk->steps.items);
     free(chunk->unwoven.items);
     free(chunk->samples.items);
     free(chunk->stack_starts.items);
+}
+
+static void thread_memory_deinit(struct thread_memory *memory)
+{
+    address_cache_deinit(&memory->addresses);
+    stack_walker_deinit(&memory->walker);
+    for (size_t kind = 0; kind < TEXT_KINDS; kind++) {
+        pool_deinit(&memory->dictionaries[kind].texts);
+        free(memory->dictionaries[kind].entries.items);
+    }
+}
+
+/* Gives the thread's dictionaries all that is known so far of the chunk's new texts. */
+static void update_dictionaries(const struct chunk *chunk)
+{
+    VEC_EACH (new, &chunk->new_texts)
+        chunk->memory->dictionaries[new->kind].entries.items[new->entry].meaning = new->meaning;
 }
 
 struct run {
@@ -112,10 +112,14 @@ static pconv_error *read_chunk(void *context, unsigned lane, size_t number)
 {
     const struct run *run = context;
     struct chunk *chunk = &run->chunks[lane];
+    update_dictionaries(chunk);
     chunk->frames.count = chunk->samples.count = chunk->stack_starts.count = 0;
-    chunk->has_undescribed_frames = false;
+    chunk->new_texts.count = 0;
     memset(chunk->endings, 0, sizeof chunk->endings);
-    return run->reader->read(run->reader->context, lane, number, chunk);
+    pconv_error *error = run->reader->read(run->reader->context, lane, number, chunk);
+    /* The thread's other chunk must not meet the numbers that this one gave to its new texts. */
+    update_dictionaries(chunk);
+    return error;
 }
 
 static pconv_error *commit_chunk(void *context, unsigned lane, size_t number)
@@ -163,9 +167,7 @@ pconv_error *builder_read_chunks(pconv_builder *builder, const struct chunk_read
                                        .commit = commit_chunk, .aside = preload_symbols});
     for (unsigned i = 0; i < lanes; i++)
         chunk_deinit(&chunks[i]);
-    for (unsigned i = 0; i < threads; i++) {
-        address_cache_deinit(&memories[i].addresses);
-        stack_walker_deinit(&memories[i].walker);
-    }
+    for (unsigned i = 0; i < threads; i++)
+        thread_memory_deinit(&memories[i]);
     return error;
 }

@@ -22,10 +22,10 @@ void frame_numbers_deinit(struct frame_numbers *numbers)
     }
 }
 
-pconv_error *frame_numbers_add_raw(struct frame_numbers *numbers, struct raw_frame *raw,
-                                   bool *is_new)
+static pconv_error *add_to_shard(struct frame_numbers *numbers, struct raw_frame *raw,
+                                 uint32_t hash, bool *is_new)
 {
-    uint32_t hash = table_hash(&numbers->shards->frames, raw), at;
+    uint32_t at;
     struct frame_shard *shard = &numbers->shards[hash / (UINT32_MAX / FRAME_SHARDS + 1)];
     pthread_mutex_lock(&shard->lock);
     size_t known = shard->frames.count;
@@ -36,6 +36,23 @@ pconv_error *frame_numbers_add_raw(struct frame_numbers *numbers, struct raw_fra
         raw->frame = shard->frames.items[at].frame;
     pthread_mutex_unlock(&shard->lock);
     return error;
+}
+
+pconv_error *frame_numbers_add_raw(struct frame_numbers *numbers, struct raw_frame *raw,
+                                   struct recent_frames *recent, bool *is_new)
+{
+    uint32_t hash = table_hash(&numbers->shards->frames, raw);
+    if (!recent)
+        return add_to_shard(numbers, raw, hash, is_new);
+    struct raw_frame *known = &recent->by_hash[hash % RECENT_FRAMES];
+    *is_new = false;
+    if (!known->frame || memcmp(known, raw, KEY_THROUGH(struct raw_frame, period)) != 0) {
+        TRY(add_to_shard(numbers, raw, hash, is_new));
+        *known = *raw;
+        known->frame++;
+    }
+    raw->frame = known->frame - 1;
+    return NULL;
 }
 
 pconv_error *frame_numbers_add_named(struct frame_numbers *numbers, struct frame frame,

@@ -338,6 +338,13 @@ const char *builder_comm_at(const pconv_builder *builder, int32_t tid, uint64_t 
 MUST_CHECK pconv_error *chunk_add_addresses(struct chunk *chunk, enum side side,
                                             const void *addresses, size_t count, size_t exact);
 
+/*
+ * A hint that the next stack may start with these addresses, in the process of the present one.
+ * Their look-ups then wait less for memory. A wrong hint does no harm.
+ */
+#define FORESEEN_ADDRESSES 6
+void chunk_foresee_addresses(struct chunk *chunk, const void *addresses);
+
 /* A sample's copy of the user's registers, and of the top of the stack. */
 struct user_state {
     uint64_t register_mask; /* 0 unless they are those of a 64-bit process */

@@ -17,8 +17,10 @@ bool path_is_anonymous(const char *path)
         "//anon",       "/dev/zero", "/anon_hugepage", "[anon:",
         "[anon_shmem:", "[heap]",    "[stack",         "/SYSV",
     };
+    /* Two letters rule out most paths, and a recording of many processes asks very often. */
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (starts_with(path, prefixes[i]))
+        if (path[0] == prefixes[i][0] && path[1] == prefixes[i][1] &&
+            starts_with(path, prefixes[i]))
             return true;
     return !*path;
 }

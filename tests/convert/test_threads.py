@@ -26,6 +26,15 @@ def test_many_processes(tmp_path, call_graph):
         assert converted(path, 1, endings) == converted(path, 5, endings)
 
 
+def test_text_that_goes_on_bringing_new_names(tmp_path):
+    """Each line shares callers with the one before, some of which are new to its thread."""
+    lines = [f"main;{'x' * 200}{n // 900};caller{n // 7};leaf{n % 7} {n + 1}" for n in range(60000)]
+    path = tmp_path / "input"
+    path.write_text("\n".join(lines) + "\n")
+    for threads in 1, 2, 5:
+        assert pconv(path, "-t", "collapsed", "-j", threads).stdout.splitlines() == sorted(lines)
+
+
 def test_text(tmp_path):
     path = tmp_path / "input"
     path.write_text("".join(f"main;{'x' * 200}{n % 701};leaf{n % 53} {n}\n" for n in range(40000)))
