@@ -77,6 +77,13 @@ static void repair_stacks(void *context)
     work->error = chains_repair(work->capture, &work->stacks_lock);
 }
 
+static pconv_error *name_capture(struct capture *capture, struct sideline *beside)
+{
+    TRY(name_frames(capture, capture->raw_frames.items, capture->raw_frames.count, beside));
+    TRY(untimed_code_finish(capture));
+    return routines_find(capture);
+}
+
 static pconv_error *name_and_repair(struct capture *capture)
 {
     struct repair_work work = {capture, PTHREAD_MUTEX_INITIALIZER};
@@ -89,8 +96,7 @@ static pconv_error *name_and_repair(struct capture *capture)
     pconv_error *error = snapshot_map_withhold(capture);
     pthread_mutex_unlock(&work.stacks_lock);
     if (!error)
-        error =
-            name_frames(capture, capture->raw_frames.items, capture->raw_frames.count, &sideline);
+        error = name_capture(capture, &sideline);
     sideline_join(&sideline);
     if (!error && !is_aside)
         repair_stacks(&work);
@@ -130,8 +136,6 @@ pconv_error *symbolizer_run(struct symbolizer *symbolizer)
             continue;
         TRY(name_and_repair(capture));
         TRY(chains_finish(capture));
-        TRY(untimed_code_finish(capture));
-        TRY(routines_find(capture));
         TRY(give_recording_advice(capture));
         if (each != vec_last(&symbolizer->captures))
             code_map_close_sources(&capture->code);

@@ -172,6 +172,7 @@ static pconv_error *mark_as_inferred(struct profile *profile, uint32_t frame)
         TRY(profile_add_line(profile, &(struct line){.function = line->function, .caller = NO_ID},
                              &location.line));
     location.is_inferred = true;
+    location.routine = 0;
     return profile_add_location(profile, &location, &profile->frames.items[frame].location);
 }
 

@@ -47,6 +47,12 @@ enum step_doubt {
     DOUBT_COMPILED_CALLER = 4, /* one that is not generated code */
 };
 
+/* The steps that need a closer look, in the stacks of one task. */
+struct doubts {
+    VEC(uint32_t) depths;               /* of the callers */
+    size_t starts[STACKS_PER_TASK + 1]; /* by stack */
+};
+
 struct repair {
     struct capture *capture;
     struct recorded_code code;
@@ -57,7 +63,7 @@ struct repair {
     TABLE(struct insertion, returned_to) insertions;
     TABLE(struct inferred_frame, region) inferred;
     frame_list mended;
-    uint32_t (*sound_from)[STACKS_PER_TASK]; /* by lane: the depth after each stack's last doubt */
+    struct doubts *doubts; /* by lane */
 };
 
 static void repair_deinit(struct repair *repair)
@@ -70,7 +76,10 @@ static void repair_deinit(struct repair *repair)
     table_deinit(&repair->insertions);
     table_deinit(&repair->inferred);
     free(repair->mended.items);
-    free(repair->sound_from);
+    unsigned lanes = parallel_lanes(repair->capture->symbolizer->threads);
+    for (unsigned lane = 0; repair->doubts && lane < lanes; lane++)
+        free(repair->doubts[lane].depths.items);
+    free(repair->doubts);
 }
 
 /* Go's runtime makes up return addresses, to preempt a goroutine and to start one. */
@@ -253,13 +262,8 @@ static struct step_traits step_traits_of(enum link_kind kind)
     return traits;
 }
 
-static bool is_doubtful(const struct step_traits *steps, const uint32_t *frames, uint32_t depth)
-{
-    return steps[frames[depth - 1]].as_callee & steps[frames[depth]].as_caller;
-}
-
-static pconv_error *repair_stack(struct repair *repair, struct stack *stack, uint32_t sound_from,
-                                 struct chain_outcome *outcome)
+static pconv_error *repair_stack(struct repair *repair, struct stack *stack, const uint32_t *doubt,
+                                 const uint32_t *doubts_end, struct chain_outcome *outcome)
 {
     const struct chain_link *links = repair->links;
     struct stack chain = *stack;
@@ -267,9 +271,8 @@ static pconv_error *repair_stack(struct repair *repair, struct stack *stack, uin
     outcome->was_marked = chain.frames[chain.depth - 1] == mark;
     chain.depth -= outcome->was_marked;
     repair->mended.count = 0;
-    for (uint32_t depth = MAX(outcome->unwound, 1); depth < MIN(sound_from, chain.depth); depth++) {
-        if (!is_doubtful(repair->steps, chain.frames, depth))
-            continue;
+    for (; doubt < doubts_end && *doubt < chain.depth; doubt++) {
+        uint32_t depth = *doubt;
         enum link_kind callee = links[chain.frames[depth - 1]].kind;
         bool garbage;
         TRY(is_garbage(repair, chain, depth, &garbage));
@@ -339,30 +342,46 @@ static struct id_span stacks_of_task(const struct capture *capture, size_t task)
     return (struct id_span){first, MIN(first + STACKS_PER_TASK, capture->stacks.end)};
 }
 
-/* Any thread may do this, and most chains are then known to be sound from near their leaves on. */
-static pconv_error *find_last_doubts(void *context, unsigned lane, size_t task)
+/* Any thread may do this, and leaves only a few steps of each chain to be looked at in order. */
+static pconv_error *find_doubts(void *context, unsigned lane, size_t task)
 {
     const struct repair *repair = context;
-    struct id_span span = stacks_of_task(repair->capture, task);
+    const struct capture *capture = repair->capture;
+    const struct step_traits *steps = repair->steps;
+    struct doubts *doubts = &repair->doubts[lane];
+    struct id_span span = stacks_of_task(capture, task);
+    size_t count = doubts->depths.count = 0;
     for (size_t id = span.first; id < span.end; id++) {
-        struct stack stack = repair->capture->profile->stacks.items[id];
-        while (stack.depth > 1 && !is_doubtful(repair->steps, stack.frames, stack.depth - 1))
-            stack.depth--;
-        repair->sound_from[lane][id - span.first] = stack.depth;
+        struct stack stack = capture->profile->stacks.items[id];
+        uint32_t unwound = capture->chains.outcomes[id - capture->stacks.first].unwound;
+        TRY(vec_reserve(&doubts->depths, stack.depth));
+        uint32_t *depths = doubts->depths.items;
+        for (uint32_t depth = MAX(unwound, 1); depth < stack.depth; depth++) {
+            depths[count] = depth;
+            count += (steps[stack.frames[depth - 1]].as_callee &
+                      steps[stack.frames[depth]].as_caller) != 0;
+        }
+        doubts->starts[id - span.first + 1] = doubts->depths.count = count;
     }
     return NULL;
 }
 
 static pconv_error *repair_stacks(void *context, unsigned lane, size_t task)
 {
+    const size_t ahead = 8;
     struct repair *repair = context;
     const struct capture *capture = repair->capture;
+    const struct doubts *doubts = &repair->doubts[lane];
     struct id_span span = stacks_of_task(capture, task);
     for (size_t id = span.first; id < span.end; id++) {
         struct chain_outcome *outcome = &capture->chains.outcomes[id - capture->stacks.first];
         struct stack *stack = &capture->profile->stacks.items[id];
+        const size_t *starts = &doubts->starts[id - span.first];
+        if (id + ahead < span.end)
+            __builtin_prefetch(stack[ahead].frames);
         if (!outcome->is_of_other_event && stack->depth)
-            TRY(repair_stack(repair, stack, repair->sound_from[lane][id - span.first], outcome));
+            TRY(repair_stack(repair, stack, doubts->depths.items + starts[0],
+                             doubts->depths.items + starts[1], outcome));
     }
     return NULL;
 }
@@ -384,11 +403,11 @@ pconv_error *chain_repair_all(struct capture *capture, pthread_mutex_t *stacks_l
     if (are_whole)
         return NULL;
     unsigned threads = capture->symbolizer->threads;
-    TRY_ALLOC(repair.sound_from = calloc(parallel_lanes(threads), sizeof *repair.sound_from));
+    TRY_ALLOC(repair.doubts = calloc(parallel_lanes(threads), sizeof *repair.doubts));
     pthread_mutex_lock(stacks_lock);
     pconv_error *error = parallel_run(&(struct parallel_job){
         tasks_for(capture->stacks.end - capture->stacks.first, STACKS_PER_TASK), threads, &repair,
-        find_last_doubts, repair_stacks});
+        find_doubts, repair_stacks});
     pthread_mutex_unlock(stacks_lock);
     return error;
 }
