@@ -2,7 +2,13 @@
 
 #include "base/sort.h"
 
-typedef VEC(uint32_t) frame_ids;
+/* A node that gets a box. */
+struct choice {
+    uint64_t parent; /* the key */
+    uint32_t node;
+};
+
+typedef VEC(struct choice) choice_list;
 
 pconv_error *least_width_of(uint64_t *widths, size_t count, size_t most, uint64_t *least)
 {
@@ -14,21 +20,29 @@ pconv_error *least_width_of(uint64_t *widths, size_t count, size_t most, uint64_
     return NULL;
 }
 
-/* By parent, then as they are drawn. */
-static int compare_siblings(const void *a, const void *b, void *context)
+static int compare_names(const void *a, const void *b, void *context)
 {
     const struct call_tree *tree = context;
-    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
     const struct call_node *nodes = tree->nodes.items;
-    if (nodes[left].parent != nodes[right].parent)
-        return COMPARE(nodes[left].parent, nodes[right].parent);
-    return tree->starts.count ? COMPARE(left, right)
-                              : strcmp(pool_text(&tree->captions.texts, nodes[left].text),
-                                       pool_text(&tree->captions.texts, nodes[right].text));
+    return strcmp(pool_text(&tree->captions.texts, nodes[((const struct choice *)a)->node].text),
+                  pool_text(&tree->captions.texts, nodes[((const struct choice *)b)->node].text));
+}
+
+/* By parent, then as they are drawn. A flame chart has its siblings in that order already. */
+static pconv_error *sort_choices(struct call_tree *tree, choice_list *chosen)
+{
+    TRY(vec_sort_by_key(chosen));
+    for (size_t first = 0, end = 0; first < chosen->count && !tree->starts.count; first = end) {
+        while (end < chosen->count && chosen->items[end].parent == chosen->items[first].parent)
+            end++;
+        if (end - first > 1)
+            qsort_r(chosen->items + first, end - first, sizeof *chosen->items, compare_names, tree);
+    }
+    return NULL;
 }
 
 static pconv_error *choose_nodes(struct call_tree *tree, uint64_t least, size_t most,
-                                 frame_ids *chosen)
+                                 choice_list *chosen)
 {
     const struct call_node *nodes = tree->nodes.items;
     AUTO_FREE VEC(uint64_t) widths = {0};
@@ -38,10 +52,8 @@ static pconv_error *choose_nodes(struct call_tree *tree, uint64_t least, size_t 
     TRY(least_width_of(widths.items, widths.count, most, &least));
     for (uint32_t id = 1; id < tree->nodes.count; id++)
         if (nodes[id].width >= least)
-            TRY(vec_push(chosen, id));
-    if (chosen->count)
-        qsort_r(chosen->items, chosen->count, sizeof *chosen->items, compare_siblings, tree);
-    return NULL;
+            TRY(vec_push(chosen, (struct choice){nodes[id].parent, id}));
+    return sort_choices(tree, chosen);
 }
 
 static struct box box_of(const struct call_tree *tree, uint32_t id, uint32_t depth, uint64_t end)
@@ -68,12 +80,12 @@ pconv_error *layout_init(struct layout *layout, const pconv_profile *view, doubl
                              (struct tree_limits){least_share, .most = most + 1}));
     const struct call_node *nodes = tree->nodes.items;
     AUTO_FREE uint32_t *last_child = calloc(tree->nodes.count, sizeof *last_child);
-    AUTO_FREE frame_ids chosen = {0};
+    AUTO_FREE choice_list chosen = {0};
     AUTO_FREE VEC(struct box) waiting = {0};
     TRY_ALLOC(last_child);
     TRY(choose_nodes(tree, MAX(width_of_share(nodes->width, least_share), 1), most, &chosen));
     for (uint32_t i = 0; i < chosen.count; i++)
-        last_child[nodes[chosen.items[i]].parent] = i + 1;
+        last_child[chosen.items[i].parent] = i + 1;
     TRY(vec_push(&waiting, box_of(tree, 0, 0, nodes->width)));
     while (waiting.count) {
         struct box box = waiting.items[--waiting.count];
@@ -81,10 +93,11 @@ pconv_error *layout_init(struct layout *layout, const pconv_profile *view, doubl
         layout->deepest = MAX(layout->deepest, box.depth);
         uint32_t first = last_child[box.node];
         uint64_t end = box.start;
-        while (first && nodes[chosen.items[first - 1]].parent == box.node)
-            end += nodes[chosen.items[--first]].width;
-        for (uint32_t i = last_child[box.node]; i-- > first; end -= nodes[chosen.items[i]].width)
-            TRY(vec_push(&waiting, box_of(tree, chosen.items[i], box.depth + 1, end)));
+        while (first && chosen.items[first - 1].parent == box.node)
+            end += nodes[chosen.items[--first].node].width;
+        for (uint32_t i = last_child[box.node]; i-- > first;
+             end -= nodes[chosen.items[i].node].width)
+            TRY(vec_push(&waiting, box_of(tree, chosen.items[i].node, box.depth + 1, end)));
     }
     layout->is_whole = !tree->is_pruned && layout->boxes.count == tree->nodes.count;
     return NULL;

@@ -33,28 +33,21 @@ static const char script[] = {
 
 struct writer {
     const pconv_profile *view;
-    struct graph graph;
+    const struct graph *graph;
     unsigned width, height;
     uint64_t least_drawn; /* in units of weight */
     uint32_t deepest_drawn;
     struct text text, scratch;
 };
 
-static void writer_deinit(struct writer *writer)
-{
-    graph_deinit(&writer->graph);
-    free(writer->text.data);
-    free(writer->scratch.data);
-}
-
 static uint32_t color_of(const struct writer *writer, const struct box *box)
 {
-    const struct face *face = graph_face_of(&writer->graph, box);
+    const struct face *face = graph_face_of(writer->graph, box);
     if (writer->view->comparison)
         return palette_color_of_step(
             palette_step_of_change(box->base_total, box->total, box->width));
     return palette_color(writer->view->options->colors, face->tint,
-                         graph_text(&writer->graph, face->text));
+                         graph_text(writer->graph, face->text));
 }
 
 static void add_real(struct text *text, const char *before, double number)
@@ -95,7 +88,7 @@ static void add_legend(struct writer *writer)
                    {STEP_NEW, "new"}};
     double x = MARGIN;
     bool is_used[TINTS] = {0};
-    VEC_EACH (face, &writer->graph.faces)
+    VEC_EACH (face, &writer->graph->faces)
         is_used[face->tint] |= face->caption != NO_ID && !writer->view->comparison &&
                                palette_shows_kinds(writer->view->options->colors);
     text_add(&writer->text, "<g id=\"legend\">\n");
@@ -120,7 +113,7 @@ static void list_headings(const struct writer *writer, struct text *title, struc
 {
     const pconv_profile *view = writer->view;
     const struct render_options *options = view->options;
-    const struct box *root = writer->graph.layout.boxes.items;
+    const struct box *root = writer->graph->layout.boxes.items;
     if (options->title)
         text_format(title, "%s%s", options->title, options->reverse ? " (reversed)" : "");
     else
@@ -166,15 +159,15 @@ static void add_header(struct writer *writer, const char *title, const char *sub
 static void draw_box(struct writer *writer, const struct box *box)
 {
     const pconv_profile *view = writer->view;
-    const struct box *root = writer->graph.layout.boxes.items;
-    const struct face *face = graph_face_of(&writer->graph, box);
+    const struct box *root = writer->graph->layout.boxes.items;
+    const struct face *face = graph_face_of(writer->graph, box);
     struct text *text = &writer->text;
     double pixels = (double)(writer->width - 2 * MARGIN) / (double)root->width,
            x = MARGIN + (double)box->start * pixels, width = (double)box->width * pixels;
     unsigned y =
         HEADER + ROW * (view->options->inverted ? box->depth : writer->deepest_drawn - box->depth);
     text_add(text, "<g><title>");
-    text_add_xml(text, graph_text(&writer->graph, face->text));
+    text_add_xml(text, graph_text(writer->graph, face->text));
     text_add(text, " (");
     text_add_quantity(text, box->total, view_scale(view), view_unit(view));
     text_add(text, same_text(view_unit(view), "count") &&
@@ -192,8 +185,8 @@ static void draw_box(struct writer *writer, const struct box *box)
         add_real(text, "<text x=\"", x + 3);
         text_format(text, "\" y=\"%u\">", y + 12);
         writer->scratch.size = 0;
-        name_add_fitted(&writer->scratch, graph_text(&writer->graph, face->text),
-                        graph_text(&writer->graph, face->short_text),
+        name_add_fitted(&writer->scratch, graph_text(writer->graph, face->text),
+                        graph_text(writer->graph, face->short_text),
                         (size_t)((width - 6) / CHARACTER));
         text_add_xml(text, text_string(&writer->scratch));
         text_add(text, "</text>");
@@ -204,14 +197,14 @@ static void draw_box(struct writer *writer, const struct box *box)
 static pconv_error *choose_drawn(struct writer *writer)
 {
     AUTO_FREE VEC(uint64_t) widths = {0};
-    double pixel = (double)writer->graph.layout.boxes.items->width / (writer->width - 2 * MARGIN),
+    double pixel = (double)writer->graph->layout.boxes.items->width / (writer->width - 2 * MARGIN),
            least = writer->view->options->min_width ? 0 : USUAL_LEAST_PIXELS * pixel;
     writer->least_drawn = (uint64_t)fmax(ceil(least), 1);
-    VEC_EACH (box, &writer->graph.layout.boxes)
+    VEC_EACH (box, &writer->graph->layout.boxes)
         if (box->width >= writer->least_drawn)
             TRY(vec_push(&widths, box->width));
     TRY(least_width_of(widths.items, widths.count, MOST_DRAWN, &writer->least_drawn));
-    VEC_EACH (box, &writer->graph.layout.boxes)
+    VEC_EACH (box, &writer->graph->layout.boxes)
         if (box->width >= writer->least_drawn)
             writer->deepest_drawn = MAX(writer->deepest_drawn, box->depth);
     return NULL;
@@ -220,20 +213,55 @@ static pconv_error *choose_drawn(struct writer *writer)
 static void draw_boxes(struct writer *writer)
 {
     text_add(&writer->text, "<g id=\"frames\">\n");
-    VEC_EACH (box, &writer->graph.layout.boxes)
+    VEC_EACH (box, &writer->graph->layout.boxes)
         if (box->width >= writer->least_drawn)
             draw_box(writer, box);
     text_add(&writer->text, "</g>\n");
 }
 
-static pconv_error *add_data(struct writer *writer)
+static pconv_error *add_picture(struct writer *writer)
+{
+    TRY(choose_drawn(writer));
+    writer->height = HEADER + ROW * (writer->deepest_drawn + 1) + MARGIN;
+    AUTO_FREE struct text title = {0}, subtitle = {0};
+    list_headings(writer, &title, &subtitle);
+    text_format(
+        &writer->text,
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%u\" height=\"%u\" viewBox=\"0 0 %u %u\">\n",
+        writer->width, writer->height, writer->width, writer->height);
+    add_users_text(writer, "<title>", text_string(&title), "");
+    add_users_text(writer, " - ", text_string(&subtitle), "</title>\n");
+    text_format(&writer->text,
+                "<style>\n%s</style>\n<rect class=\"ground\" width=\"100%%\" height=\"100%%\"/>\n",
+                styles);
+    draw_boxes(writer);
+    add_header(writer, text_string(&title), text_string(&subtitle));
+    TRY(text_error(title.failed ? &title : &subtitle));
+    return text_error(&writer->scratch);
+}
+
+static pconv_error *add_data_and_script(const struct writer *writer, struct text *text)
 {
     AUTO_FREE struct text json = {0};
-    TRY(graph_add_data(&writer->graph, writer->view->options->width ? writer->width : 0, &json));
-    text_add(&writer->text, "<metadata id=\"data\">");
-    text_add_xml(&writer->text, text_string(&json));
-    text_add(&writer->text, "</metadata>\n");
-    return text_error(json.failed ? &json : &writer->scratch);
+    TRY(graph_add_data(writer->graph, writer->view->options->width ? writer->width : 0, &json));
+    text_add(text, "<metadata id=\"data\">");
+    text_add_xml(text, text_string(&json));
+    text_add(text, "</metadata>\n");
+    text_format(text, "<script><![CDATA[\n\"use strict\";\n{\n%s}\n]]></script>\n</svg>\n", script);
+    return text_error(&json);
+}
+
+/* The two halves of the file are made at once. The first draws with its own copy of the writer. */
+static pconv_error *render_half(const void *context, size_t half, struct text *text)
+{
+    if (half)
+        return add_data_and_script(context, text);
+    struct writer writer = *(const struct writer *)context;
+    writer.text = *text;
+    pconv_error *error = add_picture(&writer);
+    *text = writer.text;
+    free(writer.scratch.data);
+    return error;
 }
 
 static double least_share(const struct writer *writer)
@@ -252,30 +280,11 @@ static pconv_error *write_flamegraph(const pconv_profile *view, pconv_sink *sink
     if (view->comparison && view->options->flamechart)
         return error_new(PCONV_ERROR_USAGE,
                          "two runs share no time order; leave out --flamechart or --diff");
-    SCOPED(writer_deinit)
+    SCOPED(graph_deinit) struct graph graph = {0};
     struct writer writer = {
-        view, .width = view->options->width ? MAX(view->options->width, 4 * MARGIN) : USUAL_WIDTH};
-    TRY(graph_init(&writer.graph, view, least_share(&writer), MOST_KEPT));
-    TRY(choose_drawn(&writer));
-    writer.height = HEADER + ROW * (writer.deepest_drawn + 1) + MARGIN;
-    AUTO_FREE struct text title = {0}, subtitle = {0};
-    list_headings(&writer, &title, &subtitle);
-    text_format(
-        &writer.text,
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%u\" height=\"%u\" viewBox=\"0 0 %u %u\">\n",
-        writer.width, writer.height, writer.width, writer.height);
-    add_users_text(&writer, "<title>", text_string(&title), "");
-    add_users_text(&writer, " - ", text_string(&subtitle), "</title>\n");
-    text_format(&writer.text,
-                "<style>\n%s</style>\n<rect class=\"ground\" width=\"100%%\" height=\"100%%\"/>\n",
-                styles);
-    draw_boxes(&writer);
-    add_header(&writer, text_string(&title), text_string(&subtitle));
-    TRY(text_error(title.failed ? &title : &subtitle));
-    TRY(add_data(&writer));
-    text_format(&writer.text, "<script><![CDATA[\n\"use strict\";\n{\n%s}\n]]></script>\n</svg>\n",
-                script);
-    return sink_drain(sink, &writer.text);
+        view, &graph, view->options->width ? MAX(view->options->width, 4 * MARGIN) : USUAL_WIDTH};
+    TRY(graph_init(&graph, view, least_share(&writer), MOST_KEPT));
+    return sink_render(sink, 2, render_half, &writer);
 }
 
 const pconv_format flamegraph_format = {

@@ -12,12 +12,14 @@
 struct writer {
     struct plan plan;
     struct sample_encoder samples;
+    struct text head; /* the summary, the mappings and the functions */
 };
 
 static void writer_deinit(struct writer *writer)
 {
     plan_deinit(&writer->plan);
     sample_encoder_deinit(&writer->samples);
+    free(writer->head.data);
 }
 
 struct summary {
@@ -261,9 +263,9 @@ static size_t piece_end(size_t piece, size_t items)
     return MIN((piece + 1) * ITEMS_PER_PIECE, items);
 }
 
-static pconv_error *render_samples(const void *context, size_t piece, struct text *text)
+static pconv_error *render_samples(const struct sample_encoder *encoder, size_t piece,
+                                   struct text *text)
 {
-    const struct sample_encoder *encoder = context;
     const struct profile *profile = encoder->profile;
     size_t end = piece_end(piece, profile->samples.count);
     for (size_t i = piece * ITEMS_PER_PIECE; i < end; i++)
@@ -271,9 +273,8 @@ static pconv_error *render_samples(const void *context, size_t piece, struct tex
     return NULL;
 }
 
-static pconv_error *render_locations(const void *context, size_t piece, struct text *text)
+static pconv_error *render_locations(const struct plan *plan, size_t piece, struct text *text)
 {
-    const struct plan *plan = context;
     AUTO_FREE struct text scratch = {0};
     size_t end = piece_end(piece, plan->locations.items.count);
     for (size_t i = piece * ITEMS_PER_PIECE; i < end; i++)
@@ -281,9 +282,8 @@ static pconv_error *render_locations(const void *context, size_t piece, struct t
     return NULL;
 }
 
-static pconv_error *render_strings(const void *context, size_t piece, struct text *text)
+static pconv_error *render_strings(const struct plan *plan, size_t piece, struct text *text)
 {
-    const struct plan *plan = context;
     AUTO_FREE struct text valid = {0};
     size_t end = piece_end(piece, plan->strings.count);
     for (size_t i = piece * ITEMS_PER_PIECE; i < end; i++) {
@@ -296,22 +296,39 @@ static pconv_error *render_strings(const void *context, size_t piece, struct tex
     return text_error(&valid);
 }
 
+static size_t pieces_for(size_t items)
+{
+    return tasks_for(items, ITEMS_PER_PIECE);
+}
+
+/* All parts are pieces of one job, so that no thread waits for the others between two parts. */
+static pconv_error *render_part(const void *context, size_t piece, struct text *text)
+{
+    const struct writer *writer = context;
+    size_t first_location = 1 + pieces_for(writer->plan.profile->samples.count);
+    size_t first_string = first_location + pieces_for(writer->plan.locations.items.count);
+    if (piece >= first_string)
+        return render_strings(&writer->plan, piece - first_string, text);
+    if (piece >= first_location)
+        return render_locations(&writer->plan, piece - first_location, text);
+    if (piece)
+        return render_samples(&writer->samples, piece - 1, text);
+    text_add_bytes(text, writer->head.data, writer->head.size);
+    return text_error(&writer->head);
+}
+
 pconv_error *pprof_write(const pconv_profile *view, pconv_sink *sink)
 {
     SCOPED(writer_deinit) struct writer writer = {0};
     struct plan *plan = &writer.plan;
-    AUTO_FREE struct text text = {0};
     TRY(plan_init(plan, view->profile));
     TRY(sample_encoder_init(&writer.samples, plan));
-    TRY(add_summary(plan, view->main_event, &text));
+    TRY(add_summary(plan, view->main_event, &writer.head));
     VEC_EACH (id, &plan->mappings.items)
-        TRY(add_mapping(plan, *id, &text));
+        TRY(add_mapping(plan, *id, &writer.head));
     VEC_EACH (id, &plan->functions.items)
-        TRY(add_function(plan, *id, &text));
-    TRY(sink_drain(sink, &text));
-    TRY(sink_render(sink, tasks_for(view->profile->samples.count, ITEMS_PER_PIECE), render_samples,
-                    &writer.samples));
-    TRY(sink_render(sink, tasks_for(plan->locations.items.count, ITEMS_PER_PIECE), render_locations,
-                    plan));
-    return sink_render(sink, tasks_for(plan->strings.count, ITEMS_PER_PIECE), render_strings, plan);
+        TRY(add_function(plan, *id, &writer.head));
+    size_t pieces = 1 + pieces_for(view->profile->samples.count) +
+                    pieces_for(plan->locations.items.count) + pieces_for(plan->strings.count);
+    return sink_render(sink, pieces, render_part, &writer);
 }

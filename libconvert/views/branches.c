@@ -84,17 +84,23 @@ static bool skip_recursion(const struct branching *branching, struct walker *wal
     return walker->step != before || walker->frames_left != frames_before;
 }
 
+PREFETCHER void prefetch_frames(const struct branching *branching, const struct walker *walker)
+{
+    __builtin_prefetch(walker->next_frame - !branching->shape.is_reversed);
+}
+
 static pconv_error *form_groups(struct branching *branching, struct branch branch)
 {
-    const size_t ahead = 16, few = 4096;
-    bool is_nearly_done = branch.end - branch.going_on <= few; /* so they will soon be weighed */
-    struct walker *end = branching->walkers + branch.end;
+    const size_t ahead = 16;
+    struct walker *walkers = branching->walkers + branch.going_on;
+    size_t count = branch.end - branch.going_on;
     branching->groups.count = 0;
-    for (struct walker *walker = branching->walkers + branch.going_on; walker < end; walker++) {
-        if ((size_t)(end - walker) > ahead)
-            __builtin_prefetch(walker[ahead].next_frame - !branching->shape.is_reversed);
-        if (is_nearly_done)
-            prefetch_weights(branching, walker->sample);
+    for (size_t i = 0; i < MIN(ahead, count); i++)
+        prefetch_frames(branching, &walkers[i]);
+    for (size_t i = 0; i < count; i++) {
+        struct walker *walker = &walkers[i];
+        if (i + ahead < count)
+            prefetch_frames(branching, walker + ahead);
         uint32_t taken = walker->step;
         take_step(branching, walker);
         bool is_recursive =
@@ -105,11 +111,14 @@ static pconv_error *form_groups(struct branching *branching, struct branch branc
                          (struct walker_group){.key = key, .first_sample = NO_ID}));
             branching->group_of[key] = (uint32_t)branching->groups.count;
         }
+        if (walker->step == NO_ID)
+            prefetch_weights(branching, walker->sample);
         walker->group = branching->group_of[key] - 1;
         struct walker_group *group = &branching->groups.items[walker->group];
         group->count++;
         group->width += walker->width;
-        group->is_recursive |= is_recursive;
+        if (UNLIKELY(is_recursive))
+            group->is_recursive = true;
         if (walker->sample < group->first_sample)
             group->first_sample = walker->sample, group->first_step = taken;
     }

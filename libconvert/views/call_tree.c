@@ -98,7 +98,8 @@ static pconv_error *thin_out(struct growth *growth)
     return NULL;
 }
 
-static pconv_error *open_bud(struct growth *growth, struct bud bud)
+/* Makes a node of the bud, and leaves its children in the list. */
+static pconv_error *add_node(struct growth *growth, struct bud bud)
 {
     struct call_tree *tree = growth->tree;
     struct branch branch = bud.branch;
@@ -107,7 +108,18 @@ static pconv_error *open_bud(struct growth *growth, struct bud bud)
                  (struct call_node){bud.parent, branch.text, branch.caption, branch.is_recursive,
                                     own.value, own.base_value, own, branch.width}));
     growth->children.count = 0;
-    TRY(branch_split(&growth->branching, branch, &growth->children));
+    return branch_split(&growth->branching, branch, &growth->children);
+}
+
+static pconv_error *open_bud(struct growth *growth, struct bud bud)
+{
+    struct call_tree *tree = growth->tree;
+    TRY(add_node(growth, bud));
+    /* An only child that is as wide comes next, while its stacks are in the processor's caches. */
+    while (growth->children.count == 1 && growth->children.items->width == bud.branch.width &&
+           is_wanted(growth, bud.branch.width))
+        TRY(add_node(growth,
+                     (struct bud){*growth->children.items, (uint32_t)tree->nodes.count - 1}));
     VEC_EACH (child, &growth->children) {
         struct bud next = {*child, (uint32_t)tree->nodes.count - 1};
         if (growth->too_narrow && child->width <= growth->too_narrow)
