@@ -9,6 +9,7 @@
 #include "record/python/walk.h"
 
 #include <linux/bpf.h>
+#include <stdbool.h>
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
@@ -17,6 +18,8 @@
 #define FULL_PIECE 8192
 #define LARGEST_COPY 1024
 #define SMALLEST_PAGE 4096
+#define USUAL_NAME 64
+#define USUAL_LINE_TABLE 352
 #define LARGEST_FRAME \
     (sizeof(struct python_frame) + 2 * LONGEST_PYTHON_TEXT + LONGEST_LINE_TABLE + 8)
 /* From 3.12 on, each call of the loop begins with a frame on the C stack that has this owner. */
@@ -55,7 +58,7 @@ struct walk {
     struct python_interpreter python;
     __u64 thread_pointer, interpreter, thread, frame, cframe;
     __u64 codes[PYTHON_CODE_SLOTS], last_file;
-    struct copy of_frames, of_code, of_text;
+    struct copy of_frames, of_code, of_object;
     __u64 is_skewed;
     struct python_piece piece;
     __u8 frames[FULL_PIECE + LARGEST_FRAME];
@@ -117,6 +120,22 @@ static __always_inline void read_range(struct copy *copy, __u64 start, __u64 end
     (*(const type *)((copy)->bytes + \
                      at_most((address) - (copy)->start, LARGEST_COPY - sizeof(type))))
 
+/* Reads the head of a string or of bytes, and as much of a usual content as lies on the same page.
+ */
+static __always_inline void read_object(struct walk *walk, __u64 start, __u64 content, __u64 usual)
+{
+    read_range(&walk->of_object, start, content + at_most(-content % SMALLEST_PAGE, usual));
+}
+
+/* Returns false if the content cannot be read. */
+static __always_inline bool copy_content(struct walk *walk, __u8 *to, __u64 content, __u64 size)
+{
+    const struct copy *copy = &walk->of_object;
+    return content + size <= copy->end
+               ? !bpf_probe_read_kernel(to, size, &COPIED(__u8, copy, content))
+               : !bpf_probe_read_user(to, size, (void *)content);
+}
+
 /* From 3.11 on, most frames lie just after their callers, so one read serves many. */
 static __always_inline void read_frame(struct walk *walk)
 {
@@ -158,13 +177,13 @@ static __always_inline __u64 copy_text(struct walk *walk, __u64 text, __u8 *to, 
 {
     const __u64 compact = 1 << 5, ascii = 1 << 6;
     const struct python_layout *layout = &walk->python.layout;
-    read_range(&walk->of_text, text, text + layout->text_data);
-    __u64 state = COPIED(__u8, &walk->of_text, text + layout->text_state), kind = state >> 2 & 7;
-    __u64 length = COPIED(__u64, &walk->of_text, text + layout->text_length);
+    read_object(walk, text, text + layout->text_data, USUAL_NAME);
+    __u64 state = COPIED(__u8, &walk->of_object, text + layout->text_state), kind = state >> 2 & 7;
+    __u64 length = COPIED(__u64, &walk->of_object, text + layout->text_length);
     __u64 size = at_most(length * kind, LONGEST_PYTHON_TEXT);
     /* Other strings have two more words before their characters, and until 3.11 three. */
     __u64 data = text + layout->text_data + (state & ascii ? 0 : layout->minor < 12 ? 24 : 16);
-    if (!(state & compact) || bpf_probe_read_user(to, size, (void *)data))
+    if (!(state & compact) || !copy_content(walk, to, data, size))
         return 0;
     *width = kind;
     return size;
@@ -198,10 +217,11 @@ static __always_inline __u64 copy_code(struct walk *walk, __u64 code, struct pyt
         frame->file_width = width;
         size = at_most(size + frame->file_size, 2 * LONGEST_PYTHON_TEXT);
     }
-    __u64 lines = COPIED(__u64, &walk->of_code, code + layout->code_lines),
-          whole = read_word(lines + layout->bytes_size);
-    __u64 lines_size = at_most(whole, LONGEST_LINE_TABLE);
-    if (bpf_probe_read_user(to + size, lines_size, (void *)(lines + layout->bytes_data)))
+    __u64 lines = COPIED(__u64, &walk->of_code, code + layout->code_lines);
+    read_object(walk, lines, lines + layout->bytes_data, USUAL_LINE_TABLE);
+    __u64 lines_size =
+        at_most(COPIED(__u64, &walk->of_object, lines + layout->bytes_size), LONGEST_LINE_TABLE);
+    if (!copy_content(walk, to + size, lines + layout->bytes_data, lines_size))
         lines_size = 0;
     frame->lines_size = lines_size;
     walk->last_file = file;
