@@ -11,7 +11,8 @@ import subprocess
 from timing import ENVIRONMENT, ROOT, WORK, installed
 
 PAIRS = 25
-TURNS = 10
+TURNS = 60
+WARMING_TURNS = 20  # the recorder reads the interpreter's files during the first ones
 PATIENCE = 10  # seconds for a pair; py-spy stops the program for each sample, so it may hardly run
 
 
@@ -35,9 +36,9 @@ def take_turn(copy: subprocess.Popen[str]) -> float:
 
 def slowdown(recorder: str) -> float:
     with start("") as alone, start(recorder) as recorded:
-        turns = [(take_turn(alone), take_turn(recorded)) for _ in range(1 + TURNS)]
+        turns = [(take_turn(alone), take_turn(recorded)) for _ in range(WARMING_TURNS + TURNS)]
         recorded.communicate()
-    _, *warm = turns
+    warm = turns[WARMING_TURNS:]
     return sum(turn[1] for turn in warm) / sum(turn[0] for turn in warm) - 1
 
 

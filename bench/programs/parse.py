@@ -2,9 +2,10 @@
 import ast
 import inspect
 import sys
+import textwrap
 import time
 
-source = inspect.getsource(ast)
+source = inspect.getsource(textwrap)
 for _ in sys.stdin:
     start = time.perf_counter()
     ast.unparse(ast.parse(source))
