@@ -19,7 +19,7 @@ struct walker_group {
     uint64_t width;
     uint32_t key; /* twice the text, plus one if they go on */
     uint32_t count, first, next;
-    uint32_t first_sample, first_step;
+    uint64_t earliest; /* its first sample in the upper half, and the step that this one took */
     bool is_recursive;
 };
 
@@ -89,45 +89,60 @@ PREFETCHER void prefetch_frames(const struct branching *branching, const struct 
     __builtin_prefetch(walker->next_frame - !branching->shape.is_reversed);
 }
 
+static pconv_error *find_group(struct branching *branching, uint32_t key, uint32_t *id)
+{
+    if (UNLIKELY(!branching->group_of[key])) {
+        TRY(vec_push(&branching->groups,
+                     (struct walker_group){.key = key, .earliest = UINT64_MAX}));
+        branching->group_of[key] = (uint32_t)branching->groups.count;
+    }
+    *id = branching->group_of[key] - 1;
+    return NULL;
+}
+
 static pconv_error *form_groups(struct branching *branching, struct branch branch)
 {
     const size_t ahead = 16;
+    const struct branching fixed = *branching; /* which the compiler can keep in registers */
     struct walker *walkers = branching->walkers + branch.going_on;
     size_t count = branch.end - branch.going_on;
     branching->groups.count = 0;
     for (size_t i = 0; i < MIN(ahead, count); i++)
-        prefetch_frames(branching, &walkers[i]);
+        prefetch_frames(&fixed, &walkers[i]);
+    /* Neighbours mostly go to one group, so that is summed apart until another one comes. */
+    struct walker_group group = {.key = NO_ID};
+    uint32_t id = NO_ID;
     for (size_t i = 0; i < count; i++) {
         struct walker *walker = &walkers[i];
         if (i + ahead < count)
-            prefetch_frames(branching, walker + ahead);
+            prefetch_frames(&fixed, walker + ahead);
         uint32_t taken = walker->step;
-        take_step(branching, walker);
+        take_step(&fixed, walker);
         bool is_recursive =
-            UNLIKELY(branching->shape.merges_recursion) && skip_recursion(branching, walker, taken);
-        uint32_t key = 2 * text_of_step(branching, taken) + (walker->step != NO_ID);
-        if (UNLIKELY(!branching->group_of[key])) {
-            TRY(vec_push(&branching->groups,
-                         (struct walker_group){.key = key, .first_sample = NO_ID}));
-            branching->group_of[key] = (uint32_t)branching->groups.count;
-        }
+            UNLIKELY(fixed.shape.merges_recursion) && skip_recursion(branching, walker, taken);
+        uint32_t key = 2 * text_of_step(&fixed, taken) + (walker->step != NO_ID);
         if (walker->step == NO_ID)
             prefetch_weights(branching, walker->sample);
-        walker->group = branching->group_of[key] - 1;
-        struct walker_group *group = &branching->groups.items[walker->group];
-        group->count++;
-        group->width += walker->width;
-        if (UNLIKELY(is_recursive))
-            group->is_recursive = true;
-        if (walker->sample < group->first_sample)
-            group->first_sample = walker->sample, group->first_step = taken;
+        if (key != group.key) {
+            if (id != NO_ID)
+                branching->groups.items[id] = group;
+            TRY(find_group(branching, key, &id));
+            group = branching->groups.items[id];
+        }
+        walker->group = id;
+        group.count++;
+        group.width += walker->width;
+        group.is_recursive |= is_recursive;
+        group.earliest = MIN(group.earliest, (uint64_t)walker->sample << 32 | taken);
     }
+    if (id != NO_ID)
+        branching->groups.items[id] = group;
     return NULL;
 }
 
 /* Gives the group with this key, if there is one, the next places in the child. */
 static void place_group(struct branching *branching, uint32_t key, struct branch *child,
-                        uint32_t *first_sample)
+                        uint64_t *earliest)
 {
     if (!branching->group_of[key])
         return;
@@ -137,10 +152,10 @@ static void place_group(struct branching *branching, uint32_t key, struct branch
     child->end += group->count;
     child->width += group->width;
     child->is_recursive |= group->is_recursive;
-    if (group->first_sample < *first_sample) {
-        *first_sample = group->first_sample;
-        child->caption =
-            group->first_step < empty_stack_step(branching) ? group->first_step : NO_ID;
+    if (group->earliest < *earliest) {
+        *earliest = group->earliest;
+        uint32_t step = (uint32_t)group->earliest;
+        child->caption = step < empty_stack_step(branching) ? step : NO_ID;
     }
 }
 
@@ -170,10 +185,10 @@ pconv_error *branch_split(struct branching *branching, struct branch branch, bra
         if (!branching->group_of[group->key])
             continue;
         struct branch child = {.text = group->key / 2, .first = next, .end = next};
-        uint32_t first_sample = NO_ID;
-        place_group(branching, 2 * child.text, &child, &first_sample);
+        uint64_t earliest = UINT64_MAX;
+        place_group(branching, 2 * child.text, &child, &earliest);
         child.going_on = child.end;
-        place_group(branching, 2 * child.text + 1, &child, &first_sample);
+        place_group(branching, 2 * child.text + 1, &child, &earliest);
         next = child.end;
         TRY(vec_push(children, child));
     }

@@ -342,26 +342,35 @@ static struct id_span stacks_of_task(const struct capture *capture, size_t task)
     return (struct id_span){first, MIN(first + STACKS_PER_TASK, capture->stacks.end)};
 }
 
+/* The first doubtful caller from this depth on. Beyond the stack if there is none. */
+static uint32_t next_doubt(const struct step_traits *steps, struct stack stack, uint32_t depth)
+{
+    if (depth >= stack.depth)
+        return depth;
+    for (struct step_traits callee = steps[stack.frames[depth - 1]]; depth < stack.depth; depth++) {
+        struct step_traits caller = steps[stack.frames[depth]];
+        if (callee.as_callee & caller.as_caller)
+            break;
+        callee = caller;
+    }
+    return depth;
+}
+
 /* Any thread may do this, and leaves only a few steps of each chain to be looked at in order. */
 static pconv_error *find_doubts(void *context, unsigned lane, size_t task)
 {
     const struct repair *repair = context;
     const struct capture *capture = repair->capture;
-    const struct step_traits *steps = repair->steps;
     struct doubts *doubts = &repair->doubts[lane];
     struct id_span span = stacks_of_task(capture, task);
-    size_t count = doubts->depths.count = 0;
+    doubts->depths.count = 0;
     for (size_t id = span.first; id < span.end; id++) {
         struct stack stack = capture->profile->stacks.items[id];
-        uint32_t unwound = capture->chains.outcomes[id - capture->stacks.first].unwound;
+        uint32_t depth = MAX(capture->chains.outcomes[id - capture->stacks.first].unwound, 1);
         TRY(vec_reserve(&doubts->depths, stack.depth));
-        uint32_t *depths = doubts->depths.items;
-        for (uint32_t depth = MAX(unwound, 1); depth < stack.depth; depth++) {
-            depths[count] = depth;
-            count += (steps[stack.frames[depth - 1]].as_callee &
-                      steps[stack.frames[depth]].as_caller) != 0;
-        }
-        doubts->starts[id - span.first + 1] = doubts->depths.count = count;
+        for (; (depth = next_doubt(repair->steps, stack, depth)) < stack.depth; depth++)
+            doubts->depths.items[doubts->depths.count++] = depth;
+        doubts->starts[id - span.first + 1] = doubts->depths.count;
     }
     return NULL;
 }
