@@ -3,6 +3,7 @@
 The speed of a shared machine drifts by more than a recorder costs. So two copies of the program,
 one of them recorded, take turns of some milliseconds on one processor, and each times its own.
 """
+import itertools
 import os
 import shlex
 import statistics
@@ -16,10 +17,10 @@ WARMING_TURNS = 20  # the recorder reads the interpreter's files during the firs
 PATIENCE = 10  # seconds for a pair; py-spy stops the program for each sample, so it may hardly run
 
 
-def start(recorder: str) -> subprocess.Popen[str]:
-    program = ROOT / "bench/programs/parse.py"
+def start(recorder: str, job: str) -> subprocess.Popen[str]:
+    program = ROOT / "bench/programs/turns.py"
     command = (f"timeout -s KILL {PATIENCE} {recorder} "
-               f"taskset -c {max(os.sched_getaffinity(0))} /usr/bin/python3 {program}")
+               f"taskset -c {max(os.sched_getaffinity(0))} /usr/bin/python3 {program} {job}")
     return subprocess.Popen(shlex.split(command), cwd=WORK, text=True,
                             env={**ENVIRONMENT, "PYTHONHASHSEED": "0"},
                             stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -34,8 +35,8 @@ def take_turn(copy: subprocess.Popen[str]) -> float:
     raise TimeoutError
 
 
-def slowdown(recorder: str) -> float:
-    with start("") as alone, start(recorder) as recorded:
+def slowdown(recorder: str, job: str) -> float:
+    with start("", job) as alone, start(recorder, job) as recorded:
         turns = [(take_turn(alone), take_turn(recorded)) for _ in range(WARMING_TURNS + TURNS)]
         recorded.communicate()
     warm = turns[WARMING_TURNS:]
@@ -51,11 +52,11 @@ def python() -> None:
     if installed("perf"):
         recorders["the timer alone, at 999 Hz"] = (
             "perf record -q -N --no-bpf-event -e cpu-clock -F 999 -o timer.data")
-    for name, recorder in recorders.items():
+    for job, (name, recorder) in itertools.product(["shallow", "deep"], recorders.items()):
         try:
-            slowdowns = [slowdown(recorder) for _ in range(PAIRS)]
+            slowdowns = [slowdown(recorder, job) for _ in range(PAIRS)]
         except (TimeoutError, BrokenPipeError):
-            print(f"Python under {name}: not done after {PATIENCE} s")
+            print(f"{job} Python under {name}: not done after {PATIENCE} s")
             continue
         low, median, high = statistics.quantiles(slowdowns)
-        print(f"Python under {name}: {median:+.1%}, with quartiles {low:+.1%} and {high:+.1%}")
+        print(f"{job} Python under {name}: {median:+.1%}, quartiles {low:+.1%} and {high:+.1%}")
