@@ -73,6 +73,7 @@ struct naming {
     size_t end;      /* which the annex must not pass */
     bool is_in_call; /* the last entry is a frame */
     struct characters last_file;
+    const uint8_t *converted_file; /* the bytes of the file that the namer holds */
     struct code codes[PYTHON_CODE_SLOTS];
 };
 
@@ -117,7 +118,9 @@ static pconv_error *add_frame(struct naming *naming, const struct python_frame *
         code->first_line = frame->first_line;
     }
     set_string(&namer->name, code->name);
-    set_string(&namer->file, code->file);
+    if (!naming->converted_file || code->file.bytes.at != naming->converted_file)
+        set_string(&namer->file, code->file);
+    naming->converted_file = code->file.bytes.at;
     const char *name = text_string(&namer->name), *file = text_string(&namer->file);
     unsigned minor = naming->sample.stack->head.minor;
     /* From 3.13 on, a frame of this made-up code lies between a call and an __init__. */

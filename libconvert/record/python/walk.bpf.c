@@ -120,20 +120,27 @@ static __always_inline void read_range(struct copy *copy, __u64 start, __u64 end
     (*(const type *)((copy)->bytes + \
                      at_most((address) - (copy)->start, LARGEST_COPY - sizeof(type))))
 
-/* Reads the head of a string or of bytes, and as much of a usual content as lies on the same page.
- */
+/* Reads the head of a string or of bytes, and as much of a usual content as its page holds. */
 static __always_inline void read_object(struct walk *walk, __u64 start, __u64 content, __u64 usual)
 {
     read_range(&walk->of_object, start, content + at_most(-content % SMALLEST_PAGE, usual));
 }
 
-/* Returns false if the content cannot be read. */
-static __always_inline bool copy_content(struct walk *walk, __u8 *to, __u64 content, __u64 size)
+/*
+ * Returns false if the content cannot be read. If it came with the head, all `usual` bytes are
+ * moved, which is quicker than asking the kernel to move the right number.
+ */
+static __always_inline bool copy_content(struct walk *walk, __u8 *to, __u64 content, __u64 size,
+                                         __u64 usual)
 {
     const struct copy *copy = &walk->of_object;
-    return content + size <= copy->end
-               ? !bpf_probe_read_kernel(to, size, &COPIED(__u8, copy, content))
-               : !bpf_probe_read_user(to, size, (void *)content);
+    if (content + size > copy->end)
+        return !bpf_probe_read_user(to, size, (void *)content);
+    const __u8 *from = copy->bytes + at_most(content - copy->start, LARGEST_COPY - usual);
+#pragma unroll
+    for (__u64 at = 0; at < usual; at += sizeof(__u64))
+        *(volatile __u64 *)(to + at) = *(const __u64 *)(from + at);
+    return true;
 }
 
 /* From 3.11 on, most frames lie just after their callers, so one read serves many. */
@@ -183,7 +190,7 @@ static __always_inline __u64 copy_text(struct walk *walk, __u64 text, __u8 *to, 
     __u64 size = at_most(length * kind, LONGEST_PYTHON_TEXT);
     /* Other strings have two more words before their characters, and until 3.11 three. */
     __u64 data = text + layout->text_data + (state & ascii ? 0 : layout->minor < 12 ? 24 : 16);
-    if (!(state & compact) || !copy_content(walk, to, data, size))
+    if (!(state & compact) || !copy_content(walk, to, data, size, USUAL_NAME))
         return 0;
     *width = kind;
     return size;
@@ -221,7 +228,7 @@ static __always_inline __u64 copy_code(struct walk *walk, __u64 code, struct pyt
     read_object(walk, lines, lines + layout->bytes_data, USUAL_LINE_TABLE);
     __u64 lines_size =
         at_most(COPIED(__u64, &walk->of_object, lines + layout->bytes_size), LONGEST_LINE_TABLE);
-    if (!copy_content(walk, to + size, lines + layout->bytes_data, lines_size))
+    if (!copy_content(walk, to + size, lines + layout->bytes_data, lines_size, USUAL_LINE_TABLE))
         lines_size = 0;
     frame->lines_size = lines_size;
     walk->last_file = file;
