@@ -103,40 +103,29 @@ static pconv_error *find_group(struct branching *branching, uint32_t key, uint32
 static pconv_error *form_groups(struct branching *branching, struct branch branch)
 {
     const size_t ahead = 16;
-    const struct branching fixed = *branching; /* which the compiler can keep in registers */
     struct walker *walkers = branching->walkers + branch.going_on;
     size_t count = branch.end - branch.going_on;
     branching->groups.count = 0;
     for (size_t i = 0; i < MIN(ahead, count); i++)
-        prefetch_frames(&fixed, &walkers[i]);
-    /* Neighbours mostly go to one group, so that is summed apart until another one comes. */
-    struct walker_group group = {.key = NO_ID};
-    uint32_t id = NO_ID;
+        prefetch_frames(branching, &walkers[i]);
     for (size_t i = 0; i < count; i++) {
         struct walker *walker = &walkers[i];
         if (i + ahead < count)
-            prefetch_frames(&fixed, walker + ahead);
+            prefetch_frames(branching, walker + ahead);
         uint32_t taken = walker->step;
-        take_step(&fixed, walker);
+        take_step(branching, walker);
         bool is_recursive =
-            UNLIKELY(fixed.shape.merges_recursion) && skip_recursion(branching, walker, taken);
-        uint32_t key = 2 * text_of_step(&fixed, taken) + (walker->step != NO_ID);
+            UNLIKELY(branching->shape.merges_recursion) && skip_recursion(branching, walker, taken);
         if (walker->step == NO_ID)
             prefetch_weights(branching, walker->sample);
-        if (key != group.key) {
-            if (id != NO_ID)
-                branching->groups.items[id] = group;
-            TRY(find_group(branching, key, &id));
-            group = branching->groups.items[id];
-        }
-        walker->group = id;
-        group.count++;
-        group.width += walker->width;
-        group.is_recursive |= is_recursive;
-        group.earliest = MIN(group.earliest, (uint64_t)walker->sample << 32 | taken);
+        TRY(find_group(branching, 2 * text_of_step(branching, taken) + (walker->step != NO_ID),
+                       &walker->group));
+        struct walker_group *group = &branching->groups.items[walker->group];
+        group->count++;
+        group->width += walker->width;
+        group->is_recursive |= is_recursive;
+        group->earliest = MIN(group->earliest, (uint64_t)walker->sample << 32 | taken);
     }
-    if (id != NO_ID)
-        branching->groups.items[id] = group;
     return NULL;
 }
 
@@ -300,6 +289,7 @@ pconv_error *branching_init(struct branching *branching, const pconv_profile *vi
     TRY_ALLOC(branching->walkers = pages_allocate(branching->walker_room));
     bool adds_up = true;
     for (uint32_t id = 0; id < count; id++) {
+        profile_prefetch_after(profile, (size_t)(sample_of(branching, id) - profile->samples.items));
         if (!view_shows(view, sample_of(branching, id)))
             continue;
         uint32_t at = branching->root.end++;

@@ -1,6 +1,7 @@
 #include "views/call_tree.h"
 
 #include "views/timeline.h"
+#include "base/sort.h"
 
 #include <math.h>
 
@@ -39,6 +40,7 @@ static struct bud heap_take(bud_heap *heap)
     struct bud *buds = heap->items, widest = buds[0], last = buds[--heap->count];
     size_t at = 0;
     for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
+        __builtin_prefetch(buds + MIN(4 * child + 3, heap->count));
         child += child + 1 < heap->count && buds[child + 1].branch.width > buds[child].branch.width;
         if (buds[child].branch.width <= last.branch.width)
             break;
@@ -85,6 +87,17 @@ static void leave_out(struct growth *growth, struct bud bud)
                 branching_weigh(&growth->branching, bud.branch.first, bud.branch.end));
 }
 
+/* In the order of their walkers, which spares most misses of the processor's caches. */
+static pconv_error *leave_all_out(struct growth *growth, bud_heap *buds)
+{
+    VEC_EACH (bud, buds)
+        bud->branch.width = bud->branch.first; /* the key */
+    TRY(vec_sort_by_key(buds));
+    VEC_EACH (bud, buds)
+        leave_out(growth, *bud);
+    return NULL;
+}
+
 /* A tree may have millions of narrow calls, which would fill the heap for nothing. */
 static pconv_error *thin_out(struct growth *growth)
 {
@@ -93,9 +106,7 @@ static pconv_error *thin_out(struct growth *growth)
     while (growth->buds.count < growth->limits.most)
         TRY(vec_push(&growth->buds, heap_take(&all)));
     growth->too_narrow = vec_last(&growth->buds)->branch.width;
-    VEC_EACH (bud, &all)
-        leave_out(growth, *bud);
-    return NULL;
+    return leave_all_out(growth, &all);
 }
 
 /* Makes a node of the bud, and leaves its children in the list. */
@@ -141,8 +152,7 @@ pconv_error *call_tree_init(struct call_tree *tree, const pconv_profile *view,
     TRY(open_bud(&growth, (struct bud){growth.branching.root, NO_ID}));
     while (growth.buds.count && is_wanted(&growth, growth.buds.items->branch.width))
         TRY(open_bud(&growth, heap_take(&growth.buds)));
-    VEC_EACH (bud, &growth.buds)
-        leave_out(&growth, *bud);
+    TRY(leave_all_out(&growth, &growth.buds));
     sum_up(tree);
     return NULL;
 }
