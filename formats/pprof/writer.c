@@ -12,7 +12,8 @@
 struct writer {
     struct plan plan;
     struct sample_encoder samples;
-    struct text head; /* the summary, the mappings and the functions */
+    struct text head;                    /* the summary, the mappings and the functions */
+    size_t first_location, first_string; /* as numbers of pieces; the head is piece 0 */
 };
 
 static void writer_deinit(struct writer *writer)
@@ -305,12 +306,10 @@ static size_t pieces_for(size_t items)
 static pconv_error *render_part(const void *context, size_t piece, struct text *text)
 {
     const struct writer *writer = context;
-    size_t first_location = 1 + pieces_for(writer->plan.profile->samples.count);
-    size_t first_string = first_location + pieces_for(writer->plan.locations.items.count);
-    if (piece >= first_string)
-        return render_strings(&writer->plan, piece - first_string, text);
-    if (piece >= first_location)
-        return render_locations(&writer->plan, piece - first_location, text);
+    if (piece >= writer->first_string)
+        return render_strings(&writer->plan, piece - writer->first_string, text);
+    if (piece >= writer->first_location)
+        return render_locations(&writer->plan, piece - writer->first_location, text);
     if (piece)
         return render_samples(&writer->samples, piece - 1, text);
     text_add_bytes(text, writer->head.data, writer->head.size);
@@ -328,7 +327,8 @@ pconv_error *pprof_write(const pconv_profile *view, pconv_sink *sink)
         TRY(add_mapping(plan, *id, &writer.head));
     VEC_EACH (id, &plan->functions.items)
         TRY(add_function(plan, *id, &writer.head));
-    size_t pieces = 1 + pieces_for(view->profile->samples.count) +
-                    pieces_for(plan->locations.items.count) + pieces_for(plan->strings.count);
-    return sink_render(sink, pieces, render_part, &writer);
+    writer.first_location = 1 + pieces_for(view->profile->samples.count);
+    writer.first_string = writer.first_location + pieces_for(plan->locations.items.count);
+    return sink_render(sink, writer.first_string + pieces_for(plan->strings.count), render_part,
+                       &writer);
 }

@@ -289,7 +289,8 @@ pconv_error *branching_init(struct branching *branching, const pconv_profile *vi
     TRY_ALLOC(branching->walkers = pages_allocate(branching->walker_room));
     bool adds_up = true;
     for (uint32_t id = 0; id < count; id++) {
-        profile_prefetch_after(profile, (size_t)(sample_of(branching, id) - profile->samples.items));
+        profile_prefetch_after(profile,
+                               (size_t)(sample_of(branching, id) - profile->samples.items));
         if (!view_shows(view, sample_of(branching, id)))
             continue;
         uint32_t at = branching->root.end++;

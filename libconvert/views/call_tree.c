@@ -1,7 +1,7 @@
 #include "views/call_tree.h"
 
-#include "views/timeline.h"
 #include "base/sort.h"
+#include "views/timeline.h"
 
 #include <math.h>
 

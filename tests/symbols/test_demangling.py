@@ -36,7 +36,7 @@ def compile_with(compiler, source, folder, *options):
 
 
 def test_d_agrees_with_cxxfilt(tmp_path):
-    program = compile_with("ldc2", "spin.d", tmp_path, "-L--build-id")
+    program = compile_with("ldc2", "spin.d", tmp_path, "-L--build-id", "--gcc=cc")
     table = [s for s in toolchain.symbols(program) if s.name.startswith("_D")]
     names = [s.name for s in table]
     ours, theirs = demangled(names), cxxfilt(names, "-s", "dlang")
