@@ -76,8 +76,9 @@ pconv_error *layout_init(struct layout *layout, const pconv_profile *view, doubl
     /* The one call more shows which of the narrowest are tied, and so all have to go. */
     TRY(view->options->flamechart
             ? call_tree_init_in_time_order(tree, view, is_reversed)
-            : call_tree_init(tree, view, (struct tree_shape){.is_reversed = is_reversed},
-                             (struct tree_limits){least_share, .most = most + 1}));
+            : call_tree_init(
+                  tree, view, (struct tree_shape){.is_reversed = is_reversed},
+                  (struct tree_limits){least_share, .most = most + 1, .may_be_passed = true}));
     const struct call_node *nodes = tree->nodes.items;
     AUTO_FREE uint32_t *last_child = calloc(tree->nodes.count, sizeof *last_child);
     AUTO_FREE choice_list chosen = {0};

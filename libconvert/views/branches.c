@@ -198,9 +198,10 @@ uint32_t branch_follow(struct branching *branching, struct branch *branch)
 struct weights branching_weigh(const struct branching *branching, uint32_t first, uint32_t end)
 {
     struct weights weights = {0};
+    /* The next range to be weighed is mostly the one that follows, unless another thread has it. */
+    uint32_t foreseeable = branching->is_borrowed ? end : branching->root.end;
     for (const uint32_t ahead = 8; first < end; first++) {
-        /* The next range to be weighed is mostly the one that follows. */
-        if (first + ahead < branching->root.end)
+        if (first + ahead < foreseeable)
             prefetch_weights(branching, branching->walkers[first + ahead].sample);
         uint32_t id = branching->walkers[first].sample;
         if (branching->merged.count)
@@ -274,6 +275,13 @@ static pconv_error *list_steps(struct branching *branching)
     return NULL;
 }
 
+static pconv_error *prepare_groups(struct branching *branching)
+{
+    size_t keys = 2 * pool_count(&branching->captions->texts);
+    TRY_ALLOC(branching->group_of = calloc(keys, sizeof *branching->group_of));
+    return NULL;
+}
+
 pconv_error *branching_init(struct branching *branching, const pconv_profile *view,
                             struct tree_shape shape, struct captions *captions)
 {
@@ -281,7 +289,7 @@ pconv_error *branching_init(struct branching *branching, const pconv_profile *vi
     *branching = (struct branching){view, shape, captions, {.caption = NO_ID}};
     TRY(captions_init(captions, profile, caption_style_of(view, shape.folded)));
     TRY(list_steps(branching));
-    TRY_ALLOC(branching->group_of = calloc(2 * pool_count(&captions->texts), sizeof(uint32_t)));
+    TRY(prepare_groups(branching));
     TRY(namesakes_merge(&branching->merged, view, captions,
                         &branching->steps[empty_stack_step(branching) + 1]));
     size_t count = branching->merged.count ? branching->merged.count : profile->samples.count;
@@ -304,12 +312,22 @@ pconv_error *branching_init(struct branching *branching, const pconv_profile *vi
     return adds_up || shape.folded ? NULL : settle_widths(branching);
 }
 
+pconv_error *branching_borrow(struct branching *copy, const struct branching *branching)
+{
+    *copy = *branching;
+    copy->is_borrowed = true;
+    memset(&copy->groups, 0, sizeof copy->groups);
+    return prepare_groups(copy);
+}
+
 void branching_deinit(struct branching *branching)
 {
+    free(branching->group_of);
+    free(branching->groups.items);
+    if (branching->is_borrowed)
+        return;
     pages_free(branching->walkers, branching->walker_room);
     table_deinit(&branching->merged);
     free(branching->steps);
     free(branching->first_steps);
-    free(branching->group_of);
-    free(branching->groups.items);
 }

@@ -40,11 +40,14 @@ struct branching {
     uint32_t empty_stack;  /* the frame that stands for one */
     uint32_t *group_of;    /* by a walker's key, during a split: the group's number plus one */
     VEC(struct walker_group) groups;
+    bool is_borrowed; /* so only the last two are its own */
 };
 
 /* Fills the captions too. Call branching_deinit whether or not this succeeds. */
 MUST_CHECK pconv_error *branching_init(struct branching *branching, const pconv_profile *view,
                                        struct tree_shape shape, struct captions *captions);
+/* Sets up a copy with which another thread can split and weigh other branches at the same time. */
+MUST_CHECK pconv_error *branching_borrow(struct branching *copy, const struct branching *branching);
 void branching_deinit(struct branching *branching);
 
 /* Appends the branch's children, in no useful order. A branch can be split only once. */

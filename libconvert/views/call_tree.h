@@ -26,6 +26,8 @@ struct tree_limits {
     double least_share; /* of the root's width */
     size_t fewest;
     size_t most; /* calls that are as wide as the widest do not count */
+    /* Lets threads share the work. They may add narrower calls, and the nodes' order varies. */
+    bool may_be_passed;
 };
 
 /* Call call_tree_deinit whether or not these succeed. */

@@ -1,4 +1,6 @@
 """The same bytes at any thread count, from inputs that keep every phase's threads busy."""
+import random
+
 import pytest
 
 from support import recording, toolchain
@@ -39,3 +41,22 @@ def test_text(tmp_path):
     path = tmp_path / "input"
     path.write_text("".join(f"main;{'x' * 200}{n % 701};leaf{n % 53} {n}\n" for n in range(40000)))
     assert converted(path, 1, ENDINGS[:3]) == converted(path, 5, ENDINGS[:3])
+
+
+@pytest.mark.parametrize("weights, options", [
+    ("{0}", []), ("{0}", ["--reverse"]), ("{0}", ["--min-width", "0.01%"]), ("1", []),
+    ("{0} {1}", [])], ids=["uneven", "reversed", "wide", "tied", "compared"])
+def test_a_flame_graph_with_more_frames_than_it_keeps(tmp_path, weights, options):
+    """One branch has most of the stacks and another most of the weight, so shares are unlike."""
+    chance = random.Random(1)
+    lines = []
+    for number in range(20000):
+        branch, factor = ("heavy", 50) if number % 9 == 0 else ("bushy", 1)
+        names = [f"f{int(chance.expovariate(0.4))}" for _ in range(chance.randrange(4, 14))]
+        numbers = [int(factor * 10 * chance.paretovariate(1.5)) for _ in range(2)]
+        lines.append(f"main;{branch};{';'.join(names)} {weights.format(*numbers)}\n")
+    path = tmp_path / "input"
+    path.write_text("".join(lines))
+    alone, *shared = [pconv(path, "-t", "flamegraph", "-j", threads, *options, text=False).stdout
+                      for threads in (1, 2, 5)]
+    assert b'"isWhole":0' in alone.replace(b"&quot;", b'"') and shared == [alone, alone]
