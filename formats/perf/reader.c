@@ -178,9 +178,6 @@ static pconv_error *read_recording(struct recording *recording)
                                      : first->clock == CLOCK_MONOTONIC ? CLOCK_OF_JITS
                                                                        : CLOCK_OTHER;
     TRY(describe_stacks(recording));
-    /* Ending the history takes one thread, so this is when another is free. */
-    if (recording->has_kernel_samples)
-        builder_expect_kernel(builder);
     TRY(builder_end_history(builder));
     if (off_cpu_is_asked_for(recording))
         TRY(off_cpu_prepare(recording));

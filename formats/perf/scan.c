@@ -31,6 +31,7 @@ struct scanner {
     bool stopped;
     uint64_t next; /* where the next record starts */
 
+    uint64_t round_start;
     struct piece *pieces; /* by lane */
     const struct piece *piece;
     struct text straddler; /* holds a record that goes on in the next piece */
@@ -126,8 +127,11 @@ static pconv_error *note_readings(struct recording *recording, const struct attr
 
 static pconv_error *note_sample(struct recording *recording, const struct record *record)
 {
-    recording->has_kernel_samples |=
-        (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    if (UNLIKELY(!recording->has_kernel_samples) &&
+        (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL) {
+        recording->has_kernel_samples = true;
+        builder_expect_kernel(recording->builder);
+    }
     uint64_t end = record->offset + RECORD_HEADER_SIZE + record->body.left;
     if (!recording->chunk_is_open || end - vec_last(&recording->chunks)->start > CHUNK_SIZE)
         TRY(vec_push(&recording->chunks,
@@ -219,8 +223,7 @@ static pconv_error *scan_record(struct scanner *scanner, uint64_t *offset)
     return is_compressed ? unpack(scanner, &record) : read_sideband(recording, &record);
 }
 
-/* Each record's place follows from the one before, and another processor may have read the piece.
- */
+/* A record's place follows from the one before, and another processor may have read the piece. */
 PREFETCHER void prefetch_records(const struct piece *piece, uint64_t offset)
 {
     const size_t ahead = 2048, line = 64, lines = 4;
@@ -228,7 +231,7 @@ PREFETCHER void prefetch_records(const struct piece *piece, uint64_t offset)
         __builtin_prefetch(piece->bytes + (offset - piece->start) + ahead + i * line);
 }
 
-/* Nearly all records are samples that lie wholly in the piece, and need none of those checks. */
+/* Nearly all records are samples that lie wholly in the piece, and can bypass scan_record. */
 static pconv_error *scan_samples(struct scanner *scanner)
 {
     const struct piece piece = *scanner->piece;
@@ -254,7 +257,7 @@ static pconv_error *fetch_piece(void *context, unsigned lane, size_t number)
     const struct scanner *scanner = context;
     const struct stream *stream = &scanner->stream;
     struct piece *piece = &scanner->pieces[lane];
-    piece->start = stream->start + number * PIECE_SIZE;
+    piece->start = scanner->round_start + number * PIECE_SIZE;
     piece->end = MIN(piece->start + PIECE_SIZE, stream->end);
     return file_read_piece(stream->fd, stream->name, piece->start, piece->end - piece->start,
                            &piece->buffer, &piece->bytes);
@@ -287,10 +290,15 @@ static pconv_error *scan_stream(struct recording *recording, uint32_t number, bo
     TRY_ALLOC(scanner.pieces = calloc(builder_lanes(recording->builder), sizeof *scanner.pieces));
     scanner.next = scanner.stream.start;
     recording->chunk_is_open = false;
-    uint64_t size = scanner.stream.end - MIN(scanner.next, scanner.stream.end);
-    TRY(builder_run_tasks(recording->builder,
-                          (struct parallel_job){tasks_for(size, PIECE_SIZE), .context = &scanner,
-                                                .work = fetch_piece, .commit = scan_piece}));
+    /* The first sample in the kernel takes a thread away, so the rounds are short until then. */
+    for (size_t most = 1; scanner.next < scanner.stream.end && !scanner.stopped;
+         most = recording->has_kernel_samples ? SIZE_MAX : 4 * most) {
+        scanner.round_start = scanner.next;
+        size_t left = tasks_for(scanner.stream.end - scanner.next, PIECE_SIZE);
+        TRY(builder_run_tasks(recording->builder,
+                              (struct parallel_job){MIN(left, most), .context = &scanner,
+                                                    .work = fetch_piece, .commit = scan_piece}));
+    }
     if (scanner.unpacked < 0)
         return NULL;
     int unpacked = scanner.unpacked;
