@@ -169,6 +169,7 @@ static void move_walkers_to_groups(struct branching *branching)
 pconv_error *branch_split(struct branching *branching, struct branch branch, branch_list *children)
 {
     TRY(form_groups(branching, branch));
+    branching->last_split = branch;
     uint32_t next = branch.going_on;
     VEC_EACH (group, &branching->groups) {
         if (!branching->group_of[group->key])
@@ -198,8 +199,9 @@ uint32_t branch_follow(struct branching *branching, struct branch *branch)
 struct weights branching_weigh(const struct branching *branching, uint32_t first, uint32_t end)
 {
     struct weights weights = {0};
-    /* The next range to be weighed is mostly the one that follows, unless another thread has it. */
-    uint32_t foreseeable = branching->is_borrowed ? end : branching->root.end;
+    /* The next range to be weighed is mostly the one that follows, if no other thread has it. */
+    const struct branch *own = branching->is_borrowed ? &branching->last_split : &branching->root;
+    uint32_t foreseeable = first < own->first ? end : MAX(end, own->end);
     for (const uint32_t ahead = 8; first < end; first++) {
         if (first + ahead < foreseeable)
             prefetch_weights(branching, branching->walkers[first + ahead].sample);
@@ -316,6 +318,7 @@ pconv_error *branching_borrow(struct branching *copy, const struct branching *br
 {
     *copy = *branching;
     copy->is_borrowed = true;
+    copy->last_split = (struct branch){0};
     memset(&copy->groups, 0, sizeof copy->groups);
     return prepare_groups(copy);
 }

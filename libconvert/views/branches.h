@@ -40,7 +40,8 @@ struct branching {
     uint32_t empty_stack;  /* the frame that stands for one */
     uint32_t *group_of;    /* by a walker's key, during a split: the group's number plus one */
     VEC(struct walker_group) groups;
-    bool is_borrowed; /* so only the last two are its own */
+    struct branch last_split;
+    bool is_borrowed; /* so the members before group_of belong to another */
 };
 
 /* Fills the captions too. Call branching_deinit whether or not this succeeds. */
