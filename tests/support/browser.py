@@ -34,6 +34,15 @@ def ask_node(script, path):
     return json.loads(run(*_node(script), path).stdout)
 
 
+def _load_into_firefox_profiler(command, env):
+    """Its daemon is given a fixed half second to start, which a busy machine may miss."""
+    for _ in range(5):
+        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
+        if "daemon did not become ready" not in done.stderr:
+            break
+    assert done.returncode == 0, done.stderr
+
+
 def ask_firefox_profiler(path, *questions):
     """Loads the file with Mozilla's own code, and returns its answer to each question."""
     command = _node("node_modules/@firefox-devtools/profiler-cli/dist/profiler-cli.js")
@@ -43,7 +52,7 @@ def ask_firefox_profiler(path, *questions):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         env = {**os.environ, "PROFILER_CLI_SESSION_DIR": folder, "PROFILER_CLI_NO_SYMBOLICATE": "1"}
         try:
-            run(*command, "load", path, env=env)
+            _load_into_firefox_profiler([*command, "load", path], env)
             return [json.loads(run(*command, *question.split(), "--json", env=env).stdout)
                     for question in questions]
         finally:
