@@ -18,6 +18,7 @@ struct step {
 struct writer {
     struct captions captions;
     struct branching branching;
+    struct splitter splitter;
     uint32_t *ranks; /* by a text's number times two, plus one for the run of its children */
     branch_list children;
     VEC(struct step) steps; /* the last is taken first */
@@ -26,6 +27,7 @@ struct writer {
 
 static void writer_deinit(struct writer *writer)
 {
+    splitter_deinit(&writer->splitter);
     branching_deinit(&writer->branching);
     captions_deinit(&writer->captions);
     free(writer->ranks);
@@ -75,8 +77,10 @@ static pconv_error *plan_children(struct writer *writer, struct branch branch)
 {
     size_t first = writer->steps.count;
     writer->children.count = 0;
-    TRY(branch_split(&writer->branching, branch, &writer->children));
+    TRY(branch_split(&writer->splitter, branch, &writer->children));
     VEC_EACH (child, &writer->children) {
+        if (child->first + 1 == child->end)
+            branch_prefetch_weights(&writer->branching, child);
         TRY(child->going_on < child->end ? add_step(writer, child, true) : NULL);
         TRY(child->first < child->going_on ? add_step(writer, child, false) : NULL);
     }
@@ -105,7 +109,7 @@ static void add_to_prefix(struct writer *writer, uint32_t text, bool descends)
 
 pconv_error *collapsed_write(const pconv_profile *view, pconv_sink *sink)
 {
-    SCOPED(writer_deinit) struct writer writer = {0};
+    SCOPED(writer_deinit) struct writer writer = {.splitter = {&writer.branching}};
     struct string_pool *texts = &writer.captions.texts;
     TRY(branching_init(&writer.branching, view,
                        (struct tree_shape){.folded = true, view->options->reverse},

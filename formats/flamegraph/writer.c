@@ -31,13 +31,20 @@ static const char script[] = {
 #include "flamegraph.js.inc"
 };
 
+/* What the picture and the script's data are both made from. */
+struct canvas {
+    const struct graph *graph;
+    unsigned width;
+};
+
 struct writer {
     const pconv_profile *view;
     const struct graph *graph;
+    struct text *text;
     unsigned width, height;
     uint64_t least_drawn; /* in units of weight */
     uint32_t deepest_drawn;
-    struct text text, scratch;
+    struct text scratch;
 };
 
 static uint32_t color_of(const struct writer *writer, const struct box *box)
@@ -61,16 +68,16 @@ static void add_users_text(struct writer *writer, const char *before, const char
 {
     AUTO_FREE struct text printable = {0};
     text_add_printable(&printable, string);
-    text_add(&writer->text, before);
-    text_add_xml(&writer->text, text_string(&printable));
-    text_add(&writer->text, after);
-    writer->text.failed |= printable.failed;
+    text_add(writer->text, before);
+    text_add_xml(writer->text, text_string(&printable));
+    text_add(writer->text, after);
+    writer->text->failed |= printable.failed;
 }
 
 static void add_legend_entry(struct writer *writer, uint32_t color, const char *name, double *x)
 {
     text_format(
-        &writer->text,
+        writer->text,
         "<rect x=\"%.0f\" y=\"52\" width=\"10\" height=\"10\" rx=\"2\" fill=\"#%06x\"/><text x=\"%.0f\" y=\"61\">%s</text>\n",
         *x, color, *x + 14, name);
     *x += 26 + 7.5 * (double)strlen(name);
@@ -91,13 +98,13 @@ static void add_legend(struct writer *writer)
     VEC_EACH (face, &writer->graph->faces)
         is_used[face->tint] |= face->caption != NO_ID && !writer->view->comparison &&
                                palette_shows_kinds(writer->view->options->colors);
-    text_add(&writer->text, "<g id=\"legend\">\n");
+    text_add(writer->text, "<g id=\"legend\">\n");
     for (enum tint tint = 0; tint < TINTS; tint++)
         if (is_used[tint])
             add_legend_entry(writer, palette_color(0, tint, NULL), tint_name(tint), &x);
     for (size_t i = 0; writer->view->comparison && i < COUNT_OF(changes); i++)
         add_legend_entry(writer, palette_color_of_step(changes[i].step), changes[i].name, &x);
-    text_add(&writer->text, "</g>\n");
+    text_add(writer->text, "</g>\n");
 }
 
 static void add_base(const struct writer *writer, struct text *text, const struct box *box)
@@ -141,19 +148,19 @@ static void add_heading(struct writer *writer, const char *id, int y, double siz
     const double least_size = 8, width_of_letter = 0.62;
     double fitting =
         (writer->width - 2 * MARGIN) / width_of_letter / (double)MAX(columns_of(words), 1);
-    text_format(&writer->text, "<text id=\"%s\" x=\"%d\" y=\"%d\"", id, MARGIN, y);
+    text_format(writer->text, "<text id=\"%s\" x=\"%d\" y=\"%d\"", id, MARGIN, y);
     if (fitting < size)
-        text_format(&writer->text, " style=\"font-size:%.0fpx\"", fmax(floor(fitting), least_size));
+        text_format(writer->text, " style=\"font-size:%.0fpx\"", fmax(floor(fitting), least_size));
     add_users_text(writer, ">", words, "</text>\n");
 }
 
 static void add_header(struct writer *writer, const char *title, const char *subtitle)
 {
-    text_add(&writer->text, "<g id=\"header\">\n");
+    text_add(writer->text, "<g id=\"header\">\n");
     add_heading(writer, "title", 24, 17, title);
     add_heading(writer, "subtitle", 42, 12, subtitle);
     add_legend(writer);
-    text_add(&writer->text, "</g>\n");
+    text_add(writer->text, "</g>\n");
 }
 
 static void draw_box(struct writer *writer, const struct box *box)
@@ -161,7 +168,7 @@ static void draw_box(struct writer *writer, const struct box *box)
     const pconv_profile *view = writer->view;
     const struct box *root = writer->graph->layout.boxes.items;
     const struct face *face = graph_face_of(writer->graph, box);
-    struct text *text = &writer->text;
+    struct text *text = writer->text;
     double pixels = (double)(writer->width - 2 * MARGIN) / (double)root->width,
            x = MARGIN + (double)box->start * pixels, width = (double)box->width * pixels;
     unsigned y =
@@ -212,11 +219,11 @@ static pconv_error *choose_drawn(struct writer *writer)
 
 static void draw_boxes(struct writer *writer)
 {
-    text_add(&writer->text, "<g id=\"frames\">\n");
+    text_add(writer->text, "<g id=\"frames\">\n");
     VEC_EACH (box, &writer->graph->layout.boxes)
         if (box->width >= writer->least_drawn)
             draw_box(writer, box);
-    text_add(&writer->text, "</g>\n");
+    text_add(writer->text, "</g>\n");
 }
 
 static pconv_error *add_picture(struct writer *writer)
@@ -226,12 +233,12 @@ static pconv_error *add_picture(struct writer *writer)
     AUTO_FREE struct text title = {0}, subtitle = {0};
     list_headings(writer, &title, &subtitle);
     text_format(
-        &writer->text,
+        writer->text,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%u\" height=\"%u\" viewBox=\"0 0 %u %u\">\n",
         writer->width, writer->height, writer->width, writer->height);
     add_users_text(writer, "<title>", text_string(&title), "");
     add_users_text(writer, " - ", text_string(&subtitle), "</title>\n");
-    text_format(&writer->text,
+    text_format(writer->text,
                 "<style>\n%s</style>\n<rect class=\"ground\" width=\"100%%\" height=\"100%%\"/>\n",
                 styles);
     draw_boxes(writer);
@@ -240,10 +247,11 @@ static pconv_error *add_picture(struct writer *writer)
     return text_error(&writer->scratch);
 }
 
-static pconv_error *add_data_and_script(const struct writer *writer, struct text *text)
+static pconv_error *add_data_and_script(const struct canvas *canvas, struct text *text)
 {
     AUTO_FREE struct text json = {0};
-    TRY(graph_add_data(writer->graph, writer->view->options->width ? writer->width : 0, &json));
+    const struct graph *graph = canvas->graph;
+    TRY(graph_add_data(graph, graph->view->options->width ? canvas->width : 0, &json));
     text_add(text, "<metadata id=\"data\">");
     text_add_xml(text, text_string(&json));
     text_add(text, "</metadata>\n");
@@ -251,28 +259,26 @@ static pconv_error *add_data_and_script(const struct writer *writer, struct text
     return text_error(&json);
 }
 
-/* The two halves of the file are made at once. The first draws with its own copy of the writer. */
+/* The two halves of the file are made at once. */
 static pconv_error *render_half(const void *context, size_t half, struct text *text)
 {
+    const struct canvas *canvas = context;
     if (half)
-        return add_data_and_script(context, text);
-    struct writer writer = *(const struct writer *)context;
-    writer.text = *text;
+        return add_data_and_script(canvas, text);
+    struct writer writer = {canvas->graph->view, canvas->graph, text, canvas->width};
     pconv_error *error = add_picture(&writer);
-    *text = writer.text;
     free(writer.scratch.data);
     return error;
 }
 
-static double least_share(const struct writer *writer)
+static double least_share(const char *given, unsigned width)
 {
-    const char *given = writer->view->options->min_width;
     struct decimal number;
     bool is_share = given && ends_with(given, "%");
     double least = given && decimal_parse(given, strlen(given) - is_share, LARGEST_SCALE, &number)
                        ? decimal_value(number)
                        : 0;
-    return least / (is_share ? 100 : writer->width - 2 * MARGIN);
+    return least / (is_share ? 100 : width - 2 * MARGIN);
 }
 
 static pconv_error *write_flamegraph(const pconv_profile *view, pconv_sink *sink)
@@ -281,10 +287,9 @@ static pconv_error *write_flamegraph(const pconv_profile *view, pconv_sink *sink
         return error_new(PCONV_ERROR_USAGE,
                          "two runs share no time order; leave out --flamechart or --diff");
     SCOPED(graph_deinit) struct graph graph = {0};
-    struct writer writer = {
-        view, &graph, view->options->width ? MAX(view->options->width, 4 * MARGIN) : USUAL_WIDTH};
-    TRY(graph_init(&graph, view, least_share(&writer), MOST_KEPT));
-    return sink_render(sink, 2, render_half, &writer);
+    unsigned width = view->options->width ? MAX(view->options->width, 4 * MARGIN) : USUAL_WIDTH;
+    TRY(graph_init(&graph, view, least_share(view->options->min_width, width), MOST_KEPT));
+    return sink_render(sink, 2, render_half, &(struct canvas){&graph, width});
 }
 
 const pconv_format flamegraph_format = {

@@ -4,6 +4,8 @@
 
 /* Set in the last step of each frame. */
 #define ENDS_FRAME (UINT32_C(1) << 31)
+/* The weights of this many walkers are on their way from memory while one is summed. */
+#define WEIGHED_AHEAD 8
 
 struct walker {
     const uint32_t *next_frame;
@@ -89,23 +91,23 @@ PREFETCHER void prefetch_frames(const struct branching *branching, const struct 
     __builtin_prefetch(walker->next_frame - !branching->shape.is_reversed);
 }
 
-static pconv_error *find_group(struct branching *branching, uint32_t key, uint32_t *id)
+static pconv_error *find_group(struct splitter *splitter, uint32_t key, uint32_t *id)
 {
-    if (UNLIKELY(!branching->group_of[key])) {
-        TRY(vec_push(&branching->groups,
-                     (struct walker_group){.key = key, .earliest = UINT64_MAX}));
-        branching->group_of[key] = (uint32_t)branching->groups.count;
+    if (UNLIKELY(!splitter->group_of[key])) {
+        TRY(vec_push(&splitter->groups, (struct walker_group){.key = key, .earliest = UINT64_MAX}));
+        splitter->group_of[key] = (uint32_t)splitter->groups.count;
     }
-    *id = branching->group_of[key] - 1;
+    *id = splitter->group_of[key] - 1;
     return NULL;
 }
 
-static pconv_error *form_groups(struct branching *branching, struct branch branch)
+static pconv_error *form_groups(struct splitter *splitter, struct branch branch)
 {
     const size_t ahead = 16;
+    const struct branching *branching = splitter->branching;
     struct walker *walkers = branching->walkers + branch.going_on;
     size_t count = branch.end - branch.going_on;
-    branching->groups.count = 0;
+    splitter->groups.count = 0;
     for (size_t i = 0; i < MIN(ahead, count); i++)
         prefetch_frames(branching, &walkers[i]);
     for (size_t i = 0; i < count; i++) {
@@ -118,9 +120,9 @@ static pconv_error *form_groups(struct branching *branching, struct branch branc
             UNLIKELY(branching->shape.merges_recursion) && skip_recursion(branching, walker, taken);
         if (walker->step == NO_ID)
             prefetch_weights(branching, walker->sample);
-        TRY(find_group(branching, 2 * text_of_step(branching, taken) + (walker->step != NO_ID),
+        TRY(find_group(splitter, 2 * text_of_step(branching, taken) + (walker->step != NO_ID),
                        &walker->group));
-        struct walker_group *group = &branching->groups.items[walker->group];
+        struct walker_group *group = &splitter->groups.items[walker->group];
         group->count++;
         group->width += walker->width;
         group->is_recursive |= is_recursive;
@@ -130,13 +132,13 @@ static pconv_error *form_groups(struct branching *branching, struct branch branc
 }
 
 /* Gives the group with this key, if there is one, the next places in the child. */
-static void place_group(struct branching *branching, uint32_t key, struct branch *child,
+static void place_group(struct splitter *splitter, uint32_t key, struct branch *child,
                         uint64_t *earliest)
 {
-    if (!branching->group_of[key])
+    if (!splitter->group_of[key])
         return;
-    struct walker_group *group = &branching->groups.items[branching->group_of[key] - 1];
-    branching->group_of[key] = 0;
+    struct walker_group *group = &splitter->groups.items[splitter->group_of[key] - 1];
+    splitter->group_of[key] = 0;
     group->first = group->next = child->end;
     child->end += group->count;
     child->width += group->width;
@@ -144,15 +146,15 @@ static void place_group(struct branching *branching, uint32_t key, struct branch
     if (group->earliest < *earliest) {
         *earliest = group->earliest;
         uint32_t step = (uint32_t)group->earliest;
-        child->caption = step < empty_stack_step(branching) ? step : NO_ID;
+        child->caption = step < empty_stack_step(splitter->branching) ? step : NO_ID;
     }
 }
 
-static void move_walkers_to_groups(struct branching *branching)
+static void move_walkers_to_groups(struct splitter *splitter)
 {
-    struct walker *walkers = branching->walkers;
-    struct walker_group *groups = branching->groups.items;
-    for (uint32_t id = 0; id + 1 < branching->groups.count; id++) {
+    struct walker *walkers = splitter->branching->walkers;
+    struct walker_group *groups = splitter->groups.items;
+    for (uint32_t id = 0; id + 1 < splitter->groups.count; id++) {
         for (uint32_t at = groups[id].next; at < groups[id].first + groups[id].count; at++) {
             while (walkers[at].group != id) {
                 struct walker stray = walkers[at];
@@ -166,27 +168,35 @@ static void move_walkers_to_groups(struct branching *branching)
     }
 }
 
-pconv_error *branch_split(struct branching *branching, struct branch branch, branch_list *children)
+pconv_error *branch_split(struct splitter *splitter, struct branch branch, branch_list *children)
 {
-    TRY(form_groups(branching, branch));
-    branching->last_split = branch;
+    size_t keys = 2 * pool_count(&splitter->branching->captions->texts);
+    if (!splitter->group_of)
+        TRY_ALLOC(splitter->group_of = calloc(keys, sizeof *splitter->group_of));
+    TRY(form_groups(splitter, branch));
     uint32_t next = branch.going_on;
-    VEC_EACH (group, &branching->groups) {
-        if (!branching->group_of[group->key])
+    VEC_EACH (group, &splitter->groups) {
+        if (!splitter->group_of[group->key])
             continue;
         struct branch child = {.text = group->key / 2, .first = next, .end = next};
         uint64_t earliest = UINT64_MAX;
-        place_group(branching, 2 * child.text, &child, &earliest);
+        place_group(splitter, 2 * child.text, &child, &earliest);
         child.going_on = child.end;
-        place_group(branching, 2 * child.text + 1, &child, &earliest);
+        place_group(splitter, 2 * child.text + 1, &child, &earliest);
         next = child.end;
         TRY(vec_push(children, child));
     }
-    move_walkers_to_groups(branching);
+    move_walkers_to_groups(splitter);
     return NULL;
 }
 
-uint32_t branch_follow(struct branching *branching, struct branch *branch)
+void splitter_deinit(struct splitter *splitter)
+{
+    free(splitter->group_of);
+    free(splitter->groups.items);
+}
+
+uint32_t branch_follow(const struct branching *branching, struct branch *branch)
 {
     struct walker *walker = &branching->walkers[branch->going_on];
     uint32_t text = text_of_step(branching, walker->step);
@@ -199,12 +209,9 @@ uint32_t branch_follow(struct branching *branching, struct branch *branch)
 struct weights branching_weigh(const struct branching *branching, uint32_t first, uint32_t end)
 {
     struct weights weights = {0};
-    /* The next range to be weighed is mostly the one that follows, if no other thread has it. */
-    const struct branch *own = branching->is_borrowed ? &branching->last_split : &branching->root;
-    uint32_t foreseeable = first < own->first ? end : MAX(end, own->end);
-    for (const uint32_t ahead = 8; first < end; first++) {
-        if (first + ahead < foreseeable)
-            prefetch_weights(branching, branching->walkers[first + ahead].sample);
+    for (; first < end; first++) {
+        if (first + WEIGHED_AHEAD < end)
+            prefetch_weights(branching, branching->walkers[first + WEIGHED_AHEAD].sample);
         uint32_t id = branching->walkers[first].sample;
         if (branching->merged.count)
             weights_add(&weights, branching->merged.items[id].weights);
@@ -212,6 +219,12 @@ struct weights branching_weigh(const struct branching *branching, uint32_t first
             weights_add_sample(&weights, branching->view, sample_of(branching, id));
     }
     return weights;
+}
+
+void branch_prefetch_weights(const struct branching *branching, const struct branch *branch)
+{
+    for (uint32_t at = branch->first; at < MIN(branch->end, branch->first + WEIGHED_AHEAD); at++)
+        prefetch_weights(branching, branching->walkers[at].sample);
 }
 
 static void start_walker(struct branching *branching, struct walker *walker)
@@ -233,6 +246,7 @@ static void start_walker(struct branching *branching, struct walker *walker)
  */
 static pconv_error *settle_widths(struct branching *branching)
 {
+    SCOPED(splitter_deinit) struct splitter splitter = {branching};
     AUTO_FREE branch_list waiting = {0};
     TRY(vec_push(&waiting, branching->root));
     branching->root.width = 0;
@@ -243,7 +257,7 @@ static pconv_error *settle_widths(struct branching *branching)
         if (branch.first < branch.going_on)
             branching->root.width += branching->walkers[branch.first].width =
                 weights_width(branching_weigh(branching, branch.first, branch.going_on));
-        TRY(branch_split(branching, branch, &waiting));
+        TRY(branch_split(&splitter, branch, &waiting));
     }
     for (uint32_t at = 0; at < branching->root.end; at++)
         start_walker(branching, &branching->walkers[at]);
@@ -277,13 +291,6 @@ static pconv_error *list_steps(struct branching *branching)
     return NULL;
 }
 
-static pconv_error *prepare_groups(struct branching *branching)
-{
-    size_t keys = 2 * pool_count(&branching->captions->texts);
-    TRY_ALLOC(branching->group_of = calloc(keys, sizeof *branching->group_of));
-    return NULL;
-}
-
 pconv_error *branching_init(struct branching *branching, const pconv_profile *view,
                             struct tree_shape shape, struct captions *captions)
 {
@@ -291,7 +298,6 @@ pconv_error *branching_init(struct branching *branching, const pconv_profile *vi
     *branching = (struct branching){view, shape, captions, {.caption = NO_ID}};
     TRY(captions_init(captions, profile, caption_style_of(view, shape.folded)));
     TRY(list_steps(branching));
-    TRY(prepare_groups(branching));
     TRY(namesakes_merge(&branching->merged, view, captions,
                         &branching->steps[empty_stack_step(branching) + 1]));
     size_t count = branching->merged.count ? branching->merged.count : profile->samples.count;
@@ -299,8 +305,6 @@ pconv_error *branching_init(struct branching *branching, const pconv_profile *vi
     TRY_ALLOC(branching->walkers = pages_allocate(branching->walker_room));
     bool adds_up = true;
     for (uint32_t id = 0; id < count; id++) {
-        profile_prefetch_after(profile,
-                               (size_t)(sample_of(branching, id) - profile->samples.items));
         if (!view_shows(view, sample_of(branching, id)))
             continue;
         uint32_t at = branching->root.end++;
@@ -314,21 +318,8 @@ pconv_error *branching_init(struct branching *branching, const pconv_profile *vi
     return adds_up || shape.folded ? NULL : settle_widths(branching);
 }
 
-pconv_error *branching_borrow(struct branching *copy, const struct branching *branching)
-{
-    *copy = *branching;
-    copy->is_borrowed = true;
-    copy->last_split = (struct branch){0};
-    memset(&copy->groups, 0, sizeof copy->groups);
-    return prepare_groups(copy);
-}
-
 void branching_deinit(struct branching *branching)
 {
-    free(branching->group_of);
-    free(branching->groups.items);
-    if (branching->is_borrowed)
-        return;
     pages_free(branching->walkers, branching->walker_room);
     table_deinit(&branching->merged);
     free(branching->steps);

@@ -38,28 +38,37 @@ struct branching {
     uint32_t *steps;       /* the text of each caption, then of an empty stack and of each thread */
     uint32_t *first_steps; /* by frame */
     uint32_t empty_stack;  /* the frame that stands for one */
-    uint32_t *group_of;    /* by a walker's key, during a split: the group's number plus one */
-    VEC(struct walker_group) groups;
-    struct branch last_split;
-    bool is_borrowed; /* so the members before group_of belong to another */
 };
 
 /* Fills the captions too. Call branching_deinit whether or not this succeeds. */
 MUST_CHECK pconv_error *branching_init(struct branching *branching, const pconv_profile *view,
                                        struct tree_shape shape, struct captions *captions);
-/* Sets up a copy with which another thread can split and weigh other branches at the same time. */
-MUST_CHECK pconv_error *branching_borrow(struct branching *copy, const struct branching *branching);
 void branching_deinit(struct branching *branching);
 
+/*
+ * One thread's scratch memory for splitting. Threads may work on different branches at once, each
+ * with its own splitter. Zeroed, with its branching set, it is ready.
+ */
+struct splitter {
+    const struct branching *branching;
+    uint32_t *group_of; /* by a walker's key, during a split: the group's number plus one */
+    VEC(struct walker_group) groups;
+};
+
+void splitter_deinit(struct splitter *splitter);
+
 /* Appends the branch's children, in no useful order. A branch can be split only once. */
-MUST_CHECK pconv_error *branch_split(struct branching *branching, struct branch branch,
+MUST_CHECK pconv_error *branch_split(struct splitter *splitter, struct branch branch,
                                      branch_list *children);
 
 /*
  * Takes a branch that has only one walker a step further, which is quicker than splitting it.
  * Returns the text that it passes.
  */
-uint32_t branch_follow(struct branching *branching, struct branch *branch);
+uint32_t branch_follow(const struct branching *branching, struct branch *branch);
 
 /* Sums a range of walkers. */
 struct weights branching_weigh(const struct branching *branching, uint32_t first, uint32_t end);
+
+/* Starts loading the weights of a small branch that will soon be weighed. */
+void branch_prefetch_weights(const struct branching *branching, const struct branch *branch);

@@ -20,11 +20,12 @@ pconv_error *call_tree_init(struct call_tree *tree, const pconv_profile *view,
                             struct tree_shape shape, struct tree_limits limits)
 {
     *tree = (struct call_tree){0};
-    SCOPED(growth_deinit) struct growth growth = {tree, limits};
-    TRY(branching_init(&growth.branching, view, shape, &tree->captions));
+    SCOPED(branching_deinit) struct branching branching = {0};
+    TRY(branching_init(&branching, view, shape, &tree->captions));
+    SCOPED(growth_deinit) struct growth growth = {tree, limits, {&branching}};
     TRY(growth_start(&growth));
     TRY(growth_go_on_in_shares(&growth, limits.may_be_passed ? view->threads : 1));
-    TRY(growth_end(&growth));
+    growth_end(&growth);
     sum_up(tree);
     return NULL;
 }

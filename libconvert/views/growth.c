@@ -1,7 +1,5 @@
 #include "views/growth.h"
 
-#include "base/sort.h"
-
 pconv_error *bud_heap_add(bud_heap *heap, struct bud bud)
 {
     size_t at = heap->count;
@@ -17,7 +15,6 @@ struct bud bud_heap_take(bud_heap *heap)
     struct bud *buds = heap->items, widest = buds[0], last = buds[--heap->count];
     size_t at = 0;
     for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
-        __builtin_prefetch(buds + MIN(4 * child + 3, heap->count));
         child += child + 1 < heap->count && buds[child + 1].branch.width > buds[child].branch.width;
         if (buds[child].branch.width <= last.branch.width)
             break;
@@ -29,7 +26,7 @@ struct bud bud_heap_take(bud_heap *heap)
 
 void growth_deinit(struct growth *growth)
 {
-    branching_deinit(&growth->branching);
+    splitter_deinit(&growth->splitter);
     free(growth->buds.items);
     free(growth->children.items);
 }
@@ -52,18 +49,17 @@ static void leave_out(struct growth *growth, struct bud bud)
 {
     growth->tree->is_pruned = true;
     weights_add(&growth->tree->nodes.items[bud.parent].total,
-                branching_weigh(&growth->branching, bud.branch.first, bud.branch.end));
+                branching_weigh(growth->splitter.branching, bud.branch.first, bud.branch.end));
 }
 
-/* In the order of their walkers, which spares most misses of the processor's caches. */
-static pconv_error *leave_all_out(struct growth *growth, bud_heap *buds)
+static void leave_all_out(struct growth *growth, const bud_heap *buds)
 {
-    VEC_EACH (bud, buds)
-        bud->branch.width = bud->branch.first; /* the key */
-    TRY(vec_sort_by_key(buds));
-    VEC_EACH (bud, buds)
-        leave_out(growth, *bud);
-    return NULL;
+    const size_t ahead = 8;
+    for (size_t i = 0; i < buds->count; i++) {
+        if (i + ahead < buds->count)
+            branch_prefetch_weights(growth->splitter.branching, &buds->items[i + ahead].branch);
+        leave_out(growth, buds->items[i]);
+    }
 }
 
 /* A tree may have millions of narrow calls, which would fill the heap for nothing. */
@@ -74,7 +70,8 @@ static pconv_error *thin_out(struct growth *growth)
     while (growth->buds.count < growth->limits.most)
         TRY(vec_push(&growth->buds, bud_heap_take(&all)));
     growth->too_narrow = vec_last(&growth->buds)->branch.width;
-    return leave_all_out(growth, &all);
+    leave_all_out(growth, &all);
+    return NULL;
 }
 
 /* Makes a node of the bud, and leaves its children in the list. */
@@ -82,12 +79,12 @@ static pconv_error *add_node(struct growth *growth, struct bud bud)
 {
     struct call_tree *tree = growth->tree;
     struct branch branch = bud.branch;
-    struct weights own = branching_weigh(&growth->branching, branch.first, branch.going_on);
+    struct weights own = branching_weigh(growth->splitter.branching, branch.first, branch.going_on);
     TRY(vec_push(&tree->nodes,
                  (struct call_node){bud.parent, branch.text, branch.caption, branch.is_recursive,
                                     own.value, own.base_value, own, branch.width}));
     growth->children.count = 0;
-    return branch_split(&growth->branching, branch, &growth->children);
+    return branch_split(&growth->splitter, branch, &growth->children);
 }
 
 static pconv_error *open_bud(struct growth *growth, struct bud bud)
@@ -111,24 +108,27 @@ static pconv_error *open_bud(struct growth *growth, struct bud bud)
                                                                             : NULL;
 }
 
-pconv_error *growth_start(struct growth *growth)
+static bool wants_next_bud(const struct growth *growth)
 {
-    TRY(open_bud(growth, (struct bud){growth->branching.root, NO_ID}));
-    return growth_go_on(growth, 0, 2);
+    return growth->buds.count && is_wanted(growth, growth->buds.items->branch.width);
 }
 
-pconv_error *growth_go_on(struct growth *growth, uint64_t least_width, size_t enough_nodes)
+pconv_error *growth_start(struct growth *growth)
 {
-    while (growth->buds.count && growth->tree->nodes.count < enough_nodes) {
-        uint64_t width = growth->buds.items->branch.width;
-        if (width < least_width || !is_wanted(growth, width))
-            break;
+    TRY(open_bud(growth, (struct bud){growth->splitter.branching->root, NO_ID}));
+    if (growth->tree->nodes.count == 1 && wants_next_bud(growth))
         TRY(open_bud(growth, bud_heap_take(&growth->buds)));
-    }
     return NULL;
 }
 
-pconv_error *growth_end(struct growth *growth)
+pconv_error *growth_go_on(struct growth *growth, uint64_t least_width)
 {
-    return leave_all_out(growth, &growth->buds);
+    while (wants_next_bud(growth) && growth->buds.items->branch.width >= least_width)
+        TRY(open_bud(growth, bud_heap_take(&growth->buds)));
+    return NULL;
+}
+
+void growth_end(struct growth *growth)
+{
+    leave_all_out(growth, &growth->buds);
 }

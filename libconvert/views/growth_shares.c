@@ -36,11 +36,11 @@ static void sharing_deinit(struct sharing *sharing)
 
 static pconv_error *start_share(const struct growth *whole, struct share *share)
 {
-    share->growth = (struct growth){&share->tree, whole->limits};
+    share->growth = (struct growth){&share->tree, whole->limits, {whole->splitter.branching}};
     TRY(vec_append(&share->tree.nodes, whole->tree->nodes.items, whole->tree->nodes.count));
     VEC_EACH (node, &share->tree.nodes)
         node->total = (struct weights){0};
-    return branching_borrow(&share->growth.branching, &whole->branching);
+    return NULL;
 }
 
 static pconv_error *deal_buds(struct sharing *sharing)
@@ -61,7 +61,7 @@ static pconv_error *grow_share(void *context, unsigned lane, size_t task)
 {
     (void)lane;
     struct sharing *sharing = context;
-    return growth_go_on(&sharing->shares[task].growth, sharing->least_width, SIZE_MAX);
+    return growth_go_on(&sharing->shares[task].growth, sharing->least_width);
 }
 
 /* Returns false if no round is needed. Half the width gives at most about twice the calls. */
@@ -103,7 +103,7 @@ static pconv_error *take_back(const struct sharing *sharing, struct share *share
 static const struct bud *find_crowded_bud(const struct growth *growth, unsigned shares)
 {
     VEC_EACH (bud, &growth->buds)
-        if (bud->branch.end - bud->branch.first > growth->branching.root.end / shares)
+        if (bud->branch.end - bud->branch.first > growth->splitter.branching->root.end / shares)
             return bud;
     return NULL;
 }
@@ -113,7 +113,7 @@ static pconv_error *grow_trunk(struct growth *growth, unsigned shares, uint64_t 
 {
     *least_width = growth->tree->nodes.items[1].width;
     for (;;) {
-        TRY(growth_go_on(growth, *least_width, SIZE_MAX));
+        TRY(growth_go_on(growth, *least_width));
         const struct bud *crowded = find_crowded_bud(growth, shares);
         if (!crowded || crowded->branch.width >= *least_width)
             return NULL;
@@ -125,8 +125,9 @@ pconv_error *growth_go_on_in_shares(struct growth *growth, unsigned threads)
 {
     const struct call_tree *tree = growth->tree;
     unsigned count = MIN(threads, MOST_SHARES);
-    if (count == 1 || growth->branching.root.end < FEWEST_WALKERS || tree->nodes.count < 2)
-        return growth_go_on(growth, 0, SIZE_MAX);
+    if (count == 1 || growth->splitter.branching->root.end < FEWEST_WALKERS ||
+        tree->nodes.count < 2)
+        return growth_go_on(growth, 0);
     uint64_t least;
     TRY(grow_trunk(growth, count, &least));
     SCOPED(sharing_deinit)

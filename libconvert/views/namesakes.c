@@ -89,9 +89,22 @@ static pconv_error *digest_samples(void *context, unsigned number, size_t task)
     return NULL;
 }
 
+/* A look-up loads a slot of the index and then its item, so each is started some digests ahead. */
+PREFETCHER void prefetch_after(const namesake_table *table, const XXH128_hash_t *digest,
+                               size_t left)
+{
+    const size_t ahead = 8;
+    if (left <= 2 * ahead)
+        return;
+    index_prefetch(&table->index, (uint32_t)digest[2 * ahead].low64);
+    struct index_probe probe = index_probe(&table->index, (uint32_t)digest[ahead].low64);
+    uint32_t soon = index_next(&probe);
+    if (soon != NO_ID)
+        __builtin_prefetch(&table->items[soon]);
+}
+
 static pconv_error *merge_samples(void *context, unsigned number, size_t task)
 {
-    const size_t ahead = 16;
     struct merging *merging = context;
     namesake_table *table = merging->table;
     const XXH128_hash_t *digests = merging->lanes[number].digests;
@@ -100,8 +113,7 @@ static pconv_error *merge_samples(void *context, unsigned number, size_t task)
         const struct sample *sample = &merging->view->profile->samples.items[found.first_sample];
         if (!view_shows(merging->view, sample))
             continue;
-        if (i + ahead < count)
-            index_prefetch(&table->index, (uint32_t)digests[i + ahead].low64);
+        prefetch_after(table, digests + i, count - i);
         uint32_t at;
         TRY(table_intern_hashed(table, &found, (uint32_t)found.digest.low64, &at));
         weights_add_sample(&table->items[at].weights, merging->view, sample);
