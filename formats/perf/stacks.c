@@ -30,12 +30,6 @@ static struct cursor *part_on(struct parts *parts, enum side side)
 static size_t size_before_marker(const uint8_t *chain, size_t size, bool swap)
 {
     size_t before = 0;
-    /* If four words together lack the bits of a marker, so does each of them. */
-    for (uint64_t words[4]; !swap && before + sizeof words <= size; before += sizeof words) {
-        memcpy(words, chain + before, sizeof words);
-        if ((words[0] | words[1] | words[2] | words[3]) >= PERF_CONTEXT_MAX)
-            break;
-    }
     while (before < size && load_u64(chain + before, swap) < PERF_CONTEXT_MAX)
         before += 8;
     return before;
