@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+import floors
 import gate
 import scale
 from inputs import derive, make
@@ -38,7 +39,7 @@ def recording(name: str) -> None:
 def views() -> None:
     if folder := make("go"):
         formats = "pprof", "top", "flamegraph"
-        costs = take_turns([f"pconv perf.data -t {name}" for name in formats], folder, rounds=7)
+        costs = take_turns([f"pconv perf.data -t {name}" for name in formats], folder, rounds=21)
         for name, cost in zip(formats, costs):
             print(f"go as {name}: {cost.seconds:.2f} s, {cost.seconds / costs[0].seconds:.2f}x")
 
@@ -150,7 +151,8 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
 }
 
 ON_REQUEST: dict[str, Callable[[], None]] = {"scale": scale.main, "gate": gate.main,
-                                             "index": index, "distinct": scale.distinct_stacks}
+                                             "index": index, "distinct": scale.distinct_stacks,
+                                             "floors": floors.main}
 
 if __name__ == "__main__":
     known = BENCHMARKS | ON_REQUEST

@@ -1,6 +1,7 @@
 """Times whole processes, taking turns."""
 import os
 import pathlib
+import resource
 import shutil
 import statistics
 import subprocess
@@ -31,15 +32,28 @@ def shell(script: str, folder: pathlib.Path) -> str:
     return done.stdout
 
 
+def cpu_seconds_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def cost(command: str, folder: pathlib.Path) -> Cost:
     """`command` is one program with its arguments and redirections. It starts with no indexes."""
     shutil.rmtree(CACHE / "first", ignore_errors=True)
-    with tempfile.NamedTemporaryFile("r") as usage:
-        start = time.perf_counter()
-        shell(f"exec >/dev/null; exec time -f '%U %S %M' -o {usage.name} {command}", folder)
-        seconds = time.perf_counter() - start
-        user, system, kilobytes = map(float, usage.read().split())
-    return Cost(seconds, user + system, kilobytes / 1024)
+    with tempfile.NamedTemporaryFile("r") as peak:
+        start, cpu_before = time.perf_counter(), cpu_seconds_of_children()
+        shell(f"exec >/dev/null; exec time -f %M -o {peak.name} {command}", folder)
+        return Cost(time.perf_counter() - start, cpu_seconds_of_children() - cpu_before,
+                    int(peak.read()) / 1024)
+
+
+def with_indexes(command: str, folder: pathlib.Path) -> str:
+    """Fills a cache for the command, and returns it as a later run."""
+    shutil.rmtree(CACHE / "later", ignore_errors=True)
+    later = f"env XDG_CACHE_HOME={CACHE / 'later'} {command}"
+    for _ in "marks", "builds":
+        cost(later, folder)
+    return later
 
 
 def take_turns(commands: list[str], folder: pathlib.Path, rounds: int = 3) -> list[Cost]:
@@ -61,11 +75,8 @@ def installed(*programs: str) -> bool:
 def race(name: str, folder: pathlib.Path, ours: str, peers: dict[str, str]) -> None:
     """Prints a row for a first and a later run. A peer's name starts with its program."""
     peers = {peer: command for peer, command in peers.items() if installed(peer.split()[0])}
-    shutil.rmtree(CACHE / "later", ignore_errors=True)
-    with_indexes = f"env XDG_CACHE_HOME={CACHE / 'later'} {ours}"
-    for _ in "marks", "builds":
-        cost(with_indexes, folder)
-    first, later, *others = take_turns([ours, with_indexes, *peers.values()], folder)
+    first, later, *others = take_turns([ours, with_indexes(ours, folder), *peers.values()], folder,
+                                       rounds=5)
     row = f"{name:34}"
     row += "".join(f"{own.seconds:7.3f} s{own.megabytes:6.0f} MB" for own in (first, later))
     if peers:
