@@ -142,7 +142,7 @@ static bool says_inlined(const struct line_span *line)
 
 static pconv_error *add_frame_line(struct sample_text *sample, const struct line_span *line)
 {
-    const char *text = line->text + strspn(line->text, " \t");
+    const char *text = scan_blanks(line->text);
     if (!sample->has_frames)
         sample->frame->size = 0; /* what the heading seemed to end in */
     if (sample->frame->size && sample->frame_is_inlined &&

@@ -21,14 +21,24 @@ static bool is_branch(const char *word, size_t length)
     return length > 2 && !memcmp(word, "0x", 2) && memmem(word, length, "/0x", 3);
 }
 
+/* A frame's line has few spaces, so checking each is quicker than searching for each label. */
+static size_t length_before_label(const char *text, size_t length)
+{
+    const char *end = text + length;
+    for (const char *at = text; (at = memchr(at, ' ', (size_t)(end - at))); at++) {
+        size_t left = (size_t)(end - at);
+        if (bytes_start_with(at, left, " ABI:") || bytes_start_with(at, left, " ilen: ") ||
+            bytes_start_with(at, left, " insn: ") ||
+            (at > text && at[-1] == '\t' && bytes_start_with(at, left, " IPC: ")))
+            return (size_t)(at - text);
+    }
+    return length;
+}
+
 /* The length of the text without the fields. */
 static size_t length_before_trailer(const char *text, size_t length)
 {
-    static const char *const openers[] = {" ABI:", " ilen: ", " insn: ", "\t IPC: "};
-    for (size_t i = 0; i < COUNT_OF(openers); i++) {
-        const char *found = memmem(text, length, openers[i], strlen(openers[i]));
-        length = found ? (size_t)(found - text) : length;
-    }
+    length = length_before_label(text, length);
     for (;;) {
         while (length && is_blank(text[length - 1]))
             length--;
