@@ -50,7 +50,8 @@ def distinct_stacks() -> None:
         for _ in range(5000000):
             callers = (names[10 * depth + pick.getrandbits(2)] for depth in range(6))
             file.write(";".join([*callers, *pick.choices(names, k=6)]) + " 1\n")
-    formats = "pprof", "flamegraph", "collapsed"
+    # A table of functions costs little beyond the reading, which every output needs.
+    formats = "top", "pprof", "flamegraph", "collapsed"
     costs = take_turns([f"pconv {path} -t {name}" for name in formats], WORK)
     for name, each in zip(formats, costs):
         print(f"5,000,000 distinct stacks as {name}: {each.seconds:.2f} s, "
