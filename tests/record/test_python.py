@@ -63,10 +63,12 @@ def innermost(sample):
 
 
 def within(library, samples, fewest=50):
-    """The samples that this library was running for, apart from its start-up."""
-    found = [sample for sample in samples if "_find_and_load" not in names(sample) and any(
-        os.path.basename(frame.get("module", "")).startswith(f"{library}.so")
-        for frame in sample["frames"])]
+    """The samples that this library was running for. Its constructors run in an import and its
+    destructors at exit, where no scene has called it, so those are left out."""
+    found = [sample for sample in samples
+             if "_find_and_load" not in names(sample) and "exit" not in functions(sample)
+             and any(os.path.basename(frame.get("module", "")).startswith(f"{library}.so")
+                     for frame in sample["frames"])]
     assert len(found) > fewest
     return found
 
@@ -137,7 +139,7 @@ def test_generators_and_coroutines(bpf, version):
 def test_threads_forks_and_subprocesses(bpf, version):
     samples = record(version, "family")
     assert_alternates(samples)
-    packing = within("libz", samples)
+    packing = [sample for sample in within("libz", samples) if "Packer.pack" in names(sample)]
     assert len({s["pid"] for s in packing}) == 3 and len({s["tid"] for s in packing}) == 4
 
 
