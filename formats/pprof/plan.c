@@ -7,8 +7,6 @@ struct ranked {
     uint32_t item;
 };
 
-typedef VEC(struct ranked) ranked_list;
-
 static pconv_error *numbering_init(struct numbering *numbering, size_t items)
 {
     TRY_ALLOC(numbering->id_of = calloc(items + 1, sizeof *numbering->id_of));
@@ -23,24 +21,27 @@ static pconv_error *number(struct numbering *numbering, uint32_t item)
     return vec_push(&numbering->items, item);
 }
 
-static pconv_error *number_by_rank(struct numbering *numbering, ranked_list *list)
-{
-    TRY(vec_sort_by_key(list));
-    VEC_EACH (entry, list)
-        TRY(number(numbering, entry->item));
-    return NULL;
-}
-
-/* The busiest locations get the ids that take one or two bytes. */
+/* The busiest locations get the ids that take one or two bytes. Only the magnitude counts. */
 static pconv_error *number_locations(struct plan *plan)
 {
-    AUTO_FREE ranked_list list = {0};
-    for (uint32_t id = 0; id < plan->profile->locations.count; id++) {
-        uint64_t uses = plan->profile->locations.items[id].uses;
-        if (uses)
-            TRY(vec_push(&list, (struct ranked){(uint64_t)__builtin_clzll(uses), id}));
+    const struct profile *profile = plan->profile;
+    struct numbering *numbering = &plan->locations;
+    uint32_t taken[64 + 1] = {0}; /* by the leading zeros of the uses */
+    VEC_EACH (location, &profile->locations)
+        if (location->uses)
+            taken[__builtin_clzll(location->uses) + 1]++;
+    for (size_t zeros = 1; zeros < COUNT_OF(taken); zeros++)
+        taken[zeros] += taken[zeros - 1];
+    TRY(vec_reserve(&numbering->items, taken[64]));
+    numbering->items.count = taken[64];
+    for (uint32_t id = 0; id < profile->locations.count; id++) {
+        uint64_t uses = profile->locations.items[id].uses;
+        if (!uses)
+            continue;
+        numbering->id_of[id] = ++taken[__builtin_clzll(uses)];
+        numbering->items.items[numbering->id_of[id] - 1] = id;
     }
-    return number_by_rank(&plan->locations, &list);
+    return NULL;
 }
 
 static bool is_program(const struct profile *profile, const struct module *module)
@@ -54,14 +55,17 @@ static bool is_program(const struct profile *profile, const struct module *modul
 static pconv_error *number_mappings(struct plan *plan, const bool *used)
 {
     const struct profile *profile = plan->profile;
-    AUTO_FREE ranked_list list = {0};
+    AUTO_FREE VEC(struct ranked) list = {0};
     for (uint32_t id = 0; id < profile->mappings.count; id++) {
         const struct module *module = &profile->modules.items[profile->mappings.items[id].module];
         uint64_t rank = is_program(profile, module) ? INT64_MAX : UINT64_MAX;
         if (used[id])
             TRY(vec_push(&list, (struct ranked){rank - module->named - module->unnamed, id}));
     }
-    return number_by_rank(&plan->mappings, &list);
+    TRY(vec_sort_by_key(&list));
+    VEC_EACH (entry, &list)
+        TRY(number(&plan->mappings, entry->item));
+    return NULL;
 }
 
 static pconv_error *survey_locations(struct plan *plan)

@@ -278,8 +278,12 @@ static pconv_error *render_locations(const struct plan *plan, size_t piece, stru
 {
     AUTO_FREE struct text scratch = {0};
     size_t end = piece_end(piece, plan->locations.items.count);
-    for (size_t i = piece * ITEMS_PER_PIECE; i < end; i++)
-        TRY(add_location(plan, plan->locations.items.items[i], &scratch, text));
+    const uint32_t *ids = plan->locations.items.items;
+    for (size_t i = piece * ITEMS_PER_PIECE; i < end; i++) {
+        if (i + LOOK_AHEAD < end)
+            __builtin_prefetch(&plan->profile->locations.items[ids[i + LOOK_AHEAD]]);
+        TRY(add_location(plan, ids[i], &scratch, text));
+    }
     return NULL;
 }
 

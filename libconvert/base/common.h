@@ -20,6 +20,9 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+/* How many items ahead a loop starts to load what it will need from a large table. */
+#define LOOK_AHEAD 16
+
 /* The index that stands for no entry. */
 #define NO_ID UINT32_MAX
 

@@ -23,7 +23,7 @@ static int compare_ranks(const void *a, const void *b)
     return COMPARE(((const struct question *)a)->rank, ((const struct question *)b)->rank);
 }
 
-static pconv_error *sort_questions(struct inquiry *inquiry)
+pconv_error *inquiry_sort(struct inquiry *inquiry)
 {
     TRY(vec_sort_by_key(&inquiry->questions));
     struct question *questions = inquiry->questions.items;
@@ -46,7 +46,7 @@ static pconv_error *prepare_inquiry(void *context, unsigned lane, size_t task)
     bool waits_for_kernel = job->loading_kallsyms && job->loading_kallsyms->work;
     size_t number = waits_for_kernel ? job->inquiry_count - 1 - task : task;
     struct inquiry *inquiry = &job->inquiries[number];
-    TRY(sort_questions(inquiry));
+    TRY(inquiry_sort(inquiry));
     run->sources[number] = &no_symbols;
     if (inquiry->part == NO_ID || !inquiry->questions.count)
         return NULL;

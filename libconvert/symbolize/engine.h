@@ -24,6 +24,9 @@ struct inquiry {
     VEC(struct question) questions;
 };
 
+/* By offset, then by rank. The engine does this itself, and quickly if it is done already. */
+MUST_CHECK pconv_error *inquiry_sort(struct inquiry *inquiry);
+
 struct slice {
     const struct inquiry *inquiry;
     const struct symbol_source *source;

@@ -109,6 +109,8 @@ pconv_error *routines_find(struct capture *capture)
         return NULL;
     AUTO_FREE VEC(struct place) places = {0};
     VEC_EACH (raw, &capture->raw_frames) {
+        if (vec_last(&capture->raw_frames) - raw >= LOOK_AHEAD)
+            __builtin_prefetch(profile_location_of(capture->profile, raw[LOOK_AHEAD].frame));
         struct position position = position_of(capture, raw);
         if (position.part != NO_ID)
             TRY(vec_push(&places,

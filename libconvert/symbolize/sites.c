@@ -8,13 +8,6 @@ struct site {
     uint32_t inquiry;
 };
 
-typedef TABLE(struct site, inquiry) site_table;
-
-static void site_table_deinit(site_table *table)
-{
-    table_deinit(table);
-}
-
 /* The inquiries are about the files, then each side's unmapped addresses, then the JIT files. */
 static struct site site_of(const struct capture *capture, const struct raw_frame *raw)
 {
@@ -41,6 +34,24 @@ static void drop_empty_inquiries(struct sites *sites)
     sites->inquiries.count = kept;
 }
 
+/* Each raw frame has asked for itself. Those that ask the same become one site. */
+static pconv_error *merge_questions(struct sites *sites, struct inquiry *inquiry)
+{
+    TRY(inquiry_sort(inquiry));
+    struct question *questions = inquiry->questions.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < inquiry->questions.count; i++) {
+        struct question asked = questions[i];
+        if (!kept || asked.offset != questions[kept - 1].offset ||
+            asked.rank != questions[kept - 1].rank)
+            questions[kept++] =
+                (struct question){asked.offset, asked.rank, (uint32_t)sites->count++};
+        sites->of_raw_frame[asked.asker] = questions[kept - 1].asker;
+    }
+    inquiry->questions.count = kept;
+    return NULL;
+}
+
 pconv_error *sites_init(struct sites *sites, const struct capture *capture,
                         const struct raw_frame *raw_frames, size_t count)
 {
@@ -51,18 +62,15 @@ pconv_error *sites_init(struct sites *sites, const struct capture *capture,
     }
     TRY_ALLOC(sites->is_in_kernel = calloc(sites->inquiries.count, sizeof *sites->is_in_kernel));
     TRY_ALLOC(sites->of_raw_frame = calloc(count + 1, sizeof *sites->of_raw_frame));
-    SCOPED(site_table_deinit) site_table distinct = {0};
-    TRY(table_reserve(&distinct, count));
-    for (size_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         struct site site = site_of(capture, &raw_frames[i]);
-        TRY(table_intern(&distinct, &site, &sites->of_raw_frame[i]));
-        if (distinct.count == sites->count)
-            continue;
         sites->is_in_kernel[site.inquiry] |= raw_frames[i].side == SIDE_KERNEL;
         TRY(vec_push(&sites->inquiries.items[site.inquiry].questions,
-                     (struct question){site.offset, site.region, (uint32_t)sites->count++}));
+                     (struct question){site.offset, site.region, i}));
     }
     drop_empty_inquiries(sites);
+    VEC_EACH (inquiry, &sites->inquiries)
+        TRY(merge_questions(sites, inquiry));
     return NULL;
 }
 

@@ -56,6 +56,8 @@ pconv_error *profile_tally(struct profile *profile, const pconv_profile *view, u
     VEC_EACH (module, &profile->modules)
         module->named = module->unnamed = 0;
     for (size_t frame = 0; frame < frames; frame++) {
+        if (frame + LOOK_AHEAD < frames)
+            __builtin_prefetch(&profile_location_of(profile, frame + LOOK_AHEAD)->uses);
         struct location *location =
             &profile->locations.items[profile->frames.items[frame].location];
         for (size_t share = 0; share < shares; share++) {

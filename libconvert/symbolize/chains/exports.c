@@ -3,7 +3,6 @@
 #include "base/sort.h"
 
 #define PREFIX_BITS 16
-#define LOOK_AHEAD 16
 
 struct export
 {

@@ -108,6 +108,8 @@ static pconv_error *describe_file(const struct describing *describing, uint32_t 
     uint64_t asked = 0;
     VEC_EACH (member, members) {
         const struct raw_frame *raw = &code->capture->raw_frames.items[member->raw];
+        if (vec_last(members) - member >= LOOK_AHEAD)
+            __builtin_prefetch(&code->capture->raw_frames.items[member[LOOK_AHEAD].raw]);
         struct code_place place;
         if (!recorded_code_place(code, raw, &place))
             continue;
