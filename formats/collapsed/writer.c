@@ -80,7 +80,7 @@ static pconv_error *plan_children(struct writer *writer, struct branch branch)
     TRY(branch_split(&writer->splitter, branch, &writer->children));
     VEC_EACH (child, &writer->children) {
         if (child->first + 1 == child->end)
-            branch_prefetch_weights(&writer->branching, child);
+            branch_prefetch_rest(&writer->branching, child);
         TRY(child->going_on < child->end ? add_step(writer, child, true) : NULL);
         TRY(child->first < child->going_on ? add_step(writer, child, false) : NULL);
     }

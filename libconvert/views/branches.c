@@ -43,8 +43,9 @@ static const struct sample *sample_of(const struct branching *branching, uint32_
 
 PREFETCHER void prefetch_weights(const struct branching *branching, uint32_t id)
 {
-    __builtin_prefetch(branching->merged.count ? (const void *)&branching->merged.items[id]
-                                               : sample_of(branching, id));
+    if (!branching->sample_weight)
+        __builtin_prefetch(branching->merged.count ? (const void *)&branching->merged.items[id]
+                                                   : sample_of(branching, id));
 }
 
 /* NO_ID if the thread has no caption. */
@@ -103,17 +104,16 @@ static pconv_error *find_group(struct splitter *splitter, uint32_t key, uint32_t
 
 static pconv_error *form_groups(struct splitter *splitter, struct branch branch)
 {
-    const size_t ahead = 16;
     const struct branching *branching = splitter->branching;
     struct walker *walkers = branching->walkers + branch.going_on;
     size_t count = branch.end - branch.going_on;
     splitter->groups.count = 0;
-    for (size_t i = 0; i < MIN(ahead, count); i++)
+    for (size_t i = 0; i < MIN(LOOK_AHEAD, count); i++)
         prefetch_frames(branching, &walkers[i]);
     for (size_t i = 0; i < count; i++) {
         struct walker *walker = &walkers[i];
-        if (i + ahead < count)
-            prefetch_frames(branching, walker + ahead);
+        if (i + LOOK_AHEAD < count)
+            prefetch_frames(branching, walker + LOOK_AHEAD);
         uint32_t taken = walker->step;
         take_step(branching, walker);
         bool is_recursive =
@@ -170,9 +170,10 @@ static void move_walkers_to_groups(struct splitter *splitter)
 
 pconv_error *branch_split(struct splitter *splitter, struct branch branch, branch_list *children)
 {
-    size_t keys = 2 * pool_count(&splitter->branching->captions->texts);
-    if (!splitter->group_of)
+    if (!splitter->group_of) {
+        size_t keys = 2 * pool_count(&splitter->branching->captions->texts);
         TRY_ALLOC(splitter->group_of = calloc(keys, sizeof *splitter->group_of));
+    }
     TRY(form_groups(splitter, branch));
     uint32_t next = branch.going_on;
     VEC_EACH (group, &splitter->groups) {
@@ -209,6 +210,12 @@ uint32_t branch_follow(const struct branching *branching, struct branch *branch)
 struct weights branching_weigh(const struct branching *branching, uint32_t first, uint32_t end)
 {
     struct weights weights = {0};
+    if (branching->sample_weight) {
+        for (; first < end; first++)
+            weights.value += (int64_t)branching->walkers[first].width;
+        weights.samples = weights.value / branching->sample_weight;
+        return weights;
+    }
     for (; first < end; first++) {
         if (first + WEIGHED_AHEAD < end)
             prefetch_weights(branching, branching->walkers[first + WEIGHED_AHEAD].sample);
@@ -225,6 +232,14 @@ void branch_prefetch_weights(const struct branching *branching, const struct bra
 {
     for (uint32_t at = branch->first; at < MIN(branch->end, branch->first + WEIGHED_AHEAD); at++)
         prefetch_weights(branching, branching->walkers[at].sample);
+}
+
+void branch_prefetch_rest(const struct branching *branching, const struct branch *branch)
+{
+    const struct walker *walker = &branching->walkers[branch->first];
+    prefetch_weights(branching, walker->sample);
+    __builtin_prefetch(branching->shape.is_reversed ? walker->next_frame + walker->frames_left
+                                                    : walker->next_frame - walker->frames_left);
 }
 
 static void start_walker(struct branching *branching, struct walker *walker)
@@ -291,6 +306,13 @@ static pconv_error *list_steps(struct branching *branching)
     return NULL;
 }
 
+static bool is_multiple(struct weights weights, int64_t of_a_sample)
+{
+    int64_t product;
+    return !__builtin_mul_overflow(weights.samples, of_a_sample, &product) &&
+           product == weights.value;
+}
+
 pconv_error *branching_init(struct branching *branching, const pconv_profile *view,
                             struct tree_shape shape, struct captions *captions)
 {
@@ -304,6 +326,7 @@ pconv_error *branching_init(struct branching *branching, const pconv_profile *vi
     branching->walker_room = count * sizeof *branching->walkers;
     TRY_ALLOC(branching->walkers = pages_allocate(branching->walker_room));
     bool adds_up = true;
+    int64_t sample_weight = 0;
     for (uint32_t id = 0; id < count; id++) {
         if (!view_shows(view, sample_of(branching, id)))
             continue;
@@ -314,7 +337,12 @@ pconv_error *branching_init(struct branching *branching, const pconv_profile *vi
         struct weights own = branching_weigh(branching, at, at + 1);
         branching->root.width += walker->width = weights_width(own);
         adds_up &= own.value >= 0 && !own.base_value;
+        if (!at && own.samples > 0)
+            sample_weight = own.value / own.samples;
+        if (!is_multiple(own, sample_weight))
+            sample_weight = 0;
     }
+    branching->sample_weight = adds_up ? sample_weight : 0;
     return adds_up || shape.folded ? NULL : settle_widths(branching);
 }
 

@@ -38,6 +38,8 @@ struct branching {
     uint32_t *steps;       /* the text of each caption, then of an empty stack and of each thread */
     uint32_t *first_steps; /* by frame */
     uint32_t empty_stack;  /* the frame that stands for one */
+    /* If all samples weigh this much, a walker's width tells its weights. Otherwise it is 0. */
+    int64_t sample_weight;
 };
 
 /* Fills the captions too. Call branching_deinit whether or not this succeeds. */
@@ -72,3 +74,6 @@ struct weights branching_weigh(const struct branching *branching, uint32_t first
 
 /* Starts loading the weights of a small branch that will soon be weighed. */
 void branch_prefetch_weights(const struct branching *branching, const struct branch *branch);
+
+/* Starts loading what it takes to follow a branch of one walker to its end, and to weigh it. */
+void branch_prefetch_rest(const struct branching *branching, const struct branch *branch);

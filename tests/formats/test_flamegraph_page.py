@@ -64,6 +64,11 @@ def test_hover_describes_a_frame(page, graph):
     assert not page("isVisible", "#tip")
 
 
+def test_samples_of_uneven_weight_are_still_counted(page, tmp_path):
+    page.open(write(tmp_path, [sample("main;a", 10 * MS), sample("main;b", 30 * MS)], "out.svg"))
+    assert "total 40 ms (100.00%), 2 samples" in tip(page, "main")
+
+
 def test_a_click_zooms_and_the_button_resets(page, graph):
     assert widths(page) == WHOLE and not page("isVisible", "#unzoom")
     page("click", frame(APP_PARSE))
