@@ -59,42 +59,38 @@ pconv_error *chunk_add_frame(struct chunk *chunk, uint32_t frame)
     return vec_push(&chunk->frames, frame);
 }
 
-static pconv_error *add_entry(struct dictionary *dictionary, const char *text, size_t length,
-                              uint32_t *id)
-{
-    TRY(pool_intern_bytes(&dictionary->texts, text, length, id));
-    while (UNLIKELY(dictionary->entries.count <= *id))
-        TRY(vec_push(&dictionary->entries, (struct entry){NO_ID}));
-    return NULL;
-}
-
 static inline pconv_error *find_meaning(struct chunk *chunk, enum text_kind kind, uint32_t id,
                                         uint32_t *meaning)
 {
-    const struct dictionary *dictionary = &chunk->memory->dictionaries[kind];
-    struct entry *entry = &dictionary->entries.items[id];
-    if (UNLIKELY(entry->meaning == NO_ID)) {
-        struct pooled_string string = {pool_text(&dictionary->texts, id),
-                                       pool_length(&dictionary->texts, id)};
+    struct term *term = lexicon_term(&chunk->memory->lexicons[kind], id);
+    if (UNLIKELY(term->meaning == NO_ID)) {
+        struct pooled_string string = {arena_copy(&chunk->spellings, term->text, term->length),
+                                       term->length};
+        TRY_ALLOC(string.text);
         TRY(vec_push(&chunk->new_texts, (struct new_text){string, kind, id, NO_ID}));
-        entry->meaning = (uint32_t)(chunk->new_texts.count - 1) | UNDESCRIBED;
+        term->meaning = (uint32_t)(chunk->new_texts.count - 1) | UNDESCRIBED;
     }
-    *meaning = entry->meaning;
+    *meaning = term->meaning;
     return NULL;
 }
 
-/* A frame mostly has the same caller as the last time, and checking that is quicker than hashing.
- */
+/* Most frames keep their caller, and checking that is quicker than hashing. */
 static inline pconv_error *add_caller(struct chunk *chunk, const char *text, size_t length)
 {
-    struct dictionary *callers = &chunk->memory->dictionaries[TEXT_OF_CALLER];
-    uint32_t callee = chunk->last_caller, id = callee ? callers->entries.items[callee].caller : 0;
-    if (!id || pool_length(&callers->texts, id) != length ||
-        memcmp(pool_text(&callers->texts, id), text, length) != 0) {
-        TRY(add_entry(callers, text, length, &id));
-        callers->entries.items[callee].caller = id;
+    struct lexicon *callers = &chunk->memory->lexicons[TEXT_OF_CALLER];
+    uint32_t callee = chunk->last_caller;
+    struct term *term = callee ? lexicon_term(callers, callee) : NULL;
+    if (term && term->caller && !term->has_changed_caller &&
+        term_is(lexicon_term(callers, term->caller), text, length)) {
+        chunk->last_caller = term->caller;
+        return NULL;
     }
-    chunk->last_caller = id;
+    TRY(lexicon_intern(callers, text, length, &chunk->last_caller));
+    if (callee) {
+        term = lexicon_term(callers, callee);
+        term->has_changed_caller = term->caller != chunk->last_caller;
+        term->caller = chunk->last_caller;
+    }
     return NULL;
 }
 
@@ -102,7 +98,7 @@ pconv_error *chunk_add_text_frame(struct chunk *chunk, const char *text, size_t 
 {
     uint32_t frame, leaf;
     if (chunk->frames.count == chunk->stack_start) {
-        TRY(add_entry(&chunk->memory->dictionaries[TEXT_OF_LEAF], text, length, &leaf));
+        TRY(lexicon_intern(&chunk->memory->lexicons[TEXT_OF_LEAF], text, length, &leaf));
         TRY(find_meaning(chunk, TEXT_OF_LEAF, leaf, &frame));
         chunk->last_caller = 0;
     } else {
@@ -125,7 +121,7 @@ pconv_error *chunk_repeat_callers(struct chunk *chunk, size_t count)
 
 pconv_error *chunk_find_event(struct chunk *chunk, const char *text, size_t length, uint32_t *event)
 {
-    TRY(add_entry(&chunk->memory->dictionaries[TEXT_OF_EVENT], text, length, event));
+    TRY(lexicon_intern(&chunk->memory->lexicons[TEXT_OF_EVENT], text, length, event));
     return find_meaning(chunk, TEXT_OF_EVENT, *event, event);
 }
 

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "ingest/address_cache.h"
+#include "ingest/lexicon.h"
 #include "ingest/stack_walker.h"
 
 /* Marks a number as that of one of the chunk's new texts, which the profile does not have yet. */
@@ -37,21 +38,11 @@ enum text_kind {
     TEXT_KINDS,
 };
 
-struct entry {
-    uint32_t meaning; /* a frame, an event or a new text of the chunk being read; or NO_ID */
-    uint32_t caller;  /* of a frame: the text that followed it last, among the callers; or 0 */
-};
-
-struct dictionary {
-    struct string_pool texts;
-    VEC(struct entry) entries; /* by text */
-};
-
 /* A text whose meaning the thread did not know when it read the chunk. */
 struct new_text {
     struct pooled_string string;
     enum text_kind kind;
-    uint32_t entry;   /* in the dictionary of that kind */
+    uint32_t term;    /* in the lexicon of that kind */
     uint32_t meaning; /* NO_ID until the chunk joins the profile */
 };
 
@@ -59,7 +50,7 @@ struct new_text {
 struct thread_memory {
     struct address_cache addresses;
     struct stack_walker walker;
-    struct dictionary dictionaries[TEXT_KINDS];
+    struct lexicon lexicons[TEXT_KINDS];
 } __attribute__((aligned(64)));
 
 struct stack_start {
@@ -80,6 +71,7 @@ struct chunk {
     VEC(struct new_sample) samples;       /* whose frames are not set yet */
     VEC(struct stack_start) stack_starts; /* by sample */
     VEC(struct new_text) new_texts;
+    struct arena spellings; /* of the new texts */
     uint64_t endings[STACK_ENDINGS];
 
     /* Of the stack that is being read. */

@@ -78,6 +78,7 @@ static void chunk_deinit(struct chunk *chunk)
     pool_deinit(&chunk->comms);
     pool_deinit(&chunk->packed_labels);
     free(chunk->new_texts.items);
+    arena_deinit(&chunk->spellings);
     free(chunk->frames.items);
     free(chunk->steps.items);
     free(chunk->unwoven.items);
@@ -89,17 +90,15 @@ static void thread_memory_deinit(struct thread_memory *memory)
 {
     address_cache_deinit(&memory->addresses);
     stack_walker_deinit(&memory->walker);
-    for (size_t kind = 0; kind < TEXT_KINDS; kind++) {
-        pool_deinit(&memory->dictionaries[kind].texts);
-        free(memory->dictionaries[kind].entries.items);
-    }
+    for (size_t kind = 0; kind < TEXT_KINDS; kind++)
+        lexicon_deinit(&memory->lexicons[kind]);
 }
 
-/* Gives the thread's dictionaries all that is known so far of the chunk's new texts. */
-static void update_dictionaries(const struct chunk *chunk)
+/* Gives the thread's lexicons all that is known so far of the chunk's new texts. */
+static void update_lexicons(const struct chunk *chunk)
 {
     VEC_EACH (new, &chunk->new_texts)
-        chunk->memory->dictionaries[new->kind].entries.items[new->entry].meaning = new->meaning;
+        lexicon_term(&chunk->memory->lexicons[new->kind], new->term)->meaning = new->meaning;
 }
 
 struct run {
@@ -112,13 +111,14 @@ static pconv_error *read_chunk(void *context, unsigned lane, size_t number)
 {
     const struct run *run = context;
     struct chunk *chunk = &run->chunks[lane];
-    update_dictionaries(chunk);
+    update_lexicons(chunk);
     chunk->frames.count = chunk->samples.count = chunk->stack_starts.count = 0;
     chunk->new_texts.count = 0;
+    arena_deinit(&chunk->spellings);
     memset(chunk->endings, 0, sizeof chunk->endings);
     pconv_error *error = run->reader->read(run->reader->context, lane, number, chunk);
     /* The thread's other chunk must not meet the numbers that this one gave to its new texts. */
-    update_dictionaries(chunk);
+    update_lexicons(chunk);
     return error;
 }
 
