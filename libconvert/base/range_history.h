@@ -16,6 +16,11 @@ struct validity {
 
 #define ALWAYS ((struct validity){0, UINT64_MAX})
 
+static inline bool holds_at(struct validity validity, uint64_t when)
+{
+    return validity.first <= when && when <= validity.last;
+}
+
 /* Narrows the validity of an answer about `time`, given that something changed at `since`. */
 static inline void validity_narrow(struct validity *validity, uint64_t time, uint64_t since)
 {

@@ -16,19 +16,18 @@ static void free_slots(struct address_table *table)
     pages_free(table->slots, table->capacity * sizeof *table->slots);
 }
 
-static pconv_error *make_room(struct address_cache *cache, struct address_table *table)
+static pconv_error *make_room(struct address_table *table)
 {
     if (table->capacity == MOST_SLOTS ||
         (table->capacity >= MOST_SLOTS_IN_CHURN &&
          table->count < table->scopes * ENTRIES_OF_A_LASTING_SCOPE)) {
         memset(table->slots, 0, table->capacity * sizeof *table->slots);
         table->count = table->scopes = 0;
-        if (!cache->recent)
-            TRY_ALLOC(cache->recent = calloc(1, sizeof *cache->recent));
         return NULL;
     }
     struct address_table larger = {0};
-    larger.capacity = MIN(MAX(table->capacity * 4, FEWEST_SLOTS), MOST_SLOTS);
+    larger.capacity =
+        MAX(table->capacity * (table->capacity < MOST_SLOTS / 8 ? 4 : 2), FEWEST_SLOTS);
     TRY_ALLOC(larger.slots = pages_allocate(larger.capacity * sizeof *larger.slots));
     for (size_t i = 0; i < table->capacity; i++) {
         const struct resolved *old = &table->slots[i];
@@ -48,10 +47,10 @@ __attribute__((noinline)) static pconv_error *resolve(struct address_cache *cach
 {
     struct resolved found = {address, scope_of(sighting, exact), .validity = ALWAYS};
     struct raw_frame raw = sighting_place(cache, sighting, address, exact, &found.validity);
-    TRY(builder_intern_raw_frame(cache->builder, raw, cache->recent, &found.frame));
+    TRY(builder_intern_raw_frame(cache->builder, raw, &found.frame));
     struct address_table *table = table_of(cache, sighting);
     if (table->count * 2 >= table->capacity)
-        TRY(make_room(cache, table));
+        TRY(make_room(table));
     struct resolved *slot = slot_for(table, address, found.scope);
     table->count += !slot->scope;
     /* Spaces are numbered as they begin, so a higher one is a new process. */
@@ -62,9 +61,14 @@ __attribute__((noinline)) static pconv_error *resolve(struct address_cache *cach
     return NULL;
 }
 
-static inline pconv_error *find_each(struct address_cache *cache, const struct sighting *sighting,
-                                     const uint8_t *addresses, size_t count, bool exact,
-                                     uint32_t *frames, struct validity *of_all)
+static inline void narrow(struct validity *validity, struct validity by)
+{
+    *validity = (struct validity){MAX(validity->first, by.first), MIN(validity->last, by.last)};
+}
+
+static inline pconv_error *find_own(struct address_cache *cache, const struct sighting *sighting,
+                                    const uint8_t *addresses, size_t count, bool exact,
+                                    uint32_t *frames, struct validity *of_all)
 {
     uint32_t scope = scope_of(sighting, exact);
     const struct address_table *table = table_of(cache, sighting);
@@ -78,11 +82,83 @@ static inline pconv_error *find_each(struct address_cache *cache, const struct s
         if (UNLIKELY(!slot->scope || !holds_at(slot->validity, sighting->when)))
             TRY(resolve(cache, sighting, address, exact, &slot));
         frames[i] = slot->frame;
-        validity = (struct validity){MAX(validity.first, slot->validity.first),
-                                     MIN(validity.last, slot->validity.last)};
+        narrow(&validity, slot->validity);
     }
     *of_all = validity;
     return NULL;
+}
+
+/* An address of shared code, as it was in the region that first mapped that code. */
+struct moved {
+    uint64_t address;
+    uint32_t region; /* NO_ID for code that is not shared */
+};
+
+static inline uint32_t scope_of_moved(struct moved moved, bool exact)
+{
+    return (moved.region + 1) << 1 | exact;
+}
+
+static inline pconv_error *find_moved(struct address_cache *cache, struct moved moved, bool exact,
+                                      uint32_t *frame)
+{
+    struct address_table *table = &cache->shared;
+    uint32_t scope = scope_of_moved(moved, exact);
+    const struct resolved *slot = slot_for(table, moved.address, scope);
+    *frame = slot->frame;
+    if (LIKELY(slot->scope))
+        return NULL;
+    struct raw_frame raw = {moved.address, moved.region, NO_ID, SIDE_USER, !exact};
+    TRY(builder_intern_raw_frame(cache->builder, raw, frame));
+    if (table->count * 2 >= table->capacity)
+        TRY(make_room(table));
+    *slot_for(table, moved.address, scope) = (struct resolved){moved.address, scope, *frame};
+    table->count++;
+    return NULL;
+}
+
+static pconv_error *find_shared(struct address_cache *cache, const struct sighting *sighting,
+                                const uint8_t *addresses, size_t count, bool exact,
+                                uint32_t *frames, struct validity *of_all)
+{
+    struct moved moved[LONGEST_REMEMBERED];
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = load_u64(addresses + 8 * i, false);
+        const struct shared_stretch *stretch = shared_code_find(
+            cache->shared_code, cache->builder, sighting->space, address - !exact, sighting->when);
+        moved[i].region = NO_ID;
+        if (!stretch)
+            continue;
+        moved[i] = (struct moved){address + stretch->shift, stretch->region};
+        narrow(of_all, stretch->validity);
+        address_table_prefetch(&cache->shared, moved[i].address, scope_of_moved(moved[i], exact));
+    }
+    for (size_t i = 0; i < count; i++)
+        TRY(moved[i].region == NO_ID
+                ? find_own(cache, sighting, addresses + 8 * i, 1, exact, &frames[i], of_all)
+                : find_moved(cache, moved[i], exact, &frames[i]));
+    return NULL;
+}
+
+static inline pconv_error *find_each(struct address_cache *cache, const struct sighting *sighting,
+                                     const uint8_t *addresses, size_t count, bool exact,
+                                     uint32_t *frames, struct validity *of_all)
+{
+    /* A JIT may list code that lies inside a file, so its process cannot go by regions alone. */
+    bool may_share = cache->shared_code && sighting->side == SIDE_USER &&
+                     count <= LONGEST_REMEMBERED &&
+                     jit_index_owner(&cache->builder->capture->code.jit, sighting->space) == NO_ID;
+    return may_share ? find_shared(cache, sighting, addresses, count, exact, frames, of_all)
+                     : find_own(cache, sighting, addresses, count, exact, frames, of_all);
+}
+
+static pconv_error *start_table(struct address_cache *cache, const struct sighting *sighting)
+{
+    if (sighting->side == SIDE_USER && shared_code_pays(cache->builder)) {
+        TRY_ALLOC(cache->shared_code = calloc(1, sizeof *cache->shared_code));
+        TRY(make_room(&cache->shared));
+    }
+    return make_room(table_of(cache, sighting));
 }
 
 static pconv_error *find_callers(struct address_cache *cache, const struct sighting *sighting,
@@ -111,7 +187,7 @@ pconv_error *address_cache_find(struct address_cache *cache, const struct sighti
                                 const void *addresses, size_t count, bool exact, uint32_t *frames)
 {
     if (UNLIKELY(!table_of(cache, sighting)->slots))
-        TRY(make_room(cache, table_of(cache, sighting)));
+        TRY(start_table(cache, sighting));
     if (!exact && count > 1 && count <= LONGEST_REMEMBERED)
         return find_callers(cache, sighting, addresses, count, frames);
     struct validity ignored = ALWAYS;
@@ -122,5 +198,6 @@ void address_cache_deinit(struct address_cache *cache)
 {
     free_slots(&cache->user);
     free_slots(&cache->others);
-    free(cache->recent);
+    free_slots(&cache->shared);
+    free(cache->shared_code);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ingest/builder.h"
+#include "ingest/shared_code.h"
 
 struct resolved {
     uint64_t address;
@@ -40,7 +40,8 @@ struct address_cache {
     pconv_builder *builder;
     /* The kernel's addresses stay in use while processes come and go, so they are kept apart. */
     struct address_table user, others;
-    struct recent_frames *recent; /* NULL until processes prove to be short-lived */
+    struct shared_code *shared_code; /* NULL where it does not pay */
+    struct address_table shared;     /* whose scopes are regions, and whose entries always hold */
 };
 
 /* Where and when a run of addresses was seen. */
@@ -67,11 +68,6 @@ static inline struct address_table *table_of(struct address_cache *cache,
     return sighting->side == SIDE_USER ? &cache->user : &cache->others;
 }
 
-static inline bool holds_at(struct validity validity, uint64_t when)
-{
-    return validity.first <= when && when <= validity.last;
-}
-
 static inline size_t first_position(uint64_t address, uint32_t scope)
 {
     return (size_t)((address ^ (uint64_t)scope << 40) * UINT64_C(0x9e3779b97f4a7c15) >> 44);
@@ -88,14 +84,18 @@ static inline struct resolved *slot_for(const struct address_table *table, uint6
     }
 }
 
+PREFETCHER void address_table_prefetch(const struct address_table *table, uint64_t address,
+                                       uint32_t scope)
+{
+    if (table->slots)
+        __builtin_prefetch(&table->slots[first_position(address, scope) & (table->capacity - 1)]);
+}
+
 /* Starts loading the slot of an address that will soon be looked up. */
 PREFETCHER void address_cache_prefetch(struct address_cache *cache, const struct sighting *sighting,
                                        uint64_t address, bool exact)
 {
-    const struct address_table *table = table_of(cache, sighting);
-    if (table->slots)
-        __builtin_prefetch(&table->slots[first_position(address, scope_of(sighting, exact)) &
-                                         (table->capacity - 1)]);
+    address_table_prefetch(table_of(cache, sighting), address, scope_of(sighting, exact));
 }
 
 /* As address_cache_find, for one address. It is inline, so a hit costs no call. */

@@ -9,24 +9,31 @@
 /* Marks a bare address in the `jit` member of its raw frame, whose `region` then holds the pid. */
 #define NOT_PLACED (NO_ID - 1)
 
-pconv_error *builder_intern_raw_frame(pconv_builder *builder, struct raw_frame raw,
-                                      struct recent_frames *recent, uint32_t *frame)
+uint32_t builder_shared_region(const pconv_builder *builder, uint32_t region)
 {
     const struct capture *capture = builder->capture;
-    const struct region *regions = capture->code.history.regions.items;
-    bool is_in_file = raw.jit == NO_ID && raw.region != NO_ID;
+    const struct history *history = &capture->code.history;
     /*
      * Only a timeline shows addresses. Otherwise all processes that run a file share its frames.
      * Anonymous memory is no such file, since each process has its own code there.
      */
-    if (is_in_file && builder->has_ended_history && !builder->profile->keeps_timeline &&
-        capture_file_of(capture, &raw)->kind != CODE_ANONYMOUS) {
-        uint32_t first = capture->first_region[raw.region];
-        raw.address += regions[first].start - regions[raw.region].start;
-        raw.region = first;
+    bool is_shared =
+        region != NO_ID && builder->has_ended_history && !builder->profile->keeps_timeline &&
+        history_file(history, history->regions.items[region].file)->kind != CODE_ANONYMOUS;
+    return is_shared ? capture->first_region[region] : NO_ID;
+}
+
+pconv_error *builder_intern_raw_frame(pconv_builder *builder, struct raw_frame raw, uint32_t *frame)
+{
+    const struct region *regions = builder->capture->code.history.regions.items;
+    bool is_in_file = raw.jit == NO_ID && raw.region != NO_ID;
+    uint32_t shared = is_in_file ? builder_shared_region(builder, raw.region) : NO_ID;
+    if (shared != NO_ID) {
+        raw.address += regions[shared].start - regions[raw.region].start;
+        raw.region = shared;
     }
     bool is_new;
-    TRY(frame_numbers_add_raw(&builder->frames, &raw, recent, &is_new));
+    TRY(frame_numbers_add_raw(&builder->frames, &raw, &is_new));
     if (is_new && is_in_file)
         symbol_preload_want(&builder->preload, regions[raw.region].file);
     *frame = raw.frame;
@@ -41,7 +48,7 @@ pconv_error *builder_add_address(pconv_builder *builder, int32_t pid, enum side 
                             .jit = NOT_PLACED,
                             .side = side,
                             .is_return = is_return && address};
-    return builder_intern_raw_frame(builder, raw, NULL, frame);
+    return builder_intern_raw_frame(builder, raw, frame);
 }
 
 pconv_error *builder_add_maps(pconv_builder *builder, struct text *maps)
@@ -65,7 +72,7 @@ pconv_error *builder_add_mapped_address(pconv_builder *builder, const struct map
                             .jit = NO_ID,
                             .side = mapping->in_kernel ? SIDE_KERNEL : SIDE_USER,
                             .is_return = is_return && address};
-    return builder_intern_raw_frame(builder, raw, NULL, frame);
+    return builder_intern_raw_frame(builder, raw, frame);
 }
 
 pconv_error *builder_add_file_offset(pconv_builder *builder, const struct build_id *id,
@@ -118,21 +125,13 @@ pconv_error *builder_report_bare_processes(pconv_builder *builder)
     return NULL;
 }
 
-static int compare_frame_numbers(const void *a, const void *b)
-{
-    return COMPARE(((const struct raw_frame *)a)->frame, ((const struct raw_frame *)b)->frame);
-}
-
 pconv_error *builder_hand_over_frames(pconv_builder *builder)
 {
     struct capture *capture = builder->capture;
     TRY(frame_numbers_hand_over(&builder->frames, capture));
-    if (!builder->has_ended_history && capture->raw_frames.count) {
-        /* The processes are reported in the order in which the input first had them. */
-        qsort(capture->raw_frames.items, capture->raw_frames.count, sizeof(struct raw_frame),
-              compare_frame_numbers);
+    /* The processes are reported in the order in which the input first had them. */
+    if (!builder->has_ended_history && capture->raw_frames.count)
         TRY(builder_end_history(builder));
-    }
     VEC_EACH (raw, &capture->raw_frames) {
         if (raw->jit != NOT_PLACED)
             continue;

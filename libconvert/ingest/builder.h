@@ -67,12 +67,12 @@ MUST_CHECK pconv_error *builder_intern_name(pconv_builder *builder, const char *
 MUST_CHECK pconv_error *builder_intern_thread(pconv_builder *builder, struct thread thread,
                                               uint32_t *id);
 
-/*
- * The number of a raw frame that has its place in the history. Any thread may call it, with its own
- * recent frames or with NULL.
- */
+/* The region whose frames serve for this one's code too. NO_ID if that code has its own frames. */
+uint32_t builder_shared_region(const pconv_builder *builder, uint32_t region);
+
+/* The number of a raw frame that has its place in the history. Any thread may call it. */
 MUST_CHECK pconv_error *builder_intern_raw_frame(pconv_builder *builder, struct raw_frame raw,
-                                                 struct recent_frames *recent, uint32_t *frame);
+                                                 uint32_t *frame);
 
 /* Adds to the history the processes that appear only in bare addresses. */
 MUST_CHECK pconv_error *builder_report_bare_processes(pconv_builder *builder);

@@ -22,10 +22,10 @@ void frame_numbers_deinit(struct frame_numbers *numbers)
     }
 }
 
-static pconv_error *add_to_shard(struct frame_numbers *numbers, struct raw_frame *raw,
-                                 uint32_t hash, bool *is_new)
+pconv_error *frame_numbers_add_raw(struct frame_numbers *numbers, struct raw_frame *raw,
+                                   bool *is_new)
 {
-    uint32_t at;
+    uint32_t hash = table_hash(&numbers->shards->frames, raw), at;
     struct frame_shard *shard = &numbers->shards[hash / (UINT32_MAX / FRAME_SHARDS + 1)];
     pthread_mutex_lock(&shard->lock);
     size_t known = shard->frames.count;
@@ -38,23 +38,6 @@ static pconv_error *add_to_shard(struct frame_numbers *numbers, struct raw_frame
     return error;
 }
 
-pconv_error *frame_numbers_add_raw(struct frame_numbers *numbers, struct raw_frame *raw,
-                                   struct recent_frames *recent, bool *is_new)
-{
-    uint32_t hash = table_hash(&numbers->shards->frames, raw);
-    if (!recent)
-        return add_to_shard(numbers, raw, hash, is_new);
-    struct raw_frame *known = &recent->by_hash[hash % RECENT_FRAMES];
-    *is_new = false;
-    if (!known->frame || memcmp(known, raw, KEY_THROUGH(struct raw_frame, period)) != 0) {
-        TRY(add_to_shard(numbers, raw, hash, is_new));
-        *known = *raw;
-        known->frame++;
-    }
-    raw->frame = known->frame - 1;
-    return NULL;
-}
-
 pconv_error *frame_numbers_add_named(struct frame_numbers *numbers, struct frame frame,
                                      uint32_t *id)
 {
@@ -65,16 +48,24 @@ pconv_error *frame_numbers_add_named(struct frame_numbers *numbers, struct frame
 
 pconv_error *frame_numbers_hand_over(struct frame_numbers *numbers, struct capture *capture)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < FRAME_SHARDS; i++)
+    size_t count = 0, first = capture->frames.first, frames = numbers->next - first;
+    AUTO_FREE const struct raw_frame **by_number = calloc(frames + 1, sizeof(struct raw_frame *));
+    TRY_ALLOC(by_number);
+    for (size_t i = 0; i < FRAME_SHARDS; i++) {
         count += numbers->shards[i].frames.count;
+        VEC_EACH (raw, &numbers->shards[i].frames)
+            by_number[raw->frame - first] = raw;
+    }
     TRY(vec_reserve(&capture->raw_frames, count));
-    for (size_t i = 0; i < FRAME_SHARDS; i++)
-        VEC_EACH (raw, &numbers->shards[i].frames) {
-            TRY(vec_push(&capture->raw_frames, *raw));
-            TRY(profile_set_frame(numbers->profile, raw->frame,
-                                  (struct frame){raw->address, NO_ID, raw->is_return}));
-        }
+    for (size_t i = 0; i < frames; i++) {
+        const struct raw_frame *raw = by_number[i];
+        __builtin_prefetch(by_number[MIN(i + LOOK_AHEAD, frames)]);
+        if (!raw)
+            continue;
+        capture->raw_frames.items[capture->raw_frames.count++] = *raw;
+        TRY(profile_set_frame(numbers->profile, raw->frame,
+                              (struct frame){raw->address, NO_ID, raw->is_return}));
+    }
     frame_numbers_deinit(numbers);
     return NULL;
 }

@@ -13,7 +13,6 @@
 #include <stdatomic.h>
 
 #define FRAME_SHARDS 64
-#define RECENT_FRAMES 8192
 
 struct frame_shard {
     pthread_mutex_t lock;
@@ -29,17 +28,9 @@ struct frame_numbers {
 void frame_numbers_init(struct frame_numbers *numbers, struct profile *profile);
 void frame_numbers_deinit(struct frame_numbers *numbers);
 
-/*
- * The frames that one thread has asked for lately, which it can have again without a lock. Short
- * processes run the same code again and again, each at other addresses. A zeroed one is empty.
- */
-struct recent_frames {
-    struct raw_frame by_hash[RECENT_FRAMES]; /* with one added to the number of each */
-};
-
-/* Sets raw->frame, and says whether it is new. Any thread may call it. `recent` may be NULL. */
+/* Sets raw->frame, and says whether it is new. Any thread may call it. */
 MUST_CHECK pconv_error *frame_numbers_add_raw(struct frame_numbers *numbers, struct raw_frame *raw,
-                                              struct recent_frames *recent, bool *is_new);
+                                              bool *is_new);
 
 /* For a frame that has its location. One thread at a time may call it. */
 MUST_CHECK pconv_error *frame_numbers_add_named(struct frame_numbers *numbers, struct frame frame,
@@ -51,6 +42,6 @@ static inline uint32_t frame_numbers_reserve(struct frame_numbers *numbers)
     return atomic_fetch_add_explicit(&numbers->next, 1, memory_order_relaxed);
 }
 
-/* Moves the raw frames to the capture, and fills their gaps in the profile. */
+/* Moves the raw frames to the capture in the order of their numbers, and fills their gaps. */
 MUST_CHECK pconv_error *frame_numbers_hand_over(struct frame_numbers *numbers,
                                                 struct capture *capture);

@@ -251,7 +251,10 @@ struct chunk_reader {
     /* A lane is a number below builder_lanes, for the reader's own buffers. One thread has it. */
     pconv_error *(*read)(void *context, unsigned lane, size_t number, struct chunk *chunk);
 
-    /* These run for one chunk at a time and in order, so they may call the builder. */
+    /*
+     * These run for one chunk at a time and in order, so they may call the builder. The text lasts
+     * only for the call.
+     */
     pconv_error *(*describe_frame)(void *context, pconv_builder *builder, const char *text,
                                    bool is_leaf, uint32_t *frame);
     pconv_error *(*describe_event)(void *context, pconv_builder *builder, const char *text,

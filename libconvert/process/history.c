@@ -221,6 +221,14 @@ uint32_t history_find_region(const struct history *history, uint32_t space, uint
     return NO_ID;
 }
 
+bool history_never_hides(const struct history *history, uint32_t space, uint32_t region)
+{
+    uint32_t owner = history->regions.items[region].space;
+    while (space != owner && !history->spaces.items[space].regions.ranges.count)
+        space = history->spaces.items[space].parent;
+    return space == owner && !history->spaces.items[owner].regions.has_overlaps;
+}
+
 uint32_t history_calling_space(const struct history *history, uint32_t space, uint64_t address,
                                uint64_t time)
 {

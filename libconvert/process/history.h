@@ -70,6 +70,9 @@ static inline struct mapped_file *history_file(const struct history *history, ui
 uint32_t history_find_region(const struct history *history, uint32_t space, uint64_t address,
                              uint64_t time, struct validity *validity);
 
+/* Whether no other mapping ever overlaps the region, which the space has mapped or inherited. */
+bool history_never_hides(const struct history *history, uint32_t space, uint32_t region);
+
 /*
  * The space for the user frames of a sample in the kernel. `address` is the first of them. During
  * execve they still belong to the old space, although the new one has already been reported.
