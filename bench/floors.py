@@ -51,9 +51,10 @@ def describe_floor(command: str, folder: pathlib.Path) -> str:
     """
     cores = len(os.sched_getaffinity(0))
     # No copy may find the marks or indexes that another has just left.
-    copies = "".join(f"XDG_CACHE_HOME={CACHE}/first/{core} {command} -j1 & "
+    copies = "".join(f"XDG_CACHE_HOME={CACHE}/first/{core} {command} -j1 & copy{core}=$!; "
                      for core in range(cores))
-    shared, apart = take_turns([command, f"sh -c '{copies} wait'"], folder, rounds=15)
+    waits = " && ".join(f"wait $copy{core}" for core in range(cores))
+    shared, apart = take_turns([command, f"sh -c '{copies}{waits}'"], folder, rounds=15)
     floor = apart.seconds / cores
     return f"{shared.seconds:7.3f} s{floor:7.3f} s{shared.seconds / floor:6.2f}x"
 
