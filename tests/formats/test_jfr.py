@@ -42,7 +42,8 @@ def test_weights_and_threads_are_the_recordings(recording):
     waits = sorted(float(event["duration"][2:-1]) * 1e9 for event in printed
                    if event["event"] == "lock")
     assert [weight for _, weight in weights("lock")] == pytest.approx(waits, abs=2)
-    assert {"main", "Kassiererin für 店"} <= {item["comm"] for item in done.samples}
+    # The JDK gives no thread for a sample of one that is still being attached.
+    assert {"main", "Kassiererin für 店"} <= {item.get("comm") for item in done.samples}
     assert any(item["labels"]["class"] == "[J" for item in done.samples if item["event"] == "alloc")
     assert "stackdepth" in done.stderr and done.report["samples"]["truncated"]
 
