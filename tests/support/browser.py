@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 
 import pytest
 
@@ -36,10 +37,11 @@ def ask_node(script, path):
 
 def _load_into_firefox_profiler(command, env):
     """Its daemon is given a fixed half second to start, which a busy machine may miss."""
-    for _ in range(5):
+    for _ in range(20):
         done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
         if "daemon did not become ready" not in done.stderr:
             break
+        time.sleep(1)  # so that the late daemon does not slow the next one down
     assert done.returncode == 0, done.stderr
 
 
