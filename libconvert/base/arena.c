@@ -27,6 +27,16 @@ bool arena_grow(struct arena *arena, size_t size)
     return true;
 }
 
+void arena_take_over(struct arena *arena, struct arena *other)
+{
+    struct arena_block **end = &arena->blocks;
+    while (*end)
+        end = &(*end)->next;
+    *end = other->blocks;
+    arena->size += other->size;
+    *other = (struct arena){0};
+}
+
 void arena_deinit(struct arena *arena)
 {
     while (arena->blocks) {

@@ -31,5 +31,8 @@ static inline char *arena_copy(struct arena *arena, const char *text, size_t len
     return copy && length ? memcpy(copy, text, length) : copy;
 }
 
+/* Moves the blocks of `other` to the arena, and leaves `other` empty. */
+void arena_take_over(struct arena *arena, struct arena *other);
+
 /* Leaves the arena empty and usable. */
 void arena_deinit(struct arena *arena);

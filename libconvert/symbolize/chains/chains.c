@@ -37,6 +37,17 @@ static void take_out_join_marks(struct capture *capture)
     }
 }
 
+/* Replaces a stack's frames in place. Samples refer to it by number, so they all follow. */
+static pconv_error *stack_replace_frames(struct profile *profile, struct stack *stack,
+                                         const frame_list *frames)
+{
+    uint32_t *copy = arena_allocate(&profile->stack_frames, frames->count * sizeof *copy);
+    TRY_ALLOC(copy);
+    memcpy(copy, frames->items, frames->count * sizeof *copy);
+    *stack = (struct stack){copy, (uint32_t)frames->count};
+    return NULL;
+}
+
 static pconv_error *cut_after_wrong_files(struct capture *capture)
 {
     AUTO_FREE frame_list mended = {0};

@@ -51,8 +51,10 @@ pconv_error *exports_find(struct exports *exports, const struct symbol *stub,
                           const struct raw_frame *in_process, struct code_place *place,
                           bool *is_found)
 {
-    if (!exports->is_filled)
-        TRY(fill(exports));
+    pthread_mutex_lock(&exports->lock);
+    pconv_error *error = exports->is_filled ? NULL : fill(exports);
+    pthread_mutex_unlock(&exports->lock);
+    TRY(error);
     uint64_t hash = export_hash(stub->name);
     size_t found = 0;
     for (size_t i = vec_count_up_to(&exports->list, hash);

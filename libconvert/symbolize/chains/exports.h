@@ -5,9 +5,10 @@
 
 struct export;
 
-/* Zeroed, with its code set, it is ready. It is filled on first use. */
+/* Zeroed, with its code and its lock set, it is ready. The first thread that asks fills it. */
 struct exports {
     const struct recorded_code *code;
+    pthread_mutex_t lock;
     VEC(struct export) list; /* by the hashes of the names */
     bool is_filled;
 };

@@ -29,13 +29,13 @@ static void describing_deinit(struct describing *describing)
     free(describing->files.items);
 }
 
-pconv_error *chain_links_settle(struct recorded_code *code, struct code_place place,
+pconv_error *chain_links_settle(struct code_view *view, struct code_place place,
                                 enum frame_state *state)
 {
     if (*state != STATE_RECORD_SAVED)
         return NULL;
-    uint16_t machine = code->files[place.file].machine;
-    const struct symbol *symbol = recorded_code_symbol(code, place);
+    uint16_t machine = view->code->files[place.file].machine;
+    const struct symbol *symbol = recorded_code_symbol(view->code, place);
     /* On AArch64 nearly all code that saves the pair also uses it. On x86-64 the rules would say.
      */
     if (!symbol || strstr(symbol->name, ".cold")) {
@@ -44,7 +44,7 @@ pconv_error *chain_links_settle(struct recorded_code *code, struct code_place pl
     }
     size_t size = (size_t)MIN(place.address - symbol->start, LONGEST_PROLOGUE);
     const uint8_t *bytes;
-    TRY(recorded_code_read(code, (struct code_place){symbol->start, place.file}, size, &bytes));
+    TRY(code_view_read(view, (struct code_place){symbol->start, place.file}, size, &bytes));
     *state = bytes && instructions_set_frame_pointer(machine, bytes, size) ? STATE_FRAMED
                                                                            : STATE_FRAMELESS;
     return NULL;
@@ -54,7 +54,7 @@ pconv_error *chain_links_settle(struct recorded_code *code, struct code_place pl
  * AArch64's rules seldom say just where a frame begins and ends. GCC notes the restored registers
  * only when the stack pointer moves, and Clang 14 does not describe epilogues at all.
  */
-static pconv_error *check_aarch64_frame(struct recorded_code *code, struct code_place place,
+static pconv_error *check_aarch64_frame(struct code_view *view, struct code_place place,
                                         enum frame_state *state)
 {
     /* Near either end of the file's code, only one side can be read. */
@@ -65,14 +65,14 @@ static pconv_error *check_aarch64_frame(struct recorded_code *code, struct code_
     const uint8_t *bytes = NULL;
     for (size_t i = 0; i < COUNT_OF(spans) && !bytes; i++) {
         struct code_place start = {place.address - spans[i].before, place.file};
-        TRY(recorded_code_read(code, start, spans[i].size, &bytes));
+        TRY(code_view_read(view, start, spans[i].size, &bytes));
         if (bytes && instructions_lie_outside_aarch64_frame(bytes, spans[i].size, spans[i].before))
             *state = STATE_FRAMELESS;
     }
     return NULL;
 }
 
-static pconv_error *describe_frame(struct recorded_code *code, const struct raw_frame *raw,
+static pconv_error *describe_frame(struct code_view *view, const struct raw_frame *raw,
                                    struct code_place place, struct frame_use use,
                                    struct chain_link *link)
 {
@@ -81,14 +81,14 @@ static pconv_error *describe_frame(struct recorded_code *code, const struct raw_
         [STATE_FRAMELESS] = LINK_FRAMELESS,  [STATE_SIGNAL_RETURN] = LINK_SIGNAL_RETURN,
         [STATE_OUTERMOST] = LINK_OUTERMOST,
     };
-    TRY(chain_links_settle(code, place, &use.state));
-    if (code->files[place.file].machine == EM_AARCH64 && use.state == STATE_FRAMED &&
+    TRY(chain_links_settle(view, place, &use.state));
+    if (view->code->files[place.file].machine == EM_AARCH64 && use.state == STATE_FRAMED &&
         !raw->is_return)
-        TRY(check_aarch64_frame(code, place, &use.state));
+        TRY(check_aarch64_frame(view, place, &use.state));
     if (use.is_go && use.state == STATE_FRAMED && !raw->is_return) {
         const uint8_t *bytes;
-        TRY(recorded_code_read(code, place, LONGEST_CALL, &bytes));
-        if (bytes && instructions_change_go_frame(code->files[place.file].machine, bytes))
+        TRY(code_view_read(view, place, LONGEST_CALL, &bytes));
+        if (bytes && instructions_change_go_frame(view->code->files[place.file].machine, bytes))
             use.state = STATE_FRAMELESS;
     }
     *link = (struct chain_link){.kind = kinds[use.state],
@@ -104,6 +104,7 @@ static pconv_error *describe_file(const struct describing *describing, uint32_t 
     member_list *members = &describing->members[file];
     TRY(recorded_code_load(code, file));
     TRY(vec_sort_by_key(members));
+    SCOPED(code_view_deinit) struct code_view view = {code, .reads_ahead = true};
     struct frame_use use = {0};
     uint64_t asked = 0;
     VEC_EACH (member, members) {
@@ -115,7 +116,7 @@ static pconv_error *describe_file(const struct describing *describing, uint32_t 
             continue;
         if (place.address < asked || place.address >= use.end)
             use = rule_cache_describe(code->files[file].rules, asked = place.address);
-        TRY(describe_frame(code, raw, place, use, &describing->links[raw->frame]));
+        TRY(describe_frame(&view, raw, place, use, &describing->links[raw->frame]));
     }
     recorded_code_put_aside(code, file);
     return NULL;

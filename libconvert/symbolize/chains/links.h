@@ -25,5 +25,5 @@ struct chain_link {
 MUST_CHECK pconv_error *chain_links_describe(struct recorded_code *code, struct chain_link *links);
 
 /* Resolves STATE_RECORD_SAVED by reading the function's code. Other states are left alone. */
-MUST_CHECK pconv_error *chain_links_settle(struct recorded_code *code, struct code_place place,
+MUST_CHECK pconv_error *chain_links_settle(struct code_view *view, struct code_place place,
                                            enum frame_state *state);

@@ -17,7 +17,7 @@ void recorded_code_deinit(struct recorded_code *code)
 {
     for (size_t i = 0; code->files && i < code->capture->code.history.files.files.count; i++) {
         source_close(&code->files[i].holder);
-        code_window_deinit(&code->files[i].window);
+        elf_file_close(&code->files[i].binary);
     }
     free(code->files);
 }
@@ -28,8 +28,8 @@ pconv_error *recorded_code_load(struct recorded_code *code, uint32_t id)
     file->source = &code->capture->code.sources[id].source;
     if (!file->source->placements.count)
         return NULL;
-    TRY(binary_reopen(file->source, &file->window.binary));
-    const struct elf_file *elf = file->window.binary;
+    TRY(binary_reopen(file->source, &file->binary));
+    const struct elf_file *elf = file->binary;
     const struct architecture *architecture =
         elf ? architecture_of_elf(elf->header.e_machine) : NULL;
     if (!architecture || elf->header.e_ident[EI_CLASS] != ELFCLASS64)
@@ -42,9 +42,8 @@ pconv_error *recorded_code_load(struct recorded_code *code, uint32_t id)
 
 void recorded_code_put_aside(struct recorded_code *code, uint32_t id)
 {
-    code->files[id].is_put_aside = true;
     if (!code->files[id].rules || code->kept_open++ >= MOST_OPEN_FILES)
-        elf_file_close(&code->files[id].window.binary);
+        elf_file_close(&code->files[id].binary);
 }
 
 bool recorded_code_place(const struct recorded_code *code, const struct raw_frame *raw,
@@ -93,30 +92,41 @@ static bool window_holds(const struct code_window *window, uint64_t address, siz
     return window->bytes && into <= window->size && size <= window->size - into;
 }
 
-pconv_error *recorded_code_read(struct recorded_code *code, struct code_place place, size_t size,
-                                const uint8_t **bytes)
+static pconv_error *move_window(struct code_view *view, struct code_place place, size_t size)
 {
-    struct code_file *file = &code->files[place.file];
-    struct code_window *window = &file->window;
-    if (!window_holds(window, place.address, size)) {
-        if (!window->binary) {
-            if (code->reopened)
-                elf_file_close(&code->reopened->window.binary);
-            code->reopened = file;
-        }
-        size_t wanted = file->is_put_aside ? size : MAX(size, WINDOW_SIZE);
-        TRY(source_absorb(&file->holder,
-                          source_read_code(file->source, place.address, wanted, window)));
+    const struct code_file *file = &view->code->files[place.file];
+    if (!file->binary && view->file_reopened != place.file) {
+        elf_file_close(&view->reopened);
+        view->file_reopened = place.file;
     }
+    view->file_in_window = place.file;
+    view->window.binary = file->binary ? file->binary : view->reopened;
+    pconv_error *error = source_read_code(file->source, place.address, size, &view->window);
+    if (!file->binary)
+        view->reopened = view->window.binary;
+    view->window.binary = NULL;
+    if (error_is_of_machine(error))
+        return error;
+    pconv_error_free(error); /* a damaged file is reported when its frames are named */
+    return NULL;
+}
+
+pconv_error *code_view_read(struct code_view *view, struct code_place place, size_t size,
+                            const uint8_t **bytes)
+{
+    const struct code_window *window = &view->window;
+    if (view->file_in_window != place.file || !window_holds(window, place.address, size))
+        TRY(move_window(view, place, view->reads_ahead ? MAX(size, WINDOW_SIZE) : size));
     *bytes = window_holds(window, place.address, size)
                  ? (const uint8_t *)window->bytes + (place.address - window->start)
                  : NULL;
     return NULL;
 }
 
-pconv_error *recorded_code_call_before(struct recorded_code *code, const struct raw_frame *raw,
-                                       struct call *call)
+pconv_error *code_view_call_before(struct code_view *view, const struct raw_frame *raw,
+                                   struct call *call)
 {
+    const struct recorded_code *code = view->code;
     struct code_place place;
     *call = (struct call){0};
     if (!raw->is_return || !recorded_code_place(code, raw, &place))
@@ -126,11 +136,17 @@ pconv_error *recorded_code_call_before(struct recorded_code *code, const struct 
     uint8_t before[LONGEST_CALL] = {0};
     const uint8_t *bytes = NULL;
     for (size_t size = LONGEST_CALL; size >= 2 && !bytes; size--) {
-        TRY(recorded_code_read(code, (struct code_place){place.address - size, place.file}, size,
-                               &bytes));
+        TRY(code_view_read(view, (struct code_place){place.address - size, place.file}, size,
+                           &bytes));
         if (bytes)
             memcpy(before + LONGEST_CALL - size, bytes, size);
     }
     *call = instructions_call_before(code->files[place.file].machine, before);
     return NULL;
+}
+
+void code_view_deinit(struct code_view *view)
+{
+    code_window_deinit(&view->window);
+    elf_file_close(&view->reopened);
 }

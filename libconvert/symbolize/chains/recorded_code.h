@@ -12,16 +12,25 @@ struct code_file {
     uint16_t machine;
 
     struct symbol_source holder; /* keeps the rules in the cache */
-    struct code_window window;   /* its binary is closed at times, to spare descriptors */
-    bool is_put_aside;           /* so reads no longer come in the order of addresses */
+    struct elf_file *binary;     /* NULL if it was closed to spare descriptors */
 };
 
-/* Zeroed, with its capture set, it is empty. */
+/* Once its files are loaded, any number of threads may use it. */
 struct recorded_code {
     struct capture *capture;
     struct code_file *files; /* as the history numbers them */
     unsigned kept_open;
-    struct code_file *reopened; /* a file that was put aside and is open again, or NULL */
+};
+
+/* One thread's means of reading the machine code. Zeroed, with its code set, it is ready. */
+struct code_view {
+    const struct recorded_code *code;
+    bool reads_ahead; /* pays if the reads come in the order of addresses */
+
+    struct code_window window;
+    uint64_t file_in_window;
+    struct elf_file *reopened; /* the last binary that had to be opened again, or NULL */
+    uint64_t file_reopened;
 };
 
 /* An address as its file was linked. The struct has no padding, so it can be a table's key. */
@@ -45,17 +54,19 @@ bool recorded_code_place(const struct recorded_code *code, const struct raw_fram
 bool recorded_code_frame_at(const struct recorded_code *code, struct code_place place,
                             const struct raw_frame *neighbour, struct raw_frame *raw);
 
-/* Sets *bytes to NULL if the file does not have them all. They last until the file's next read. */
-MUST_CHECK pconv_error *recorded_code_read(struct recorded_code *code, struct code_place place,
-                                           size_t size, const uint8_t **bytes);
-
-/* What the instruction before a frame's return address can be; nothing, if that cannot be read. */
-MUST_CHECK pconv_error *recorded_code_call_before(struct recorded_code *code,
-                                                  const struct raw_frame *raw, struct call *call);
-
 /* NULL if no symbol covers the place. */
 static inline const struct symbol *recorded_code_symbol(const struct recorded_code *code,
                                                         struct code_place place)
 {
     return symbol_table_find(source_symbols(code->files[place.file].source), place.address);
 }
+
+/* Sets *bytes to NULL if the file does not have them all. They last until the view's next read. */
+MUST_CHECK pconv_error *code_view_read(struct code_view *view, struct code_place place, size_t size,
+                                       const uint8_t **bytes);
+
+/* What the instruction before a frame's return address can be; nothing, if that cannot be read. */
+MUST_CHECK pconv_error *code_view_call_before(struct code_view *view, const struct raw_frame *raw,
+                                              struct call *call);
+
+void code_view_deinit(struct code_view *view);

@@ -13,14 +13,3 @@ struct chain_outcome {
 };
 
 MUST_CHECK pconv_error *chain_repair_all(struct capture *capture, pthread_mutex_t *stacks_lock);
-
-/* Replaces a stack's frames in place. Samples refer to it by number, so they all follow. */
-MUST_CHECK static inline pconv_error *
-stack_replace_frames(struct profile *profile, struct stack *stack, const frame_list *frames)
-{
-    uint32_t *copy = arena_allocate(&profile->stack_frames, frames->count * sizeof *copy);
-    TRY_ALLOC(copy);
-    memcpy(copy, frames->items, frames->count * sizeof *copy);
-    *stack = (struct stack){copy, (uint32_t)frames->count};
-    return NULL;
-}

@@ -13,7 +13,6 @@ void caller_search_deinit(struct caller_search *search)
     free(search->branches.items);
     table_deinit(&search->sites);
     free(search->owners.items);
-    exports_deinit(&search->exports);
 }
 
 static const struct symbol *stub_at(const struct recorded_code *code, struct code_place place)
@@ -38,16 +37,17 @@ static bool have_one_name(const struct symbol *a, const struct symbol *b)
 }
 
 /* For a function without the usual prologue, which may set up its frame only where it needs one. */
-static pconv_error *find_frame(struct recorded_code *code, const struct symbol *symbol,
+static pconv_error *find_frame(struct code_view *view, const struct symbol *symbol,
                                struct function_code *function)
 {
     struct code_place place = function->start;
     for (size_t tried = 0; tried < MOST_RULES && place.address < symbol->end; tried++) {
-        struct frame_use use = rule_cache_describe(code->files[place.file].rules, place.address);
+        struct frame_use use =
+            rule_cache_describe(view->code->files[place.file].rules, place.address);
         if (use.state == STATE_UNKNOWN)
             break;
         place.address = MIN(use.end, symbol->end) - 1;
-        TRY(chain_links_settle(code, place, &use.state));
+        TRY(chain_links_settle(view, place, &use.state));
         if ((function->keeps_frame = use.state == STATE_FRAMED))
             break;
         place.address++;
@@ -70,11 +70,11 @@ static bool is_tail_call(const struct recorded_code *code, struct code_place tar
 static pconv_error *read_body(struct caller_search *search, const struct symbol *symbol,
                               struct function_code *function)
 {
-    struct recorded_code *code = search->code;
+    const struct recorded_code *code = search->view->code;
     uint64_t size = symbol->end - symbol->start;
     const uint8_t *bytes = NULL;
     if (size <= LARGEST_FUNCTION)
-        TRY(recorded_code_read(code, function->start, size, &bytes));
+        TRY(code_view_read(search->view, function->start, size, &bytes));
     function->may_jump_anywhere = !bytes;
     function->first_branch = search->branches.count;
     uint16_t machine = code->files[function->start.file].machine;
@@ -102,7 +102,7 @@ static pconv_error *read_function(struct caller_search *search, uint64_t file,
         return NULL;
     TRY(read_body(search, symbol, &function));
     if (!function.keeps_frame)
-        TRY(find_frame(search->code, symbol, &function));
+        TRY(find_frame(search->view, symbol, &function));
     return table_intern(&search->functions, &function, id);
 }
 
@@ -110,11 +110,11 @@ static pconv_error *read_function(struct caller_search *search, uint64_t file,
 static pconv_error *follow_stub(struct caller_search *search, const struct raw_frame *in_process,
                                 struct code_place *place, const struct symbol **function)
 {
-    const struct symbol *stub = stub_at(search->code, *place);
+    const struct symbol *stub = stub_at(search->view->code, *place);
     bool is_found = !stub;
     if (stub && stub->start == place->address)
-        TRY(exports_find(&search->exports, stub, in_process, place, &is_found));
-    *function = is_found ? function_starting_at(search->code, *place) : NULL;
+        TRY(exports_find(search->exports, stub, in_process, place, &is_found));
+    *function = is_found ? function_starting_at(search->view->code, *place) : NULL;
     return NULL;
 }
 
@@ -176,9 +176,9 @@ static pconv_error *read_site(struct caller_search *search, const struct raw_fra
         return NULL;
     }
     struct call call;
-    TRY(recorded_code_call_before(search->code, returned_to, &call));
+    TRY(code_view_call_before(search->view, returned_to, &call));
     site->is_direct =
-        call.may_be_direct && recorded_code_place(search->code, returned_to, &site->target);
+        call.may_be_direct && recorded_code_place(search->view->code, returned_to, &site->target);
     if (site->is_direct) {
         site->target.address += 1 + (uint64_t)call.distance;
         TRY(follow_stub(search, returned_to, &site->target, &site->called));
@@ -192,7 +192,7 @@ static pconv_error *read_site(struct caller_search *search, const struct raw_fra
 static bool calls(const struct caller_search *search, const struct function_code *function,
                   struct code_place in_callee)
 {
-    const struct recorded_code *code = search->code;
+    const struct recorded_code *code = search->view->code;
     const struct symbol *callee = stub_at(code, in_callee);
     callee = callee ? callee : recorded_code_symbol(code, in_callee);
     if (!callee)
@@ -218,13 +218,13 @@ static bool calls(const struct caller_search *search, const struct function_code
 static pconv_error *reaches_by_jump(struct caller_search *search, uint32_t id,
                                     struct code_place in_callee, bool *reaches)
 {
-    const struct symbol *callee = recorded_code_symbol(search->code, in_callee);
+    const struct symbol *callee = recorded_code_symbol(search->view->code, in_callee);
     struct function_code function = search->functions.items[id];
     *reaches = function.start.file != in_callee.file || !callee;
     for (size_t i = 0; i < function.branch_count && !*reaches; i++) {
         struct branch call = search->branches.items[function.first_branch + i];
         const struct symbol *called = function_starting_at(
-            search->code, (struct code_place){(uint64_t)call.target, in_callee.file});
+            search->view->code, (struct code_place){(uint64_t)call.target, in_callee.file});
         if (call.kind != BRANCH_CALL || !called)
             continue;
         TRY(read_function(search, in_callee.file, called, &id));
@@ -266,7 +266,7 @@ static bool makes_calls(const struct caller_search *search, const struct functio
     for (size_t i = 0; i < function->branch_count; i++) {
         struct branch branch = search->branches.items[function->first_branch + i];
         struct code_place target = {(uint64_t)branch.target, function->start.file};
-        if (branch.kind == BRANCH_CALL && starts_function_or_stub(search->code, target))
+        if (branch.kind == BRANCH_CALL && starts_function_or_stub(search->view->code, target))
             return true;
     }
     return false;
@@ -281,7 +281,7 @@ static bool makes_calls(const struct caller_search *search, const struct functio
 static pconv_error *may_leave_gap(struct caller_search *search, const struct symbol *callee,
                                   struct code_place in_callee, struct skipped_caller *skipped)
 {
-    bool is_stub = stub_at(search->code, in_callee);
+    bool is_stub = stub_at(search->view->code, in_callee);
     skipped->leaves_gap = skipped->start.file != in_callee.file &&
                           (is_stub || (callee && callee->rank < ALIAS_LOCAL));
     if (skipped->leaves_gap || is_stub || !callee)
@@ -315,9 +315,9 @@ pconv_error *skipped_caller_find(struct caller_search *search, const struct raw_
     struct call_site site;
     *skipped = (struct skipped_caller){.leaves_gap = true};
     TRY(read_site(search, returned_to, &site));
-    if (!site.is_direct || !recorded_code_place(search->code, frameless, &in_callee))
+    if (!site.is_direct || !recorded_code_place(search->view->code, frameless, &in_callee))
         return NULL;
-    const struct symbol *callee = recorded_code_symbol(search->code, in_callee);
+    const struct symbol *callee = recorded_code_symbol(search->view->code, in_callee);
     if (calls_callee(&site, callee, in_callee)) {
         skipped->leaves_gap = false;
         return NULL;

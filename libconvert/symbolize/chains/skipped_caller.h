@@ -29,14 +29,14 @@ struct call_site {
     size_t first_owner, owner_count;
 };
 
-/* What has been read of functions so far. Zeroed, with its code set in both places, it is empty. */
+/* What one thread has read of functions. Zeroed, with its first two members set, it is empty. */
 struct caller_search {
-    struct recorded_code *code;
+    struct code_view *view;
+    struct exports *exports;
     TABLE(struct function_code, start) functions;
     VEC(struct branch) branches; /* of all those functions, with addresses for targets */
     TABLE(struct call_site, returned_to) sites;
     VEC(uint32_t) owners; /* of all those sites, as numbers of functions */
-    struct exports exports;
 };
 
 void caller_search_deinit(struct caller_search *search);
