@@ -45,7 +45,7 @@ static pconv_error *read_mmap(struct recording *recording, struct record *record
     if (body->overrun || (record->misc & PERF_RECORD_MISC_MMAP_DATA) ||
         mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
         return NULL;
-    return history_map(builder_history(recording->builder), &map);
+    return builder_map(recording->builder, &map);
 }
 
 static pconv_error *read_comm(struct recording *recording, struct record *record, uint64_t when)

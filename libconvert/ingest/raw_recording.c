@@ -29,6 +29,11 @@ pconv_error *builder_note_enclosures(pconv_builder *builder, const pconv_input *
                          builder_feedback(builder), &builder->capture->code.locator.enclosed);
 }
 
+pconv_error *builder_map(pconv_builder *builder, const struct map_record *record)
+{
+    return capture_map(builder->capture, record);
+}
+
 void builder_expect_kernel(pconv_builder *builder)
 {
     symbolizer_expect_kernel(builder->setup.symbolizer, builder->capture);

@@ -314,6 +314,9 @@ MUST_CHECK pconv_error *builder_rename(pconv_builder *builder, uint64_t when, st
 MUST_CHECK pconv_error *builder_note_enclosures(pconv_builder *builder, const pconv_input *input,
                                                 uint64_t offset, uint64_t size, bool swap);
 
+/* As history_map, but a jitdump that the mapping announces is read in the meantime. */
+MUST_CHECK pconv_error *builder_map(pconv_builder *builder, const struct map_record *record);
+
 /* Says that a sample is in the kernel, so that its symbols can be loaded in the meantime. */
 void builder_expect_kernel(pconv_builder *builder);
 

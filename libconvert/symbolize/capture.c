@@ -6,6 +6,7 @@
 
 void capture_destroy(struct capture *capture)
 {
+    early_dump_end(&capture->early_dump);
     unwinder_destroy(capture->unwinder);
     code_map_deinit(&capture->code);
     free(capture->input_path);
@@ -17,6 +18,17 @@ void capture_destroy(struct capture *capture)
     chains_deinit(&capture->chains);
     untimed_code_deinit(&capture->untimed);
     free(capture);
+}
+
+pconv_error *capture_map(struct capture *capture, const struct map_record *record)
+{
+    struct history *history = &capture->code.history;
+    size_t known = history->files.files.count;
+    TRY(history_map(history, record));
+    if (history->files.files.count > known && capture->symbolizer->threads > 1)
+        early_dump_offer(&capture->early_dump, &capture->code.locator,
+                         vec_last(&history->files.files)->path);
+    return NULL;
 }
 
 struct stretch {
@@ -54,6 +66,7 @@ pconv_error *capture_seal(struct capture *capture)
     TRY(find_first_regions(capture));
     return_sites_await(capture);
     TRY(code_map_open_jit(&capture->code, capture->symbolizer->feedback));
+    early_dump_end(&capture->early_dump);
     untimed_code_prepare(capture);
     return NULL;
 }

@@ -9,6 +9,7 @@
 #include "symbolize/code_map.h"
 #include "symbolize/untimed_code.h"
 #include "unwind/unwinder.h"
+#include "symbols/jit/early_dump.h"
 
 struct symbolizer;
 
@@ -46,11 +47,15 @@ struct capture {
 
     struct unwinder *unwinder; /* NULL except while stacks are being unwound from copies */
     struct return_site *return_sites;
+    struct early_dump early_dump;
     struct chains chains;
     struct untimed_code untimed;
 };
 
 void capture_destroy(struct capture *capture);
+
+/* Adds a mapping to the history, and may begin to read a file that will be needed for it. */
+MUST_CHECK pconv_error *capture_map(struct capture *capture, const struct map_record *record);
 
 /* Ends the history, and opens the JIT files. Addresses can be placed from then on. */
 MUST_CHECK pconv_error *capture_seal(struct capture *capture);

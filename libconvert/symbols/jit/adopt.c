@@ -129,6 +129,19 @@ pconv_error *jit_source_load(const struct discovery *discovery, const char *path
     return NULL;
 }
 
+bool jit_source_load_quietly(const struct locator *locator, const char *path,
+                             struct jit_source *source)
+{
+    struct stat status;
+    AUTO_CLOSE int fd = file_open_regular(path, &status);
+    if (fd < 0)
+        return false;
+    struct discovery discovery = {.cache = locator->store->cache};
+    if (!may_be_planted(path, &status, locator->origin))
+        pconv_error_free(load_open(&discovery, path, &fd, true, source));
+    return true;
+}
+
 void jit_source_drop(struct jit_source *source)
 {
     if (source->table)

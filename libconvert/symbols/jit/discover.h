@@ -30,6 +30,9 @@ MUST_CHECK pconv_error *jit_source_load_bundled(const struct discovery *discover
 MUST_CHECK pconv_error *jit_source_load_enclosed(const struct discovery *discovery,
                                                  struct enclosed_file *file,
                                                  struct jit_source *source);
+/* Only holds a jitdump's table, and reports nothing. Returns false if there is no such file. */
+bool jit_source_load_quietly(const struct locator *locator, const char *path,
+                             struct jit_source *source);
 void jit_source_drop(struct jit_source *source);
 
 /* Assigns the source to the address space, and leaves *source empty. */
