@@ -17,19 +17,21 @@ static bool is_wider(const struct symbol *a, const struct symbol *b)
     return a->end != b->end ? a->end > b->end : is_better(a, b);
 }
 
-static pconv_error *keep(struct symbol_table *table, size_t *kept, struct symbol symbol)
+static pconv_error *map_enclosing_symbols(struct symbol_table *table)
 {
-    table->symbols.items[*kept] = symbol;
-    return range_map_add(&table->ranges, symbol.start, symbol.end, (uint32_t)(*kept)++);
+    const struct symbol *symbols = table->symbols.items;
+    for (uint32_t id = 0; id + 1 < table->symbols.count; id++)
+        if (symbols[id].end > symbols[id + 1].start)
+            TRY(range_map_add(&table->enclosing, symbols[id].start, symbols[id].end, id));
+    return range_map_seal(&table->enclosing);
 }
 
 pconv_error *symbol_table_seal(struct symbol_table *table)
 {
     TRY(vec_sort_by_key(&table->symbols));
-    const struct symbol *symbols = table->symbols.items;
+    struct symbol *symbols = table->symbols.items;
     size_t count = table->symbols.count, kept = 0;
     uint64_t covered_to = 0;
-    TRY(vec_reserve(&table->ranges.ranges, count));
     for (size_t first = 0, next; first < count; first = next) {
         struct symbol best = symbols[first], widest = {0};
         for (next = first; next < count && symbols[next].start == best.start; next++) {
@@ -49,19 +51,19 @@ pconv_error *symbol_table_seal(struct symbol_table *table)
             if (alias.name && alias.name != best.name)
                 TRY(vec_push(&table->aliases, alias));
         }
-        TRY(keep(table, &kept, best));
+        symbols[kept++] = best;
         if (widest.name && widest.end > best.end)
-            TRY(keep(table, &kept, widest));
+            symbols[kept++] = widest;
         covered_to = MAX(covered_to, widest.end);
     }
     table->symbols.count = kept;
-    return range_map_seal(&table->ranges);
+    return map_enclosing_symbols(table);
 }
 
 void symbol_table_deinit(struct symbol_table *table)
 {
     free(table->symbols.items);
     free(table->aliases.items);
-    range_map_deinit(&table->ranges);
+    range_map_deinit(&table->enclosing);
     arena_deinit(&table->names);
 }

@@ -77,7 +77,7 @@ pconv_error *parts_add_symbols(struct text *body, struct string_packer *strings,
         TRY(vec_push(&symbols, packed));
     }
     parts_add_vec(body, &symbols);
-    return parts_add_ranges(body, &table->ranges);
+    return parts_add_ranges(body, &table->enclosing);
 }
 
 pconv_error *parts_add_ranges(struct text *body, const struct range_map *map)
@@ -115,8 +115,8 @@ void parts_take_symbols(struct cursor *body, struct packed_strings strings,
     }
     table->symbols.items = (struct symbol *)bytes;
     table->symbols.count = count;
-    parts_take_vec(body, &table->ranges.ranges);
-    VEC_EACH (range, &table->ranges.ranges)
+    parts_take_vec(body, &table->enclosing.ranges);
+    VEC_EACH (range, &table->enclosing.ranges)
         if (range->value >= count)
             cursor_fail(body);
 }
