@@ -53,6 +53,7 @@ void branching_deinit(struct branching *branching);
  */
 struct splitter {
     const struct branching *branching;
+    unsigned threads;   /* that may share the work on one large branch; 0 counts as 1 */
     uint32_t *group_of; /* by a walker's key, during a split: the group's number plus one */
     VEC(struct walker_group) groups;
 };

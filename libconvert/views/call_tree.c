@@ -22,7 +22,7 @@ pconv_error *call_tree_init(struct call_tree *tree, const pconv_profile *view,
     *tree = (struct call_tree){0};
     SCOPED(branching_deinit) struct branching branching = {0};
     TRY(branching_init(&branching, view, shape, &tree->captions));
-    SCOPED(growth_deinit) struct growth growth = {tree, limits, {&branching}};
+    SCOPED(growth_deinit) struct growth growth = {tree, limits, {&branching, view->threads}};
     TRY(growth_start(&growth));
     TRY(growth_go_on_in_shares(&growth, limits.may_be_passed ? view->threads : 1));
     growth_end(&growth);

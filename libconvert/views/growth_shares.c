@@ -1,5 +1,5 @@
 /*
- * Once the trunk of a tree is grown, its buds are dealt into shares, and each thread grows one.
+ * Once the trunk of a tree is grown, its buds are dealt into shares, which threads grow.
  *
  * No share knows how many calls the others have. So all grow down to the same width, which is
  * lowered in rounds until they have enough together.
@@ -8,8 +8,11 @@
 
 #include "base/parallel.h"
 
-/* More shares need a longer trunk, which one thread grows. */
-#define MOST_SHARES 4
+/*
+ * A share's cost is hard to foresee, so there are more than a small machine has threads. Still more
+ * would need a longer trunk, which is grown one call at a time.
+ */
+#define SHARES 8
 #define FEWEST_WALKERS 4096
 
 struct share {
@@ -19,16 +22,15 @@ struct share {
 } __attribute__((aligned(64)));
 
 struct sharing {
-    struct share shares[MOST_SHARES];
+    struct share shares[SHARES];
     struct growth *whole;
     size_t trunk; /* its number of nodes */
-    unsigned count;
     uint64_t least_width;
 };
 
 static void sharing_deinit(struct sharing *sharing)
 {
-    for (unsigned i = 0; i < sharing->count; i++) {
+    for (unsigned i = 0; i < SHARES; i++) {
         free(sharing->shares[i].tree.nodes.items);
         growth_deinit(&sharing->shares[i].growth);
     }
@@ -48,7 +50,7 @@ static pconv_error *deal_buds(struct sharing *sharing)
     while (sharing->whole->buds.count) {
         struct bud bud = bud_heap_take(&sharing->whole->buds);
         struct share *lightest = sharing->shares;
-        for (unsigned i = 1; i < sharing->count; i++)
+        for (unsigned i = 1; i < SHARES; i++)
             if (sharing->shares[i].walkers < lightest->walkers)
                 lightest = &sharing->shares[i];
         lightest->walkers += bud.branch.end - bud.branch.first;
@@ -64,13 +66,21 @@ static pconv_error *grow_share(void *context, unsigned lane, size_t task)
     return growth_go_on(&sharing->shares[task].growth, sharing->least_width);
 }
 
+static pconv_error *end_share(void *context, unsigned lane, size_t task)
+{
+    (void)lane;
+    struct sharing *sharing = context;
+    growth_end(&sharing->shares[task].growth);
+    return NULL;
+}
+
 /* Returns false if no round is needed. Half the width gives at most about twice the calls. */
 static bool lower_least_width(struct sharing *sharing)
 {
     const double margin = 0.875;
     size_t nodes = sharing->trunk, most = sharing->whole->limits.most;
     bool has_buds = false;
-    for (unsigned i = 0; i < sharing->count; i++) {
+    for (unsigned i = 0; i < SHARES; i++) {
         nodes += sharing->shares[i].tree.nodes.count - sharing->trunk;
         has_buds |= sharing->shares[i].growth.buds.count > 0;
     }
@@ -81,7 +91,7 @@ static bool lower_least_width(struct sharing *sharing)
     return true;
 }
 
-static pconv_error *take_back(const struct sharing *sharing, struct share *share)
+static pconv_error *take_back(const struct sharing *sharing, const struct share *share)
 {
     struct call_tree *tree = sharing->whole->tree;
     size_t trunk = sharing->trunk;
@@ -94,27 +104,25 @@ static pconv_error *take_back(const struct sharing *sharing, struct share *share
         node.parent += node.parent < trunk ? 0 : shift;
         TRY(vec_push(&tree->nodes, node));
     }
-    VEC_EACH (bud, &share->growth.buds)
-        bud->parent += bud->parent < trunk ? 0 : shift;
-    return vec_append(&sharing->whole->buds, share->growth.buds.items, share->growth.buds.count);
+    return NULL;
 }
 
 /* A bud that has more than one share's part of the walkers, or NULL. */
-static const struct bud *find_crowded_bud(const struct growth *growth, unsigned shares)
+static const struct bud *find_crowded_bud(const struct growth *growth)
 {
     VEC_EACH (bud, &growth->buds)
-        if (bud->branch.end - bud->branch.first > growth->splitter.branching->root.end / shares)
+        if (bud->branch.end - bud->branch.first > growth->splitter.branching->root.end / SHARES)
             return bud;
     return NULL;
 }
 
 /* The limits do not apply to calls as wide as the widest, so the trunk has all of those. */
-static pconv_error *grow_trunk(struct growth *growth, unsigned shares, uint64_t *least_width)
+static pconv_error *grow_trunk(struct growth *growth, uint64_t *least_width)
 {
     *least_width = growth->tree->nodes.items[1].width;
     for (;;) {
         TRY(growth_go_on(growth, *least_width));
-        const struct bud *crowded = find_crowded_bud(growth, shares);
+        const struct bud *crowded = find_crowded_bud(growth);
         if (!crowded || crowded->branch.width >= *least_width)
             return NULL;
         *least_width = MIN(crowded->branch.width, *least_width / 16 * 15);
@@ -124,21 +132,20 @@ static pconv_error *grow_trunk(struct growth *growth, unsigned shares, uint64_t 
 pconv_error *growth_go_on_in_shares(struct growth *growth, unsigned threads)
 {
     const struct call_tree *tree = growth->tree;
-    unsigned count = MIN(threads, MOST_SHARES);
-    if (count == 1 || growth->splitter.branching->root.end < FEWEST_WALKERS ||
+    if (threads == 1 || growth->splitter.branching->root.end < FEWEST_WALKERS ||
         tree->nodes.count < 2)
         return growth_go_on(growth, 0);
     uint64_t least;
-    TRY(grow_trunk(growth, count, &least));
+    TRY(grow_trunk(growth, &least));
     SCOPED(sharing_deinit)
-    struct sharing sharing = {
-        .whole = growth, .trunk = tree->nodes.count, .count = count, .least_width = least};
-    for (unsigned i = 0; i < count; i++)
+    struct sharing sharing = {.whole = growth, .trunk = tree->nodes.count, .least_width = least};
+    for (unsigned i = 0; i < SHARES; i++)
         TRY(start_share(growth, &sharing.shares[i]));
     TRY(deal_buds(&sharing));
     while (lower_least_width(&sharing))
-        TRY(parallel_run(&(struct parallel_job){count, count, &sharing, grow_share}));
-    for (unsigned i = 0; i < count; i++)
+        TRY(parallel_run(&(struct parallel_job){SHARES, threads, &sharing, grow_share}));
+    TRY(parallel_run(&(struct parallel_job){SHARES, threads, &sharing, end_share}));
+    for (unsigned i = 0; i < SHARES; i++)
         TRY(take_back(&sharing, &sharing.shares[i]));
     return NULL;
 }
