@@ -1,6 +1,7 @@
 #include "symbolize/symbolizer.h"
 
 #include "model/rewrite.h"
+#include "symbolize/chains/repair.h"
 #include "symbolize/naming.h"
 #include "symbolize/recording_advice.h"
 #include "symbolize/routines.h"
@@ -64,21 +65,26 @@ void symbolizer_expect_kernel(struct symbolizer *symbolizer, const struct captur
         sideline_start(&symbolizer->loading_kallsyms, load_kallsyms, symbolizer);
 }
 
-/* Stack repair and naming can run at once, because neither changes what the other reads. */
 struct repair_work {
     struct capture *capture;
-    pthread_mutex_t stacks_lock; /* is held while the stacks must stay as they were recorded */
+    struct chain_repair *repair;
     pconv_error *error;
 };
 
-static void repair_stacks(void *context)
+static void repair_work_deinit(struct repair_work *work)
+{
+    chain_repair_destroy(work->repair);
+}
+
+static void prepare_repair(void *context)
 {
     struct repair_work *work = context;
-    work->error = chains_repair(work->capture, &work->stacks_lock);
+    work->error = chain_repair_create(work->capture, &work->repair);
 }
 
 static pconv_error *name_capture(struct capture *capture, struct sideline *beside)
 {
+    TRY(snapshot_map_withhold(capture));
     TRY(name_frames(capture, capture->raw_frames.items, capture->raw_frames.count, beside));
     TRY(untimed_code_finish(capture));
     return routines_find(capture);
@@ -86,23 +92,19 @@ static pconv_error *name_capture(struct capture *capture, struct sideline *besid
 
 static pconv_error *name_and_repair(struct capture *capture)
 {
-    struct repair_work work = {capture, PTHREAD_MUTEX_INITIALIZER};
+    SCOPED(repair_work_deinit) struct repair_work work = {capture};
     struct sideline sideline = {0};
     TRY(chains_open_sources(capture));
-    pthread_mutex_lock(&work.stacks_lock);
-    if (capture->symbolizer->threads > 1 && capture->chains.are_recorded)
-        sideline_start(&sideline, repair_stacks, &work);
-    bool is_aside = sideline.is_started;
-    pconv_error *error = snapshot_map_withhold(capture);
-    pthread_mutex_unlock(&work.stacks_lock);
-    if (!error)
-        error = name_capture(capture, &sideline);
+    if (!capture->chains.are_recorded)
+        return name_capture(capture, NULL);
+    if (capture->symbolizer->threads > 1)
+        sideline_start(&sideline, prepare_repair, &work);
+    if (!sideline.is_started)
+        prepare_repair(&work);
+    pconv_error *error = name_capture(capture, &sideline);
     sideline_join(&sideline);
-    if (!error && !is_aside)
-        repair_stacks(&work);
-    if (error)
-        pconv_error_free(work.error);
-    return error ? error : work.error;
+    TRY(error_first(error, work.error));
+    return chain_repair_run(work.repair);
 }
 
 /* Frames that were kept apart by their time may have got the same name. */

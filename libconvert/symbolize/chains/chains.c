@@ -135,11 +135,6 @@ pconv_error *chains_prepare(struct capture *capture)
     return profile_add_marker(capture->profile, GAP_MARK, &chains->gap_mark);
 }
 
-pconv_error *chains_repair(struct capture *capture, pthread_mutex_t *stacks_lock)
-{
-    return capture->chains.are_recorded ? chain_repair_all(capture, stacks_lock) : NULL;
-}
-
 static void count_endings(struct capture *capture)
 {
     struct profile *profile = capture->profile;

@@ -14,8 +14,6 @@
 
 #include "base/vec.h"
 
-#include <pthread.h>
-
 #define JOIN_MARK "[chain]"
 
 struct capture;
@@ -42,9 +40,6 @@ MUST_CHECK pconv_error *chains_prepare(struct capture *capture);
 
 /* Naming and repairing share the sources, so those are opened before either begins. */
 MUST_CHECK pconv_error *chains_open_sources(struct capture *capture);
-
-/* May run while the frames are named. No frame may be added to the profile until chains_finish. */
-MUST_CHECK pconv_error *chains_repair(struct capture *capture, pthread_mutex_t *stacks_lock);
 
 /* Names the callers that were put back, and counts the stacks that are not whole. */
 MUST_CHECK pconv_error *chains_finish(struct capture *capture);

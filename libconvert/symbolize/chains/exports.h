@@ -3,6 +3,8 @@
 
 #include "symbolize/chains/recorded_code.h"
 
+#include <pthread.h>
+
 struct export;
 
 /* Zeroed, with its code and its lock set, it is ready. The first thread that asks fills it. */

@@ -27,7 +27,7 @@ struct plan {
     const struct inserter *inserter; /* which numbers the insertions */
 };
 
-struct repair {
+struct chain_repair {
     struct capture *capture;
     struct recorded_code code;
     struct exports exports;
@@ -36,10 +36,13 @@ struct repair {
     struct arena *mended;       /* by thread, for the stacks that outgrow their place */
     struct plan *plans;         /* by task */
     size_t tasks;
+    bool is_needless;
 };
 
-static void repair_deinit(struct repair *repair)
+void chain_repair_destroy(struct chain_repair *repair)
 {
+    if (!repair)
+        return;
     unsigned threads = repair->capture->symbolizer->threads;
     for (size_t task = 0; repair->plans && task < repair->tasks; task++) {
         free(repair->plans[task].flaws.items);
@@ -53,13 +56,14 @@ static void repair_deinit(struct repair *repair)
     chain_judge_deinit(&repair->judge);
     exports_deinit(&repair->exports);
     recorded_code_deinit(&repair->code);
+    free(repair);
 }
 
 /*
  * perf inject and other tools store stacks that they have unwound as if the kernel had walked them.
  * There a frameless function is followed by its own caller, which the kernel's walk cannot find.
  */
-static pconv_error *were_unwound(struct repair *repair, bool *were)
+static pconv_error *were_unwound(struct chain_repair *repair, bool *were)
 {
     const size_t most_stacks = 256, fewest_proofs = 8;
     const struct capture *capture = repair->capture;
@@ -102,7 +106,7 @@ static pconv_error *add_skips(struct plan *plan, struct inserter *inserter, stru
 
 static pconv_error *make_plan(void *context, unsigned lane, size_t task)
 {
-    const struct repair *repair = context;
+    const struct chain_repair *repair = context;
     const struct capture *capture = repair->capture;
     struct inserter *inserter = &repair->inserters[thread_of_lane(lane)];
     struct plan *plan = &repair->plans[task];
@@ -180,7 +184,7 @@ static pconv_error *mend_stack(const struct capture *capture, const struct mendi
 
 static pconv_error *follow_plan(void *context, unsigned lane, size_t task)
 {
-    const struct repair *repair = context;
+    const struct chain_repair *repair = context;
     const struct capture *capture = repair->capture;
     const struct plan *plan = &repair->plans[task];
     struct stack *stacks = capture->profile->stacks.items;
@@ -198,28 +202,28 @@ static pconv_error *follow_plan(void *context, unsigned lane, size_t task)
     return NULL;
 }
 
-pconv_error *chain_repair_all(struct capture *capture, pthread_mutex_t *stacks_lock)
+pconv_error *chain_repair_create(struct capture *capture, struct chain_repair **created)
 {
-    unsigned threads = capture->symbolizer->threads;
-    SCOPED(repair_deinit)
-    struct repair repair = {
+    struct chain_repair *repair = *created = malloc(sizeof *repair);
+    TRY_ALLOC(repair);
+    *repair = (struct chain_repair){
         .capture = capture,
-        .exports = {&repair.code, PTHREAD_MUTEX_INITIALIZER},
+        .exports = {&repair->code, PTHREAD_MUTEX_INITIALIZER},
         .tasks = tasks_for(capture->stacks.end - capture->stacks.first, STACKS_PER_TASK)};
-    TRY(recorded_code_init(&repair.code, capture));
-    TRY(chain_judge_init(&repair.judge, &repair.code));
-    TRY(inserters_create(&repair.exports, &repair.inserters));
-    bool are_whole = false;
-    TRY(capture->chains.are_joined ? NULL : were_unwound(&repair, &are_whole));
-    if (are_whole)
+    TRY(recorded_code_init(&repair->code, capture));
+    TRY(chain_judge_init(&repair->judge, &repair->code));
+    TRY(inserters_create(&repair->exports, &repair->inserters));
+    return capture->chains.are_joined ? NULL : were_unwound(repair, &repair->is_needless);
+}
+
+pconv_error *chain_repair_run(struct chain_repair *repair)
+{
+    unsigned threads = repair->capture->symbolizer->threads;
+    if (repair->is_needless)
         return NULL;
-    TRY_ALLOC(repair.plans = calloc(repair.tasks + 1, sizeof *repair.plans));
-    TRY_ALLOC(repair.mended = calloc(threads, sizeof *repair.mended));
-    TRY(parallel_run(&(struct parallel_job){repair.tasks, threads, &repair, make_plan}));
-    TRY(inserters_work_out(repair.inserters, repair.judge.links));
-    pthread_mutex_lock(stacks_lock);
-    pconv_error *error =
-        parallel_run(&(struct parallel_job){repair.tasks, threads, &repair, follow_plan});
-    pthread_mutex_unlock(stacks_lock);
-    return error;
+    TRY_ALLOC(repair->plans = calloc(repair->tasks + 1, sizeof *repair->plans));
+    TRY_ALLOC(repair->mended = calloc(threads, sizeof *repair->mended));
+    TRY(parallel_run(&(struct parallel_job){repair->tasks, threads, repair, make_plan}));
+    TRY(inserters_work_out(repair->inserters, repair->judge.links));
+    return parallel_run(&(struct parallel_job){repair->tasks, threads, repair, follow_plan});
 }

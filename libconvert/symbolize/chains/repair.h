@@ -12,4 +12,16 @@ struct chain_outcome {
     uint8_t ending;      /* enum stack_ending */
 };
 
-MUST_CHECK pconv_error *chain_repair_all(struct capture *capture, pthread_mutex_t *stacks_lock);
+struct chain_repair;
+
+/*
+ * Reads the code of the input's frames, on one thread. That changes nothing in the profile, so it
+ * may be done while they are named. Destroy the repair whether or not this succeeds.
+ */
+MUST_CHECK pconv_error *chain_repair_create(struct capture *capture, struct chain_repair **repair);
+
+/* No frame may be added to the profile from here until chains_finish. */
+MUST_CHECK pconv_error *chain_repair_run(struct chain_repair *repair);
+
+/* Accepts NULL. */
+void chain_repair_destroy(struct chain_repair *repair);
