@@ -143,7 +143,7 @@ static const struct option options_table[] = {
     {"pack", "FILE", OPTION_TEXT, AT(symbols.pack),
      "write a symbol bundle (.tar.zst) for the inputs"},
     {"strict", NULL, OPTION_SWITCH, AT(strict), "fail on input that is damaged or has no samples"},
-    {"jobs", "N", OPTION_COUNT, AT(jobs), "use at most N threads"},
+    {"jobs", "N", OPTION_COUNT, AT(jobs), "share the work among N threads"},
 
     {"symfs", "DIR", OPTION_TEXT, AT(symbols.symfs), "look for recorded paths under this root"},
     {"debug-dir", "DIR", OPTION_LIST, AT(symbols.debug_dirs),

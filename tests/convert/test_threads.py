@@ -1,10 +1,15 @@
 """The same bytes at any thread count, from inputs that keep every phase's threads busy."""
+import platform
 import random
+import shutil
 
 import pytest
 
 from support import recording, toolchain
 from support.commands import pconv
+from support.jitdump import JitDump
+from support.perfdata import PerfData
+from support.perfevent import Event
 
 ENDINGS = "pprof folded svg speedscope.json trace.json.gz jsonl.zst otlp".split()
 
@@ -14,6 +19,11 @@ def converted(path, threads, endings):
     report = path.with_name("report")
     pconv(path, "-j", threads, "--report", report, *(f"-o{output}" for output in outputs))
     return [output.read_bytes() for output in [*outputs, report]]
+
+
+def collapsed(path, threads):
+    return pconv(path, "-j", threads, "-t", "collapsed", "--group-by", "none",
+                 "--weight", "samples").stdout.splitlines()
 
 
 @pytest.mark.parametrize("call_graph", ["fp", "dwarf,4096"])
@@ -26,6 +36,57 @@ def test_many_processes(tmp_path, call_graph):
     # Frames are shared between processes only where no output has a timeline.
     for endings in ENDINGS, ENDINGS[:3]:
         assert converted(path, 1, endings) == converted(path, 5, endings)
+
+
+def library_of_callers(count):
+    """`main` calls each of `count` functions that keep a frame, and each of those calls a leaf."""
+    def function(name, *lines):
+        return "\n".join([f".type {name}, @function", f"{name}:", ".cfi_startproc", *lines, "ret",
+                          ".cfi_endproc", f".size {name}, . - {name}", ""])
+
+    frame = ["push %rbp", ".cfi_def_cfa_offset 16", ".cfi_offset rbp, -16", "mov %rsp, %rbp",
+             ".cfi_def_cfa_register rbp"]
+    return toolchain.assemble(
+        function("leaf", "nop") + "".join(function(f"f{n}", *frame, "call leaf")
+                                          for n in range(count))
+        + function("main", *frame, *(f"call f{n}" for n in range(count))), "-Wl,--eh-frame-hdr")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the library is written for x86-64")
+def test_callers_are_put_back_in_more_files_than_are_kept_open(tmp_path):
+    files, callers, prologue, call = 40, 100, 4, 5
+    library, data = library_of_callers(callers), PerfData()
+    at, code = toolchain.starts(library), toolchain.code_segment(library)
+    biases = [0x7f0000000000 + (number << 20) for number in range(files)]
+    for number, bias in enumerate(biases):
+        copy = shutil.copy(library, tmp_path / f"{number}.so")
+        data.mmap(7, bias + code.address, code.size, copy, code.offset,
+                  build_id=toolchain.build_id(library))
+    for n in range(callers):
+        for bias in biases:
+            returned_to = at["main"] + prologue + call * (n + 1)
+            data.sample(7, [bias + at["leaf"], bias + returned_to])
+    path = data.write(tmp_path / "perf.data")
+    assert converted(path, 1, ENDINGS) == converted(path, 5, ENDINGS)
+    assert collapsed(path, 5) == sorted(
+        f"[truncated];main ({file}.so);f{n} ({file}.so);leaf ({file}.so) 1"
+        for n in range(callers) for file in range(files))
+
+
+@pytest.mark.parametrize("folder", [".", "elsewhere"])
+def test_a_jitdump_that_is_read_during_the_first_pass(tmp_path, folder):
+    code, count = 0x7f1200000000, 20000
+    dump, data = JitDump(), PerfData(Event(flags=("use_clockid",)))
+    (tmp_path / "elsewhere").mkdir()
+    for n in range(count):
+        dump.load(100 + n, code + 16 * n, 16, f"f{n}")
+    dump.write(tmp_path / folder)
+    data.mmap(7, code, 16 * count, "//anon", time=1)
+    data.mmap(7, 0x500000, 0x1000, str(tmp_path / "elsewhere/jit-7.dump"), time=2)
+    for n in range(count):
+        data.sample(7, [code + 16 * n], time=count + 100 + n)
+    path = data.write(tmp_path / "perf.data")
+    assert collapsed(path, 3) == sorted(f"f{n} 1" for n in range(count))
 
 
 def test_text_that_goes_on_bringing_new_names(tmp_path):

@@ -1,5 +1,6 @@
 """Symbol tables, on libraries whose layout is written out in assembly."""
 import itertools
+import random
 
 import pytest
 
@@ -60,6 +61,25 @@ def test_a_symbol_without_size_claims_no_other_function():
                        + function("globl sized") + f".skip {SIZE}")
     sized = starts(library)["sized"]
     assert leaves(look_up(library, [sized, sized + SIZE])) == ["sized", None]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_of_overlapping_symbols_the_innermost_wins_and_the_outer_resumes(seed):
+    chance, length = random.Random(seed), 400
+    spans = {f"f{start}_{size}": (start, size) for start in chance.sample(range(length), 40)
+             for size in chance.sample([1, 2, 3, 5, 8, 13, 40], chance.randint(1, 2))}
+    library = assemble(f".Lbase:\n.skip {length + 64}\n" + "".join(
+        f".globl {name}\n.type {name}, %function\n.set {name}, .Lbase + {start}\n"
+        f".size {name}, {size}\n" for name, (start, size) in spans.items()))
+    base = min(starts(library).values()) - min(start for start, _ in spans.values())
+
+    def innermost(at):
+        covering = [(-start, size, name) for name, (start, size) in spans.items()
+                    if start <= at < start + size]
+        return min(covering)[2] if covering else None
+
+    places = range(length + 64)
+    assert leaves(look_up(library, [base + at for at in places])) == list(map(innermost, places))
 
 
 def test_a_call_that_ends_a_function_returns_to_that_function(library):

@@ -162,7 +162,7 @@ def test_a_missing_or_damaged_dump_is_named(tmp_path):
     _, done = leaves(process(dump="/gone/jit-7.dump"), tmp_path, [(150, 0)])
     assert "/gone/jit-7.dump" in done.stderr and "--jitdump" in done.stderr
     (tmp_path / "jit-7.dump").write_bytes(b"x" * 100)
-    assert "not a jitdump" in pconv(tmp_path / "perf.data").stderr
+    assert pconv(tmp_path / "perf.data", "-j2").stderr.count("not a jitdump") == 1
     pconv(tmp_path / "perf.data", "--jitdump", tmp_path / "jit-7.dump", status=1)
 
 

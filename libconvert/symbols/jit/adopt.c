@@ -139,6 +139,8 @@ bool jit_source_load_quietly(const struct locator *locator, const char *path,
     struct discovery discovery = {.cache = locator->store->cache};
     if (!may_be_planted(path, &status, locator->origin))
         pconv_error_free(load_open(&discovery, path, &fd, true, source));
+    if (source->table)
+        file_close(&source->fd);
     return true;
 }
 
