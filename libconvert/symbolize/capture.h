@@ -8,8 +8,8 @@
 #include "symbolize/chains/chains.h"
 #include "symbolize/code_map.h"
 #include "symbolize/untimed_code.h"
-#include "unwind/unwinder.h"
 #include "symbols/jit/early_dump.h"
+#include "unwind/unwinder.h"
 
 struct symbolizer;
 
