@@ -14,7 +14,9 @@ BUILD = (ROOT / os.environ.get("PCONV_BUILD", "build")).resolve()
 WORK = BUILD / "bench"
 CACHE = WORK / "cache"
 ENVIRONMENT = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}",
-               "XDG_CACHE_HOME": str(CACHE / "first")}
+               "XDG_CACHE_HOME": str(CACHE / "first"),
+               # What earlier recordings have left in the user's ~/.debug must not change the times.
+               "PERF_BUILDID_DIR": str(CACHE / "none")}
 
 
 @dataclass

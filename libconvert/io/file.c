@@ -162,6 +162,11 @@ pconv_error *file_check_unchanged(int fd, const char *name, uint64_t size, int64
         name);
 }
 
+bool file_is_ours_alone(const struct stat *status)
+{
+    return status->st_uid == geteuid() && !(status->st_mode & (S_IWGRP | S_IWOTH));
+}
+
 void file_add_key(struct text *key, const struct stat *status, const char *name)
 {
     text_format(key, "%ju %ju/%s", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino, name);

@@ -19,6 +19,9 @@ static inline bool file_is_same(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+/* Whether the file is this user's, and nobody else may write it. */
+bool file_is_ours_alone(const struct stat *status);
+
 /* Appends a key that identifies a file by its inode. With a name, it identifies that entry of a
  * folder. */
 void file_add_key(struct text *key, const struct stat *status, const char *name);

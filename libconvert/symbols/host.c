@@ -17,9 +17,14 @@ struct build_id host_read_build_id(const char *path)
     return elf_notes_build_id(notes, size < 0 ? 0 : (size_t)size);
 }
 
+struct build_id host_kernel_id(void)
+{
+    return host_read_build_id("/sys/kernel/notes");
+}
+
 void host_init(struct host *host)
 {
-    *host = (struct host){.kernel_id = host_read_build_id("/sys/kernel/notes")};
+    *host = (struct host){.kernel_id = host_kernel_id()};
     host->kallsyms_version = kallsyms_host_version();
     uname(&host->names);
 }

@@ -16,6 +16,7 @@ void host_init(struct host *host);
 
 /* The build id in a file of ELF notes under /sys; empty if it cannot be read. */
 struct build_id host_read_build_id(const char *path);
+struct build_id host_kernel_id(void);
 
 /* The recording names the kernel release and the architecture that run here. */
 bool host_has_release(const struct host *host, const struct origin *origin);

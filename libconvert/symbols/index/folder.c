@@ -102,7 +102,7 @@ static bool open_entry(struct entry *entry)
         entry->fd = open(entry->path.data, O_RDONLY | flags);
     const struct stat *status = &entry->status;
     if (entry->fd < 0 || fstat(entry->fd, &entry->status) != 0 || !S_ISREG(status->st_mode) ||
-        status->st_uid != geteuid() || (status->st_mode & (S_IWGRP | S_IWOTH)))
+        !file_is_ours_alone(status))
         return false;
     struct header *header = &entry->header;
     if (pread(entry->fd, header, sizeof *header, 0) != sizeof *header ||

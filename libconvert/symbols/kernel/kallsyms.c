@@ -4,6 +4,7 @@
 #include "io/file.h"
 #include "io/lines.h"
 #include "io/recode.h"
+#include "symbols/kernel/kallsyms_copy.h"
 #include "symbols/kernel/kallsyms_index.h"
 
 #include <time.h>
@@ -84,11 +85,8 @@ static void bound_last_function(struct kallsyms *kallsyms)
             symbol->end = saturating_add(last->start | PAGE_MASK, 1);
 }
 
-pconv_error *kallsyms_parse(const struct kallsyms_file *file, struct kallsyms *kallsyms)
+pconv_error *kallsyms_add_lines(struct kallsyms *kallsyms)
 {
-    /* The kernel's file does not say how long it is, and growing to that size is slow. */
-    TRY_ALLOC(text_room(&kallsyms->content, USUAL_SIZE));
-    TRY(file_read_rest(file->fd, file->path, &kallsyms->content));
     TRY(text_recode(&kallsyms->content, NULL));
     TRY(vec_reserve(&kallsyms->table.symbols, kallsyms->content.size / USUAL_LINE));
     struct line_reader lines = line_reader_over(&kallsyms->content);
@@ -99,9 +97,28 @@ pconv_error *kallsyms_parse(const struct kallsyms_file *file, struct kallsyms *k
         TRY(parse_line(kallsyms, line.text));
     }
     kallsyms->unread = all - kallsyms->lines;
+    return NULL;
+}
+
+pconv_error *kallsyms_read(const struct kallsyms_file *file, struct kallsyms *kallsyms)
+{
+    /* The kernel's file does not say how long it is, and growing to that size is slow. */
+    TRY_ALLOC(text_room(&kallsyms->content, USUAL_SIZE));
+    TRY(file_read_rest(file->fd, file->path, &kallsyms->content));
+    return kallsyms_add_lines(kallsyms);
+}
+
+pconv_error *kallsyms_seal(struct kallsyms *kallsyms)
+{
     bound_last_function(kallsyms);
     kallsyms->table.keeps_all_names = true; /* an oops may use any of a function's names */
     return symbol_table_seal(&kallsyms->table);
+}
+
+pconv_error *kallsyms_parse(const struct kallsyms_file *file, struct kallsyms *kallsyms)
+{
+    TRY(kallsyms_read(file, kallsyms));
+    return kallsyms_seal(kallsyms);
 }
 
 void kallsyms_deinit(struct kallsyms *kallsyms)
@@ -120,12 +137,14 @@ static pconv_error *load(const void *context, void **object)
     const struct kallsyms_file *file = context;
     struct kallsyms *kallsyms = *object = calloc(1, sizeof *kallsyms);
     TRY_ALLOC(kallsyms);
-    if (file->indexes)
-        TRY(kallsyms_index_load(file, kallsyms));
-    if (kallsyms->index.bytes)
+    if (!file->indexes)
+        return kallsyms_parse(file, kallsyms);
+    TRY(kallsyms_index_load(file, kallsyms));
+    if (!kallsyms->stand_in)
+        kallsyms_copy_load(file, kallsyms);
+    if (kallsyms->stand_in)
         return NULL;
-    if (file->indexes)
-        lseek(file->fd, 0, SEEK_SET); /* a build that failed may have read it */
+    lseek(file->fd, 0, SEEK_SET); /* a build that failed may have read it */
     return kallsyms_parse(file, kallsyms);
 }
 
@@ -168,11 +187,19 @@ uint64_t kallsyms_host_version(void)
            (uint64_t)clock_now(CLOCK_MONOTONIC) / 1000000000 / seconds_kept;
 }
 
-uint64_t kallsyms_address_of(const struct kallsyms *kallsyms, const char *name)
+uint64_t kallsyms_landmark(const struct kallsyms *kallsyms, const char *name)
 {
     VEC_EACH (landmark, &kallsyms->landmarks)
         if (same_text(landmark->name, name))
             return landmark->address;
+    return 0;
+}
+
+uint64_t kallsyms_address_of(const struct kallsyms *kallsyms, const char *name)
+{
+    uint64_t landmark = kallsyms_landmark(kallsyms, name);
+    if (landmark)
+        return landmark;
     VEC_EACH (symbol, &kallsyms->table.symbols)
         if (!symbol->group && same_text(symbol->name, name))
             return symbol->start;

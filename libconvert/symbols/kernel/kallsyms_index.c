@@ -53,6 +53,7 @@ static pconv_error *unpack(struct kallsyms *kallsyms)
         index_body_deinit(&kallsyms->index);
         return NULL;
     }
+    kallsyms->stand_in = STAND_IN_INDEX;
     kallsyms->table = table;
     kallsyms->lines = table.symbols.count;
     TRY(vec_push(&kallsyms->module_starts, UINT64_MAX)); /* group 0 is the kernel itself */

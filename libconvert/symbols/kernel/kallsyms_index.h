@@ -13,5 +13,5 @@
 MUST_CHECK pconv_error *kallsyms_index_load(const struct kallsyms_file *file,
                                             struct kallsyms *kallsyms);
 
-/* For a source whose symbols are those of an index. */
+/* For a source whose symbols are those of an index, or of perf's copy. */
 extern const struct back_end indexed_kallsyms_back_end;

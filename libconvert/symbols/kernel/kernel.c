@@ -303,7 +303,7 @@ static pconv_error *use_kallsyms(struct symbol_source *source, const struct kall
                                  uint32_t module, uint64_t start)
 {
     source->kind = SYMBOLS_KALLSYMS;
-    source->back_end = kallsyms->index.bytes ? &indexed_kallsyms_back_end : &symbol_table_back_end;
+    source->back_end = kallsyms->stand_in ? &indexed_kallsyms_back_end : &symbol_table_back_end;
     source->kallsyms = kallsyms;
     source->symbols = &kallsyms->table;
     source->group = module;
@@ -421,6 +421,8 @@ static pconv_error *open_module_by_kallsyms(struct symbol_source *source,
     source->verified = false;
     if (!kallsyms)
         return NULL;
+    if (kallsyms->stand_in == STAND_IN_COPY)
+        TRY(kernel_hold_host_list(source, locator, &kallsyms));
     uint32_t number = kallsyms_find_module(kallsyms, module->path);
     if (!number) {
         source_explain_in_detail(source, REASON_MODULE_NOT_LISTED,

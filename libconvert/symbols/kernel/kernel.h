@@ -18,7 +18,7 @@ MUST_CHECK pconv_error *kernel_runs_here(struct symbol_source *source,
 /* Loads this machine's kallsyms into the cache. A failure is ignored, and recurs on real use. */
 void kernel_preload_host(struct symbol_store *store, const struct symbol_options *options);
 
-/* Gets this machine's real kallsyms, not its index. It lasts until `holder` is closed. */
+/* Gets this machine's real kallsyms, and no stand-in. It lasts until `holder` is closed. */
 MUST_CHECK pconv_error *kernel_hold_host_list(struct symbol_source *holder,
                                               const struct locator *locator,
                                               const struct kallsyms **kallsyms);
