@@ -50,13 +50,15 @@ static void find_last_sightings(const struct capture *capture, uint64_t *of_fram
 {
     const struct origin *origin = &capture->code.origin;
     uint64_t step = (origin->last_time - origin->first_time) / INT32_MAX + 1;
-    for (uint32_t i = 0; i < capture->untimed.stack_times.count; i++) {
+    /* Stacks are mostly in the order of time, so going backwards seldom has anything to store. */
+    for (uint32_t i = (uint32_t)capture->untimed.stack_times.count; i-- > 0;) {
         uint64_t time = capture->untimed.stack_times.items[i].last;
         uint64_t coarse = MIN((time - MIN(time, origin->first_time)) / step, UNDATED - 1) + 1;
         uint64_t sighting = coarse << 32 | (capture->stacks.first + i);
         struct stack stack = capture->profile->stacks.items[capture->stacks.first + i];
         for (uint32_t depth = 0; depth < stack.depth; depth++)
-            of_frame[stack.frames[depth]] = MAX(of_frame[stack.frames[depth]], sighting);
+            if (of_frame[stack.frames[depth]] < sighting)
+                of_frame[stack.frames[depth]] = sighting;
     }
 }
 

@@ -65,46 +65,42 @@ void symbolizer_expect_kernel(struct symbolizer *symbolizer, const struct captur
         sideline_start(&symbolizer->loading_kallsyms, load_kallsyms, symbolizer);
 }
 
-struct repair_work {
+/* Work that needs no names. Much of naming runs on one thread, so a second does this meanwhile. */
+struct groundwork {
     struct capture *capture;
-    struct chain_repair *repair;
+    struct chain_repair *repair; /* NULL if the stacks are not chains of frame pointers */
     pconv_error *error;
 };
 
-static void repair_work_deinit(struct repair_work *work)
+static void groundwork_deinit(struct groundwork *work)
 {
     chain_repair_destroy(work->repair);
 }
 
-static void prepare_repair(void *context)
+static void do_groundwork(void *context)
 {
-    struct repair_work *work = context;
-    work->error = chain_repair_create(work->capture, &work->repair);
-}
-
-static pconv_error *name_capture(struct capture *capture, struct sideline *beside)
-{
-    TRY(snapshot_map_withhold(capture));
-    TRY(name_frames(capture, capture->raw_frames.items, capture->raw_frames.count, beside));
-    TRY(untimed_code_finish(capture));
-    return routines_find(capture);
+    struct groundwork *work = context;
+    work->error = snapshot_map_withhold(work->capture);
+    if (!work->error && work->capture->chains.are_recorded)
+        work->error = chain_repair_create(work->capture, &work->repair);
 }
 
 static pconv_error *name_and_repair(struct capture *capture)
 {
-    SCOPED(repair_work_deinit) struct repair_work work = {capture};
+    SCOPED(groundwork_deinit) struct groundwork work = {capture};
     struct sideline sideline = {0};
     TRY(chains_open_sources(capture));
-    if (!capture->chains.are_recorded)
-        return name_capture(capture, NULL);
-    if (capture->symbolizer->threads > 1)
-        sideline_start(&sideline, prepare_repair, &work);
+    if (capture->chains.are_recorded && capture->symbolizer->threads > 1)
+        sideline_start(&sideline, do_groundwork, &work);
     if (!sideline.is_started)
-        prepare_repair(&work);
-    pconv_error *error = name_capture(capture, &sideline);
+        do_groundwork(&work);
+    pconv_error *error =
+        name_frames(capture, capture->raw_frames.items, capture->raw_frames.count, &sideline);
     sideline_join(&sideline);
     TRY(error_first(error, work.error));
-    return chain_repair_run(work.repair);
+    TRY(untimed_code_finish(capture));
+    TRY(routines_find(capture));
+    return work.repair ? chain_repair_run(work.repair) : NULL;
 }
 
 /* Frames that were kept apart by their time may have got the same name. */

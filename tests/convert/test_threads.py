@@ -89,6 +89,25 @@ def test_a_jitdump_that_is_read_during_the_first_pass(tmp_path, folder):
     assert collapsed(path, 3) == sorted(f"f{n} 1" for n in range(count))
 
 
+def test_a_jvms_names_are_withheld_while_the_others_are_looked_up(tmp_path):
+    """Methods lie 256 KiB apart. Code that the map lacks runs last, beside every third one."""
+    pid, code, apart, methods = 4000001, 0x7f1200000000, 256 << 10, 3000
+    starts = [code + apart * number for number in range(methods)]
+    (tmp_path / f"perf-{pid}.map").write_text("".join(
+        f"{start:x} 40 void App.m{number}()\n{start + 0x1000:x} 40 void App.end{number}()\n"
+        for number, start in enumerate(starts)))
+    data = PerfData()
+    data.comm(pid, "java", exec=True, time=1)
+    data.mmap(pid, 0x400000, 0x10000, "/no/such/jdk/libjvm.so", time=2)
+    data.mmap(pid, code, apart * methods, "//anon", time=3)
+    for time, address in enumerate([*starts, *(start + 0x800 for start in starts[::3])], 10):
+        data.sample(pid, [address], time=time)
+    path = data.write(tmp_path / "perf.data")
+    named = {line.split(";")[-1].split("(")[0] for line in collapsed(path, 4) if "App" in line}
+    assert named == {f"void App.m{number}" for number in range(methods) if number % 3}
+    assert converted(path, 1, ENDINGS[:3]) == converted(path, 7, ENDINGS[:3])
+
+
 def test_text_that_goes_on_bringing_new_names(tmp_path):
     """Each line shares callers with the one before, some of which are new to its thread."""
     lines = [f"main;{'x' * 200}{n // 900};caller{n // 7};leaf{n % 7} {n + 1}" for n in range(60000)]
