@@ -81,7 +81,7 @@ static pconv_error *decode_sample(struct decoder *decoder, const struct record *
         fault_note(&decoder->orphaned, record);
         return NULL;
     }
-    if (UNLIKELY(!perf_sample_parse(&sample, attr, record->body) ||
+    if (UNLIKELY(!perf_sample_parse(&sample, attr, &record->body) ||
                  (attr->wraps_waits && !unwrap_wait(decoder->recording->builder, &sample)) ||
                  (sample.period | sample.latency) > INT64_MAX)) {
         fault_note(&decoder->malformed, record);

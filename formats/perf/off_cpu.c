@@ -51,7 +51,7 @@ pconv_error *off_cpu_note_sample(struct recording *recording, const struct attr 
         is_tracepoint(attr, "sched:sched_waking") || is_tracepoint(attr, "sched:sched_wakeup");
     struct perf_sample sample;
     if ((!is_waking && !samples_switches(attr)) ||
-        !perf_sample_parse(&sample, attr, record->body) || sample.time == NO_TIME)
+        !perf_sample_parse(&sample, attr, &record->body) || sample.time == NO_TIME)
         return NULL;
     struct mark mark = {
         sample.time, {sample.pid, sample.tid}, sample.cpu, sample.tid, MARK_SAMPLED};

@@ -81,8 +81,11 @@ static void take_rare_fields(struct perf_sample *sample, const struct attr *attr
         cursor_take(body, cursor_u64(body));
 }
 
-bool perf_sample_parse(struct perf_sample *sample, const struct attr *attr, struct cursor body)
+bool perf_sample_parse(struct perf_sample *sample, const struct attr *attr,
+                       const struct cursor *record)
 {
+    struct cursor body;
+    cursor_set(&body, record->at, record->left, record->swap);
     uint64_t fields = attr->sample_type;
     sample->id = fields & PERF_SAMPLE_IDENTIFIER ? cursor_u64(&body) : 0;
     sample->ip = fields & PERF_SAMPLE_IP ? cursor_u64(&body) : 0;

@@ -23,7 +23,8 @@ struct perf_sample {
 #define LATENCY_FIELDS (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)
 
 /* False if a length in it overruns the record. */
-bool perf_sample_parse(struct perf_sample *sample, const struct attr *attr, struct cursor body);
+bool perf_sample_parse(struct perf_sample *sample, const struct attr *attr,
+                       const struct cursor *record);
 
 /* Puts the thread, the period and the user callchain that the raw data holds in the place of the
  * sample's own. */

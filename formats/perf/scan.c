@@ -105,7 +105,7 @@ static pconv_error *note_readings(struct recording *recording, const struct attr
 {
     struct perf_sample sample;
     struct counter_reading reading;
-    if (!perf_sample_parse(&sample, attr, record->body))
+    if (!perf_sample_parse(&sample, attr, &record->body))
         return NULL;
     while (perf_sample_next_counter(&sample, attr, &reading)) {
         if (attr->backward) {
@@ -145,7 +145,7 @@ static pconv_error *note_sample(struct recording *recording, const struct record
     attr->has_samples = true;
     if (UNLIKELY(attr->sample_type & LATENCY_FIELDS) && !attr->has_latencies) {
         struct perf_sample sample;
-        attr->has_latencies = perf_sample_parse(&sample, attr, record->body) && sample.latency;
+        attr->has_latencies = perf_sample_parse(&sample, attr, &record->body) && sample.latency;
     }
     if (attr->time_at >= 0 && record->body.left >= (size_t)attr->time_at + 8) {
         uint64_t time = load_u64(record->body.at + attr->time_at, record->body.swap);

@@ -30,6 +30,15 @@ static struct cursor *part_on(struct parts *parts, enum side side)
 static size_t size_before_marker(const uint8_t *chain, size_t size, bool swap)
 {
     size_t before = 0;
+    /* A marker has its top bit set, and a user's address has not. So most pass four at a time. */
+    const size_t stride = 4 * sizeof(uint64_t);
+    for (const uint8_t *at = chain; !swap && size - before >= stride; at += stride) {
+        uint64_t bits = load_u64(at, false) | load_u64(at + 8, false) | load_u64(at + 16, false) |
+                        load_u64(at + 24, false);
+        if (bits >> 63)
+            break;
+        before += stride;
+    }
     while (before < size && load_u64(chain + before, swap) < PERF_CONTEXT_MAX)
         before += 8;
     return before;

@@ -29,6 +29,28 @@ PREFETCHER void prefetch_stacks(const struct profile *profile, const struct new_
     }
 }
 
+/* Stacks from `known_stacks` on are new, and have no samples yet. */
+PREFETCHER void prefetch_samples(const struct profile *profile, const struct sample *keys,
+                                 size_t count, size_t known_stacks)
+{
+    uint32_t hashes[GROUP];
+    size_t hashed = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t first = profile->stacks.items[keys[i].stack].first_sample;
+        if (keys[i].stack >= known_stacks || first >= profile->samples.count)
+            continue;
+        __builtin_prefetch(&profile->samples.items[first]);
+        hashes[hashed] = table_hash(&profile->samples, &keys[i]);
+        index_prefetch(&profile->samples.index, hashes[hashed++]);
+    }
+    for (size_t i = 0; i < hashed; i++) {
+        struct index_probe probe = index_probe(&profile->samples.index, hashes[i]);
+        uint32_t candidate = index_next(&probe);
+        if (candidate != NO_ID)
+            __builtin_prefetch(&profile->samples.items[candidate]);
+    }
+}
+
 static pconv_error *intern_stack(struct profile *profile, const struct new_sample *sample,
                                  uint32_t *id)
 {
@@ -145,13 +167,7 @@ static pconv_error *add_group(struct profile *profile, struct new_sample *sample
             TRY(intern_stack(profile, &samples[i], &samples[i].stack));
         keys[i] = (struct sample){samples[i].stack, samples[i].thread, samples[i].event};
     }
-    for (size_t i = 0; i < count; i++) {
-        uint32_t first = profile->stacks.items[keys[i].stack].first_sample;
-        if (keys[i].stack >= known_stacks || first >= profile->samples.count)
-            continue;
-        __builtin_prefetch(&profile->samples.items[first]);
-        index_prefetch(&profile->samples.index, table_hash(&profile->samples, &keys[i]));
-    }
+    prefetch_samples(profile, keys, count, known_stacks);
     for (size_t i = 0; i < count; i++) {
         uint32_t id;
         TRY(intern_sample(profile, &keys[i], &id));
