@@ -23,7 +23,7 @@ def part_of(stack: list[tuple[str, str]]) -> str:
     if module != KERNEL:
         return LIBRARIES.get(re.split("[-.]", pathlib.Path(module).name)[0], "pconv and libc")
     functions = {function for function, _ in stack}
-    if "proc_reg_read" in functions:
+    if functions & {"proc_reg_read", "proc_reg_read_iter"}:
         return "printing kallsyms"
     return "reading files" if "vfs_read" in functions else "the rest of the kernel"
 
@@ -33,8 +33,10 @@ def describe_profile(command: str, folder: pathlib.Path) -> str:
     stacks: list[list[tuple[str, str]]] = []
     for _ in range(RUNS):
         shutil.rmtree(CACHE / "first", ignore_errors=True)
-        script = shell(f"perf record -qN --no-bpf-event -e cpu-clock -g -o {data} "
-                       f"-c {10**6 // SAMPLES_PER_MILLISECOND} {command} >/dev/null\n"
+        # perf sets PERF_BUILDID_DIR for the command that it runs.
+        script = shell(f'perf --buildid-dir "$PERF_BUILDID_DIR" record -qN --no-bpf-event -g '
+                       f"-e cpu-clock -c {10**6 // SAMPLES_PER_MILLISECOND} -o {data} "
+                       f"{command} >/dev/null\n"
                        f"perf script --no-inline -F ip,sym,dso -i {data}", folder)
         stacks += filter(None, map(FRAME.findall, script.split("\n\n")))
     parts = collections.Counter(map(part_of, stacks))
