@@ -62,13 +62,23 @@ def innermost(sample):
     return [(frame["function"], frame["file"], frame.get("line")) for frame in pythonic(sample)[:1]]
 
 
+def lies_in(library, frame):
+    return os.path.basename(frame.get("module", "")).startswith(f"{library}.so")
+
+
+def is_in_destructor(library, sample):
+    """The compiler's part of a destructor has no unwind rules, so a stack may not reach `exit`."""
+    is_cut_in_library = (functions(sample)[-2:] == [None, "[truncated]"]
+                         and lies_in(library, sample["frames"][-2]))
+    return "exit" in functions(sample) or (is_cut_in_library and not pythonic(sample))
+
+
 def within(library, samples, fewest=50):
     """The samples that this library was running for. Its constructors run in an import and its
     destructors at exit, where no scene has called it, so those are left out."""
     found = [sample for sample in samples
-             if "_find_and_load" not in names(sample) and "exit" not in functions(sample)
-             and any(os.path.basename(frame.get("module", "")).startswith(f"{library}.so")
-                     for frame in sample["frames"])]
+             if "_find_and_load" not in names(sample) and not is_in_destructor(library, sample)
+             and any(lies_in(library, frame) for frame in sample["frames"])]
     assert len(found) > fewest
     return found
 
