@@ -113,7 +113,7 @@ pconv_error *existing_add_kernel(struct text *records)
     struct map_record map = {.pid = -1,
                              .in_kernel = true,
                              .path = "[kernel.kallsyms]_text",
-                             .build_id = host_read_build_id("/sys/kernel/notes")};
+                             .build_id = host_kernel_id()};
     /* A list that cannot be read costs only the place of the kernel, not the recording. */
     pconv_error_free(find_kernel_text(&map));
     add_mapping(records, &map, true);

@@ -114,8 +114,7 @@ def test_prec_is_interrupted_while_it_converts(folder):
 
 def test_prec_is_interrupted_at_each_change_of_a_handler(tmp_path):
     recording.require(kernel=False)
-    if subprocess.run(["strace", "true"], capture_output=True).returncode:
-        pytest.skip("the kernel forbids ptrace")
+    recording.require_strace()
 
     def calls(*tampering):
         done = subprocess.run(

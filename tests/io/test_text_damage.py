@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from support.commands import BUILD, TESTDATA, convert, pconv
+from support.recording import require_strace
 from support.texts import read, stacks
 from support.toolchain import build, code_segment, starts
 
@@ -100,8 +101,7 @@ def test_an_input_that_changes_while_it_is_read(tmp_path, change):
 
 def convert_while_changing(path, *arguments):
     """strace stops pconv at its first read of the file, which is then written to."""
-    if subprocess.run(["strace", "true"], capture_output=True).returncode:
-        pytest.skip("the kernel forbids ptrace")
+    require_strace()
     os.utime(path, (1, 1))
     with subprocess.Popen(
             ["strace", "-P", path, "-e", "trace=pread64", "-e", "inject=pread64:signal=STOP:when=1",

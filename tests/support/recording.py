@@ -51,6 +51,11 @@ def require(kernel):
         pytest.skip(f"the kernel forbids recording: {refusal}")
 
 
+def require_strace():
+    if subprocess.run(["strace", "true"], capture_output=True).returncode:
+        pytest.skip("the kernel forbids ptrace")
+
+
 def require_option(option):
     """Ubuntu 22.04's perf has neither -z nor --threads. The committed recordings cover both."""
     long_name = {"-z": "--compression-level"}.get(option, option)

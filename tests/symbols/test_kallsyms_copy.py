@@ -3,14 +3,13 @@ import os
 import pathlib
 import re
 import shutil
-import subprocess
 
 import pytest
 
 from support.aiming import PID, save
 from support.commands import BUILD, convert, functions, pconv, run
 from support.perfdata import PerfData
-from support.recording import RECORD, host_kallsyms, require
+from support.recording import RECORD, host_kallsyms, require, require_strace
 
 REAL = pathlib.Path("/proc/kallsyms")
 OTHER_BOOT = 0x1e00000
@@ -45,8 +44,7 @@ def beside(copy):
 
 def first_run(recording, copy):
     """Returns the JSON Lines, and whether most of the real list was read."""
-    if subprocess.run(["strace", "true"], capture_output=True).returncode:
-        pytest.skip("strace cannot trace here")
+    require_strace()
     log = copy.parents[3] / "reads"
     # LeakSanitizer cannot work in a process that is traced.
     lines = run("strace", "-f", "-o", log, "-P", REAL, "-e", "trace=read,pread64",
