@@ -5,7 +5,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/fs.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -34,6 +36,40 @@ int file_open_regular(const char *path, struct stat *status)
     if (fd >= 0 && (fstat(fd, status) != 0 || !is_regular(status)))
         file_close(&fd);
     return fd;
+}
+
+bool file_get_generation(int fd, uint32_t *generation)
+{
+    union {
+        uint32_t number;
+        long room; /* the request is declared with a long, and file systems fill an int */
+    } answer = {.room = 0};
+    bool is_known = ioctl(fd, FS_IOC_GETVERSION, &answer) == 0;
+    *generation = answer.number;
+    return is_known;
+}
+
+bool file_get_creation_time(int fd, struct timespec *created)
+{
+    struct statx status;
+    if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0 || !(status.stx_mask & STATX_BTIME))
+        return false;
+    *created = (struct timespec){status.stx_btime.tv_sec, status.stx_btime.tv_nsec};
+    return true;
+}
+
+/*
+ * cp -p sets the time of modification back, but not the time of change. That one also moves when a
+ * file is renamed, linked or deleted, so it counts only for a file with one name, the original one.
+ */
+struct timespec file_time_written(const struct stat *status, const char *path)
+{
+    struct stat at_path;
+    bool change_counts =
+        status->st_nlink == 1 && stat(path, &at_path) == 0 && file_is_same(&at_path, status);
+    return change_counts && nanoseconds_of(status->st_ctim) > nanoseconds_of(status->st_mtim)
+               ? status->st_ctim
+               : status->st_mtim;
 }
 
 pconv_error *file_read_some(int fd, const char *name, uint64_t offset, void *buffer, size_t size,

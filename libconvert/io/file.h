@@ -19,6 +19,13 @@ static inline bool file_is_same(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+/* Both tell a file from an earlier one with its inode number. Not every file system has them. */
+bool file_get_generation(int fd, uint32_t *generation);
+bool file_get_creation_time(int fd, struct timespec *created);
+
+/* The latest time at which the content may have been written. `path` is its original name. */
+struct timespec file_time_written(const struct stat *status, const char *path);
+
 /* Whether the file is this user's, and nobody else may write it. */
 bool file_is_ours_alone(const struct stat *status);
 

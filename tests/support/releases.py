@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from .commands import functions
+from .commands import functions, run
 from .toolchain import build
 
 # Without optimization every function keeps its frame, and the names do not change the code.
@@ -35,6 +35,23 @@ def grown():
 def install(program, path):
     path.parent.mkdir(parents=True, exist_ok=True)
     return pathlib.Path(shutil.copy(program, path))
+
+
+def recycle_inode(old, program, path):
+    """Deletes `old`, and installs the program in a new file that has the same inode number."""
+    number = old.stat().st_ino
+    if run("stat", "--format=%W", old).stdout.strip() == "0":
+        pytest.skip("the file system does not tell when a file was created")
+    # A new file gets the lowest free number, so the ones below have to be used up.
+    old.unlink()
+    for attempt in range(2000):
+        heir = old.with_name(f"filler-{attempt}")
+        heir.touch()
+        if heir.stat().st_ino == number:
+            install(program, heir)
+            path.parent.mkdir(exist_ok=True)
+            return heir.rename(path)
+    pytest.skip("the file system did not give the inode number to another of this test's files")
 
 
 def names_in(conversion, module="app"):

@@ -12,7 +12,7 @@ from support.aiming import PID, aim, leaves, load, save
 from support.attaching import CONTAINER, attach, perf_record, require_containers, serving
 from support.commands import convert, functions, pconv, psym_json, run
 from support.perfdata import PerfData
-from support.releases import HOT_STACK, assert_named, assert_unnamed, install
+from support.releases import HOT_STACK, assert_named, assert_unnamed, install, recycle_inode
 from support.texts import read
 from support.toolchain import build, build_id, starts
 
@@ -312,18 +312,31 @@ def test_maps_lead_to_the_untouched_file(dumped):
 
 @pytest.mark.parametrize("change", ["cp", "cp -p", "mv"])
 def test_maps_do_not_lead_to_its_successor(change, dumped, app, tmp_path):
+    kept = supply("--debug-dir", releases.that_ran(), app, tmp_path / "kept")
     os.utime(install(releases.renamed(), tmp_path / "new"), (1e9, 1e9))
     run(*change.split(), tmp_path / "new", app)
     assert_refused(dumped(), "is not used")
     assert_refused(dumped("--debug-dir", app.parent), "is not used")
-    assert_named(dumped(*supply("--debug-dir", releases.that_ran(), app, tmp_path / "kept")))
+    assert_named(dumped(*kept))
 
 
 def test_maps_do_not_accept_other_code(dumped, app, tmp_path):
-    # The copy is made first, or it might get the inode of the file that ran.
     options = supply("--debug-dir", releases.shifted(), app, tmp_path / "given")
     app.unlink()
     assert_refused(dumped(*options), "do not follow calls")
+
+
+def test_maps_accept_a_copy_that_got_the_old_inode_number(dumped, app, tmp_path):
+    heir = recycle_inode(app, releases.that_ran(), tmp_path / "kept/app")
+    assert_named(dumped("--debug-dir", heir.parent))
+
+
+def test_maps_do_not_lead_to_a_successor_that_got_the_old_inode_number(dumped, app, tmp_path):
+    """It has an earlier time of modification, and a second name that excuses its time of change."""
+    os.utime(recycle_inode(app, releases.renamed(), app), (1e9, 1e9))
+    os.link(app, tmp_path / "link")
+    assert_refused(dumped(), "is not used")
+    assert_refused(dumped("--debug-dir", app.parent), "is not used")
 
 
 def test_psym_checks_the_files_of_saved_maps_too(dumped, app, tmp_path):

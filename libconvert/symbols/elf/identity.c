@@ -12,8 +12,6 @@
 #include "symbols/elf/code_evidence.h"
 #include "symbols/recording_time.h"
 
-#include <linux/fs.h>
-#include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 
 #define ADVICE "supply the file that ran with --debug-dir or --symfs"
@@ -32,29 +30,6 @@ bool identity_has_build_id(const struct elf_file *file, const struct build_id *e
     return false;
 }
 
-/* A rebuilt file often gets its old inode number back, but never the old generation. */
-static bool has_other_generation(const struct elf_file *file, uint64_t recorded)
-{
-    union {
-        uint32_t number;
-        long room; /* the request is declared with a long, and file systems fill an int */
-    } generation = {.room = 0};
-    return recorded && ioctl(file->fd, FS_IOC_GETVERSION, &generation) == 0 &&
-           generation.number != (uint32_t)recorded;
-}
-
-static bool is_mapped_inode(const struct mapped_file *mapped, const struct elf_file *file)
-{
-    return file->status.st_ino == mapped->inode && !has_other_generation(file, mapped->generation);
-}
-
-/* Some file systems report one device to stat and another in mappings, so only a match counts. */
-static bool is_on_mapped_device(const struct mapped_file *mapped, const struct elf_file *file)
-{
-    return mapped->device ==
-           ((uint64_t)major(file->status.st_dev) << 32 | minor(file->status.st_dev));
-}
-
 static bool is_after_mapping(const struct locator *locator, const struct mapped_file *mapped,
                              struct timespec time, enum precision precision)
 {
@@ -64,19 +39,34 @@ static bool is_after_mapping(const struct locator *locator, const struct mapped_
 }
 
 /*
- * cp -p sets the time of modification back, but not the time of change. That one also moves when a
- * file is renamed, linked or deleted, so it counts only for a file with one name, the recorded one.
+ * A new file often gets the inode number of one that was just deleted. The generation tells the two
+ * apart. A maps file has none, and there the time of creation tells.
  */
-static bool was_written_since(const struct locator *locator, const struct mapped_file *mapped,
-                              const struct elf_file *file, enum precision precision)
+static bool is_mapped_inode(const struct locator *locator, const struct mapped_file *mapped,
+                            const struct elf_file *file, enum precision precision)
 {
-    struct stat at_path;
-    bool change_counts = file->status.st_nlink == 1 && stat(mapped->path, &at_path) == 0 &&
-                         file_is_same(&at_path, &file->status);
-    struct timespec latest = file->status.st_mtim;
-    if (change_counts && nanoseconds_of(file->status.st_ctim) > nanoseconds_of(latest))
-        latest = file->status.st_ctim;
-    return is_after_mapping(locator, mapped, latest, precision);
+    uint32_t generation;
+    struct timespec created;
+    if (file->status.st_ino != mapped->inode)
+        return false;
+    if (mapped->generation && file_get_generation(file->fd, &generation))
+        return generation == (uint32_t)mapped->generation;
+    return !file_get_creation_time(file->fd, &created) ||
+           !is_after_mapping(locator, mapped, created, precision);
+}
+
+/* Some file systems report one device to stat and another in mappings, so only a match counts. */
+static bool is_on_mapped_device(const struct mapped_file *mapped, const struct elf_file *file)
+{
+    return mapped->device ==
+           ((uint64_t)major(file->status.st_dev) << 32 | minor(file->status.st_dev));
+}
+
+static bool was_written_since(const struct locator *locator, const struct mapped_file *mapped,
+                              const struct elf_file *file)
+{
+    return is_after_mapping(locator, mapped, file_time_written(&file->status, mapped->path),
+                            EXACTLY);
 }
 
 /* For a file that must be the mapped one itself, not a copy. Returns an objection, or NULL. */
@@ -85,9 +75,9 @@ static const char *find_change(const struct locator *locator, const struct mappe
 {
     if (!mapped->inode && !host_is_origin(&locator->host, locator->origin))
         return "nothing shows that it was made on this machine";
-    if (mapped->inode ? !is_mapped_inode(mapped, file) : mapped->deleted)
+    if (mapped->inode ? !is_mapped_inode(locator, mapped, file, EXACTLY) : mapped->deleted)
         return "this is not the inode that was mapped";
-    if (was_written_since(locator, mapped, file, EXACTLY))
+    if (was_written_since(locator, mapped, file))
         return "the file has been changed since it was mapped";
     return NULL;
 }
@@ -135,8 +125,9 @@ static pconv_error *find_change_in_given(const struct locator *locator,
                                          const struct elf_file *file, bool code_convinces,
                                          const char **change)
 {
-    if (mapped->inode && is_mapped_inode(mapped, file) && is_on_mapped_device(mapped, file) &&
-        host_may_be_origin(&locator->host, locator->origin)) {
+    if (mapped->inode && is_on_mapped_device(mapped, file) &&
+        host_may_be_origin(&locator->host, locator->origin) &&
+        is_mapped_inode(locator, mapped, file, EXACTLY)) {
         *change = find_change(locator, mapped, file);
         return NULL;
     }
@@ -150,7 +141,7 @@ static pconv_error *find_change_in_given(const struct locator *locator,
     }
     bool is_twin;
     TRY(have_same_content(successor, file, &is_twin));
-    if (!is_twin || !was_written_since(locator, mapped, successor, EXACTLY))
+    if (!is_twin || !was_written_since(locator, mapped, successor))
         return NULL;
     /* Unless the code fits well, because a deploy may have put back the very build that ran. */
     if (!code_convinces || is_after_mapping(locator, mapped, file->status.st_ctim, EXACTLY))
@@ -233,7 +224,7 @@ pconv_error *identity_check_listed_code(const struct locator *locator,
                                         const struct elf_file *file, bool *is_of_another)
 {
     *is_of_another = false;
-    if (!id_came_from_here(locator, mapped) || file->status.st_ino == mapped->inode)
+    if (!id_came_from_here(locator, mapped) || is_mapped_inode(locator, mapped, file, ROUGHLY))
         return NULL;
     struct call_tally calls;
     TRY(code_tally_calls(file, mapped, 0, &calls));
@@ -262,7 +253,7 @@ static pconv_error *check_id_at(const struct locator *locator, const struct mapp
     if (!file || !build_id_equal(&file->build_id, &mapped->build_id))
         return NULL;
     if (changed_meanwhile) {
-        *is_of_another = !is_mapped_inode(mapped, file) ||
+        *is_of_another = !is_mapped_inode(locator, mapped, file, ROUGHLY) ||
                          is_after_mapping(locator, mapped, status.st_mtim, ROUGHLY);
         return NULL;
     }
