@@ -30,6 +30,11 @@ struct enclosure_head {
     uint64_t packed_size, size;
     int64_t modified;
     uint64_t inode;
-    uint32_t role, pid, path_size, build_id_size;
+    uint32_t role;
+    union {
+        uint32_t pid;        /* of the process that wrote a JIT's file */
+        uint32_t generation; /* of a binary's inode, or 0 if unknown */
+    };
+    uint32_t path_size, build_id_size;
     uint8_t build_id[24];
 };

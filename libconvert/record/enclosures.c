@@ -53,6 +53,8 @@ static pconv_error *finish_file(struct enclosures *enclosures, struct enclosure 
                                   .pid = (uint32_t)file->pid,
                                   .path_size = (uint32_t)strlen(file->path),
                                   .build_id_size = file->id.size};
+    if (file->role == ENCLOSED_BINARY)
+        head.generation = file->generation;
     memcpy(head.build_id, file->id.bytes, BUILD_ID_MAX);
     if (!has_changed(file)) {
         TRY(write_at(enclosures, head_offset(enclosures), &head, sizeof head));

@@ -13,7 +13,8 @@ struct enclosure {
     int pid;          /* of the process that wrote a JIT's file */
     const char *path; /* as the process saw it; it is borrowed until the copying is done */
     struct build_id id;
-    struct stat status; /* a binary is dropped if it differs from this by the end of its copy */
+    uint32_t generation; /* of a binary's inode, as its mapping has it */
+    struct stat status;  /* a binary is dropped if it differs from this by the end of its copy */
     int fd;
 };
 

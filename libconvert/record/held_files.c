@@ -15,10 +15,33 @@
 #define MOST_RANGES 256
 #define MOST_ROOTS 64
 
+/* A time in the future is from another machine's clock, and shows nothing. */
+static bool is_since_mapping(const struct map_record *map, struct timespec time)
+{
+    int64_t mapping_age = clock_now(CLOCK_MONOTONIC) - (int64_t)map->time;
+    int64_t now = clock_now(CLOCK_REALTIME), then = nanoseconds_of(time);
+    return map->time && then > now - mapping_age && then <= now;
+}
+
+/*
+ * A record may be read late. By then the file may have been overwritten, or a new one may have got
+ * its inode number.
+ */
+static bool is_successor(const struct map_record *map, int fd, const struct stat *status)
+{
+    uint32_t generation;
+    struct timespec created;
+    bool is_new = map->generation && file_get_generation(fd, &generation)
+                      ? generation != (uint32_t)map->generation
+                      : file_get_creation_time(fd, &created) && is_since_mapping(map, created);
+    return is_new || is_since_mapping(map, file_time_written(status, map->path));
+}
+
 static bool is_what_was_mapped(const struct map_record *map, const struct elf_file *file)
 {
-    return map->build_id.size ? build_id_equal(&file->build_id, &map->build_id)
-                              : file->status.st_ino == map->inode;
+    if (map->build_id.size)
+        return build_id_equal(&file->build_id, &map->build_id);
+    return file->status.st_ino == map->inode && !is_successor(map, file->fd, &file->status);
 }
 
 static pconv_error *open_first(struct candidates *candidates, const struct map_record *map,
@@ -138,21 +161,45 @@ static pconv_error *hold(struct held_files *held, const struct map_record *map,
     return file->is_foreign ? hold_debug_file(map, binary, &file->debug_fd) : NULL;
 }
 
+/* Each CPU has its own buffer, so a file's first mapping may be read after a later one. */
+static void note_earlier_mapping(struct held_files *held, const struct map_record *map,
+                                 struct held_file *file)
+{
+    file->first_mapped = map->time;
+    if (map->build_id.size || !file->status.st_ino || !is_successor(map, file->fd, &file->status))
+        return;
+    held->held_count -= file->fd >= 0;
+    file_close(&file->fd);
+    file_close(&file->debug_fd);
+    file->found_id = (struct build_id){0};
+}
+
 pconv_error *held_files_note(struct held_files *held, const struct map_record *map,
                              const struct held_file **noted)
 {
     if (*map->path != '/' || path_is_anonymous(map->path) || (!map->inode && !map->build_id.size))
         return NULL;
-    struct held_file fresh = {map->inode, .found_id = map->build_id, .fd = -1, .debug_fd = -1};
+    struct held_file fresh = {.inode = map->inode,
+                              .generation = map->generation,
+                              .first_mapped = map->time,
+                              .found_id = map->build_id,
+                              .fd = -1,
+                              .debug_fd = -1};
     TRY(pool_intern(&held->strings, map->path, &fresh.path));
     TRY(pool_intern(&held->strings, build_id_text(&map->build_id).hex, &fresh.recorded_id));
     uint32_t at;
     TRY(table_intern(&held->files, &fresh, &at));
     struct held_file *file = &held->files.items[at];
     *noted = file;
+    if (map->time < file->first_mapped)
+        note_earlier_mapping(held, map, file);
     /* A short process may be gone before it is looked at, so the next one gets a try. */
-    if (!file->status.st_ino && !file->has_more_ranges)
-        TRY(hold(held, map, file));
+    if (!file->status.st_ino && !file->has_more_ranges) {
+        /* The copy will name every mapping of the file, so it has to fit the first. */
+        struct map_record since_first = *map;
+        since_first.time = file->first_mapped;
+        TRY(hold(held, &since_first, file));
+    }
     file->has_more_ranges |= file->ranges.count == MOST_RANGES;
     return file->has_more_ranges
                ? NULL
@@ -175,8 +222,8 @@ pconv_error *held_files_enclose(struct held_files *held, const struct code_pages
         if (file->fd < 0 || !(file->is_foreign || is_end) || !was_sampled(file, pages) ||
             (!file->is_foreign && leads_to(AT_FDCWD, path, &file->status)))
             continue;
-        struct enclosure enclosure = {ENCLOSED_BINARY, .path = path, .id = file->found_id,
-                                      .status = file->status};
+        struct enclosure enclosure = {ENCLOSED_BINARY, .generation = (uint32_t)file->generation,
+                                      .path = path, .id = file->found_id, .status = file->status};
         TRY(enclosures_add(enclosures, enclosure, &file->fd));
         enclosure.role = ENCLOSED_DEBUG_FILE;
         if (file->debug_fd >= 0 && fstat(file->debug_fd, &enclosure.status) == 0)

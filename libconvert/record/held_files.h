@@ -18,9 +18,10 @@ struct held_range {
 };
 
 struct held_file {
-    uint64_t inode;
+    uint64_t inode, generation;
     uint32_t path, recorded_id; /* in the pool of strings */
 
+    uint64_t first_mapped; /* on the monotonic clock; 0 if before the recording */
     struct build_id found_id;
     int fd, debug_fd; /* or -1 */
     struct stat status;

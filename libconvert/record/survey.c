@@ -1,6 +1,7 @@
 #include "record/survey.h"
 
 #include "base/cursor.h"
+#include "record/bytes.h"
 
 /* About 3 ms of compressing. */
 #define BYTES_PER_ROUND (1 << 20)
@@ -16,12 +17,16 @@ static bool take_mapping(unsigned misc, struct cursor body, struct map_record *m
     const uint8_t *identity = cursor_take(&body, 4 + BUILD_ID_MAX);
     cursor_take(&body, 8); /* protection and flags */
     map->path = cursor_string(&body);
-    if (body.overrun || (misc & PERF_RECORD_MISC_MMAP_DATA))
+    if (body.overrun || body.left < TRAILER_SIZE || (misc & PERF_RECORD_MISC_MMAP_DATA))
         return false;
-    if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+    const uint8_t *trailer = body.at + body.left - TRAILER_SIZE;
+    map->time = load_u64(trailer + 8, false);
+    if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
         map->build_id = build_id_from(identity + 4, identity[0]);
-    else
+    } else {
         map->inode = load_u64(identity + 8, false);
+        map->generation = load_u64(identity + 16, false);
+    }
     return true;
 }
 

@@ -92,12 +92,13 @@ struct enclosed_file *enclosed_by_build_id(const struct enclosed *enclosed,
 }
 
 struct enclosed_file *enclosed_by_inode(const struct enclosed *enclosed, uint64_t inode,
-                                        const char *path)
+                                        uint32_t generation, const char *path)
 {
     for (size_t i = 0; enclosed && i < enclosed->files.count; i++) {
         struct enclosed_file *file = &enclosed->files.items[i];
         /* The kernel adds " (deleted)" to the path of such a file. */
         if (file->head.role == ENCLOSED_BINARY && file->head.inode == inode &&
+            (file->head.generation == generation || !file->head.generation || !generation) &&
             starts_with(file->path, path))
             return file;
     }

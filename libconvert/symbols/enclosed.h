@@ -38,7 +38,7 @@ MUST_CHECK pconv_error *enclosed_read(struct enclosing_section section, struct f
 struct enclosed_file *enclosed_by_build_id(const struct enclosed *enclosed,
                                            enum enclosure_role role, const struct build_id *id);
 struct enclosed_file *enclosed_by_inode(const struct enclosed *enclosed, uint64_t inode,
-                                        const char *path);
+                                        uint32_t generation, const char *path);
 struct enclosed_file *enclosed_by_pid(const struct enclosed *enclosed, enum enclosure_role role,
                                       int32_t pid);
 void enclosed_destroy(struct enclosed *enclosed);

@@ -14,7 +14,7 @@ import time
 
 import pytest
 
-from support import recording, toolchain
+from support import recording, releases, toolchain
 from support.commands import convert, functions, run
 from support.events import hottest, kept_up, prec, running, share_whole, start_prec
 
@@ -230,3 +230,26 @@ def test_a_binary_that_its_command_deletes_is_named():
     pathlib.Path("perf.data").write_bytes(content)
     damaged = convert("perf.data")
     assert "that it encloses is damaged" in damaged.stderr and hottest(damaged.samples) is None
+
+
+# prec is paused while two releases run from one path, as a busy machine may hold it up. The second
+# is deleted once prec has caught up, which the growth of its file shows.
+TWO_RELEASES = """until [ -e perf.data ]; do :; done; kill -STOP $PPID
+    cp "$0" app; taskset -c $2 ./app & echo $!; wait
+    $4 app; cp "$1" app; taskset -c $3 ./app & echo $!; wait
+    kill -CONT $PPID; sleep 0.3; size=$(stat -c %s perf.data)
+    until [ $(stat -c %s perf.data) -gt $size ]; do :; done; rm app"""
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("between", ["rm", "touch"], ids=["replaced", "overwritten"])
+def test_a_late_prec_does_not_enclose_a_successor_for_its_predecessor(between, order):
+    """Each CPU has a buffer, so the order decides which mapping prec reads first."""
+    cpus = sorted(os.sched_getaffinity(0))[::order]
+    builds = [made("-Wl,--build-id=none") for made in (releases.that_ran, releases.renamed)]
+    pids = prec("sh", "-c", TWO_RELEASES, *builds, cpus[0], cpus[-1], between).stdout.split()
+    samples = convert("perf.data").samples
+    first, second = (hottest([s for s in samples if s["pid"] == int(pid)]) for pid in pids)
+    assert first is None
+    # An overwritten file keeps its inode, so nothing tells the two runs apart.
+    assert second == ("new_inner" if between == "rm" else None)

@@ -158,7 +158,8 @@ static struct enclosed_file *find_enclosed(const struct locator *locator,
 {
     return mapped->build_id.size
                ? enclosed_by_build_id(locator->enclosed, ENCLOSED_BINARY, &mapped->build_id)
-               : enclosed_by_inode(locator->enclosed, mapped->inode, mapped->path);
+               : enclosed_by_inode(locator->enclosed, mapped->inode, (uint32_t)mapped->generation,
+                                   mapped->path);
 }
 
 struct want locate_want_binary(const struct locator *locator, const struct mapped_file *mapped)
