@@ -60,13 +60,12 @@ bool file_get_creation_time(int fd, struct timespec *created)
 
 /*
  * cp -p sets the time of modification back, but not the time of change. That one also moves when a
- * file is renamed, linked or deleted, so it counts only for a file with one name, the original one.
+ * file is renamed or deleted, so it counts only for a file that still has its original name.
  */
 struct timespec file_time_written(const struct stat *status, const char *path)
 {
     struct stat at_path;
-    bool change_counts =
-        status->st_nlink == 1 && stat(path, &at_path) == 0 && file_is_same(&at_path, status);
+    bool change_counts = stat(path, &at_path) == 0 && file_is_same(&at_path, status);
     return change_counts && nanoseconds_of(status->st_ctim) > nanoseconds_of(status->st_mtim)
                ? status->st_ctim
                : status->st_mtim;

@@ -321,6 +321,7 @@ def test_maps_do_not_lead_to_its_successor(change, dumped, app, tmp_path):
 
 
 def test_maps_do_not_accept_other_code(dumped, app, tmp_path):
+    # The copy is made first, or it might get the inode of the file that ran.
     options = supply("--debug-dir", releases.shifted(), app, tmp_path / "given")
     app.unlink()
     assert_refused(dumped(*options), "do not follow calls")
@@ -332,11 +333,16 @@ def test_maps_accept_a_copy_that_got_the_old_inode_number(dumped, app, tmp_path)
 
 
 def test_maps_do_not_lead_to_a_successor_that_got_the_old_inode_number(dumped, app, tmp_path):
-    """It has an earlier time of modification, and a second name that excuses its time of change."""
     os.utime(recycle_inode(app, releases.renamed(), app), (1e9, 1e9))
     os.link(app, tmp_path / "link")
     assert_refused(dumped(), "is not used")
     assert_refused(dumped("--debug-dir", app.parent), "is not used")
+
+
+def test_maps_do_not_lead_to_an_overwritten_file_with_two_names(dumped, app, tmp_path):
+    os.link(app, tmp_path / "link")
+    os.utime(install(releases.renamed(), app), (1e9, 1e9))
+    assert_refused(dumped(), "has been changed")
 
 
 def test_psym_checks_the_files_of_saved_maps_too(dumped, app, tmp_path):
